@@ -1,0 +1,149 @@
+"""Speed, growth and start-up of the environments, beside OpenSpiel's `spades` in the same run.
+
+    python benchmarks/environments.py
+
+Only the environment is timed: actions are drawn beforehand and replayed. Each figure is the best of
+several turns that alternate with the peer's, in CPU time on one core.
+"""
+
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+
+import numpy as np
+import psutil
+import pyspiel
+from open_spiel.python import rl_environment
+from open_spiel.python.observation import make_observation
+
+import callbreak_env
+from callbreak_env import BatchEnv, make_bot
+
+Trial = Callable[[], float]  # returns seconds a decision
+clock = time.process_time
+
+
+def spades_raw(games: int = 300) -> Trial:
+    game = pyspiel.load_game("spades")
+    observation, scripts = make_observation(game), []
+    for _ in range(games):
+        state = game.new_initial_state()
+        while state.is_chance_node():
+            state.apply_action(random.choice(state.legal_actions()))
+        dealt, start = state.clone(), len(state.history())
+        while not state.is_terminal():
+            state.apply_action(random.choice(state.legal_actions()))
+        scripts.append((dealt, state.history()[start:]))
+
+    def trial() -> float:
+        dealt = [(state.clone(), actions) for state, actions in scripts]  # the peer's dealing is free
+        start = clock()
+        for state, actions in dealt:
+            for action in actions:
+                observation.set_from(state, state.current_player())
+                state.legal_actions_mask()
+                state.apply_action(action)
+        return (clock() - start) / sum(len(actions) for _, actions in scripts)
+
+    return trial
+
+
+def spades_env(games: int = 30) -> Trial:
+    env = rl_environment.Environment("spades")
+
+    def trial() -> float:
+        steps, start = 0, clock()
+        for _ in range(games):
+            now = env.reset()
+            while not now.last():
+                now = env.step([now.observations["legal_actions"][now.observations["current_player"]][0]])
+                steps += 1
+        return (clock() - start) / steps
+
+    return trial
+
+
+def batch_env(tables: int, threads: int = 1, timer: Callable[[], float] = clock) -> Trial:
+    env, bot, script = BatchEnv(tables, threads=threads), make_bot("random", seed=0), []
+    now = env.reset(seed=0)
+    for _ in range(280):
+        script.append(bot.act(now.obs))
+        now = env.step(script[-1])
+
+    def trial() -> float:
+        start = timer()
+        now = env.reset(seed=0)
+        for actions in script:
+            now = env.step(actions)  # kept until the next one arrives, as in a training loop
+        assert now.done.all()
+        return (timer() - start) / (280 * tables)
+
+    return trial
+
+
+def aec_env(matches: int = 50) -> Trial:
+    env, script = callbreak_env.env(), []
+    for seed in range(matches):
+        env.reset(seed=seed)
+        for _ in env.agent_iter():
+            script.append(None if env.game.over else random.choice(env.game.legal_actions()))
+            env.step(script[-1])
+
+    def trial() -> float:
+        actions, start = iter(script), clock()
+        for seed in range(matches):
+            env.reset(seed=seed)
+            for _ in env.agent_iter():
+                env.last()
+                env.step(next(actions))
+        return (clock() - start) / (280 * matches)
+
+    return trial
+
+
+def race(*trials: Trial) -> list[float]:
+    return np.min([[trial() for trial in trials] for _ in range(7)], axis=0).tolist()
+
+
+def memory_growth(matches: int = 1_000_000, tables: int = 2000) -> tuple[float, float]:
+    env, process, sizes = BatchEnv(tables), psutil.Process(), []
+    now = env.reset(seed=0)
+    for _ in range(matches // tables):
+        for _ in range(280):
+            now = env.step(now.obs["action_mask"].argmax(axis=1))
+        sizes.append(process.memory_info().rss / 1e6)
+    return sizes[len(sizes) // 100], sizes[-1]
+
+
+def start_up() -> list[float]:
+    program = "import callbreak_env, sys; e = callbreak_env.env(); e.reset(); e.last(); e.step(52)"
+    times = []
+    with tempfile.TemporaryDirectory() as cache:
+        for _ in range(2):
+            start = time.perf_counter()
+            command = [sys.executable, "-c", program + "; assert 'torch' not in sys.modules"]
+            subprocess.run(command, env={**os.environ, "NUMBA_CACHE_DIR": cache}, check=True)
+            times.append(time.perf_counter() - start)
+    return times
+
+
+def main() -> None:
+    peer, small, large = race(spades_raw(), batch_env(1024), batch_env(10_240))
+    print(f"OpenSpiel spades, make_observation  {1 / peer:12,.0f} decisions/s")
+    print(f"BatchEnv, 1,024 tables              {1 / small:12,.0f} decisions/s  {peer / small:.1f} times")
+    print(f"BatchEnv, 10,240 tables             {1 / large:12,.0f} decisions/s  {large / small:.2f} the cost")
+    one, two = race(batch_env(10_240, 1, time.perf_counter), batch_env(10_240, 2, time.perf_counter))
+    print(f"  with two threads                  {1 / two:12,.0f} decisions/s  {one / two:.2f} times one")
+    peer, ours = race(spades_env(), aec_env())
+    print(f"OpenSpiel spades, rl_environment    {1 / peer:12,.0f} decisions/s")
+    print(f"AEC                                 {1 / ours:12,.0f} decisions/s  {peer / ours:.1f} times")
+    print("Import to first step: {:.1f} s the first time, {:.2f} s after".format(*start_up()))
+    print("Memory: {:.0f} MB after 10,000 matches, {:.0f} MB after a million".format(*memory_growth()))
+
+
+if __name__ == "__main__":
+    main()

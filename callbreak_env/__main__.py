@@ -1,0 +1,4 @@
+from callbreak_env.cli import main
+
+if __name__ == "__main__":
+    main()

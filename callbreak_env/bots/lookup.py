@@ -1,0 +1,63 @@
+"""Bots by name."""
+
+import functools
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from callbreak_env.bots.base import Bot
+from callbreak_env.bots.custom import as_bot, import_bot
+from callbreak_env.bots.neural import NeuralBot
+from callbreak_env.bots.rule_based import RandomBot, RuleBot
+from callbreak_env.errors import choose, unknown, whole_number
+from callbreak_env.policy.checkpoint import Checkpoint, shipped
+from callbreak_env.policy.network import Network
+
+LEVELS = ("random", "easy", "normal", "hard")
+PERSONALITIES = {"pasang": -1.0, "maya": 0.0, "kiran": 1.0}  # and how bold each is
+BotSpec: TypeAlias = str | os.PathLike[str] | Bot | Callable[[Any], Any]
+
+
+@functools.cache
+def _hard() -> Network:
+    return Checkpoint.load(shipped("hard")).network()
+
+
+def _level(level: str, boldness: float, seed: int | None) -> Bot:
+    if level == "random":
+        return RandomBot(seed)
+    if level in ("easy", "normal"):
+        return RuleBot(level == "normal", boldness)
+    return NeuralBot(_hard(), boldness)
+
+
+def _is_path(name: str) -> bool:
+    return "/" in name or "\\" in name or name.endswith(".safetensors") or os.path.lexists(name)
+
+
+def make_bot(spec: BotSpec, seed: int | None = None) -> Bot:
+    """The bot that `spec` names: a level, `level:personality`, a checkpoint or a run's folder, or
+    `package.module:name`. A bot, or a function of one observation, is taken as it is."""
+    seed = None if seed is None else whole_number("seed", seed, 0)
+    if isinstance(spec, os.PathLike):
+        return NeuralBot(Checkpoint.load(Path(spec)).network())
+    if not isinstance(spec, str):
+        return as_bot(spec)
+    spec = spec.strip()
+    if spec.lower().startswith(("http://", "https://")):
+        from callbreak_env.bots.remote import RemoteBot  # its HTTP client is slow to import
+
+        return RemoteBot(spec)
+    name, colon, style = spec.rpartition(":")
+    if name.lower() in LEVELS or (colon and style.lower() in PERSONALITIES):
+        boldness = PERSONALITIES[choose("personality", style, PERSONALITIES)]
+    else:
+        name, boldness = spec, 0.0
+    if name.lower() in LEVELS:
+        return _level(name.lower(), boldness, seed)
+    if _is_path(name):
+        return NeuralBot(Checkpoint.load(Path(name).expanduser()).network(), boldness)
+    if ":" in name:
+        return import_bot(name)
+    raise unknown("bot", name, [*LEVELS, "a checkpoint's path", "package.module:name"])

@@ -1,0 +1,50 @@
+"""A checkpoint as a bot."""
+
+import numpy as np
+
+from callbreak_env.bots.base import TableBot
+from callbreak_env.cards import ACTIONS
+from callbreak_env.kernel.table import Array
+from callbreak_env.policy.inputs import inputs_of, options_of
+from callbreak_env.policy.network import OUTCOMES, Network, Outputs, softmax
+
+CHUNK = 1024  # tables at a time, so that a layer stays in the processor's cache
+# What a bold player adds to an action's logit, and a careful one takes off: it calls more, and it
+# plays the higher card where the network sees little in it.
+LEANING = np.concatenate([np.tile(np.linspace(0, 0.5, 13), 4), 1.0 * np.arange(13)]).astype(np.float32)
+
+
+class NeuralBot(TableBot):
+    """Plays the network's likeliest action. `boldness` runs from -1 to 1."""
+
+    def __init__(self, network: Network, boldness: float = 0.0) -> None:
+        self.network, self.boldness = network, boldness
+
+    def judge(self, tables: Array, rows: Array, actions: Array) -> Outputs:
+        """The network's outputs at `tables[rows]`, with this personality's lean on the logits."""
+        inputs = inputs_of(tables, rows, actions)
+        logits, forecast = self.network(inputs)
+        if self.boldness:
+            logits += self.boldness * LEANING[inputs.actions]
+        return Outputs(logits, forecast)
+
+    def decide(self, tables: Array) -> Array:
+        actions, counts = options_of(tables)
+        chosen, open_rows = actions[:, 0].copy(), np.flatnonzero(counts > 1)
+        for start in range(0, len(open_rows), CHUNK):
+            rows = open_rows[start : start + CHUNK]
+            chosen[rows] = actions[rows, self.judge(tables, rows, actions).logits.argmax(axis=1)]
+        return chosen
+
+    def advise(self, tables: Array) -> tuple[Array, Array]:
+        """The policy's probability for each action, (N, 65), and the mover's chances of ending the round
+        with 0 to 13 tricks, (N, 14). Touching cards are one move, whose probability the lowest carries."""
+        actions, _ = options_of(tables)
+        rows = np.arange(len(tables))
+        logits, more = self.judge(tables, rows, actions)
+        probabilities = np.zeros((len(tables), ACTIONS + 1), np.float32)  # -1, no option, lands in the last
+        probabilities[rows[:, None], actions] = softmax(logits)
+        won, left = tables["won"][rows, tables["turn"]], 13 - tables["won"].sum(axis=1)
+        extra = np.arange(OUTCOMES) - won[:, None]
+        tricks = np.take_along_axis(more, extra, axis=1) * ((extra >= 0) & (extra <= left[:, None]))
+        return probabilities[:, :ACTIONS], tricks / tricks.sum(axis=1, keepdims=True)

@@ -1,0 +1,72 @@
+"""Names of cards and calls.
+
+A card is `13 * suit + rank`: suits are clubs, diamonds, hearts, spades, and rank 0 is the two.
+Actions 0-51 play that card, and 52-64 call 1-13 tricks.
+"""
+
+from collections.abc import Iterable
+
+from callbreak_env.errors import as_integer, whole_number
+
+RANKS = "23456789TJQKA"
+SUITS = "CDHS"
+SUIT_NAMES = ("clubs", "diamonds", "hearts", "spades")
+SUIT_SYMBOLS = "♣♦♥♠"
+CARDS = 52
+ACTIONS = 65
+CALL_ZERO = 51  # calling n tricks is action CALL_ZERO + n
+
+_SPELLINGS = str.maketrans(SUIT_SYMBOLS + "♧♢♡♤", SUITS * 2, " \t\ufe0e\ufe0f")
+_BY_NAME = {
+    name: 13 * suit + rank
+    for suit, s in enumerate(SUITS)
+    for rank, r in enumerate(RANKS)
+    for name in (r + s, s + r)
+}
+
+
+def card_name(card: int) -> str:
+    """Rank then suit, such as `TH` for the ten of hearts."""
+    suit, rank = divmod(whole_number("a card", card, 0, CARDS - 1), 13)
+    return RANKS[rank] + SUITS[suit]
+
+
+def card_names(cards: Iterable[int]) -> str:
+    """The cards' names, separated by spaces."""
+    return " ".join(map(card_name, cards))
+
+
+def parse_card(name: str | int) -> int:
+    """The number of a card typed as `TH`, `10h`, `♥10` or `h10`. A card's number passes through."""
+    if as_integer(name) is not None:
+        return whole_number("a card", name, 0, CARDS - 1)
+    key = name.strip().upper().translate(_SPELLINGS).replace("10", "T") if isinstance(name, str) else ""
+    if key not in _BY_NAME:
+        raise ValueError(
+            f"{name!r:.40} is not a card: give a rank (2-10, T, J, Q, K, A) and a suit (C, D, H, S), as in QS"
+        )
+    return _BY_NAME[key]
+
+
+def parse_cards(names: str | Iterable[str | int]) -> list[int]:
+    """The numbers of several cards: a list, or one text separated by spaces or commas."""
+    return [
+        parse_card(name) for name in (names.replace(",", " ").split() if isinstance(names, str) else names)
+    ]
+
+
+def call_action(tricks: int) -> int:
+    """The action that calls `tricks`."""
+    return CALL_ZERO + whole_number("a call", tricks, 1, 13)
+
+
+def action_name(action: int) -> str:
+    """`QS` for a card, `call 3` for a call."""
+    action = whole_number("an action", action, 0, ACTIONS - 1)
+    return card_name(action) if action < CARDS else f"call {action - CALL_ZERO}"
+
+
+def members(bitboard: int) -> tuple[int, ...]:
+    """The cards of a bitboard, in rising order."""
+    bits = int(bitboard)
+    return tuple(card for card in range(CARDS) if bits >> card & 1)

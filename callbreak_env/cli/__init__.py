@@ -1,0 +1,37 @@
+"""The `callbreak` command. Each subcommand is the function `command` of one module here."""
+
+import importlib
+import importlib.util
+import sys
+
+import typer
+
+# Subcommand and module. Only the module that is asked for gets imported.
+COMMANDS = {
+    "train": "train",
+    "eval": "evaluate",
+    "compare": "compare",
+    "league": "league",
+    "plot": "plot",
+    "play": "play",
+    "replay": "replay",
+    "serve": "serve",
+    "export-web": "export_web",
+}
+
+
+def build_app(wanted: str | None = None) -> typer.Typer:
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app.callback(help="Train, evaluate, serve and play Call Break bots.")(lambda: None)
+    for name in [wanted] if wanted in COMMANDS else COMMANDS:
+        if importlib.util.find_spec(f"{__name__}.{COMMANDS[name]}"):
+            app.command(name)(importlib.import_module(f"{__name__}.{COMMANDS[name]}").command)
+    return app
+
+
+def main() -> None:
+    """Run a command. Bad input, which the library raises as ValueError or OSError, gets one message."""
+    try:
+        build_app(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="callbreak")
+    except (ValueError, OSError) as error:
+        sys.exit(f"Error: {error}")

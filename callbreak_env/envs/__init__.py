@@ -1,0 +1,1 @@
+"""The environments: one observation and one action space, in several shapes."""

@@ -1,0 +1,145 @@
+"""The PettingZoo AEC environment. docs/environment.md is its manual."""
+
+import copy
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+from gymnasium import Space
+from pettingzoo import AECEnv
+
+from callbreak_env.envs import spaces
+from callbreak_env.errors import IllegalActionError, as_integer, choose, unknown
+from callbreak_env.game import NO_REWARDS, Game
+from callbreak_env.render import as_text
+from callbreak_env.rules import RulesLike
+from callbreak_env.tables import Observation, Tables
+
+AGENTS = ("player_0", "player_1", "player_2", "player_3")
+_SEATS = {agent: seat for seat, agent in enumerate(AGENTS)}
+
+
+class CallBreakAEC(AECEnv):  # type: ignore[misc]
+    """Four agents play one match. It makes its own checks, so it needs none of PettingZoo's wrappers."""
+
+    metadata: dict[str, Any] = {  # noqa: RUF012
+        "name": "callbreak_v0",
+        "render_modes": ["ansi", "human"],
+        "render_fps": 2,
+        "is_parallelizable": False,
+    }
+
+    def __init__(
+        self,
+        rules: RulesLike = None,
+        reward: str = "score",
+        render_mode: str | None = None,
+        on_illegal: str = "raise",
+    ) -> None:
+        super().__init__()
+        self.metadata = copy.deepcopy(self.metadata)
+        self.render_mode = render_mode and choose("render_mode", render_mode, self.metadata["render_modes"])
+        self._tables = Tables(None, rules, reward, on_illegal)
+        self._game: Game | None = None
+        self.rules = self._tables.rules
+        self.possible_agents = list(AGENTS)
+        self.observation_spaces = {agent: spaces.observation_space() for agent in AGENTS}
+        self.action_spaces = {agent: spaces.action_space() for agent in AGENTS}
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ("agents", "agent_selection", "rewards", "terminations", "truncations", "infos"):
+            raise AttributeError(f"call reset() before using {name}")
+        raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
+
+    @property
+    def game(self) -> Game:
+        """The match in play, with every hand in sight. Clone it before stepping it yourself."""
+        if self._game is None:
+            raise RuntimeError("call reset() first")
+        return self._game
+
+    def observation_space(self, agent: str) -> Space[Any]:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> Space[Any]:
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
+        tables = copy.copy(self._tables)  # the last match's `game` stays as it ended
+        tables.state = tables.state.copy()
+        tables.reset(seed, options)
+        self._tables, self._game = tables, Game._at(tables)
+        self.agents = list(AGENTS)
+        self.rewards = dict.fromkeys(AGENTS, 0.0)
+        self._cumulative_rewards = dict.fromkeys(AGENTS, 0.0)
+        self.terminations = dict.fromkeys(AGENTS, False)
+        self.truncations = dict.fromkeys(AGENTS, False)
+        self.infos = {agent: self._info(False) for agent in AGENTS}
+        self.agent_selection = AGENTS[self._game.opener]
+        self._skip_agent_selection = None
+        self._paid = False
+        if self.render_mode == "human":
+            self.render()
+
+    def _info(self, replaced: bool) -> dict[str, Any]:
+        return {"illegal_action": replaced} if self._tables.on_illegal == "replace" else {}
+
+    def observe(self, agent: str) -> Observation:
+        if agent not in _SEATS:
+            raise unknown("agent", agent, AGENTS)
+        return self.game.observe(_SEATS[agent])
+
+    def step(self, action: int | None) -> None:
+        game = self.game
+        agent = self.agent_selection
+        if game.turn is None or self.truncations[agent] or self.terminations[agent]:
+            if not self.agents:
+                raise IllegalActionError("the match is over: call reset() to start a new one")
+            if action is not None:
+                raise IllegalActionError(f"the match is over for {agent}: step with None")
+            self._was_dead_step(None)
+            return
+        replaced = False
+        try:
+            paid = game.step(action)  # type: ignore[arg-type]
+        except IllegalActionError:
+            if self._tables.on_illegal == "raise" or as_integer(action) is None:
+                raise
+            self._tables.object_to(0, action)
+            paid, replaced = game.step(game.legal_actions()[0]), True
+        self.infos[agent] = self._info(replaced)
+        self._cumulative_rewards[agent] = 0.0
+        if self._paid or paid is not NO_REWARDS:
+            self._paid = paid is not NO_REWARDS
+            self.rewards = dict(zip(AGENTS, paid, strict=True))
+            self._accumulate_rewards()
+        turn = game.turn
+        if turn is None:
+            self.terminations = dict.fromkeys(AGENTS, True)
+        self.agent_selection = AGENTS[turn or 0]
+        if self.render_mode == "human":
+            self.render()
+
+    def render(self) -> str | None:
+        """The table as the selected agent sees it."""
+        if self.render_mode is None:
+            warnings.warn("pass render_mode='ansi' or 'human' to env() to render", stacklevel=2)
+            return None
+        text = as_text(self.game, _SEATS[self.agent_selection])
+        if self.render_mode == "ansi":
+            return text
+        print(text, end="\n\n")
+        return None
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+
+def env(
+    rules: RulesLike = None, reward: str = "score", render_mode: str | None = None, on_illegal: str = "raise"
+) -> CallBreakAEC:
+    """A PettingZoo AEC environment: one match of Call Break between `player_0` to `player_3`."""
+    return CallBreakAEC(rules, reward, render_mode, on_illegal)
+
+
+raw_env = env

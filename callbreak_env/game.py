@@ -1,0 +1,205 @@
+"""One match, in readable form: for people who write their own bots or search."""
+
+import copy
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from callbreak_env.cards import ACTIONS, members
+from callbreak_env.errors import IllegalActionError, as_integer, whole_number
+from callbreak_env.kernel import batch
+from callbreak_env.kernel.observation import SIZE
+from callbreak_env.kernel.sampler import sample_one
+from callbreak_env.kernel.table import CALLS, leaders, play, score
+from callbreak_env.rules import Rules, RulesLike
+from callbreak_env.tables import Observation, Tables, stream_of, why_illegal
+from callbreak_env.view import Play, View, tricks_of
+
+NO_REWARDS = (0.0, 0.0, 0.0, 0.0)
+
+
+class Round(NamedTuple):
+    """A finished round. All but `opener` and `tricks` are by seat."""
+
+    opener: int
+    hands: tuple[tuple[int, ...], ...]  # as dealt
+    calls: tuple[int, ...]
+    tricks: tuple[tuple[Play, ...], ...]
+    won: tuple[int, ...]
+    points: tuple[float, ...]
+
+
+class Game:
+    """A match, with every hand in sight. Seats are 0-3 clockwise; cards and actions are numbers.
+
+    `hands` fixes the first deals, and `dealer` the first dealer, as in an env's reset options.
+    """
+
+    def __init__(
+        self,
+        rules: RulesLike = None,
+        *,
+        seed: int | None = None,
+        hands: Any = None,
+        dealer: int | None = None,
+    ) -> None:
+        tables = Tables(None, rules)
+        tables.reset(seed, {"hands": hands, "dealer": dealer})
+        self._sit_at(tables)
+
+    @classmethod
+    def _at(cls, tables: Tables) -> Self:
+        """The match that has just been dealt at a lone table."""
+        game = cls.__new__(cls)
+        game._sit_at(tables)
+        return game
+
+    def _sit_at(self, tables: Tables) -> None:
+        self._tables = tables
+        self._turn: int | None = int(tables.state["turn"][0])
+        self._finished: list[Any] = []  # each round's table, as it stood after the last card
+
+    @property
+    def _table(self) -> Any:
+        return self._tables.state[0]
+
+    @property
+    def rules(self) -> Rules:
+        return self._tables.rules
+
+    @property
+    def turn(self) -> int | None:
+        """The seat in turn; None once the match is over."""
+        return self._turn
+
+    @property
+    def over(self) -> bool:
+        return self._turn is None
+
+    @property
+    def calling(self) -> bool:
+        return bool(self._table["step"] < CALLS)
+
+    @property
+    def round(self) -> int:
+        """The number of this round, from 0."""
+        return int(self._table["round"])
+
+    @property
+    def opener(self) -> int:
+        return int(self._table["opener"])
+
+    @property
+    def dealer(self) -> int:
+        return int(self.opener - self._table["dealer_to_opener"] * self._table["direction"]) % 4
+
+    @property
+    def hands(self) -> tuple[tuple[int, ...], ...]:
+        """The cards that each seat still holds."""
+        return tuple(map(members, self._table["hand"]))
+
+    @property
+    def calls(self) -> tuple[int | None, ...]:
+        return tuple(call or None for call in self._table["calls"].tolist())
+
+    @property
+    def won(self) -> tuple[int, ...]:
+        return tuple(self._table["won"].tolist())
+
+    @property
+    def tricks(self) -> tuple[tuple[Play, ...], ...]:
+        """This round's finished tricks."""
+        return tricks_of(self._table)[:-1]
+
+    @property
+    def trick(self) -> tuple[Play, ...]:
+        """The cards on the table."""
+        return tricks_of(self._table)[-1]
+
+    @property
+    def history(self) -> tuple[Round, ...]:
+        """The finished rounds: the score sheet."""
+        return tuple(self._read_round(state[0]) for state in self._finished)
+
+    def _read_round(self, table: Any) -> Round:
+        calls, won = tuple(table["calls"].tolist()), tuple(table["won"].tolist())
+        points = tuple(self.rules.score_scale * tenths / 10 for tenths in map(score, calls, won))
+        hands = tuple(map(members, table["played"]))
+        return Round(int(table["opener"]), hands, calls, tricks_of(table)[:-1], won, points)
+
+    @property
+    def totals(self) -> tuple[float, ...]:
+        return tuple((self._table["totals"] * self.rules.score_scale / 10).tolist())
+
+    @property
+    def winners(self) -> tuple[int, ...]:
+        """The seats that share first place; empty until the match is over."""
+        return members(leaders(self._table)) if self.over else ()
+
+    def legal_actions(self) -> tuple[int, ...]:
+        if self._turn is None:
+            return ()
+        return tuple(self.observe(self._turn)["action_mask"].nonzero()[0].tolist())
+
+    def step(self, action: int) -> tuple[float, ...]:
+        """Act for the seat in turn. Returns each seat's points, which are 0 until the round ends."""
+        number = action if type(action) is int else as_integer(action)
+        outcome = batch.REFUSED
+        if number is not None and 0 <= number < ACTIONS:
+            outcome = batch.step_one(self._tables.state, number)
+        if outcome == batch.REFUSED:
+            raise IllegalActionError(why_illegal(self._table, action))
+        if outcome != batch.ROUND_ENDED:
+            self._turn = outcome
+            return NO_REWARDS
+        self._finished.append(self._tables.state.copy())
+        play(self._finished[-1][0], int(action))
+        rewards, done = self._tables.step(np.array([number]))
+        self._turn = None if done[0] else int(self._table["turn"])
+        return tuple(rewards[0].tolist())
+
+    def observe(self, seat: int) -> Observation:
+        """What `seat` sees, as every env gives it."""
+        if type(seat) is not int or not 0 <= seat < 4:
+            seat = whole_number("seat", seat, 0, 3)
+        obs, mask = np.empty(SIZE, np.float32), np.empty(ACTIONS, np.int8)
+        batch.observe_one(self._tables.state, seat, obs, mask)
+        return {"observation": obs, "action_mask": mask}
+
+    def view(self, seat: int) -> View:
+        return View.from_observation(self.observe(seat))
+
+    def clone(self) -> Self:
+        """A copy that plays on apart from this one, with the same later deals."""
+        twin = object.__new__(type(self))
+        twin._tables, twin._turn, twin._finished = copy.copy(self._tables), self._turn, self._finished.copy()
+        twin._tables.state = self._tables.state.copy()
+        return twin
+
+    __copy__ = clone
+
+    def redeal(self, seat: int, seed: int | None = None) -> Self:
+        """A copy that `seat` cannot tell from this game, with all that it has not seen drawn anew:
+        the other hands, any calls still hidden, and the later deals."""
+        seat, stream = whole_number("seat", seat, 0, 3), stream_of(seed)
+        twin = self.clone()
+        state = twin._tables.state
+        hands = np.empty((1, 4), np.int64)
+        sample_one(state, seat, stream, hands)
+        state["hand"], state["key"] = hands, ~stream
+        twin._tables.deals = twin._tables.deals[:, :0].copy()
+        if self.rules.hidden_calls and self.calling:
+            hidden = (state["calls"] > 0) & (np.arange(4) != seat)
+            usual = np.random.default_rng(seed).integers(2, 5, hidden.sum())
+            state["calls"][hidden] = np.minimum(usual, self.rules.max_call)
+        return twin
+
+    @classmethod
+    def from_view(cls, view: View, seed: int | None = None) -> Self:
+        """A game that fits `view`, with the viewer in seat 0 and the rest drawn as in `redeal`."""
+        game = cls(view.rules, seed=0)
+        state = game._tables.state = view._state.copy()
+        made = (np.arange(4) - view.opener) % 4 < state["step"]
+        state["calls"][0, made] = np.maximum(state["calls"][0, made], 1)  # `redeal` draws the hidden ones
+        game._turn = view.turn
+        return game.redeal(0, seed)

@@ -1,0 +1,127 @@
+"""The kernel's entry points: each runs over an array of tables, and writes into arrays that it is given."""
+
+from callbreak_env.cards import CALL_ZERO
+from callbreak_env.kernel.bits import branch, lowest, size
+from callbreak_env.kernel.compiler import jit
+from callbreak_env.kernel.observation import observe
+from callbreak_env.kernel.table import (
+    CALLS,
+    STEPS,
+    Array,
+    Table,
+    finish_round,
+    is_legal,
+    leaders,
+    legal_cards,
+    margin,
+    play,
+    score,
+    start_match,
+)
+
+REWARDS = ("score", "margin", "win")
+SCORE, MARGIN, WIN = range(3)
+REFUSED, ROUND_ENDED = -1, 4  # what `step_one` returns when it is not the next seat
+
+
+@jit
+def _use_fixed_deal(table: Table, deals: Array, row: int) -> None:
+    if table.match == 0 and table.round < deals.shape[1]:
+        for seat in range(4):
+            table.hand[seat] = deals[row, table.round, seat]
+
+
+@jit
+def start(tables: Array, dealers: Array, deals: Array) -> None:
+    """Begin a match at each table. `deals` holds bitboards, (tables, rounds, 4), for match 0."""
+    for row in range(len(tables)):
+        start_match(tables[row], dealers[row])
+        _use_fixed_deal(tables[row], deals, row)
+
+
+@jit
+def set_keys(tables: Array, key: int) -> None:
+    """Give each table a stream of deals of its own."""
+    for row in range(len(tables)):
+        tables[row].key = branch(key, row)
+
+
+@jit
+def next_keys(tables: Array) -> None:
+    """Move each table on to a fresh stream that follows from its present one."""
+    for row in range(len(tables)):
+        tables[row].key = branch(tables[row].key, -1)
+
+
+@jit
+def replace_illegal(tables: Array, actions: Array, replaced: Array) -> None:
+    """Put the lowest legal action in place of each illegal one."""
+    for row in range(len(tables)):
+        table = tables[row]
+        replaced[row] = not is_legal(table, actions[row])
+        if replaced[row]:
+            actions[row] = CALL_ZERO + 1 if table.step < CALLS else lowest(legal_cards(table))
+
+
+@jit
+def _pay(table: Table, deals: Array, reward: int, scale: int, rewards: Array, row: int) -> bool:
+    """Close a round that has been played out. True if it ends the match."""
+    for seat in range(4):
+        if reward == SCORE:
+            rewards[row, seat] = scale * score(table.calls[seat], table.won[seat]) / 10
+        elif reward == MARGIN:
+            rewards[row, seat] = scale * margin(table, seat)
+    if not finish_round(table):
+        _use_fixed_deal(table, deals, row)
+        return False
+    if reward == WIN:
+        first = leaders(table)
+        for seat in range(4):
+            rewards[row, seat] = (first >> seat & 1) / size(first) - 0.25
+    return True
+
+
+@jit
+def step(
+    tables: Array, actions: Array, deals: Array, reward: int, scale: int, rewards: Array, done: Array
+) -> None:
+    """Play one checked action at each table; -1 leaves a table alone. `rewards` and `done` come zeroed."""
+    for row in range(len(tables)):
+        table = tables[row]
+        if actions[row] >= 0:
+            play(table, actions[row])
+            if table.step == STEPS:
+                done[row] = _pay(table, deals, reward, scale, rewards, row)
+
+
+@jit
+def step_one(tables: Array, action: int) -> int:
+    """Check and play an action at a lone table, unless it is the round's last: `step` does that one."""
+    table = tables[0]
+    if not is_legal(table, action):
+        return REFUSED
+    if table.step == STEPS - 1:
+        return ROUND_ENDED
+    play(table, action)
+    return table.turn  # type: ignore[no-any-return]
+
+
+@jit
+def restart(tables: Array, chosen: Array) -> None:
+    """Begin the next match at the chosen tables, with the deals that a reset without a seed would give."""
+    for row in range(len(tables)):
+        if chosen[row]:
+            tables[row].key = branch(tables[row].key, -1)
+            tables[row].match += 1
+            start_match(tables[row], -1)
+
+
+@jit
+def observe_all(tables: Array, seats: Array, obs: Array, masks: Array) -> None:
+    for row in range(len(tables)):
+        observe(tables[row], seats[row], obs, masks, row)
+
+
+@jit
+def observe_one(tables: Array, seat: int, obs: Array, mask: Array) -> None:
+    observe(tables[0], seat, obs[None], mask[None], 0)

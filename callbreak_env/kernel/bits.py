@@ -1,0 +1,95 @@
+"""Sets of cards as bitboards (bit n is card n), and a random stream that fits in one integer."""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+import numpy as np
+from numba import types
+from numba.core.cgutils import false_bit
+from numba.extending import intrinsic
+
+from callbreak_env.kernel.compiler import jit
+
+SPADE = 3
+CLUBS = (1 << 13) - 1
+SPADES = CLUBS << 13 * SPADE
+DECK = (1 << 52) - 1
+STRIDE = 0x1E3779B97F4A7C15  # odd, so a stream that adds it visits every state
+
+
+def _instruction(build: Callable[[Any, Any], Any]) -> Callable[[int], int]:
+    """One machine instruction on an int64, callable from compiled code only."""
+
+    def typed(_context: Any, _value: Any) -> Any:
+        return types.int64(types.int64), lambda _c, builder, _s, args: build(builder, args[0])
+
+    return cast(Callable[[int], int], intrinsic(typed))
+
+
+size = _instruction(lambda builder, cards: builder.ctpop(cards))
+lowest = _instruction(lambda builder, cards: builder.cttz(cards, false_bit))
+highest = _instruction(lambda builder, cards: builder.sub(cards.type(63), builder.ctlz(cards, false_bit)))
+
+
+@jit
+def suit_cards(suit: int) -> int:
+    return CLUBS << 13 * suit
+
+
+@jit
+def above(card: int) -> int:
+    """The higher cards of the same suit."""
+    return suit_cards(card // 13) & -(2 << card)
+
+
+@jit
+def below(card: int) -> int:
+    """The lower cards of the same suit."""
+    return suit_cards(card // 13) & ((1 << card) - 1)
+
+
+@jit
+def stronger(card: int) -> int:
+    """The cards that take a trick which `card` is winning."""
+    return above(card) | (SPADES if card // 13 != SPADE else 0)
+
+
+@jit
+def scramble(state: int) -> int:
+    """SplitMix64's output function: 64 random-looking bits for each state."""
+    bits = np.uint64(state)
+    bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return np.int64(bits ^ bits >> np.uint64(31))  # type: ignore[return-value]
+
+
+@jit
+def branch(stream: int, number: int) -> int:
+    """The `number`th stream that comes of `stream`."""
+    return scramble(stream + (number + 1) * STRIDE)
+
+
+@jit
+def under(stream: int, limit: int) -> int:
+    """A number from 0 to `limit` - 1, for limits up to 2**20."""
+    return (stream >> 20 & (1 << 40) - 1) * limit >> 40
+
+
+@jit
+def fraction(stream: int) -> float:
+    """A number in [0, 1)."""
+    return (stream & (1 << 53) - 1) / (1 << 53)
+
+
+@jit
+def draw(cards: int, count: int, stream: int) -> int:
+    """`count` of `cards`, every choice equally likely."""
+    drawn, left = 0, size(cards)
+    while count:
+        card = cards & -cards
+        taken = under(branch(stream, left), left) < count
+        drawn |= card * taken
+        count -= taken
+        cards ^= card
+        left -= 1
+    return drawn

@@ -1,0 +1,59 @@
+"""The `jit` decorator: serial, GIL-free numba, with a disk cache that is never stale and never fatal."""
+
+import contextlib
+import functools
+import hashlib
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core.caching import FunctionCache, IndexDataCacheFile
+
+F = TypeVar("F", bound=Callable[..., Any])
+_KERNEL = Path(__file__).parent
+
+
+@functools.cache
+def _fingerprint(folder: Path) -> str:
+    """A hash of every source that a function compiled in `folder` may have built into it."""
+    package = _KERNEL.parent
+    sources = {*_KERNEL.glob("*.py"), package / "cards.py", package / "rules.py"}
+    if folder != _KERNEL:
+        nearby = [*package.glob("policy/*.py"), *package.glob("bots/*.py"), *folder.glob("*.py")]
+        sources.update(path for path in nearby if b"@jit" in path.read_bytes())
+    digest = hashlib.sha256(os.environ.get("NUMBA_BOUNDSCHECK", "").encode())
+    for path in sorted(sources):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()
+
+
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """numba's own cache watches only the function's file, and trusts whatever it finds on disk."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        stamp = _fingerprint(Path(function.__code__.co_filename).parent)
+        self._cache_file = IndexDataCacheFile(self._cache_path, self._impl.filename_base, stamp)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # a damaged file fails in any way that pickle can: compile afresh
+            with contextlib.suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        with contextlib.suppress(Exception):  # a full or read-only disk costs only the next start's time
+            super().save_overload(signature, result)
+
+
+def jit(function: F) -> F:
+    """Compile `function` on its first call."""
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    if not numba.config.DISABLE_JIT:
+        with contextlib.suppress(RuntimeError, OSError):  # no folder is writable
+            compiled._cache = _Cache(function)
+    return cast(F, compiled)

@@ -1,0 +1,184 @@
+"""The observation: its layout, frozen under the env's version, and the way there and back.
+
+Seats are relative: 0 is the observer, then the others in play order. Every scale is a power of
+two, so the values are exact in float32.
+"""
+
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+
+from callbreak_env.cards import ACTIONS, CALL_ZERO, CARDS
+from callbreak_env.kernel.bits import lowest, size, suit_cards
+from callbreak_env.kernel.compiler import jit
+from callbreak_env.kernel.table import (
+    CALLS,
+    STEPS,
+    Array,
+    Table,
+    clear_round,
+    legal_cards,
+    play,
+    seat_after,
+    visible_call,
+)
+
+
+class Field(NamedTuple):
+    name: str
+    size: int
+    low: float
+    high: float
+    meaning: str
+
+
+LAYOUT = (
+    Field("hand", 52, 0, 1, "1 for each card held"),
+    Field("played", 208, 0, 1, "By seat, then card: (19 + n) / 32 if that seat played it in trick n, from 1"),
+    Field("trick", 15, 0, 1, "For seats 1-3, its card in this trick: the suit one-hot, then (rank + 1) / 16"),
+    Field("led", 4, 0, 1, "The suit led, one-hot"),
+    Field("winning", 4, 0, 1, "The seat now winning the trick, one-hot"),
+    Field("voids", 12, 0, 1, "For seats 1-3, by suit: 1 if the play has proved it out of the suit"),
+    Field("calls", 4, 0, 3.25, "Each seat's call / 4; 0 until it is made and visible"),
+    Field("won", 4, 0, 3.25, "Each seat's tricks / 4"),
+    Field("needed", 4, 0, 3.25, "Tricks that each seat still needs for its call / 4"),
+    Field("opener", 4, 0, 1, "The seat that called and led first, one-hot"),
+    Field("turn", 4, 0, 1, "The seat in turn, one-hot; all 0 once the match is over"),
+    Field("calling", 1, 0, 1, "1 until all four have called"),
+    Field("step", 1, 0, 0.875, "Calls and cards so far this round / 64"),
+    Field("totals", 4, -112, 112, "Each seat's total from finished rounds, in tenths of a point / 128"),
+    Field(
+        "rounds_left", 1, -1.25, 12.375, "Rounds to come after this one / 8; -n / 8 in the nth extra round"
+    ),
+    Field("rules", 5, 0, 1, "must_beat or must_win; must_win; must_trump; hidden_calls; ties played off"),
+    Field("max_call", 1, 0, 0.8125, "The highest call allowed / 16"),
+)
+OFFSETS = tuple(accumulate((field.size for field in LAYOUT), initial=0))
+(HAND, PLAYED, TRICK, LED, WINNING, VOIDS, CALLED, WON, NEEDED, OPENER, TURN) = OFFSETS[:11]
+(CALLING, STEP, TOTALS, ROUNDS_LEFT, RULES, MAX_CALL, SIZE) = OFFSETS[11:]
+LOW = np.repeat([field.low for field in LAYOUT], np.diff(OFFSETS)).astype(np.float32)
+HIGH = np.repeat([field.high for field in LAYOUT], np.diff(OFFSETS)).astype(np.float32)
+
+
+@jit
+def _place(table: Table, viewer: int, seat: int) -> int:
+    return (seat - viewer) * table.direction & 3
+
+
+@jit
+def observe(table: Table, viewer: int, out: Array, masks: Array, row: int) -> None:
+    """Write what `viewer` sees into one row of `out` and `masks`."""
+    for column in range(SIZE):
+        out[row, column] = 0
+    hand = table.hand[viewer]
+    while hand:
+        out[row, np.uint64(HAND + lowest(hand))] = 1  # an unsigned index skips numba's test for wrapping
+        hand &= hand - 1
+    count = max(table.step - CALLS, 0)
+    for n in range(count):
+        place = _place(table, viewer, table.players[n])
+        out[row, np.uint64(PLAYED + CARDS * place + table.cards[n])] = np.float32(20 + (n >> 2)) / np.float32(
+            32
+        )
+    for n in range(count & ~3, count):
+        place, card = _place(table, viewer, table.players[n]), table.cards[n]
+        if place:
+            out[row, TRICK + 5 * (place - 1) + card // 13] = 1
+            out[row, TRICK + 5 * place - 1] = (card % 13 + 1) / 16
+    if table.trick:
+        out[row, LED + table.led] = 1
+        out[row, WINNING + _place(table, viewer, table.winner)] = 1
+    for place in range(4):
+        seat = seat_after(table, viewer, place)
+        call = visible_call(table, viewer, seat)
+        out[row, CALLED + place] = call / 4
+        out[row, WON + place] = table.won[seat] / 4
+        out[row, NEEDED + place] = max(call - table.won[seat], 0) / 4
+        out[row, TOTALS + place] = table.totals[seat] / 128
+        if place:
+            for suit in range(4):
+                out[row, VOIDS + 4 * (place - 1) + suit] = suit_cards(suit) & ~table.lacks[seat] == 0
+    out[row, OPENER + _place(table, viewer, table.opener)] = 1
+    out[row, TURN + _place(table, viewer, table.turn)] = table.step < STEPS
+    out[row, CALLING] = table.step < CALLS
+    out[row, STEP] = table.step / 64
+    out[row, ROUNDS_LEFT] = (table.rounds - 1 - table.round) / 8
+    out[row, RULES] = table.must_beat
+    out[row, RULES + 1] = table.must_win
+    out[row, RULES + 2] = table.must_trump
+    out[row, RULES + 3] = table.hidden_calls
+    out[row, RULES + 4] = table.extra_rounds
+    out[row, MAX_CALL] = table.max_call / 16
+
+    for action in range(ACTIONS):
+        masks[row, action] = 0
+    if viewer == table.turn and table.step < CALLS:
+        for call in range(1, table.max_call + 1):
+            masks[row, CALL_ZERO + call] = 1
+    elif viewer == table.turn:
+        cards = legal_cards(table)
+        while cards:
+            masks[row, np.uint64(lowest(cards))] = 1
+            cards &= cards - 1
+
+
+@jit
+def _whole(value: float, scale: int, low: int, high: int) -> int:
+    """The integer that was divided by `scale`, held within its range whatever the input."""
+    return min(max(int(np.rint(value * scale)), low), high)
+
+
+@jit
+def _decode(obs: Array, row: int, table: Table, order: Array) -> bool:
+    table.direction, table.dealer_to_opener, table.opener = 1, 1, 0
+    table.must_beat, table.must_win = obs[row, RULES] > 0, obs[row, RULES + 1] > 0
+    table.must_trump, table.hidden_calls = obs[row, RULES + 2] > 0, obs[row, RULES + 3] > 0
+    table.extra_rounds = obs[row, RULES + 4] > 0
+    table.max_call = _whole(obs[row, MAX_CALL], 16, 0, 13)
+    left = _whole(obs[row, ROUNDS_LEFT], 8, -10, 99)
+    table.round, table.rounds = max(-left, 0), max(left, 0) + 1
+    for seat in range(4):
+        table.totals[seat] = _whole(obs[row, TOTALS + seat], 128, -14300, 14300)
+        if obs[row, OPENER + seat] > 0:
+            table.opener = seat
+    clear_round(table)
+
+    order[:] = -1
+    for seat in range(4):
+        cards = 0
+        for card in range(CARDS):
+            cards |= (obs[row, np.uint64(PLAYED + CARDS * seat + card)] > 0) << card
+        while cards:
+            order[_whole(obs[row, PLAYED + CARDS * seat + lowest(cards)], 32, 20, 32) - 20, seat] = lowest(
+                cards
+            )
+            cards &= cards - 1
+    for step in range(_whole(obs[row, STEP], 64, 0, STEPS)):
+        if step < CALLS:
+            table.calls[table.turn] = _whole(obs[row, CALLED + table.turn], 4, 0, 13)
+            table.turn, table.step = seat_after(table, table.turn, 1), step + 1
+            continue
+        card = np.int64(order[(step - CALLS) >> 2, table.turn])
+        if card < 0:
+            return False
+        play(table, card)
+
+    hand = 0
+    for card in range(CARDS):
+        hand |= (obs[row, HAND + card] > 0) << card
+    table.hand[0] = hand
+    everyone = table.played[0] | table.played[1] | table.played[2] | table.played[3]
+    counted = size(everyone) == max(table.step - CALLS, 0) and size(hand | table.played[0]) == 13
+    return counted and not hand & everyone and table.max_call > 0
+
+
+@jit
+def decode(obs: Array, views: Array) -> int:
+    """Fill `views` with the tables that the rows of `obs` show, the observer in seat 0 and the other
+    hands empty. Returns the first row that is no observation, or -1."""
+    order = np.empty((13, 4), np.int8)
+    for row in range(len(views)):
+        if not _decode(obs, row, views[row], order):
+            return row
+    return -1

@@ -1,0 +1,213 @@
+"""One table's state, and the rules that move it on.
+
+A round is 56 steps: four calls, then 52 cards. Scores are whole tenths, so ties are exact.
+"""
+
+from typing import Annotated, Any, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from callbreak_env.cards import CALL_ZERO, CARDS
+from callbreak_env.kernel.bits import DECK, SPADE, SPADES, branch, draw, stronger, suit_cards, under
+from callbreak_env.kernel.compiler import jit
+from callbreak_env.rules import MAX_EXTRA_ROUNDS
+
+CALLS = 4
+STEPS = CALLS + CARDS
+
+Array: TypeAlias = NDArray[Any]
+_Number: TypeAlias = Annotated[int, "i8", ()]
+_BySeat: TypeAlias = Annotated[list[int], "i8", 4]
+_ByPlay: TypeAlias = Annotated[list[int], "i1", CARDS]
+
+
+class Table(Protocol):
+    """One row of a `TABLE` array, as compiled code sees it."""
+
+    hand: _BySeat
+    played: _BySeat
+    lacks: _BySeat  # cards that the play has proved, to everyone, not to be in this seat's hand
+    calls: _BySeat  # 0 until made
+    won: _BySeat
+    totals: _BySeat  # of finished rounds
+    cards: _ByPlay  # this round's cards, in the order played
+    players: _ByPlay  # and the seat that played each
+    step: _Number  # 0 to STEPS; it stays at STEPS only when the match is over
+    turn: _Number
+    opener: _Number
+    trick: _Number  # the cards on the table; the next three mean something only if there are any
+    led: _Number
+    best: _Number
+    winner: _Number
+    round: _Number  # from 0
+    key: _Number  # the random stream of this match's deals
+    match: _Number  # matches finished since the last reset
+    rounds: _Number
+    must_beat: _Number  # set whenever must_win is
+    must_win: _Number
+    must_trump: _Number
+    hidden_calls: _Number
+    max_call: _Number
+    extra_rounds: _Number  # whether a tie for first is played off
+    direction: _Number  # 1 clockwise, 3 anticlockwise
+    dealer_to_opener: _Number  # in steps of the direction
+
+
+TABLE = np.dtype([(name, *hint.__metadata__) for name, hint in Table.__annotations__.items()], align=True)
+
+
+@jit
+def seat_after(table: Table, seat: int, places: int) -> int:
+    return (seat + places * table.direction) & 3
+
+
+@jit
+def gone(table: Table) -> int:
+    """Every card played this round, the current trick included."""
+    return table.played[0] | table.played[1] | table.played[2] | table.played[3]
+
+
+@jit
+def unseen(table: Table, seat: int) -> int:
+    """The cards in the other three hands."""
+    return DECK & ~(gone(table) | table.hand[seat])
+
+
+@jit
+def visible_call(table: Table, viewer: int, seat: int) -> int:
+    """The call of `seat` as `viewer` knows it: 0 if it is not made, or still hidden."""
+    return 0 if table.hidden_calls and table.step < CALLS and seat != viewer else table.calls[seat]
+
+
+@jit
+def legal_cards(table: Table) -> int:
+    """What the seat in turn may play, once the calls are in."""
+    cards = table.hand[table.turn]
+    if not table.trick:
+        return cards
+    following = cards & suit_cards(table.led)
+    if following:
+        cards, forced = following, table.must_beat
+    else:
+        forced = table.must_win
+        if table.must_trump and cards & SPADES:
+            cards &= SPADES
+    winners = cards & stronger(table.best)
+    return winners if forced and winners else cards
+
+
+@jit
+def is_legal(table: Table, action: int) -> bool:
+    if table.step < CALLS:
+        return CALL_ZERO < action <= CALL_ZERO + table.max_call
+    return 0 <= action < CARDS and legal_cards(table) >> action & 1 == 1
+
+
+@jit
+def _proved_lacking(table: Table, card: int) -> int:
+    """The cards whose presence in the hand would have made `card` illegal on this trick."""
+    led, winners = suit_cards(table.led), stronger(table.best)
+    passed_over = 0 if winners >> card & 1 else winners
+    if card // 13 == table.led:
+        return led & passed_over if table.must_beat else 0
+    proved = led | (passed_over if table.must_win else 0)
+    return proved | (SPADES if table.must_trump and card // 13 != SPADE else 0)
+
+
+@jit
+def play(table: Table, action: int) -> None:
+    """Make a call or play a card for the seat in turn. The caller has checked it."""
+    seat = table.turn
+    table.turn = seat_after(table, seat, 1)
+    table.step += 1
+    if action >= CARDS:
+        table.calls[seat] = action - CALL_ZERO
+        return
+    card = 1 << action
+    if table.trick:
+        table.lacks[seat] |= _proved_lacking(table, action)
+        if stronger(table.best) & card:
+            table.best, table.winner = action, seat
+    else:
+        table.led, table.best, table.winner = action // 13, action, seat
+    table.cards[table.step - CALLS - 1] = action
+    table.players[table.step - CALLS - 1] = seat
+    table.hand[seat] &= ~card
+    table.played[seat] |= card
+    table.trick |= card
+    if table.step & 3 == 0:
+        table.won[table.winner] += 1
+        table.turn, table.trick = table.winner, 0
+
+
+@jit
+def score(call: int, won: int) -> int:
+    """A round's score in tenths."""
+    return 10 * call + won - call if won >= call else -10 * call
+
+
+@jit
+def margin(table: Table, seat: int) -> float:
+    """A finished round's points for `seat`, less the mean of the other three."""
+    total = 0
+    for other in range(4):
+        total += score(table.calls[other], table.won[other])
+    return (4 * score(table.calls[seat], table.won[seat]) - total) / 30
+
+
+@jit
+def leaders(table: Table) -> int:
+    """One bit for each seat that has the highest total."""
+    top = max(table.totals[0], table.totals[1], table.totals[2], table.totals[3])
+    seats = 0
+    for seat in range(4):
+        seats |= (table.totals[seat] == top) << seat
+    return seats
+
+
+@jit
+def clear_round(table: Table) -> None:
+    """Back to before the first call, with empty hands."""
+    for seat in range(4):
+        table.hand[seat] = table.played[seat] = table.lacks[seat] = table.calls[seat] = table.won[seat] = 0
+    table.step = table.trick = 0
+    table.turn = table.opener
+
+
+@jit
+def deal(table: Table) -> None:
+    clear_round(table)
+    stream, deck = branch(table.key, table.round), DECK
+    for seat in range(3):
+        table.hand[seat] = draw(deck, 13, branch(stream, seat))
+        deck ^= table.hand[seat]
+    table.hand[3] = deck
+
+
+@jit
+def start_match(table: Table, dealer: int) -> None:
+    """Begin a match. A `dealer` of -1 is drawn at random."""
+    if dealer < 0:
+        dealer = under(branch(table.key, -2), 4)
+    table.opener = seat_after(table, dealer, table.dealer_to_opener)
+    table.round = 0
+    for seat in range(4):
+        table.totals[seat] = 0
+    deal(table)
+
+
+@jit
+def finish_round(table: Table) -> bool:
+    """Add up a round that has been played out. Deal the next, or return True if the match is over."""
+    for seat in range(4):
+        table.totals[seat] += score(table.calls[seat], table.won[seat])
+    extra = table.round + 1 - table.rounds
+    first = leaders(table)
+    play_off = table.extra_rounds != 0 and first & (first - 1) != 0 and extra < MAX_EXTRA_ROUNDS
+    if extra >= 0 and not play_off:
+        return True
+    table.round += 1
+    table.opener = seat_after(table, table.opener, 1)
+    deal(table)
+    return False

@@ -1,0 +1,89 @@
+"""The checkpoint: one safetensors file, with everything but the weights as JSON in its metadata."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from callbreak_env.errors import whole_number
+from callbreak_env.files import write_atomically
+from callbreak_env.kernel.table import Array
+from callbreak_env.policy import inputs
+from callbreak_env.policy.network import Architecture, Network
+
+VERSION = 1
+BEST = "best.safetensors"  # the checkpoint that a run's folder stands for
+_KEY = "callbreak"
+_PACKAGE = Path(__file__).parents[1]
+
+
+def shipped(name: str) -> Path:
+    """A checkpoint that comes with the package: inside it in a wheel, beside it in a checkout."""
+    installed = _PACKAGE / "_checkpoints"
+    return (installed if installed.is_dir() else _PACKAGE.parent / "checkpoints") / f"{name}.safetensors"
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    architecture: Architecture
+    weights: dict[str, Array]  # the policy's layers, and perhaps `critic.*` to go on training from
+    about: dict[str, Any] = field(default_factory=dict)  # rules, config, seed, cost and results
+
+    def network(self) -> Network:
+        return Network(self.architecture, self.weights)
+
+    def save(self, path: Path) -> None:
+        """Write the weights as float16, whole or not at all."""
+        header = {"version": VERSION, "inputs": inputs.VERSION, "architecture": asdict(self.architecture)}
+        halves = {name: array.astype(np.float16) for name, array in self.weights.items()}
+        write_atomically(path, safetensors.numpy.save(halves, {_KEY: json.dumps({**self.about, **header})}))
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        """Read a checkpoint file, or the best one of a run's folder."""
+        if path.is_dir():
+            path = path / BEST
+        if not path.is_file():
+            raise ValueError(f"there is no checkpoint at {path}: give a .safetensors file or a run's folder")
+        try:
+            with safetensors.safe_open(path, "numpy") as file:
+                text = (file.metadata() or {}).get(_KEY)
+                weights = {name: file.get_tensor(name) for name in (file.keys() if text else ())}
+        except (safetensors.SafetensorError, OSError, TypeError) as error:
+            raise ValueError(
+                f"{path} is cut off, or is not a safetensors file ({error}): copy it again, "
+                "or use a checkpoint that `callbreak train` wrote"
+            ) from None
+        try:
+            about = json.loads(text or "")
+            versions = {
+                "format": (about.pop("version"), VERSION),
+                "input": (about.pop("inputs"), inputs.VERSION),
+            }
+            newer = [f"{kind} version {found}" for kind, (found, known) in versions.items() if found > known]
+            if not newer:
+                sizes = about.pop("architecture")
+                architecture = Architecture(**{key: whole_number(key, sizes[key], 0, 65536) for key in sizes})
+        except (ValueError, KeyError, TypeError, AttributeError):
+            raise ValueError(
+                f"{path} is not a Call Break checkpoint: use one that `callbreak train` wrote"
+            ) from None
+        if newer:
+            raise ValueError(
+                f"{path} has {newer[0]}, which is newer than this release: upgrade callbreak-env"
+            )
+        for layer, shape in architecture.layers().items():
+            for name, wanted in ((f"{layer}.weight", shape), (f"{layer}.bias", shape[:1])):
+                if (
+                    name not in weights
+                    or weights[name].shape != wanted
+                    or not np.isfinite(weights[name]).all()
+                ):
+                    raise ValueError(
+                        f"{path} is damaged: {name} should be {wanted} finite numbers. Copy it again"
+                    )
+        return cls(architecture, weights, about)

@@ -1,0 +1,99 @@
+"""The policy network's forward pass in NumPy. `callbreak_training.model` is its twin in PyTorch.
+
+A residual trunk reads the position. One small scorer, shared by all cards, reads the trunk's context
+beside each card's own inputs. A forecast of the tricks still to be won prices the calls, and a learned
+correction adjusts those prices.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from callbreak_env.cards import CALL_ZERO
+from callbreak_env.kernel.compiler import jit
+from callbreak_env.kernel.table import Array, score
+from callbreak_env.policy.inputs import MOVE, OPTIONS, POSITION, Inputs
+
+OUTCOMES = 14  # 0 to 13 tricks
+CALL_TEMPERATURE = 0.3
+NO_OPTION = -1e4  # a finite logit, so that softmax never meets inf - inf
+# A call's logit for each number of tricks won: its score in points, over the temperature.
+CALL_PRICES = np.array(
+    [[score.py_func(call, won) / 10 / CALL_TEMPERATURE for call in range(1, 14)] for won in range(OUTCOMES)],  # type: ignore[attr-defined]
+    np.float32,
+)
+
+
+@dataclass(frozen=True)
+class Architecture:
+    width: int
+    depth: int  # residual layers
+    scorer: int  # width of the card scorer
+
+    def layers(self) -> dict[str, tuple[int, int]]:
+        """Each layer's outputs and inputs. It is stored as `<name>.weight` and `<name>.bias`."""
+        return {
+            "stem": (self.width, POSITION),
+            **{f"trunk.{n}": (self.width, self.width) for n in range(self.depth)},
+            "heads": (OUTCOMES + OPTIONS + self.scorer, self.width),  # forecast, call corrections, context
+            "move": (self.scorer, MOVE),
+            "mix": (self.scorer, self.scorer),
+            "logit": (1, self.scorer),
+        }
+
+
+class Outputs(NamedTuple):
+    logits: Array  # (N, OPTIONS)
+    forecast: Array  # (N, OUTCOMES) the chances of winning that many more tricks
+
+
+def softmax(logits: Array) -> Array:
+    weights: Array = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    weights /= weights.sum(axis=-1, keepdims=True)
+    return weights
+
+
+@jit
+def _add_rectified(total: Array, values: Array, bias: Array) -> None:
+    """total += relu(values + bias), in one pass where NumPy would take three."""
+    for row in range(values.shape[0]):
+        for column in range(values.shape[1]):
+            total[row, column] += max(values[row, column] + bias[column], np.float32(0))
+
+
+@jit
+def _rectify(values: Array, biases: Array, choice: Array) -> None:
+    """values = relu(values + biases[choice]), in place."""
+    for row in range(values.shape[0]):
+        for column in range(values.shape[1]):
+            values[row, column] = max(values[row, column] + biases[choice[row], column], np.float32(0))
+
+
+class Network:
+    def __init__(self, architecture: Architecture, weights: dict[str, Array]) -> None:
+        self.architecture = architecture
+        names = architecture.layers()
+        self.weights = {name: np.ascontiguousarray(weights[f"{name}.weight"].T, np.float32) for name in names}
+        self.biases = {name: weights[f"{name}.bias"].astype(np.float32) for name in names}
+
+    def _layer(self, name: str, values: Array) -> Array:
+        out: Array = values @ self.weights[name]
+        _rectify(out, self.biases[name][None], np.zeros(len(out), np.int64))
+        return out
+
+    def __call__(self, inputs: Inputs) -> Outputs:
+        hidden = self._layer("stem", inputs.positions)
+        for n in range(self.architecture.depth):
+            _add_rectified(hidden, hidden @ self.weights[f"trunk.{n}"], self.biases[f"trunk.{n}"])
+        heads = hidden @ self.weights["heads"] + self.biases["heads"]
+        forecast = softmax(heads[:, :OUTCOMES])
+        calls = forecast @ CALL_PRICES + heads[:, OUTCOMES : OUTCOMES + OPTIONS]
+        logits = np.where(inputs.actions > CALL_ZERO, calls, np.float32(NO_OPTION))
+
+        moves = inputs.moves @ self.weights["move"]
+        _rectify(moves, heads[:, OUTCOMES + OPTIONS :] + self.biases["move"], inputs.slots // OPTIONS)
+        logits.ravel()[inputs.slots] = (
+            self._layer("mix", moves) @ self.weights["logit"][:, 0] + self.biases["logit"]
+        )
+        return Outputs(logits, forecast)

@@ -1,0 +1,94 @@
+"""The house rules of a table, and their presets. docs/rules.md explains each."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any, Literal, Self, TypeAlias
+
+import numpy as np
+
+from callbreak_env.errors import choose, unknown, whole_number
+
+MAX_ROUNDS = 100
+MAX_EXTRA_ROUNDS = 10
+SWITCHES = ("must_beat", "must_win", "must_trump", "hidden_calls")
+_LIMITS = {"rounds": MAX_ROUNDS, "max_call": 13, "score_scale": 100}
+_CHOICES = {
+    "direction": ("clockwise", "anticlockwise"),
+    "opener": ("after_dealer", "before_dealer"),
+    "tiebreak": ("shared", "extra_round"),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rules:
+    """The default is the unforced game over five rounds."""
+
+    rounds: int = 5
+    must_beat: bool = False
+    must_win: bool = False
+    must_trump: bool = False
+    hidden_calls: bool = False
+    max_call: int = 13
+    direction: Literal["clockwise", "anticlockwise"] = "clockwise"
+    opener: Literal["after_dealer", "before_dealer"] = "after_dealer"
+    tiebreak: Literal["shared", "extra_round"] = "shared"
+    score_scale: int = 1
+
+    def __new__(cls, **settings: Any) -> Self:
+        names = [field.name for field in fields(cls)]
+        for name in settings:
+            if name not in names:
+                raise unknown("rule", name, names)
+        return super().__new__(cls)
+
+    def __post_init__(self) -> None:
+        for name in SWITCHES:
+            value = getattr(self, name)
+            if not isinstance(value, bool | np.bool_):
+                raise ValueError(f"{name} must be true or false, not {value!r:.40}")
+            object.__setattr__(self, name, bool(value))
+        for name, limit in _LIMITS.items():
+            object.__setattr__(self, name, whole_number(name, getattr(self, name), 1, limit))
+        for name, choices in _CHOICES.items():
+            object.__setattr__(self, name, choose(name, getattr(self, name), choices))
+
+    def __str__(self) -> str:
+        """The shortest text that `as_rules` reads back."""
+        for name, preset in PRESETS.items():
+            if self == preset:
+                return name
+        changed = [f.name for f in fields(self) if getattr(self, f.name) != f.default]
+        return ",".join(f"{name}={getattr(self, name)}".lower() for name in changed)
+
+
+PRESETS = {
+    "standard": Rules(),
+    "stars": Rules(must_beat=True, opener="before_dealer"),
+    "tournament": Rules(must_win=True, max_call=8),
+}
+
+RulesLike: TypeAlias = Rules | str | Mapping[str, Any] | None
+
+
+def as_rules(rules: RulesLike) -> Rules:
+    """Rules from a `Rules`, a dict of its fields, a preset's name, or text like `stars,must_trump,rounds=3`."""
+    if rules is None:
+        return PRESETS["standard"]
+    if isinstance(rules, Rules):
+        return rules
+    if isinstance(rules, Mapping):
+        return Rules(**{str(name): value for name, value in rules.items()})
+    if not isinstance(rules, str):
+        raise ValueError(f"rules must be a Rules or the name of a preset, not {rules!r:.100}")
+    preset, settings = PRESETS["standard"], dict[str, Any]()
+    for part in rules.lower().replace("-", "_").split(","):
+        name, equals, value = (word.strip() for word in part.partition("="))
+        if equals:
+            settings[name] = (
+                int(value) if value.isdecimal() else {"true": True, "false": False}.get(value, value)
+            )
+        elif name in SWITCHES:
+            settings[name] = True
+        else:
+            preset = PRESETS[choose("rules", name, [*PRESETS, *SWITCHES])]
+    return Rules(**{**vars(preset), **settings})
