@@ -1,0 +1,68 @@
+"""The site's files: those in `static/`, and the three that are made here."""
+
+import hashlib
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import safetensors.numpy
+
+from callbreak_env.bots import careful, lookup, make_bot, neural, rule_based
+from callbreak_env.policy import network
+from callbreak_env.policy.checkpoint import Checkpoint, shipped
+from callbreak_env.rules import MAX_EXTRA_ROUNDS, MAX_ROUNDS, PRESETS
+
+STATIC = Path(__file__).parent / "static"
+_SERVED = (".html", ".css", ".js", ".svg", ".png", ".webmanifest")
+
+
+def _constants(name: str) -> bytes:
+    """`engine/constants.js`: the numbers that Python owns. `constants.d.ts` gives their types."""
+    values = {
+        "NETWORK_NAME": name,
+        "PRESETS": {preset: asdict(rules) for preset, rules in PRESETS.items()},
+        "MAX_ROUNDS": MAX_ROUNDS,
+        "MAX_EXTRA_ROUNDS": MAX_EXTRA_ROUNDS,
+        "PERSONALITIES": lookup.PERSONALITIES,
+        "SPADE_HONOURS": careful.SPADE_HONOURS.tolist(),
+        "SIDE_HONOURS": careful.SIDE_HONOURS.tolist(),
+        "SPADE_LENGTH": careful.SPADE_LENGTH.tolist(),
+        "SHORT_SUIT": careful.SHORT_SUIT.tolist(),
+        "CAUTION": careful.CAUTION,
+        "LEAN": rule_based.LEAN,
+        "LEANING": neural.LEANING.tolist(),
+        "CALL_PRICES": network.CALL_PRICES.tolist(),
+    }
+    return "".join(f"export const {key} = {json.dumps(value)};\n" for key, value in values.items()).encode()
+
+
+def _weights(policy: network.Network) -> bytes:
+    """The policy's layers alone, with no critic and nothing of how they were trained."""
+    tensors = {f"{name}.weight": weight.T for name, weight in policy.weights.items()}
+    tensors |= {f"{name}.bias": bias for name, bias in policy.biases.items()}
+    return safetensors.numpy.save(
+        {name: np.ascontiguousarray(array, np.float16) for name, array in tensors.items()}
+    )
+
+
+def site_files(bot: str = "hard") -> dict[str, bytes]:
+    """Every file of the static site, by relative path.
+
+    If `bot` is a checkpoint or a run's folder, its network plays the hard level and gives the hints.
+    With any other bot, the shipped one does."""
+    player, hard = make_bot(bot), Checkpoint.load(shipped("hard")).network()
+    weights = _weights(player.network if isinstance(player, neural.NeuralBot) else hard)
+    files = {
+        path.relative_to(STATIC).as_posix(): path.read_bytes()
+        for path in sorted(STATIC.rglob("*"))
+        if path.suffix in _SERVED
+    }
+    files["weights.safetensors"] = weights
+    files["engine/constants.js"] = _constants("hard" if weights == _weights(hard) else Path(bot).stem)
+
+    # A browser installs a release when the worker's bytes change, so they hold a hash of every file.
+    digest = hashlib.sha256(b"".join(name.encode() + data for name, data in files.items()))
+    release = {"id": digest.hexdigest()[:16], "files": [name for name in files if name != "sw.js"]}
+    files["sw.js"] = f"const RELEASE = {json.dumps(release)};\n".encode() + files["sw.js"]
+    return files
