@@ -1,0 +1,20 @@
+"""The envs' ids. Entry points are named, not imported, so that registering costs nothing."""
+
+import gymnasium
+import pettingzoo
+
+GYMNASIUM_ID = "CallBreak-v0"
+PETTINGZOO_ID = "callbreak_env/callbreak-v0"
+
+
+def register() -> None:
+    """Enter the envs in Gymnasium's and PettingZoo's registries, unless they are there."""
+    if GYMNASIUM_ID not in gymnasium.registry:
+        gymnasium.register(
+            GYMNASIUM_ID,
+            entry_point="callbreak_env.envs.single:CallBreakEnv",
+            vector_entry_point="callbreak_env.envs.vector:CallBreakVectorEnv",
+        )
+    # PettingZoo has had a registry since 1.27.
+    if hasattr(pettingzoo, "register") and PETTINGZOO_ID not in pettingzoo.aec_registry:
+        pettingzoo.register("aec", PETTINGZOO_ID, entry_point="callbreak_env.envs.aec:env")
