@@ -1,0 +1,139 @@
+"""The Gymnasium environment: one seat against bots. docs/gymnasium.md is its manual."""
+
+from __future__ import annotations
+
+import copy
+import warnings
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from callbreak_env.bots import BotSpec
+from callbreak_env.envs import spaces
+from callbreak_env.envs.opponents import Lineup, Opponents
+from callbreak_env.errors import IllegalActionError, as_integer, choose, whole_number
+from callbreak_env.game import Game
+from callbreak_env.kernel.table import Array
+from callbreak_env.render import as_text
+from callbreak_env.rules import RulesLike
+from callbreak_env.tables import Tables
+
+METADATA: dict[str, Any] = {"render_modes": ["ansi", "human", "rgb_array"], "render_fps": 2}
+NEEDS_RESET = "call reset() first: no match has begun, or a bot failed in the last one"
+
+
+def space_for(observation: str) -> gymnasium.Space[Any]:
+    """The observation space that the `observation` argument names."""
+    space = spaces.observation_space()
+    return space if choose("observation", observation, ("dict", "box")) == "dict" else space["observation"]
+
+
+def picture(game: Game, seat: int, render_mode: str | None) -> Any:
+    """What `render` returns for the table as `seat` sees it."""
+    if render_mode is None:
+        warnings.warn("pass render_mode='ansi', 'human' or 'rgb_array' to render", stacklevel=3)
+        return None
+    if render_mode == "rgb_array":
+        from callbreak_env.render import as_image
+
+        return as_image(game, seat)
+    if render_mode == "ansi":
+        return as_text(game, seat)
+    print(as_text(game, seat), end="\n\n")
+    return None
+
+
+class CallBreakEnv(gymnasium.Env[Any, Any]):
+    """The learner has `seat`, or one drawn each match. A step is its move and the bots' moves up to its next.
+
+    `opponents` is one bot, three in play order, or a pool: a dict of weights, or a list of another length.
+    `calls` or `plays` names a bot that takes over that phase of the learner's seat.
+    """
+
+    metadata = METADATA
+
+    def __init__(
+        self,
+        opponents: Opponents = "normal",
+        rules: RulesLike = None,
+        reward: str = "score",
+        *,
+        seat: int | None = None,
+        calls: BotSpec | None = None,
+        plays: BotSpec | None = None,
+        observation: str = "dict",
+        on_illegal: str = "replace",
+        render_mode: str | None = None,
+    ) -> None:
+        self.metadata = copy.deepcopy(METADATA)
+        self.render_mode = render_mode and choose("render_mode", render_mode, METADATA["render_modes"])
+        self.observation_space, self.action_space = space_for(observation), spaces.action_space()
+        self._tables = Tables(None, rules, reward, on_illegal)
+        self._lineup = Lineup(1, opponents, seat, calls, plays)
+        self._game: Game | None = None
+        self._seat = 0
+        self.rules = self._tables.rules
+
+    @property
+    def game(self) -> Game:
+        """The match in play, with every hand in sight. Clone it before stepping it yourself."""
+        if self._game is None:
+            raise gymnasium.error.ResetNeeded(NEEDS_RESET)
+        return self._game
+
+    def set_opponents(self, opponents: Opponents) -> None:
+        """Play against these from the next match on."""
+        self._lineup.set_opponents(opponents)
+
+    def action_masks(self) -> Array:
+        """True for each legal action."""
+        return self.game.observe(self._seat)["action_mask"].astype(np.bool_)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        seed = None if seed is None else whole_number("seed", seed, 0)
+        tables = copy.copy(self._tables)  # the last match's `game` stays as it ended
+        tables.state = tables.state.copy()
+        tables.reset(seed, options)
+        super().reset(seed=seed)
+        if seed is not None:
+            self._lineup.seed(seed)
+        self._lineup.draw(tables.state, np.ones(1, np.bool_))
+        self._tables, self._seat = tables, int(self._lineup.seats[0])
+        self._let_bots_move(Game._at(tables))
+        return self._observe(False)
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        game, replaced = self.game, False
+        try:
+            paid = game.step(action)
+        except IllegalActionError:
+            if game.over or as_integer(action) is None:
+                raise
+            self._tables.object_to(0, action)
+            paid, replaced = game.step(game.legal_actions()[0]), True
+        reward = paid[self._seat] + self._let_bots_move(game)
+        obs, info = self._observe(replaced)
+        return obs, reward, game.over, False, info
+
+    def _let_bots_move(self, game: Game) -> float:
+        """Play on to the learner's turn, and return what it earns meanwhile."""
+        state, reward = self._tables.state, 0.0
+        self._game = None  # if a bot fails, the learner must not move in its place
+        while player := self._lineup.players.get(self._lineup.in_turn(state).item()):
+            reward += game.step(player.moves(state, batched=False).item())[self._seat]
+        self._game = game
+        return reward
+
+    def _observe(self, replaced: bool) -> tuple[Any, dict[str, Any]]:
+        if self.render_mode == "human":
+            self.render()
+        obs = self.game.observe(self._seat)
+        info = {"action_mask": obs["action_mask"].copy(), "illegal_action": replaced, "seat": self._seat}
+        return obs if isinstance(self.observation_space, gymnasium.spaces.Dict) else obs["observation"], info
+
+    def render(self) -> Any:
+        """The table as the learner sees it."""
+        return picture(self.game, self._seat, self.render_mode)

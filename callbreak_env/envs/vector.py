@@ -1,0 +1,232 @@
+"""`CallBreak-v0` natively batched: it gives what `SyncVectorEnv` would, but each bot moves at all its
+tables at once."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from callbreak_env.bots import BotSpec
+from callbreak_env.envs import spaces
+from callbreak_env.envs.opponents import Lineup, Opponents
+from callbreak_env.envs.single import METADATA, NEEDS_RESET, picture, space_for
+from callbreak_env.errors import IllegalActionError, choose, whole_number
+from callbreak_env.game import Game
+from callbreak_env.kernel import batch
+from callbreak_env.kernel.table import STEPS, Array
+from callbreak_env.rules import RulesLike
+from callbreak_env.tables import Tables, _card_numbers, observe
+
+Info = dict[str, Any]
+
+
+def _autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
+    """A mode by its value, such as "SameStep", or its name, such as "same_step"."""
+    try:
+        return AutoresetMode(mode)
+    except ValueError:
+        names = [known.name.lower() for known in AutoresetMode]
+        return AutoresetMode[choose("autoreset_mode", mode, names).upper()]
+
+
+def _options_by_table(options: Mapping[str, Any], count: int) -> list[dict[str, Any]]:
+    """`hands` and `dealer` are for every table, unless they have a leading axis of `count`."""
+    hands, dealer = _card_numbers(options.get("hands")), options.get("dealer")
+    each_hands = np.shape(np.array(hands, object))[:-2][:1] == (count,)
+    each_dealer = np.shape(np.array(dealer, object)) == (count,)
+    return [
+        {"hands": hands[row] if each_hands else hands, "dealer": dealer[row] if each_dealer else dealer}  # type: ignore[index]
+        for row in range(count)
+    ]
+
+
+class CallBreakVectorEnv(VectorEnv[Any, Any, Any]):
+    """`num_envs` tables, with the arguments of `CallBreakEnv` and any of Gymnasium's autoreset modes."""
+
+    metadata = {**METADATA, "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        opponents: Opponents = "normal",
+        rules: RulesLike = None,
+        reward: str = "score",
+        *,
+        seat: int | None = None,
+        calls: BotSpec | None = None,
+        plays: BotSpec | None = None,
+        observation: str = "dict",
+        on_illegal: str = "replace",
+        render_mode: str | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+    ) -> None:
+        self.num_envs = whole_number("num_envs", num_envs, 1)
+        self._tables = Tables(self.num_envs, rules, reward, on_illegal)
+        self._lineup = Lineup(self.num_envs, opponents, seat, calls, plays)
+        self.autoreset_mode = _autoreset_mode(autoreset_mode)
+        self.metadata = {**copy.deepcopy(METADATA), "autoreset_mode": self.autoreset_mode}
+        self.render_mode = render_mode and choose("render_mode", render_mode, METADATA["render_modes"])
+        self.single_observation_space = space_for(observation)
+        self.single_action_space = spaces.action_space()
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self.rules = self._tables.rules
+        self._masks: Array | None = None  # None unless every table waits for the learner, or is over
+
+    def set_opponents(self, opponents: Opponents) -> None:
+        """Play against these from each table's next match on."""
+        self._lineup.set_opponents(opponents)
+
+    def action_masks(self) -> Array:
+        """True for each legal action, (num_envs, 65)."""
+        return self._require_match().copy()
+
+    def _require_match(self) -> Array:
+        if self._masks is None:
+            raise gymnasium.error.ResetNeeded(NEEDS_RESET)
+        return self._masks
+
+    def reset(
+        self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, Info]:
+        """Table n gets `seed + n`, or its own from a list. `options["reset_mask"]` resets only some."""
+        if not isinstance(options, Mapping | None):
+            raise ValueError(f"options must be a dict, not {options!r:.100}")
+        options, seeds = options or {}, self._seeds(seed)
+        chosen = np.ones(self.num_envs, np.bool_)
+        if "reset_mask" in options:
+            self._require_match()
+            chosen = np.asarray(options["reset_mask"])
+            if chosen.shape != (self.num_envs,) or chosen.dtype != np.bool_:
+                raise ValueError(f"reset_mask must be {self.num_envs} bools, one a table")
+        if seed is None and self._tables.started and not options.keys() & {"hands", "dealer"}:
+            batch.restart(self._tables.state, chosen)
+        else:
+            self._deal(chosen, seeds, _options_by_table(options, self.num_envs))
+        if chosen.all() and seeds[0] is not None:
+            super().reset(seed=seeds[0])
+            self._lineup.seed(seeds[0])
+        self._lineup.draw(self._tables.state, chosen)
+        self._advance(np.full(self.num_envs, -1))
+        return self._observe(np.zeros(self.num_envs, np.bool_), chosen)
+
+    def _seeds(self, seed: Any) -> Sequence[int | None]:
+        if seed is None:
+            return [None] * self.num_envs
+        if np.ndim(seed) == 0:
+            first = whole_number("seed", seed, 0)
+            return range(first, first + self.num_envs)
+        if len(seed) != self.num_envs:
+            raise ValueError(f"give one seed, or {self.num_envs}, one a table, not {len(seed)}")
+        return [None if each is None else whole_number("seed", each, 0) for each in seed]
+
+    def _deal(self, chosen: Array, seeds: Sequence[int | None], options: list[dict[str, Any]]) -> None:
+        """Reset each chosen table as a lone one. Nothing changes unless every table's options are good."""
+        state, deals, lone = self._tables.state.copy(), self._tables.deals, Tables(None, self.rules)
+        fixed = {}
+        for row in np.flatnonzero(chosen):
+            lone.state[0], lone.started = state[row], self._tables.started
+            lone.reset(seeds[row], options[row])
+            if lone.deals.size:
+                fixed[row] = lone.deals[0]
+            lone.state["match"] = not lone.deals.size  # the kernel gives fixed deals only to match 0
+            state[row] = lone.state[0]
+        if fixed and lone.deals.shape[1] != deals.shape[1]:
+            if (~chosen & (state["match"] == 0) & (state["step"] < STEPS)).any():
+                raise ValueError(f"other tables are playing {deals.shape[1]} fixed deals: give as many hands")
+            deals = np.zeros((self.num_envs, *lone.deals.shape[1:]), np.int64)
+        for row, boards in fixed.items():
+            deals[row] = boards
+        self._tables.state, self._tables.deals, self._tables.started = state, deals, True
+
+    def step(self, actions: Any) -> tuple[Any, Array, Array, Array, Info]:
+        self._require_match()
+        state = self._tables.state
+        over = state["step"] == STEPS
+        if self.autoreset_mode is AutoresetMode.DISABLED and over.any():
+            raise IllegalActionError(
+                f"table {over.argmax()}: the match is over: call reset(options={{'reset_mask': terminated}})"
+            )
+        legal, replaced = self._tables.check(actions, ~over)
+        self._restart(over)
+        rewards = self._advance(legal)
+        terminated = state["step"] == STEPS
+        final = {}
+        if self.autoreset_mode is AutoresetMode.SAME_STEP and terminated.any():
+            final = self._final(terminated, replaced)
+            replaced &= ~terminated
+            self._restart(terminated)
+            self._advance(np.full(self.num_envs, -1))
+        obs, info = self._observe(replaced, np.ones(self.num_envs, np.bool_))
+        return obs, rewards, terminated, np.zeros(self.num_envs, np.bool_), info | final
+
+    def _restart(self, chosen: Array) -> None:
+        batch.restart(self._tables.state, chosen)
+        self._lineup.draw(self._tables.state, chosen)
+
+    def _advance(self, actions: Array) -> Array:
+        """Play the learner's actions, -1 for none, then the bots' up to its turn. Returns its rewards."""
+        state = self._tables.state
+        self._masks = None  # if a bot fails, the learner must not move in its place
+        rewards, _ = self._tables.step(actions)
+        while (numbers := self._lineup.in_turn(state)).max() >= 0:
+            actions = np.full(self.num_envs, -1)
+            for number, player in self._lineup.players.items():
+                if (rows := np.flatnonzero(numbers == number)).size:
+                    actions[rows] = player.moves(state.take(rows), batched=True)
+            rewards += self._tables.step(actions)[0]
+        return rewards[np.arange(self.num_envs), self._lineup.seats]
+
+    def _in_form(self, obs: dict[str, Array]) -> Any:
+        return obs if isinstance(self.single_observation_space, gymnasium.spaces.Dict) else obs["observation"]
+
+    def _info(self, masks: Array, replaced: Array, rows: Array) -> Info:
+        """In Gymnasium's layout: `_key` marks the tables that report `key`, and the rest hold zeros."""
+        info = {
+            "action_mask": masks.copy() if rows.all() else masks * rows[:, None],
+            "illegal_action": replaced & rows,
+            "seat": self._lineup.seats * rows,
+        }
+        return info | {f"_{key}": rows.copy() for key in info}
+
+    def _observe(self, replaced: Array, rows: Array) -> tuple[Any, Info]:
+        obs = observe(self._tables.state, self._lineup.seats)
+        self._masks = obs["action_mask"].view(np.bool_).copy()
+        if self.render_mode == "human":
+            self.render()
+        return self._in_form(obs), self._info(obs["action_mask"], replaced, rows)
+
+    def _final(self, ended: Array, replaced: Array) -> Info:
+        """What a same-step reset reports of the matches that ended."""
+        rows = np.flatnonzero(ended)
+        vectors, masks = observe(self._tables.state.take(rows), self._lineup.seats[rows]).values()
+        final_obs = np.full(self.num_envs, None)
+        for row, vector, mask in zip(rows.tolist(), vectors, masks, strict=True):
+            final_obs[row] = self._in_form({"observation": vector, "action_mask": mask})
+        final_info = self._info(np.zeros((self.num_envs, masks.shape[1]), np.int8), replaced, ended)
+        return {
+            "final_obs": final_obs,
+            "_final_obs": ended.copy(),
+            "final_info": final_info,
+            "_final_info": ended.copy(),
+        }
+
+    def render(self) -> tuple[Any, ...]:
+        """Each table as its learner sees it."""
+        self._require_match()
+        seats = self._lineup.seats.tolist()
+        return tuple(picture(self._game(row), seat, self.render_mode) for row, seat in enumerate(seats))
+
+    def _game(self, row: int) -> Game:
+        lone = Tables(None, self.rules)
+        lone.state[0] = self._tables.state[row]
+        game = Game._at(lone)
+        if lone.state["step"][0] == STEPS:
+            game._turn = None
+        return game
