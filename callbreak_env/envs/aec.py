@@ -11,7 +11,10 @@ from pettingzoo import AECEnv
 from callbreak_env.envs import spaces
 from callbreak_env.errors import IllegalActionError, as_integer, choose, unknown
 from callbreak_env.game import NO_REWARDS, Game
-from callbreak_env.render import as_text
+from callbreak_env.kernel.table import Array
+from callbreak_env.records import Record, write_records
+from callbreak_env.records.storage import PathLike, prepare_to_append
+from callbreak_env.render import as_image, as_text
 from callbreak_env.rules import RulesLike
 from callbreak_env.tables import Observation, Tables
 
@@ -24,7 +27,7 @@ class CallBreakAEC(AECEnv):  # type: ignore[misc]
 
     metadata: dict[str, Any] = {  # noqa: RUF012
         "name": "callbreak_v0",
-        "render_modes": ["ansi", "human"],
+        "render_modes": ["ansi", "human", "rgb_array"],
         "render_fps": 2,
         "is_parallelizable": False,
     }
@@ -35,11 +38,13 @@ class CallBreakAEC(AECEnv):  # type: ignore[misc]
         reward: str = "score",
         render_mode: str | None = None,
         on_illegal: str = "raise",
+        record: PathLike | None = None,
     ) -> None:
         super().__init__()
         self.metadata = copy.deepcopy(self.metadata)
         self.render_mode = render_mode and choose("render_mode", render_mode, self.metadata["render_modes"])
         self._tables = Tables(None, rules, reward, on_illegal)
+        self._record = None if record is None else prepare_to_append(record)
         self._game: Game | None = None
         self.rules = self._tables.rules
         self.possible_agents = list(AGENTS)
@@ -116,15 +121,19 @@ class CallBreakAEC(AECEnv):  # type: ignore[misc]
         turn = game.turn
         if turn is None:
             self.terminations = dict.fromkeys(AGENTS, True)
+            if self._record is not None:
+                write_records(self._record, [Record.from_game(game, AGENTS)], append=True)
         self.agent_selection = AGENTS[turn or 0]
         if self.render_mode == "human":
             self.render()
 
-    def render(self) -> str | None:
+    def render(self) -> str | Array | None:
         """The table as the selected agent sees it."""
         if self.render_mode is None:
-            warnings.warn("pass render_mode='ansi' or 'human' to env() to render", stacklevel=2)
+            warnings.warn("pass render_mode='ansi', 'human' or 'rgb_array' to env() to render", stacklevel=2)
             return None
+        if self.render_mode == "rgb_array":
+            return as_image(self.game, _SEATS[self.agent_selection])
         text = as_text(self.game, _SEATS[self.agent_selection])
         if self.render_mode == "ansi":
             return text
@@ -136,10 +145,17 @@ class CallBreakAEC(AECEnv):  # type: ignore[misc]
 
 
 def env(
-    rules: RulesLike = None, reward: str = "score", render_mode: str | None = None, on_illegal: str = "raise"
+    rules: RulesLike = None,
+    reward: str = "score",
+    render_mode: str | None = None,
+    on_illegal: str = "raise",
+    record: PathLike | None = None,
 ) -> CallBreakAEC:
-    """A PettingZoo AEC environment: one match of Call Break between `player_0` to `player_3`."""
-    return CallBreakAEC(rules, reward, render_mode, on_illegal)
+    """A PettingZoo AEC environment: one match of Call Break between `player_0` to `player_3`.
+
+    `record` is a file to which every finished match is appended.
+    """
+    return CallBreakAEC(rules, reward, render_mode, on_illegal, record)
 
 
 raw_env = env

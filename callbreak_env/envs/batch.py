@@ -14,6 +14,8 @@ from callbreak_env.errors import whole_number
 from callbreak_env.kernel import batch
 from callbreak_env.kernel.observation import SIZE
 from callbreak_env.kernel.table import Array
+from callbreak_env.records import Recorder
+from callbreak_env.records.storage import PathLike
 from callbreak_env.rules import RulesLike
 from callbreak_env.tables import Observation, Tables
 
@@ -27,7 +29,10 @@ class BatchStep(NamedTuple):
 
 
 class BatchEnv:
-    """`num_tables` matches at once. `threads` shares each step among that many cores."""
+    """`num_tables` matches at once. `threads` shares each step among that many cores.
+
+    `record` is a file to which every finished match is appended.
+    """
 
     def __init__(
         self,
@@ -36,10 +41,12 @@ class BatchEnv:
         reward: str = "score",
         on_illegal: str = "raise",
         threads: int = 1,
+        record: PathLike | None = None,
     ) -> None:
         self.num_tables = whole_number("num_tables", num_tables, 1)
         self.threads = min(whole_number("threads", threads, 1, 1024), self.num_tables)
         self._tables = Tables(self.num_tables, rules, reward, on_illegal)
+        self._recorder = None if record is None else Recorder(record, self._tables)
         self._pool: tuple[int, ThreadPoolExecutor] | None = None
         self.rules = self._tables.rules
         self.single_observation_space = spaces.observation_space()
@@ -54,7 +61,10 @@ class BatchEnv:
 
     def step(self, actions: Any) -> BatchStep:
         """Play one action at each table, for the seat in turn."""
-        return self._advance(*self._tables.check(actions))
+        legal, replaced = self._tables.check(actions)
+        if self._recorder is not None:
+            self._recorder.note(legal)
+        return self._advance(legal, replaced)
 
     def close(self) -> None:
         """Stop the threads, if any. A later step starts them again."""

@@ -1,0 +1,20 @@
+"""Duplicate matches between bots, with honest intervals. docs/evaluation.md is the manual."""
+
+from callbreak_env.arena.contests import compare, evaluate, league
+from callbreak_env.arena.entrants import BotError
+from callbreak_env.arena.results import Comparison, Difference, Evaluation, League, Result, Standing
+from callbreak_env.arena.statistics import Estimate
+
+__all__ = [
+    "BotError",
+    "Comparison",
+    "Difference",
+    "Estimate",
+    "Evaluation",
+    "League",
+    "Result",
+    "Standing",
+    "compare",
+    "evaluate",
+    "league",
+]

@@ -1,0 +1,31 @@
+"""Tables of text, for the terminal."""
+
+import io
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from callbreak_env.render.text import printable
+
+
+class Grid(NamedTuple):
+    title: str
+    heads: Sequence[str]
+    rows: Sequence[Sequence[str]]  # a name, then figures
+
+
+def as_plain_text(title: str, setting: str, grids: Iterable[Grid]) -> str:
+    """No figure is cut or wrapped, however narrow the terminal, and no name is read as markup."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    page = io.StringIO()
+    console = Console(file=page, width=10_000, color_system=None, force_jupyter=False)
+    for grid in grids:
+        columns = (Column(head, justify="right" if n else "left") for n, head in enumerate(grid.heads))
+        table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+        for row in grid.rows:
+            table.add_row(*(Text(printable(cell)) for cell in row))
+        console.print(Text("\n" + printable(grid.title)), table)
+    return "\n".join([printable(title), setting, *(line.rstrip() for line in page.getvalue().splitlines())])

@@ -1,0 +1,197 @@
+"""What the arena returns."""
+
+import dataclasses
+import json
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+from callbreak_env.arena.layout import Grid, as_plain_text
+from callbreak_env.arena.statistics import Estimate
+from callbreak_env.rules import Rules
+
+VERSION = 1
+
+
+@dataclass(frozen=True)
+class Standing:
+    """How one bot did. All but `wins` are a round."""
+
+    name: str
+    margin: Estimate  # its points less the mean of the other three
+    wins: Estimate  # the share of matches won; a tie is split
+    call: Estimate
+    made: Estimate  # the share of calls made
+    tricks: Estimate
+    overtricks: Estimate  # tricks beyond a call that was made
+    sunk: Estimate  # how many of the other three missed their calls
+    outcomes: tuple[tuple[int, ...], ...] = field(repr=False)  # rounds, by [call][tricks won]
+    faults: dict[str, int]  # such as timeouts, for a bot that counts them
+
+
+@dataclass(frozen=True)
+class Result:
+    """`print` shows it as tables."""
+
+    rules: Rules
+    seed: int
+    deals: int  # each is the cards of a whole match, and is played four times by every line-up
+    matches: int  # of each line-up
+    standings: tuple[Standing, ...]
+
+    @property
+    def title(self) -> str:
+        raise NotImplementedError
+
+    @property
+    def reach(self) -> float:
+        """The widest of the intervals that `precision` is about."""
+        raise NotImplementedError
+
+    def as_dict(self) -> dict[str, Any]:
+        """Plain values, as in the JSON. What one deal cannot tell is None."""
+        fields = dataclasses.asdict(self, dict_factory=_finite)
+        return {"version": VERSION, "kind": type(self).__name__.lower(), **fields}
+
+    def as_json(self) -> str:
+        return json.dumps(self.as_dict(), allow_nan=False)
+
+    def as_html(self) -> str:
+        """A page with tables and plots, which needs no other file."""
+        from callbreak_env.arena.report import as_html
+
+        return as_html(self)
+
+    def __str__(self) -> str:
+        return as_plain_text(self.title, self._setting(), self._grids())
+
+    def _setting(self) -> str:
+        return (
+            f"{self.matches:,} matches{self._each()} on {self.deals:,} deals, rules {self.rules}, "
+            f"seed {self.seed}; ± is a 95% interval"
+        )
+
+    def _each(self) -> str:
+        return ""
+
+    def _grids(self) -> list[Grid]:
+        strength = Grid(
+            "Strength",
+            ("Bot", "Margin a round", "Matches won", "Mean call", "Calls made"),
+            [
+                (s.name, f"{s.margin:+.3f}", f"{s.wins:.1%}", f"{s.call:.2f}", f"{s.made:.1%}")
+                for s in self.standings
+            ],
+        )
+        habits = Grid(
+            "Habits, a round",
+            ("Bot", "Tricks won", "Overtricks", "Opponents sunk"),
+            [(s.name, f"{s.tricks:.2f}", f"{s.overtricks:.2f}", f"{s.sunk:.2f}") for s in self.standings],
+        )
+        faults = [(s.name, kind, f"{n:,}") for s in self._everyone() for kind, n in s.faults.items()]
+        return [strength, habits, *([Grid("Faults", ("Bot", "Fault", "Times"), faults)] if faults else [])]
+
+    def _everyone(self) -> tuple[Standing, ...]:
+        return self.standings
+
+
+@dataclass(frozen=True)
+class Evaluation(Result):
+    """One table. The first standing is the evaluated bot's, and the others are its opponents'."""
+
+    players: tuple[str, ...]  # clockwise
+    margin: Estimate
+    wins: Estimate
+    call: Estimate
+    made: Estimate
+
+    @property
+    def title(self) -> str:
+        return f"{self.players[0]} against {_three(self.players[1:])}"
+
+    @property
+    def reach(self) -> float:
+        return self.margin.reach
+
+
+@dataclass(frozen=True)
+class Difference:
+    """The first bot's result less another's, deal by deal."""
+
+    other: str
+    margin: Estimate
+    wins: Estimate
+
+
+@dataclass(frozen=True)
+class Comparison(Result):
+    """Several bots, each against the same opponents on the same deals."""
+
+    against: tuple[str, ...]
+    differences: tuple[Difference, ...]  # one for each bot after the first
+    opponents: tuple[Standing, ...]  # over all the line-ups
+
+    @property
+    def title(self) -> str:
+        return f"{', '.join(s.name for s in self.standings)}: each against {_three(self.against)}"
+
+    @property
+    def reach(self) -> float:
+        return max(difference.margin.reach for difference in self.differences)
+
+    def _each(self) -> str:
+        return " each"
+
+    def _everyone(self) -> tuple[Standing, ...]:
+        return self.standings + self.opponents
+
+    def _grids(self) -> list[Grid]:
+        strength, *rest = super()._grids()
+        rows = [(d.other, f"{d.margin:+.3f}", f"{d.wins:+.1%}", _verdict(d.margin)) for d in self.differences]
+        heads = ("Other bot", "Margin a round", "Matches won", "Verdict")
+        return [strength, Grid(f"Lead of {self.standings[0].name}, on the same deals", heads, rows), *rest]
+
+
+@dataclass(frozen=True)
+class League(Result):
+    """Every bot against three of every other, best first. A standing is over the bot's lone seats."""
+
+    ratings: tuple[Estimate, ...]  # in points a round, with the league's mean at 0
+    pairings: tuple[tuple[Estimate | None, ...], ...]  # [i][j] is the margin of i against three of j
+
+    @property
+    def title(self) -> str:
+        return f"League of {len(self.standings)} bots"
+
+    @property
+    def reach(self) -> float:
+        return max(rating.reach for rating in self.ratings)
+
+    def _each(self) -> str:
+        return " a pairing"
+
+    def _grids(self) -> list[Grid]:
+        names = [f"{rank}. {standing.name}" for rank, standing in enumerate(self.standings, 1)]
+        ratings = [(name, f"{rating:+.3f}") for name, rating in zip(names, self.ratings, strict=True)]
+        pairings = [
+            (name, *("" if margin is None else f"{margin:+.2f}" for margin in row))
+            for name, row in zip(names, self.pairings, strict=True)
+        ]
+        heads = ("Bot", *(f"{rank}." for rank in range(1, len(names) + 1)))
+        return [
+            Grid("Ratings", ("Bot", "Points a round"), ratings),
+            Grid("Margin of each row's bot against three of each column's", heads, pairings),
+            *super()._grids(),
+        ]
+
+
+def _finite(items: list[tuple[str, Any]]) -> dict[str, Any]:
+    return {key: None if isinstance(value, float) and math.isinf(value) else value for key, value in items}
+
+
+def _three(names: tuple[str, ...]) -> str:
+    return f"three of {names[0]}" if len(set(names)) == 1 else f"{names[0]}, {names[1]} and {names[2]}"
+
+
+def _verdict(lead: Estimate) -> str:
+    return "ahead" if lead.low > 0 else "behind" if lead.high < 0 else "too close to tell"

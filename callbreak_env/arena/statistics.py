@@ -1,0 +1,65 @@
+"""Means with 95% intervals, gathered a block of deals at a time."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from callbreak_env.kernel.table import Array
+
+_Z = 1.959964
+_FIRST_QUANTILES = (math.inf, 12.7062, 4.3027, 3.1824, 2.7764)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A mean over deals, its standard error, and its 95% interval. With one deal, the error is infinite."""
+
+    mean: float
+    error: float
+    low: float
+    high: float
+
+    @property
+    def reach(self) -> float:
+        """Half the interval's width."""
+        return (self.high - self.low) / 2
+
+    def __format__(self, spec: str) -> str:
+        """The mean ± the reach of its interval, both in the given format."""
+        reach = format(self.reach, spec.lstrip("+") or ".3f") if math.isfinite(self.error) else "?"
+        return f"{self.mean:{spec or '.3f'}} ± {reach}"
+
+    def __str__(self) -> str:
+        return format(self)
+
+
+def student(freedom: int) -> float:
+    """The 97.5% quantile of Student's t, within 0.002 (Abramowitz and Stegun, 26.7.5)."""
+    if freedom < len(_FIRST_QUANTILES):
+        return _FIRST_QUANTILES[freedom]
+    terms = (_Z, 2.372271, 2.822499, 2.555850, 1.589534)
+    return sum(term / freedom**power for power, term in enumerate(terms))
+
+
+class Moments:
+    """The running mean and spread of an array of measures, in constant memory."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self._mean: Array = np.zeros(())
+        self._squares: Array = np.zeros(())
+
+    def add(self, values: Array) -> None:
+        """Take in independent samples, one a row."""
+        count, mean = len(values), values.mean(axis=0)
+        shift, share = mean - self._mean, count / (self.count + count)
+        self._squares = self._squares + ((values - mean) ** 2).sum(axis=0) + shift**2 * self.count * share
+        self._mean = self._mean + shift * share
+        self.count += count
+
+    def estimate(self, *index: int) -> Estimate:
+        mean, freedom = round(float(self._mean[index]), 12) + 0.0, self.count - 1  # an exact tie reads 0.0
+        error = round(math.sqrt(self._squares[index] / freedom / self.count), 12) if freedom else math.inf
+        reach = student(freedom) * error
+        return Estimate(mean, error, mean - reach, mean + reach)

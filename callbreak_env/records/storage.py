@@ -1,0 +1,94 @@
+"""Files of records, read and written a line at a time."""
+
+import codecs
+import io
+import json
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TypeAlias
+
+from callbreak_env.records.lines import from_fields, to_line
+from callbreak_env.records.record import Record
+
+PathLike: TypeAlias = str | os.PathLike[str]
+MAX_LINE = 1_000_000  # characters; a match of 110 rounds takes 50,000
+
+
+def read_records(path: PathLike) -> Iterator[Record]:
+    """Each match of a file in turn, checked against its rules. A wrong one raises ValueError."""
+    path = Path(path).expanduser()
+    with path.open("rb") as raw:
+        wide = raw.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+        text = io.TextIOWrapper(raw, "utf-16" if wide else "utf-8", "replace" if wide else "surrogateescape")
+        for number, line in enumerate(iter(lambda: text.readline(MAX_LINE), ""), 1):
+            try:
+                record = _read_line(line)
+            except ValueError as error:
+                raise ValueError(f"{path}, line {number}: {error}") from None
+            if record is not None:
+                yield record
+
+
+def _read_line(line: str) -> Record | None:
+    if len(line) == MAX_LINE:
+        raise ValueError(f"it has over {MAX_LINE:,} characters: put each match on a line of its own")
+    try:
+        line.encode()
+    except UnicodeEncodeError:  # it was not UTF-8
+        line = line.encode(errors="surrogateescape").decode("cp1252", errors="replace")
+    if not (line := line.strip().strip("\ufeff\x1a")):
+        return None
+    try:
+        return from_fields(json.loads(line))
+    except json.JSONDecodeError as error:
+        raise ValueError(
+            f"it is cut off or is not JSON ({error.msg}, column {error.colno}): "
+            "put each whole match on a line of its own"
+        ) from None
+    except RecursionError:
+        raise ValueError("it is nested too deeply to be a record") from None
+
+
+def write_records(path: PathLike, records: Iterable[Record], append: bool = False) -> int:
+    """Save matches, and return how many. Without `append`, the file is replaced whole or not at all."""
+    path = Path(path).expanduser()
+    if append:
+        return _write(prepare_to_append(path), records, "ab")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
+    try:
+        count = _write(draft, records, "wb")
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    return count
+
+
+def _write(path: Path, records: Iterable[Record], mode: str) -> int:
+    """One system call a line, so that processes which append to one file never mix their lines."""
+    count = 0
+    with path.open(mode) as file:
+        for record in records:
+            file.write(to_line(record).encode(errors="backslashreplace") + b"\n")
+            file.flush()
+            count += 1
+    return count
+
+
+def prepare_to_append(path: PathLike) -> Path:
+    """Make sure that lines can be added to `path`, and that it holds records or nothing."""
+    if not isinstance(path, str | os.PathLike):
+        raise ValueError(f"record must be the path of a file, not {path!r:.100}")
+    path = Path(path).expanduser().absolute()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a+b") as file:
+        file.seek(0)
+        start = file.read(MAX_LINE // 10).removeprefix(codecs.BOM_UTF8).lstrip()
+        if start and not (start.startswith(b"{") and b'"deals"' in start.lower()):
+            raise ValueError(f"{path} holds something other than records in UTF-8: name another file")
+        if start:
+            file.seek(-1, os.SEEK_END)
+            if file.read(1) != b"\n":
+                file.write(b"\n")
+    return path
