@@ -1,6 +1,7 @@
 """Reading text as editors save it, and writing files whole or not at all."""
 
 import codecs
+import contextlib
 import os
 from pathlib import Path
 
@@ -26,5 +27,8 @@ def write_atomically(path: Path, data: bytes) -> None:
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None  # not the draft's name
     finally:
-        draft.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):
+            draft.unlink()

@@ -173,7 +173,6 @@ class Game:
         """A copy that plays on apart from this one, with the same later deals."""
         twin = object.__new__(type(self))
         twin._tables, twin._turn, twin._finished = copy.copy(self._tables), self._turn, self._finished.copy()
-        twin._tables.state = self._tables.state.copy()
         return twin
 
     __copy__ = clone
@@ -190,7 +189,7 @@ class Game:
         twin._tables.deals = twin._tables.deals[:, :0].copy()
         if self.rules.hidden_calls and self.calling:
             hidden = (state["calls"] > 0) & (np.arange(4) != seat)
-            usual = np.random.default_rng(seed).integers(2, 5, hidden.sum())
+            usual = np.random.default_rng(abs(stream)).integers(2, 5, hidden.sum())
             state["calls"][hidden] = np.minimum(usual, self.rules.max_call)
         return twin
 

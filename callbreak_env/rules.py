@@ -1,5 +1,6 @@
 """The house rules of a table, and their presets. docs/rules.md explains each."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any, Literal, Self, TypeAlias
@@ -71,7 +72,7 @@ RulesLike: TypeAlias = Rules | str | Mapping[str, Any] | None
 
 
 def as_rules(rules: RulesLike) -> Rules:
-    """Rules from a `Rules`, a dict of its fields, a preset's name, or text like `stars,must_trump,rounds=3`."""
+    """Rules from a `Rules`, a dict of its fields, a preset's name, or text like `stars,rounds=3`."""
     if rules is None:
         return PRESETS["standard"]
     if isinstance(rules, Rules):
@@ -80,15 +81,17 @@ def as_rules(rules: RulesLike) -> Rules:
         return Rules(**{str(name): value for name, value in rules.items()})
     if not isinstance(rules, str):
         raise ValueError(f"rules must be a Rules or the name of a preset, not {rules!r:.100}")
-    preset, settings = PRESETS["standard"], dict[str, Any]()
-    for part in rules.lower().replace("-", "_").split(","):
+    presets, settings = list[str](), dict[str, Any]()
+    for part in re.sub(r"(?<=\w)-", "_", rules.lower()).split(","):
         name, equals, value = (word.strip() for word in part.partition("="))
         if equals:
-            settings[name] = (
-                int(value) if value.isdecimal() else {"true": True, "false": False}.get(value, value)
-            )
+            number = re.fullmatch(r"-?\d{1,100}", value)
+            settings[name] = int(value) if number else {"true": True, "false": False}.get(value, value)
         elif name in SWITCHES:
             settings[name] = True
         else:
-            preset = PRESETS[choose("rules", name, [*PRESETS, *SWITCHES])]
+            presets.append(choose("rules", name, [*PRESETS, *SWITCHES]))
+    if len(presets) > 1:
+        raise ValueError(f"give one preset and any changes to it, not both {presets[0]} and {presets[1]}")
+    preset = PRESETS[presets[0] if presets else "standard"]
     return Rules(**{**vars(preset), **settings})

@@ -85,12 +85,16 @@ def why_illegal(table: Any, action: object) -> str:
 
 def _card_numbers(hands: Any) -> Any:
     """`hands` with any names turned into numbers."""
+    if isinstance(hands, np.ndarray) and hands.dtype.kind in "UO":
+        hands = hands.tolist()
     if isinstance(hands, str):
         return parse_cards(hands)
-    if isinstance(hands, list | tuple):
-        named = all(isinstance(name, str) and len(name.split()) == 1 for name in hands) and len(hands) != 4
-        return parse_cards(hands) if named else [_card_numbers(part) for part in hands]
-    return hands
+    if not isinstance(hands, list | tuple):
+        return hands
+    one_hand = len(hands) != 4 and not any(isinstance(part, list | tuple | np.ndarray) for part in hands)
+    if one_hand and not any(isinstance(name, str) and len(name.split()) > 2 for name in hands):
+        return parse_cards(hands)
+    return [_card_numbers(part) for part in hands]
 
 
 def _fixed_deals(hands: Any, leading: tuple[int, ...], most: int) -> Array:
@@ -112,9 +116,10 @@ def _fixed_deals(hands: Any, leading: tuple[int, ...], most: int) -> Array:
     boards: Array = np.bitwise_or.reduce(1 << cards, axis=-1)
     for row, number in np.argwhere(np.bitwise_or.reduce(boards, axis=-1) != (1 << CARDS) - 1)[:1]:
         counts = np.bincount(cards[row, number].ravel(), minlength=CARDS)
+        repeated, missing = card_name(int(counts.argmax())), card_name(int(counts.argmin()))
         raise ValueError(
-            f"deal {number + 1}{f' of table {row}' if leading else ''} repeats {card_name(int(counts.argmax()))} "
-            f"and lacks {card_name(int(counts.argmin()))}: deal each of the 52 cards once"
+            f"deal {number + 1}{f' of table {row}' if leading else ''} repeats {repeated} "
+            f"and lacks {missing}: deal each of the 52 cards once"
         )
     return boards
 
@@ -136,6 +141,12 @@ class Tables:
         self.deals: Array = np.zeros((count, 0, 4), np.int64)
         self.started = self._warned = False
         set_rules(self.state, self.rules)
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        """Every copy gets arrays of its own: unpickled ones may be read-only, as in Ray."""
+        vars(self).update(attributes)
+        self.state = self.state.view(np.uint8).copy().view(TABLE)  # far quicker than field by field
+        self.deals = self.deals.copy()
 
     def reset(self, seed: object = None, options: Mapping[str, Any] | None = None) -> None:
         """Start a match everywhere. Without a seed the deals go on from the last one's streams."""
@@ -161,18 +172,18 @@ class Tables:
         """Legal actions for `step`, and which were replaced. Tables that are not `active` get -1."""
         if not self.started:
             raise RuntimeError("call reset() before step()")
-        given = np.asarray(actions)
         mixed = isinstance(actions, list | tuple) and any(as_integer(action) is None for action in actions)
+        given = np.empty(len(actions)) if mixed else np.asarray(actions)  # type: ignore[arg-type]
         if given.shape != self.state.shape or given.dtype.kind not in "iu" or mixed:
             raise IllegalActionError(
                 f"expected {len(self.state)} whole numbers, one action a table, "
                 f"not {'mixed values' if mixed else given.dtype} shaped {given.shape}"
             )
         legal, replaced = given.astype(np.int64), np.empty(len(given), np.bool_)
-        batch.replace_illegal(self.state, legal, replaced)
+        count = batch.replace_illegal(self.state, legal, replaced)
         if active is not None:
             legal[~active], replaced[~active] = -1, False
-        if replaced.any():
+        if count and replaced.any():
             row = int(replaced.argmax())
             self.object_to(row, int(given[row]))
         return legal, replaced

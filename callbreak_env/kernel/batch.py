@@ -54,13 +54,16 @@ def next_keys(tables: Array) -> None:
 
 
 @jit
-def replace_illegal(tables: Array, actions: Array, replaced: Array) -> None:
-    """Put the lowest legal action in place of each illegal one."""
+def replace_illegal(tables: Array, actions: Array, replaced: Array) -> int:
+    """Put the lowest legal action in place of each illegal one. Returns how many there were."""
+    count = 0
     for row in range(len(tables)):
         table = tables[row]
-        replaced[row] = not is_legal(table, actions[row])
-        if replaced[row]:
+        replaced[row] = illegal = not is_legal(table, actions[row])
+        if illegal:
             actions[row] = CALL_ZERO + 1 if table.step < CALLS else lowest(legal_cards(table))
+            count += 1
+    return count
 
 
 @jit
@@ -107,13 +110,45 @@ def step_one(tables: Array, action: int) -> int:
 
 
 @jit
+def _next_match(table: Table) -> None:
+    table.key = branch(table.key, -1)
+    table.match += 1
+    start_match(table, -1)
+
+
+@jit
 def restart(tables: Array, chosen: Array) -> None:
     """Begin the next match at the chosen tables, with the deals that a reset without a seed would give."""
     for row in range(len(tables)):
         if chosen[row]:
-            tables[row].key = branch(tables[row].key, -1)
-            tables[row].match += 1
-            start_match(tables[row], -1)
+            _next_match(tables[row])
+
+
+@jit
+def advance(
+    tables: Array,
+    actions: Array,
+    deals: Array,
+    obs: Array,
+    masks: Array,
+    seats: Array,
+    rewards: Array,
+    done: Array,
+    reward: int,
+    scale: int,
+) -> None:
+    """`step`, `restart` and `observe_all` for the seat in turn, in one pass over memory."""
+    for row in range(len(tables)):
+        table = tables[row]
+        for seat in range(4):
+            rewards[row, seat] = 0
+        if actions[row] >= 0:
+            play(table, actions[row])
+        done[row] = table.step == STEPS and _pay(table, deals, reward, scale, rewards, row)
+        if done[row]:
+            _next_match(table)
+        seats[row] = table.turn
+        observe(table, table.turn, obs, masks, row)
 
 
 @jit

@@ -31,27 +31,46 @@ lowest = _instruction(lambda builder, cards: builder.cttz(cards, false_bit))
 highest = _instruction(lambda builder, cards: builder.sub(cards.type(63), builder.ctlz(cards, false_bit)))
 
 
+def _pick(_context: Any, _condition: Any, _yes: Any, _no: Any) -> Any:
+    def build(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        choice = builder.select(*args)
+        choice.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return choice
+
+    return types.int64(types.boolean, types.int64, types.int64), build
+
+
+# `yes if condition else no`, kept free of a branch: one that turns on the cards is often mispredicted.
+pick = cast(Callable[[bool, int, int], int], intrinsic(_pick))
+
+
 @jit
 def suit_cards(suit: int) -> int:
     return CLUBS << 13 * suit
 
 
 @jit
+def suit_of(card: int) -> int:
+    """`card // 13`, without the division."""
+    return card * 5 >> 6
+
+
+@jit
 def above(card: int) -> int:
     """The higher cards of the same suit."""
-    return suit_cards(card // 13) & -(2 << card)
+    return suit_cards(suit_of(card)) & -(2 << card)
 
 
 @jit
 def below(card: int) -> int:
     """The lower cards of the same suit."""
-    return suit_cards(card // 13) & ((1 << card) - 1)
+    return suit_cards(suit_of(card)) & ((1 << card) - 1)
 
 
 @jit
 def stronger(card: int) -> int:
     """The cards that take a trick which `card` is winning."""
-    return above(card) | (SPADES if card // 13 != SPADE else 0)
+    return (suit_cards(suit_of(card)) | SPADES) & -(2 << card)
 
 
 @jit

@@ -4,6 +4,8 @@ import contextlib
 import functools
 import hashlib
 import os
+import pickle
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -29,13 +31,29 @@ def _fingerprint(folder: Path) -> str:
     return digest.hexdigest()
 
 
+class _SealedFiles(IndexDataCacheFile):  # type: ignore[misc]
+    """Each entry carries its own label and checksum. numba writes the index and the code apart, so a kill,
+    or two processes that compile at once, can leave the index pointing at other code."""
+
+    def save(self, key: Any, code: Any) -> None:
+        entry = self._dump(((self._source_stamp, key), code))
+        super().save(key, (zlib.crc32(entry), entry))
+
+    def load(self, key: Any) -> Any:
+        checksum, entry = super().load(key) or (None, b"")
+        if checksum != zlib.crc32(entry):
+            return None
+        label, code = pickle.loads(entry)
+        return code if label == (self._source_stamp, key) else None
+
+
 class _Cache(FunctionCache):  # type: ignore[misc]
     """numba's own cache watches only the function's file, and trusts whatever it finds on disk."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
         stamp = _fingerprint(Path(function.__code__.co_filename).parent)
-        self._cache_file = IndexDataCacheFile(self._cache_path, self._impl.filename_base, stamp)
+        self._cache_file = _SealedFiles(self._cache_path, self._impl.filename_base, stamp)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
@@ -52,7 +70,18 @@ class _Cache(FunctionCache):  # type: ignore[misc]
 
 def jit(function: F) -> F:
     """Compile `function` on its first call."""
-    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    return _compile(function, inline=False)
+
+
+def inlined(function: F) -> F:
+    """`jit`, for the few large functions that run once a table in a batch's inner loop."""
+    return _compile(function, inline=True)
+
+
+def _compile(function: F, inline: bool) -> F:
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, forceinline=inline)(
+        function
+    )
     if not numba.config.DISABLE_JIT:
         with contextlib.suppress(RuntimeError, OSError):  # no folder is writable
             compiled._cache = _Cache(function)

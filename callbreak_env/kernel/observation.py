@@ -9,15 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from callbreak_env.cards import ACTIONS, CALL_ZERO, CARDS
-from callbreak_env.kernel.bits import lowest, size, suit_cards
-from callbreak_env.kernel.compiler import jit
+from callbreak_env.cards import CALL_ZERO, CARDS
+from callbreak_env.kernel.bits import lowest, size, suit_cards, suit_of
+from callbreak_env.kernel.compiler import inlined, jit
+from callbreak_env.kernel.spread import spread, spread_values
 from callbreak_env.kernel.table import (
     CALLS,
     STEPS,
     Array,
     Table,
     clear_round,
+    gone,
     legal_cards,
     play,
     seat_after,
@@ -67,66 +69,64 @@ def _place(table: Table, viewer: int, seat: int) -> int:
 
 
 @jit
+def _over(number: int, scale: int) -> np.float32:
+    return np.float32(number) / np.float32(scale)
+
+
+@inlined
 def observe(table: Table, viewer: int, out: Array, masks: Array, row: int) -> None:
     """Write what `viewer` sees into one row of `out` and `masks`."""
-    for column in range(SIZE):
+    step, mover = table.step, _place(table, viewer, table.turn)
+    cards = legal_cards(table) if mover == 0 and step >= CALLS else 0
+    most = table.max_call if mover == 0 and step < CALLS else 0
+    spread(masks, row, 0, cards)
+    for call in range(1, 14):
+        masks[row, CALL_ZERO + call] = 0
+    for call in range(1, most + 1):
+        masks[row, CALL_ZERO + call] = 1
+
+    spread(out, row, HAND, table.hand[viewer])
+    for place in range(4):
+        played = table.played[seat_after(table, viewer, place)]
+        spread_values(out, row, PLAYED + CARDS * place, played, table.trick_of, 19, 32)
+    for column in range(TRICK, SIZE):
         out[row, column] = 0
-    hand = table.hand[viewer]
-    while hand:
-        out[row, np.uint64(HAND + lowest(hand))] = 1  # an unsigned index skips numba's test for wrapping
-        hand &= hand - 1
-    count = max(table.step - CALLS, 0)
-    for n in range(count):
-        place = _place(table, viewer, table.players[n])
-        out[row, np.uint64(PLAYED + CARDS * place + table.cards[n])] = np.float32(20 + (n >> 2)) / np.float32(
-            32
-        )
-    for n in range(count & ~3, count):
-        place, card = _place(table, viewer, table.players[n]), table.cards[n]
-        if place:
-            out[row, TRICK + 5 * (place - 1) + card // 13] = 1
-            out[row, TRICK + 5 * place - 1] = (card % 13 + 1) / 16
     if table.trick:
         out[row, LED + table.led] = 1
         out[row, WINNING + _place(table, viewer, table.winner)] = 1
+        for n in range((step - CALLS) & ~3, step - CALLS):
+            place, card = _place(table, viewer, table.players[n]), table.cards[n]
+            if place:
+                out[row, TRICK + 5 * (place - 1) + suit_of(card)] = 1
+                out[row, TRICK + 5 * place - 1] = _over(card - 13 * suit_of(card) + 1, 16)
     for place in range(4):
         seat = seat_after(table, viewer, place)
-        call = visible_call(table, viewer, seat)
-        out[row, CALLED + place] = call / 4
-        out[row, WON + place] = table.won[seat] / 4
-        out[row, NEEDED + place] = max(call - table.won[seat], 0) / 4
-        out[row, TOTALS + place] = table.totals[seat] / 128
+        call, won, possible = visible_call(table, viewer, seat), table.won[seat], ~table.lacks[seat]
+        out[row, TOTALS + place] = _over(table.totals[seat], 128)
+        out[row, CALLED + place] = _over(call, 4)
+        out[row, WON + place] = _over(won, 4)
+        out[row, NEEDED + place] = _over(max(call - won, 0), 4)
         if place:
             for suit in range(4):
-                out[row, VOIDS + 4 * (place - 1) + suit] = suit_cards(suit) & ~table.lacks[seat] == 0
+                out[row, VOIDS + 4 * (place - 1) + suit] = suit_cards(suit) & possible == 0
     out[row, OPENER + _place(table, viewer, table.opener)] = 1
-    out[row, TURN + _place(table, viewer, table.turn)] = table.step < STEPS
-    out[row, CALLING] = table.step < CALLS
-    out[row, STEP] = table.step / 64
-    out[row, ROUNDS_LEFT] = (table.rounds - 1 - table.round) / 8
+    out[row, TURN + mover] = step < STEPS
+    out[row, CALLING] = step < CALLS
+    out[row, STEP] = _over(step, 64)
+    out[row, ROUNDS_LEFT] = _over(table.rounds - 1 - table.round, 8)
     out[row, RULES] = table.must_beat
     out[row, RULES + 1] = table.must_win
     out[row, RULES + 2] = table.must_trump
     out[row, RULES + 3] = table.hidden_calls
     out[row, RULES + 4] = table.extra_rounds
-    out[row, MAX_CALL] = table.max_call / 16
-
-    for action in range(ACTIONS):
-        masks[row, action] = 0
-    if viewer == table.turn and table.step < CALLS:
-        for call in range(1, table.max_call + 1):
-            masks[row, CALL_ZERO + call] = 1
-    elif viewer == table.turn:
-        cards = legal_cards(table)
-        while cards:
-            masks[row, np.uint64(lowest(cards))] = 1
-            cards &= cards - 1
+    out[row, MAX_CALL] = _over(table.max_call, 16)
 
 
 @jit
 def _whole(value: float, scale: int, low: int, high: int) -> int:
     """The integer that was divided by `scale`, held within its range whatever the input."""
-    return min(max(int(np.rint(value * scale)), low), high)
+    number = np.rint(value * scale)
+    return int(min(number, high)) if number > low else low
 
 
 @jit
@@ -150,16 +150,15 @@ def _decode(obs: Array, row: int, table: Table, order: Array) -> bool:
         for card in range(CARDS):
             cards |= (obs[row, np.uint64(PLAYED + CARDS * seat + card)] > 0) << card
         while cards:
-            order[_whole(obs[row, PLAYED + CARDS * seat + lowest(cards)], 32, 20, 32) - 20, seat] = lowest(
-                cards
-            )
+            card = lowest(cards)
+            order[_whole(obs[row, PLAYED + CARDS * seat + card], 32, 20, 32) - 20, seat] = card
             cards &= cards - 1
     for step in range(_whole(obs[row, STEP], 64, 0, STEPS)):
         if step < CALLS:
             table.calls[table.turn] = _whole(obs[row, CALLED + table.turn], 4, 0, 13)
             table.turn, table.step = seat_after(table, table.turn, 1), step + 1
             continue
-        card = np.int64(order[(step - CALLS) >> 2, table.turn])
+        card = order[(step - CALLS) >> 2, table.turn]
         if card < 0:
             return False
         play(table, card)
@@ -168,7 +167,7 @@ def _decode(obs: Array, row: int, table: Table, order: Array) -> bool:
     for card in range(CARDS):
         hand |= (obs[row, HAND + card] > 0) << card
     table.hand[0] = hand
-    everyone = table.played[0] | table.played[1] | table.played[2] | table.played[3]
+    everyone = gone(table)
     counted = size(everyone) == max(table.step - CALLS, 0) and size(hand | table.played[0]) == 13
     return counted and not hand & everyone and table.max_call > 0
 
@@ -177,7 +176,7 @@ def _decode(obs: Array, row: int, table: Table, order: Array) -> bool:
 def decode(obs: Array, views: Array) -> int:
     """Fill `views` with the tables that the rows of `obs` show, the observer in seat 0 and the other
     hands empty. Returns the first row that is no observation, or -1."""
-    order = np.empty((13, 4), np.int8)
+    order = np.empty((13, 4), np.int64)
     for row in range(len(views)):
         if not _decode(obs, row, views[row], order):
             return row

@@ -9,8 +9,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from callbreak_env.cards import CALL_ZERO, CARDS
-from callbreak_env.kernel.bits import DECK, SPADE, SPADES, branch, draw, stronger, suit_cards, under
-from callbreak_env.kernel.compiler import jit
+from callbreak_env.kernel.bits import (
+    DECK,
+    SPADE,
+    SPADES,
+    branch,
+    draw,
+    pick,
+    stronger,
+    suit_cards,
+    suit_of,
+    under,
+)
+from callbreak_env.kernel.compiler import inlined, jit
 from callbreak_env.rules import MAX_EXTRA_ROUNDS
 
 CALLS = 4
@@ -20,6 +31,7 @@ Array: TypeAlias = NDArray[Any]
 _Number: TypeAlias = Annotated[int, "i8", ()]
 _BySeat: TypeAlias = Annotated[list[int], "i8", 4]
 _ByPlay: TypeAlias = Annotated[list[int], "i1", CARDS]
+_ByCard: TypeAlias = Annotated[list[int], "i1", CARDS + 4]  # filled out to whole words
 
 
 class Table(Protocol):
@@ -33,6 +45,7 @@ class Table(Protocol):
     totals: _BySeat  # of finished rounds
     cards: _ByPlay  # this round's cards, in the order played
     players: _ByPlay  # and the seat that played each
+    trick_of: _ByCard  # for each card played, the number of its trick, from 1
     step: _Number  # 0 to STEPS; it stays at STEPS only when the match is over
     turn: _Number
     opener: _Number
@@ -87,14 +100,11 @@ def legal_cards(table: Table) -> int:
     if not table.trick:
         return cards
     following = cards & suit_cards(table.led)
-    if following:
-        cards, forced = following, table.must_beat
-    else:
-        forced = table.must_win
-        if table.must_trump and cards & SPADES:
-            cards &= SPADES
-    winners = cards & stronger(table.best)
-    return winners if forced and winners else cards
+    trumps = pick(table.must_trump != 0, cards & SPADES, 0)
+    cards = pick(following != 0, following, pick(trumps != 0, trumps, cards))
+    forced = pick(following != 0, table.must_beat, table.must_win)
+    winners = pick(forced != 0, cards & stronger(table.best), 0)
+    return pick(winners != 0, winners, cards)
 
 
 @jit
@@ -108,14 +118,15 @@ def is_legal(table: Table, action: int) -> bool:
 def _proved_lacking(table: Table, card: int) -> int:
     """The cards whose presence in the hand would have made `card` illegal on this trick."""
     led, winners = suit_cards(table.led), stronger(table.best)
-    passed_over = 0 if winners >> card & 1 else winners
-    if card // 13 == table.led:
-        return led & passed_over if table.must_beat else 0
-    proved = led | (passed_over if table.must_win else 0)
-    return proved | (SPADES if table.must_trump and card // 13 != SPADE else 0)
+    passed_over = pick(winners >> card & 1 == 1, 0, winners)
+    if_following = led & passed_over if table.must_beat else 0
+    if_void = led | (passed_over if table.must_win else 0)
+    if table.must_trump:
+        if_void |= pick(suit_of(card) == SPADE, 0, SPADES)
+    return pick(suit_of(card) == table.led, if_following, if_void)
 
 
-@jit
+@inlined
 def play(table: Table, action: int) -> None:
     """Make a call or play a card for the seat in turn. The caller has checked it."""
     seat = table.turn
@@ -127,12 +138,13 @@ def play(table: Table, action: int) -> None:
     card = 1 << action
     if table.trick:
         table.lacks[seat] |= _proved_lacking(table, action)
-        if stronger(table.best) & card:
-            table.best, table.winner = action, seat
+        takes = stronger(table.best) & card != 0
+        table.best, table.winner = pick(takes, action, table.best), pick(takes, seat, table.winner)
     else:
-        table.led, table.best, table.winner = action // 13, action, seat
+        table.led, table.best, table.winner = suit_of(action), action, seat
     table.cards[table.step - CALLS - 1] = action
     table.players[table.step - CALLS - 1] = seat
+    table.trick_of[action] = (table.step - 1) >> 2
     table.hand[seat] &= ~card
     table.played[seat] |= card
     table.trick |= card
