@@ -1,0 +1,52 @@
+"""`callbreak play`."""
+
+import io
+import signal
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.console import Console
+
+from callbreak_env.advice import with_personality
+from callbreak_env.bots import make_bot
+from callbreak_env.game import Game
+from callbreak_env.records import Record, write_records
+from callbreak_env.records.storage import prepare_to_append
+from callbreak_env.terminal.match import Match
+from callbreak_env.terminal.screen import NAMES
+
+
+def command(
+    level: Annotated[
+        str, typer.Option(help="How the three play: easy, normal, hard, expert, or any other bot spec.")
+    ] = "hard",
+    rules: Annotated[str, typer.Option(help="A preset, or text like stars,rounds=3.")] = "standard",
+    record: Annotated[Path, typer.Option(help="The match is added to this file.")] = Path("matches.jsonl"),
+    seed: Annotated[int | None, typer.Option(min=0, help="Fixes the deals and the bots' luck.")] = None,
+    pause: Annotated[float, typer.Option(min=0, max=10, help="Seconds before each bot's move.")] = 0.4,
+) -> None:
+    """Play a match in the terminal against Pasang, Kiran and Maya. Type hint, score, help or quit."""
+    game = Game(rules, seed=seed)
+    make_bot(level)  # so that a mistake is reported in the words that were typed
+    bots = [
+        make_bot(with_personality(level, name.lower()), None if seed is None else seed + seat)
+        for seat, name in enumerate(NAMES[1:])
+    ]
+    path = prepare_to_append(record)  # now, rather than after a whole match
+    for stream in (sys.stdin, sys.stdout):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    for name in {"SIGHUP", "SIGTERM"} & set(dir(signal)):  # a closed window saves the match, as Ctrl-C does
+        signal.signal(getattr(signal, name), signal.default_int_handler)
+
+    console = Console(markup=False, highlight=False, emoji=False)
+    match = Match(game, bots, console, pause if console.is_terminal else 0)
+    try:
+        match.play()
+    except (EOFError, KeyboardInterrupt):
+        pass
+    finally:
+        write_records(path, [Record.from_game(game, NAMES)], append=True)
+    console.print(f"\nSaved {'the match' if game.over else 'the match so far'} in {record}", soft_wrap=True)

@@ -1,0 +1,148 @@
+"""A position as a player reports it, checked and laid out on a table that the bots can read.
+
+A forcing rule that was broken earlier in the round is let pass, since house rules differ between
+tables. Anything that no deal could have led to is refused, with the cause.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from callbreak_env.cards import CARDS, SUIT_NAMES, card_name
+from callbreak_env.kernel.bits import lowest, size, suit_cards
+from callbreak_env.kernel.compiler import jit
+from callbreak_env.kernel.table import CALLS, TABLE, Array, Table, play, unseen
+from callbreak_env.rules import Rules
+from callbreak_env.tables import set_rules
+
+MAX_TOTAL = 1430  # points: 13 in each round of the longest match
+_CARD_NAMES = tuple(map(card_name, range(CARDS)))
+# What `_replay` finds. Each comes with a seat and one more number.
+_SOUND, _WRONG_WINNER, _OFF_TURN, _WRONG_COUNT, _REVOKE, _NO_DEAL = range(6)
+
+
+@jit
+def _fit(table: Table, viewer: int, voids: Array) -> bool:
+    """Whether the unseen cards can be shared out so that nobody gets a suit that they failed to follow."""
+    for group in range(16):
+        cards, room = unseen(table, viewer), 0
+        for seat in range(4):
+            if seat != viewer and group >> seat & 1:
+                room += 13 - size(table.played[seat])
+            elif seat != viewer:
+                cards &= voids[seat]
+        if size(cards) > room:  # more cards that only this group can hold than it has room for
+            return False
+    return True
+
+
+@jit
+def _replay(tables: Array, viewer: int, hand: int, cards: Array, winners: Array) -> tuple[int, int, int]:
+    table, voids, revoker, revoked = tables[0], np.zeros(4, np.int64), -1, 0
+    for n, card in enumerate(cards):
+        if voids[table.turn] >> card & 1:
+            revoker, revoked = table.turn, card
+        if table.trick and card // 13 != table.led:
+            voids[table.turn] |= suit_cards(table.led)
+        play(table, card)
+        if n & 3 == 3 and n >> 2 < len(winners) and winners[n >> 2] != table.turn:
+            return _WRONG_WINNER, table.turn, n >> 2
+    table.hand[viewer] = hand
+    if table.turn != viewer:
+        return _OFF_TURN, table.turn, 0
+    if size(hand | table.played[viewer]) != 13:
+        return _WRONG_COUNT, viewer, size(table.played[viewer])
+    if revoker >= 0:
+        return _REVOKE, revoker, revoked
+    if hand & voids[viewer]:
+        return _REVOKE, viewer, lowest(hand & voids[viewer])
+    return _SOUND if _fit(table, viewer, voids) else _NO_DEAL, 0, 0
+
+
+@dataclass(kw_only=True, slots=True)
+class Position:
+    """What the player in `seat` knows when asked to move. Seats are 0-3 clockwise, and cards are numbers."""
+
+    rules: Rules
+    seat: int
+    opener: int
+    hand: Sequence[int]
+    calls: Sequence[int]  # by seat; 0 until made and visible
+    played: Sequence[int]  # every card of this round so far, in order
+    totals: Sequence[float]  # by seat, in points
+    round: int  # from 0
+    winners: Sequence[int] = ()  # who is said to have won each trick, to be checked
+    players: Sequence[str] = ("seat 0", "seat 1", "seat 2", "seat 3")  # how messages name the seats
+    card_names: Sequence[str] = _CARD_NAMES  # and the cards
+
+    def table(self) -> Array:
+        """A lone table with `seat` in turn and the other hands empty, or a ValueError that says why not."""
+        self._check_cards()
+        tables = np.zeros(1, TABLE)
+        set_rules(tables, self.rules)
+        tables["step"] = step = self._calls_made()
+        tables["opener"], tables["turn"] = self.opener, self._caller(step)
+        hidden = self.rules.hidden_calls and step < CALLS
+        tables["calls"] = 0 if hidden else self.calls
+        tables["totals"] = [round(10 * total) for total in self.totals]
+        tables["round"] = min(self.round, self.rules.rounds - 1)  # any later round may be the last as well
+        hand = sum([1 << card for card in self.hand])
+        cards, winners = np.array(self.played, np.int64), np.array(self.winners, np.int64)
+        finding, seat, number = _replay(tables, self.seat, hand, cards, winners)
+        if finding != _SOUND:
+            raise ValueError(self._explain(finding, self.players[seat], number))
+        return tables
+
+    def _check_cards(self) -> None:
+        cards = [*self.hand, *self.played]
+        if len(set(cards)) < len(cards):
+            twice = next(card for n, card in enumerate(cards) if card in cards[:n])
+            raise ValueError(
+                f"{self.card_names[twice]} appears twice among the hand and the cards played: "
+                "list each card once"
+            )
+        if len(self.played) == CARDS:
+            raise ValueError("the round is over: all 52 cards have been played")
+
+    def _caller(self, step: int) -> int:
+        return (self.opener + (step if self.rules.direction == "clockwise" else -step)) % 4
+
+    def _calls_made(self) -> int:
+        if all(self.calls):
+            return CALLS
+        order = [self._caller(step) for step in range(CALLS)]
+        waiting = [seat for seat in order if not self.calls[seat]]
+        if self.played:
+            raise ValueError(
+                f"cards have been played, but {self.players[waiting[0]]} has not called: give all four calls"
+            )
+        turn = self.seat if self.rules.hidden_calls and self.seat in waiting else waiting[0]
+        step = order.index(turn)
+        for seat in order[step:]:
+            if self.calls[seat]:
+                raise ValueError(
+                    f"{self.players[seat]} has called before {self.players[turn]}, though the calls "
+                    f"go round from {self.players[self.opener]}: check the calls and who opened"
+                )
+        return step
+
+    def _explain(self, finding: int, who: str, number: int) -> str:
+        if finding == _WRONG_WINNER:
+            return f"trick {number + 1} was won by {who}, not by {self.players[self.winners[number]]}"
+        if finding == _OFF_TURN:
+            return f"it is not the turn of {self.players[self.seat]}: {who} moves next"
+        if finding == _WRONG_COUNT:
+            return (
+                f"the hand has {len(self.hand)} cards, but {who} has played {number} "
+                f"and so holds {13 - number}"
+            )
+        if finding == _REVOKE:
+            return (
+                f"the history contradicts itself: {who} did not follow {SUIT_NAMES[number // 13]} "
+                f"while holding {self.card_names[number]}"
+            )
+        return (
+            "the history contradicts itself: the unseen cards do not fit the other three hands, "
+            "given the suits that they failed to follow"
+        )

@@ -1,0 +1,1 @@
+"""The bots over HTTP. This package needs the extra `serve`."""

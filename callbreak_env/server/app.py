@@ -1,0 +1,92 @@
+"""The routes: the tournament protocol, advice, and the browser game's files."""
+
+import dataclasses
+import mimetypes
+from collections.abc import Mapping, Sequence
+from importlib.metadata import version
+
+from fastapi import FastAPI, Request, Response
+from fastapi.middleware.cors import CORSMiddleware
+
+from callbreak_env.advice import Advice
+from callbreak_env.cards import CALL_ZERO
+from callbreak_env.errors import IllegalActionError, choose
+from callbreak_env.protocol import CARD_NAMES
+from callbreak_env.rules import Rules
+from callbreak_env.server.bodies import document, read, reply, takes
+from callbreak_env.server.players import DEFAULT, Player
+from callbreak_env.server.schemas import AdviceRequest, Answer, Bots
+from callbreak_env.server.tournament import BidRequest, PlayRequest
+
+# These differ between systems and Python versions, and browsers refuse a module of the wrong type.
+_MEDIA_TYPES = {"js": "text/javascript", "mjs": "text/javascript", "webmanifest": "application/manifest+json"}
+
+
+def create_app(
+    players: Mapping[str, Player], rules: Rules, origins: Sequence[str], site: Mapping[str, bytes]
+) -> FastAPI:
+    app = FastAPI(title="Call Break bots", version=version("callbreak-env"), redoc_url=None)
+    in_turn_order = dataclasses.replace(rules, direction="clockwise")
+
+    async def move(request: Request, model: type[BidRequest]) -> Response:
+        try:
+            asked = await read(request, model)
+            table = asked.table(in_turn_order)
+        except ValueError as error:
+            return reply({"detail": str(error)}, 422)
+        action = await players[DEFAULT].move(table, asked.seconds())
+        return reply({"value": action - CALL_ZERO if action > CALL_ZERO else CARD_NAMES[action]})
+
+    @app.get("/hi", response_model=Answer, tags=["tournament"])
+    async def hi() -> Response:
+        """Answers `hello`."""
+        return reply({"value": "hello"})
+
+    @app.post("/play", response_model=Answer, tags=["tournament"], **takes(PlayRequest))
+    async def play(request: Request) -> Response:
+        """The card that the server's bot plays."""
+        return await move(request, PlayRequest)
+
+    @app.post("/bid", response_model=Answer, tags=["tournament"], **takes(BidRequest))
+    async def bid(request: Request) -> Response:
+        """The number of tricks that the server's bot calls."""
+        return await move(request, BidRequest)
+
+    @app.post("/v1/advice", response_model=Advice, tags=["advice"], **takes(AdviceRequest))
+    async def advice(request: Request) -> Response:
+        """A bot's action, the legal actions, the policy's probability for each, and the chances of ending
+        the round with 0 to 13 tricks."""
+        try:
+            asked = await read(request, AdviceRequest)
+            player, table = players[choose("bot", asked.bot, players)], asked.table(rules)
+        except ValueError as error:
+            return reply({"detail": str(error)}, 422)
+        return reply(vars(await player.advice(table)))
+
+    @app.get("/v1/bots", tags=["advice"])
+    async def bots() -> Bots:
+        """The bots that `/v1/advice` can ask."""
+        return Bots(bots=list(players))
+
+    @app.exception_handler(IllegalActionError)
+    async def broken_bot(_request: Request, error: IllegalActionError) -> Response:
+        return reply({"detail": str(error)}, 500)
+
+    document(app, [BidRequest, PlayRequest, AdviceRequest])
+    for name, content in site.items():
+        _add_file(app, name, content)
+    if origins:
+        app.add_middleware(
+            CORSMiddleware, allow_origins=origins, allow_methods=["GET", "POST"], allow_headers=["*"]
+        )
+    return app
+
+
+def _add_file(app: FastAPI, name: str, content: bytes) -> None:
+    known = _MEDIA_TYPES.get(name.rpartition(".")[2]) or mimetypes.guess_type(name)[0]
+
+    async def send(_request: Request) -> Response:
+        return Response(content, media_type=known or "application/octet-stream")
+
+    for path in {name, name.removesuffix("index.html")}:
+        app.add_route(f"/{path}", send, include_in_schema=False)

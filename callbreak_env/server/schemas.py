@@ -1,0 +1,59 @@
+"""The request of `/v1/advice`, and the small bodies that the routes answer with."""
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from callbreak_env.advice import read_position
+from callbreak_env.kernel.table import Array
+from callbreak_env.rules import Rules
+
+_EXAMPLE: dict[str, Any] = {
+    "rules": "tournament",
+    "seat": 2,
+    "opener": 0,
+    "hand": "KS 7S 3S QH 9H 4H JC 8C AD 10D 6D 2D",
+    "calls": [2, 4, 2, 3],
+    "played": "5C AC 2C 7C 10H",
+}
+
+
+class AdviceRequest(BaseModel):
+    """What the player in turn knows. Seats are 0-3 clockwise. Cards are a list, or one text with spaces."""
+
+    model_config = ConfigDict(extra="forbid", strict=True, json_schema_extra={"examples": [_EXAMPLE]})
+
+    hand: list[str] | str = Field(description="The cards still held, such as AS, TH or 10h")
+    seat: int = Field(0, ge=0, le=3, description="The seat that asks")
+    opener: int = Field(0, ge=0, le=3, description="The seat that called first this round")
+    calls: list[int | None] = Field(
+        [None] * 4, min_length=4, max_length=4, description="By seat; null until made and visible"
+    )
+    played: list[str] | str = Field([], description="Every card of this round so far, in the order played")
+    totals: list[float] = Field(
+        [0] * 4, min_length=4, max_length=4, description="By seat, the points from earlier rounds"
+    )
+    round: int = Field(1, ge=1, description="From 1")
+    rules: str | dict[str, Any] | None = Field(
+        None,
+        description="A preset, text like `stars,rounds=3`, or the fields of Rules. The server's if absent",
+    )
+    bot: str = Field("default", description="One of the names that GET /v1/bots lists")
+
+    def table(self, rules: Rules) -> Array:
+        asked = rules if self.rules is None else self.rules
+        return read_position(
+            self.hand, self.seat, self.opener, self.calls, self.played, self.totals, self.round, asked
+        )
+
+
+class Answer(BaseModel):
+    value: int | str
+
+
+class Bots(BaseModel):
+    bots: list[str]
+
+
+class Problem(BaseModel):
+    detail: str

@@ -1,0 +1,138 @@
+"""The tournament protocol's requests, and the positions that they describe. Unknown fields are ignored."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from callbreak_env.kernel.table import Array
+from callbreak_env.position import MAX_TOTAL, Position
+from callbreak_env.protocol import CARD_NAMES, CARD_NUMBERS, ROUND_MS
+from callbreak_env.rules import Rules
+
+RESERVE_MS = 100  # of a round's time, kept back for a stall
+TRANSIT_MS = 15  # and for each request still to come
+LONGEST_MS = 2000  # for one move, whatever the budget
+
+Card = Annotated[str, Field(json_schema_extra={"enum": list(CARD_NAMES)})]
+Seat = Annotated[int, Field(ge=0, le=3)]
+Trick = tuple[Seat, Annotated[list[Card], Field(min_length=4, max_length=4)], Seat]
+
+
+def _example(cards: str, calls: tuple[int, ...], won: tuple[int, ...], **more: Any) -> ConfigDict:
+    names = ["south", "west", "north", "east"]
+    players: dict[str, Any] = {
+        name: {"totalPoints": 0, "bid": calls[seat], "won": won[seat]} for seat, name in enumerate(names)
+    }
+    body = {"playerId": "north", "playerIds": names, "cards": cards.split(), **more}
+    return ConfigDict(json_schema_extra={"examples": [{**body, "context": {"round": 1, "players": players}}]})
+
+
+class Standing(BaseModel):
+    totalPoints: float = Field(ge=-MAX_TOTAL, le=MAX_TOTAL, description="From earlier rounds")
+    bid: int = Field(ge=0, le=13, description="0 until made")
+    won: int = Field(0, ge=0, le=13)
+
+
+class Context(BaseModel):
+    round: int = Field(ge=1)
+    players: dict[str, Standing]
+
+
+class BidRequest(BaseModel):
+    model_config = _example("KS 7S 3S QH 9H 4H JC 8C 2C 1D TD 6D 2D", (2, 4, 0, 0), (0, 0, 0, 0))
+
+    playerId: str
+    playerIds: list[str] = Field(min_length=4, max_length=4, description="In turn order")
+    cards: list[Card] = Field(description="The remaining hand. The ace is 1")
+    context: Context
+    timeBudget: float | None = Field(None, allow_inf_nan=False, description="Milliseconds left for the round")
+
+    def table(self, rules: Rules) -> Array:
+        """The position as a lone table. `rules` must run clockwise, as `playerIds` is in turn order."""
+        names = [f"{name!r:.40}" for name in self.playerIds]
+        if len(set(self.playerIds)) < 4:
+            raise ValueError(f"playerIds must be four different names, not {', '.join(names)}")
+        if self.playerId not in self.playerIds:
+            raise ValueError(f"playerId {self.playerId!r:.40} is not among playerIds")
+        try:
+            standings = [self.context.players[name] for name in self.playerIds]
+        except KeyError as missing:
+            raise ValueError(f"context.players has no entry for {missing!s:.40}") from None
+        seat, calls = self.playerIds.index(self.playerId), [standing.bid for standing in standings]
+        opener, played, winners = self._so_far(seat, calls, names)
+        table = Position(
+            rules=rules,
+            seat=seat,
+            opener=opener,
+            hand=_numbers(self.cards),
+            calls=calls,
+            played=_numbers(played),
+            totals=[standing.totalPoints for standing in standings],
+            round=self.context.round - 1,
+            winners=winners,
+            players=names,
+            card_names=CARD_NAMES,
+        ).table()
+        for seat, standing in enumerate(standings):
+            if standing.won != winners.count(seat) and "won" in standing.model_fields_set:
+                raise ValueError(
+                    f"context says that {names[seat]} has won {standing.won}, "
+                    f"but the history gives them {winners.count(seat)}"
+                )
+        return table
+
+    def _so_far(self, seat: int, calls: list[int], names: list[str]) -> tuple[int, list[str], list[int]]:
+        """The opener, the cards played, and the winner of each trick."""
+        if calls[seat]:
+            raise ValueError(f"it is not the turn of {names[seat]} to bid: they have bid {calls[seat]}")
+        return (seat - 4 + calls.count(0)) % 4, [], []
+
+    def seconds(self) -> float:
+        """The time to think about this move. Early moves get most, as they have most to search."""
+        moves = len(self.cards) + (not isinstance(self, PlayRequest))
+        if self.timeBudget is None:  # keep to a schedule that fits a whole round
+            share = (ROUND_MS - RESERVE_MS - 14 * TRANSIT_MS) * moves / sum(range(15))
+        else:
+            share = (self.timeBudget - RESERVE_MS - moves * TRANSIT_MS) * 2 / (moves + 1)
+        return min(max(share, 0), LONGEST_MS) / 1000
+
+
+class PlayRequest(BidRequest):
+    model_config = _example(
+        "KS 7S 3S QH 9H 4H JC 8C 1D TD 6D 2D",
+        (2, 4, 2, 3),
+        (0, 1, 0, 0),
+        played=["TH"],
+        history=[[0, ["5C", "1C", "2C", "7C"], 1]],
+        timeBudget=1320,
+    )
+
+    played: list[Card] = Field(max_length=3, description="This trick's cards so far")
+    history: list[Trick] = Field(max_length=12, description="Finished tricks: leader, four cards, winner")
+
+    def _so_far(self, seat: int, calls: list[int], names: list[str]) -> tuple[int, list[str], list[int]]:
+        if 0 in calls:
+            raise ValueError(
+                f"it is not the turn of {names[seat]} to play: {names[calls.index(0)]} has no bid"
+            )
+        played: list[str] = []
+        winners: list[int] = []
+        for leader, cards, winner in self.history:
+            if winners and leader != winners[-1]:
+                raise ValueError(
+                    f"the history contradicts itself: {names[winners[-1]]} won trick {len(winners)}, "
+                    f"but {names[leader]} led the next"
+                )
+            played += cards
+            winners.append(winner)
+        return self.history[0][0] if winners else (seat - len(self.played)) % 4, played + self.played, winners
+
+
+def _numbers(cards: list[str]) -> list[int]:
+    try:
+        return [CARD_NUMBERS[name] for name in cards]
+    except KeyError as name:
+        raise ValueError(
+            f"{name!s:.40} is not a card: give a rank (2-9, T, J, Q, K, or 1 for the ace) "
+            "and a suit (S, H, C, D), as in QS"
+        ) from None

@@ -1,0 +1,1 @@
+"""A match in the terminal: one person against Pasang, Kiran and Maya."""

@@ -1,0 +1,88 @@
+"""What the tests of serving share: real servers on loopback, and positions to ask about."""
+
+import contextlib
+import copy
+import json
+import re
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from callbreak_env import Game, make_bot
+
+_PLAY = {
+    "playerId": "north",
+    "playerIds": ["south", "west", "north", "east"],
+    "cards": ["KS", "7S", "3S", "QH", "9H", "4H", "JC", "8C", "1D", "TD", "6D", "2D"],
+    "played": ["TH"],
+    "history": [[0, ["5C", "1C", "2C", "7C"], 1]],
+    "timeBudget": 1320,
+    "context": {
+        "round": 2,
+        "players": {
+            "south": {"totalPoints": 3.1, "bid": 2, "won": 0},
+            "west": {"totalPoints": -4, "bid": 4, "won": 1},
+            "north": {"totalPoints": 2.2, "bid": 2, "won": 0},
+            "east": {"totalPoints": 3, "bid": 3, "won": 0},
+        },
+    },
+}
+
+
+def play_request(**changes):
+    """A request to /play whose only legal answer is QH. A player's name changes that player's standing."""
+    body = copy.deepcopy(_PLAY)
+    for name, standing in body["context"]["players"].items():
+        standing.update(changes.pop(name, {}))
+    return body | changes
+
+
+def positions(rules, seed, bot="random"):
+    """One game, before each of its moves."""
+    game, player = Game(rules, seed=seed), make_bot(bot, seed)
+    while not game.over:
+        yield game
+        game.step(player.act(game.observe(game.turn)))
+
+
+@contextlib.contextmanager
+def served(*options, cwd=None):
+    """The address of a real `callbreak serve`."""
+    command = [sys.executable, "-m", "callbreak_env", "serve", "--port", "0", *options]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=cwd) as server:
+        try:
+            yield re.search(r"http://\S+", server.stdout.readline())[0]
+        finally:
+            server.terminate()
+
+
+@contextlib.contextmanager
+def outside_bot(answer, greeting=b'{"value": "hello"}'):
+    """A server whose `answer(body, handler)` returns a value, or bytes, or None after writing for itself."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send(greeting)
+
+        def do_POST(self):
+            value = answer(json.loads(self.rfile.read(int(self.headers["Content-Length"]))), self)
+            if value is not None:
+                self.send(value if isinstance(value, bytes) else json.dumps({"value": value}).encode())
+
+        def send(self, content, status=200):
+            self.send_response(status)
+            self.end_headers()
+            self.wfile.write(content)
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.handle_error = lambda *_: None  # the client hangs up on late answers
+        server.url = f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()

@@ -1,0 +1,129 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from serving import positions
+
+from callbreak_env import IllegalActionError, Rules, make_bot
+from callbreak_env.advice import advise, read_position, with_personality
+from callbreak_env.cards import CALL_ZERO, CARDS, card_name
+from callbreak_env.tables import observe
+
+HAND = "KS 7S 3S QH 9H 4H JC 8C AD TD 6D 2D"
+POSITION = {"hand": HAND, "seat": 2, "calls": [2, 4, 2, 3], "played": "5C AC 2C 7C TH"}
+RULES = [
+    "tournament",
+    "stars,hidden_calls,direction=anticlockwise,rounds=2",
+    "must_trump,score_scale=10,rounds=3,tiebreak=extra_round",
+]
+
+
+def described(game):
+    hidden = game.rules.hidden_calls and game.calling
+    return {
+        "hand": [card_name(card) for card in game.hands[game.turn]],
+        "seat": game.turn,
+        "opener": game.opener,
+        "calls": [None] * 4 if hidden else game.calls,
+        "played": [card_name(card) for trick in (*game.tricks, game.trick) for _, card in trick],
+        "totals": game.totals,
+        "round": game.round + 1,
+        "rules": game.rules,
+    }
+
+
+def plain(action):
+    return card_name(action) if action < CARDS else action - CALL_ZERO
+
+
+@pytest.mark.parametrize("rules", RULES)
+def test_a_described_position_gives_the_seats_own_observation(rules):
+    for seed in range(5):
+        for game in positions(rules, seed):
+            seen = observe(read_position(**described(game)), np.array([game.turn]))
+            for key, expected in game.observe(game.turn).items():
+                assert np.array_equal(seen[key][0], expected)
+
+
+@pytest.mark.parametrize("spec", ["hard", "hard:kiran", "normal"])
+def test_advice_is_the_bots_move_with_sound_numbers(spec):
+    bot = make_bot(spec)
+    for game in positions(RULES[1], 1):
+        advice = advise(**described(game), bot=spec)
+        assert advice.action == plain(bot.act(game.observe(game.turn)))
+        assert advice.legal == tuple(map(plain, game.legal_actions()))
+        assert advice.probabilities[advice.legal.index(advice.action)] == max(advice.probabilities)
+        assert sum(advice.probabilities) == pytest.approx(1, abs=1e-4)
+        won, left = game.won[game.turn], 13 - sum(game.won)
+        assert sum(advice.forecast[won : won + left + 1]) == pytest.approx(1, abs=1e-4)
+        assert won <= advice.expected_tricks <= won + left
+
+
+def test_a_hand_alone_is_enough_for_the_first_call():
+    assert advise(HAND + " 2C", rules=Rules(max_call=5)).legal == (1, 2, 3, 4, 5)
+
+
+def test_cards_are_read_as_people_type_them():
+    typed = {
+        **POSITION,
+        "hand": "k♠, 7s,3S  ♥Q 9h 4h jc 8c ad 10d 6d 2d\n",
+        "played": ["5c", "ac", "2c", "7c", "10H"],
+    }
+    assert advise(**typed) == advise(**POSITION)
+
+
+def test_the_rules_decide_what_is_legal():
+    assert advise(**POSITION).legal == ("4H", "9H", "QH")
+    assert advise(**POSITION, rules="tournament").legal == ("QH",)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"hand": HAND.replace("KS", "7S")}, "7S appears twice"),
+        ({"hand": HAND.replace("KS", "AC")}, "AC appears twice"),
+        ({"hand": HAND + " AS"}, "has 13 cards, but seat 2 has played 1 and so holds 12"),
+        ({"hand": HAND.replace("KS", "1S")}, "'1S' is not a card"),
+        ({"hand": None}, "hand must list cards"),
+        ({"seat": 3}, "not the turn of seat 3: seat 2 moves next"),
+        ({"seat": 4}, "seat must be a whole number from 0 to 3"),
+        ({"calls": [2, 4, None, 3]}, "seat 2 has not called"),
+        ({"calls": [2, 4, 2]}, "calls must list four values"),
+        ({"calls": [2, 4, 14, 3]}, "a call must be a whole number from 1 to 13"),
+        ({"calls": [2, None, None, 3], "played": ""}, "seat 3 has called before seat 1"),
+        ({"calls": [2, None, None, None], "played": ""}, "not the turn of seat 2: seat 1 moves next"),
+        ({"played": "5C AC 2H 7C TH"}, "seat 2 did not follow clubs while holding 8C"),
+        ({"played": "5C 2S 2C 7C TC"}, "seat 1 did not follow clubs while holding TC"),
+        ({"played": "2H 3C 4C 5C", "opener": 2}, "unseen cards do not fit"),
+        ({"played": list(range(52)), "hand": ""}, "the round is over"),
+        ({"totals": [0, 0, float("nan"), 0]}, "a total must be a number"),
+        ({"totals": [0, 0, "3", 0]}, "a total must be a number"),
+        ({"round": 6}, "round must be a whole number from 1 to 5"),
+        ({"rules": "turnament"}, "Did you mean 'tournament'"),
+    ],
+)
+def test_an_impossible_position_names_its_cause(change, message):
+    with pytest.raises(ValueError, match=message):
+        advise(**POSITION | change)
+
+
+def test_a_users_bot_is_asked_and_checked():
+    assert advise(**POSITION, bot=lambda obs: obs["action_mask"].argmax()).probabilities == (1, 0, 0)
+    with pytest.raises(IllegalActionError, match="the bot broke the rules: 2C is not legal"):
+        advise(**POSITION, bot=lambda obs: 0)
+
+
+def test_a_personality_replaces_the_one_in_a_spec():
+    specs = ["hard", "expert:Kiran", "runs/first", "http://127.0.0.1:7000"]
+    styled = ["hard:maya", "expert:maya", "runs/first:maya", "http://127.0.0.1:7000"]
+    assert [with_personality(spec, "maya") for spec in specs] == styled
+
+
+def test_advice_and_outside_bots_need_no_extra():
+    script = (
+        "import sys; sys.modules.update(dict.fromkeys(['fastapi', 'pydantic', 'httpx', 'torch']));"
+        "import callbreak_env.bots.remote; from callbreak_env.advice import advise;"
+        f"print(advise(**{POSITION}, rules='tournament').action)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "QH\n"
