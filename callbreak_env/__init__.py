@@ -1,11 +1,15 @@
 """Call Break for reinforcement learning: environments, bots and evaluation."""
 
+from callbreak_env.arena import evaluate
 from callbreak_env.bots import Bot, make_bot
 from callbreak_env.envs.aec import env, raw_env
 from callbreak_env.envs.batch import BatchEnv
+from callbreak_env.envs.registration import register as _register
 from callbreak_env.errors import IllegalActionError
 from callbreak_env.game import Game
 from callbreak_env.rules import Rules
 from callbreak_env.view import View
 
-__all__ = ["BatchEnv", "Bot", "Game", "IllegalActionError", "Rules", "View", "env", "make_bot", "raw_env"]
+__all__ = ["BatchEnv", "Bot", "Game", "IllegalActionError", "Rules", "View", "env", "evaluate", "make_bot", "raw_env"]
+
+_register()

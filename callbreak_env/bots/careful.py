@@ -28,7 +28,6 @@ SIDE_HONOURS = np.array(
 )
 SPADE_LENGTH = np.array([0, 0, 0.1, 0.3, 0.8, 1.6, 2.7, 3.9, 5.2, 6.5, 7.7, 8.8, 9.8, 10.4])
 SHORT_SUIT = np.array([1.2, 0.75, 0.3])  # ruffs from a void, a singleton or a doubleton, with spades to spare
-CAUTION = 0.0  # taken off before rounding down: a missed call costs far more than an overtrick gains
 
 
 @jit
@@ -49,7 +48,7 @@ def expected_tricks(hand: int) -> float:
 
 @jit
 def careful_call(hand: int, max_call: int, lean: float) -> int:
-    return min(max(int(expected_tricks(hand) - CAUTION + lean + 1e-6), 1), max_call)
+    return min(max(int(expected_tricks(hand) + lean + 1e-6), 1), max_call)
 
 
 @jit

@@ -8,13 +8,15 @@ from typing import Any, TypeAlias
 
 from callbreak_env.bots.base import Bot
 from callbreak_env.bots.custom import as_bot, import_bot
+from callbreak_env.bots.expert import ExpertBot
 from callbreak_env.bots.neural import NeuralBot
 from callbreak_env.bots.rule_based import RandomBot, RuleBot
+from callbreak_env.bots.search import SearchBot
 from callbreak_env.errors import choose, unknown, whole_number
 from callbreak_env.policy.checkpoint import Checkpoint, shipped
 from callbreak_env.policy.network import Network
 
-LEVELS = ("random", "easy", "normal", "hard")
+LEVELS = ("random", "easy", "normal", "search", "hard", "expert")
 PERSONALITIES = {"pasang": -1.0, "maya": 0.0, "kiran": 1.0}  # and how bold each is
 BotSpec: TypeAlias = str | os.PathLike[str] | Bot | Callable[[Any], Any]
 
@@ -29,7 +31,9 @@ def _level(level: str, boldness: float, seed: int | None) -> Bot:
         return RandomBot(seed)
     if level in ("easy", "normal"):
         return RuleBot(level == "normal", boldness)
-    return NeuralBot(_hard(), boldness)
+    if level == "search":
+        return SearchBot(seed, boldness)
+    return NeuralBot(_hard(), boldness) if level == "hard" else ExpertBot(_hard(), seed, boldness)
 
 
 def _is_path(name: str) -> bool:

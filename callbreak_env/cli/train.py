@@ -1,0 +1,92 @@
+"""`callbreak train`. Its flags are the fields of the trainer's config."""
+
+import dataclasses
+import inspect
+import json
+import shlex
+import signal
+import sys
+import time
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn
+
+from callbreak_training.config import Config, read_settings
+from callbreak_training.workers import TrainingError
+
+
+class _Display:
+    """A live bar, under one line for each evaluation."""
+
+    def __init__(self) -> None:
+        self.progress = Progress(
+            BarColumn(20), TextColumn("{task.description}"), console=Console(stderr=True), transient=True
+        )
+        self.task = self.progress.add_task("starting the workers", total=None)
+        self.last: dict[str, float] = {}
+
+    def __call__(self, metrics: dict[str, float]) -> None:
+        now = self.last = self.last | metrics
+        done = f"{now['minutes']:5.1f} min {now['rounds']:>11,} rounds"
+        speed = f"{done} {now.get('rounds_a_second', 0):>7,.0f}/s"
+        self.progress.update(
+            self.task, completed=now["minutes"], total=now["total_minutes"], description=speed
+        )
+        if "margin" in metrics:
+            strength = f"{now['margin']:+.2f} ± {1.96 * now['margin_error']:.2f} against normal"
+            self.progress.console.print(f"{done}  {strength}, wins {now['wins']:.0%}", highlight=False)
+
+
+def command(
+    out: Annotated[
+        Path | None, typer.Option(help="The run's folder", show_default="runs/<date and time>")
+    ] = None,
+    config: Annotated[Path | None, typer.Option(help="A TOML file of settings; flags override it")] = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Go on with the run in --out")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the last metrics as JSON")] = False,
+    **flags: Any,
+) -> None:
+    """Train a policy by PPO self-play. Ctrl-C saves and stops."""
+    settings = read_settings(config) if config else {}
+    settings |= {name: value for name, value in flags.items() if value is not None}
+    if not resume:
+        Config.of(settings)  # refuse a typo before torch's slow import
+    elif out is None:
+        raise ValueError("--resume needs the run's folder: give it with --out")
+    out = out or Path("runs", time.strftime("%Y%m%d-%H%M%S"))
+    try:
+        from callbreak_training.trainer import train
+    except ModuleNotFoundError as error:
+        raise ValueError(
+            f"training needs {error.name}: install the `train` extra, as in pip install '.[train]'"
+        ) from None
+
+    display = _Display()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with display.progress:
+            train(out, resume=resume, on_progress=display, **settings)
+    except TrainingError as error:
+        sys.exit(f"Error: {error}")
+    except KeyboardInterrupt:
+        typer.echo(f"Stopped. Go on with: callbreak train --resume --out {shlex.quote(str(out))}", err=True)
+        raise typer.Exit(130) from None
+    advice = f"Finished. Try: callbreak eval {shlex.quote(str(out))} normal"
+    typer.echo(json.dumps({"run": str(out), **display.last}) if as_json else advice)
+
+
+def _flag(setting: dataclasses.Field[Any]) -> inspect.Parameter:
+    option = typer.Option(
+        help=setting.metadata["help"], show_default=str(setting.default) or False, rich_help_panel="Settings"
+    )
+    kind: Any = setting.type
+    return inspect.Parameter(
+        setting.name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, option]
+    )
+
+
+_own = list(inspect.signature(command).parameters.values())[:-1]
+command.__signature__ = inspect.Signature([*_own, *map(_flag, dataclasses.fields(Config))])  # type: ignore[attr-defined]

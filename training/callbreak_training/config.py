@@ -1,0 +1,102 @@
+"""Every setting of a training run. The TOML keys, the flags and the manual's table all come from here."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, Self
+
+from callbreak_env.errors import choose, unknown, whole_number
+from callbreak_env.files import read_text
+from callbreak_env.rules import as_rules
+
+MIXED = "mixed"
+ALL_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+# What may differ when a run is resumed. The rest is what the run is.
+ADJUSTABLE = ("minutes", "workers", "backend", "address", "device", "eval_seconds", "eval_matches")
+
+
+def _setting(default: Any, meaning: str, *allowed: Any) -> Any:
+    """`allowed` is a number's lowest and highest value, or a text's choices."""
+    return field(default=default, metadata={"help": meaning, "allowed": allowed})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config:
+    minutes: float = _setting(5.0, "How long to train. The schedules are spread over it", 0.001, 1e6)
+    workers: int = _setting(ALL_CORES, "Processes, each on one core", 1, 4096)
+    seed: int = _setting(0, "Fixes the first weights and the deals", 0, 2**63 - 1)
+    rules: str = _setting(MIXED, "A preset or switches, or 'mixed' for every kind of table")
+    init: str = _setting("", "Start from this checkpoint, run or 'hard', not from random weights")
+    against: str = _setting("", "Train one seat against three of this bot, not by self-play")
+    backend: str = _setting("local", "Where the workers run", "local", "ray")
+    address: str = _setting("", "HOST:PORT of a Ray cluster; without it Ray starts on this machine")
+    device: str = _setting("cpu", "Where the networks run", "cpu", "cuda")
+
+    width: int = _setting(128, "Width of the policy's trunk", 8, 4096)
+    depth: int = _setting(2, "Residual layers in the trunk", 0, 32)
+    scorer: int = _setting(64, "Width of the card scorer", 4, 1024)
+    critic: int = _setting(128, "Width of the critic", 8, 4096)
+
+    tables: int = _setting(512, "Rounds that each worker plays between updates", 16, 65536)
+    minibatch: int = _setting(2048, "Decisions in a gradient step", 64, 1 << 20)
+    learning_rate: float = _setting(2e-3, "The first step size; it falls to 0", 0, 1e6)
+    entropy: float = _setting(0.05, "The first weight of the entropy bonus, in points", 0, 10)
+    final_entropy: float = _setting(0.01, "Its last weight", 0, 10)
+    trace: float = _setting(0.85, "λ of the returns", 0, 1)
+    guidance: float = _setting(0.3, "Share of a fresh run in which rule-bot playouts also teach", 0, 1)
+    variety: float = _setting(0.3, "Share of rounds with rule bots or snapshots at the table", 0, 1)
+    match_weight: float = _setting(
+        0.0, "Share of the reward paid for winning the match, not for margin", 0, 1
+    )
+    muon: float = _setting(0.0, "EXPERIMENT", 0, 100)
+
+    eval_seconds: float = _setting(15.0, "Time between evaluations against 'normal'", 0.1, 1e6)
+    eval_matches: int = _setting(800, "Matches in each", 8, 1_000_000)
+
+    def __post_init__(self) -> None:
+        for setting in fields(self):
+            name, value, allowed = setting.name, getattr(self, setting.name), setting.metadata["allowed"]
+            if setting.type is int:
+                value = whole_number(name, value, *allowed)
+            elif setting.type is float:
+                if (
+                    type(value) is bool
+                    or not isinstance(value, int | float)
+                    or not allowed[0] <= value <= allowed[1]
+                ):
+                    raise ValueError(
+                        f"{name} must be a number from {allowed[0]:g} to {allowed[1]:g}, not {value!r}"
+                    )
+                value = float(value)
+            elif allowed:
+                value = choose(name, value, allowed)
+            elif name == "rules":
+                value = MIXED if str(value).strip().lower() == MIXED else str(as_rules(value))
+            elif isinstance(value, str | os.PathLike):
+                value = os.fspath(value)
+            else:
+                raise ValueError(f"{name} must be text, not {value!r}")
+            object.__setattr__(self, name, value)
+        if self.address and self.backend != "ray":
+            raise ValueError("address names a Ray cluster: set backend to 'ray' too")
+
+    @classmethod
+    def of(cls, settings: Mapping[str, Any]) -> Self:
+        names = [setting.name for setting in fields(cls)]
+        for name in settings:
+            if name not in names:
+                raise unknown("setting", name, names)
+        return cls(**settings)
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """The settings in a TOML file. Keys may be spelled as the flags are."""
+    try:
+        table = tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise ValueError(
+            f'{path} is not TOML: {error}. Write lines like minutes = 5 or rules = "stars"'
+        ) from None
+    return {key.lower().replace("-", "_"): value for key, value in table.items()}

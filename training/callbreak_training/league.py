@@ -1,0 +1,76 @@
+"""The tables that a worker trains on: their rules, and who sits with the learner."""
+
+from collections import deque
+
+import numpy as np
+
+from callbreak_env import Bot, Rules, make_bot
+from callbreak_env.bots.base import TableBot
+from callbreak_env.bots.neural import NeuralBot
+from callbreak_env.kernel import batch
+from callbreak_env.kernel.table import TABLE, Array
+from callbreak_env.policy.network import Network
+from callbreak_env.rules import SWITCHES, as_rules
+from callbreak_env.tables import observe, set_rules
+from callbreak_training.config import MIXED, Config
+
+RULE_BOTS = ("normal", "normal:kiran", "easy")
+# How often each of them is the company, and last a snapshot.
+COMPANY = (0.45, 0.15, 0.1, 0.3)
+SNAPSHOTS = 8
+
+
+def mixed_rules(rng: np.random.Generator) -> Rules:
+    """The standard game over five rounds is the commonest, and every other table turns up."""
+    switches = {name: rng.random() < 0.35 for name in SWITCHES} if rng.random() < 0.7 else {}
+    rounds = 5 if rng.random() < 0.8 else int(rng.choice([1, 2, 3, 4, 7, 10, 20]))
+    return Rules(rounds=rounds, max_call=int(rng.choice([8, 13])), **switches)  # type: ignore[arg-type]
+
+
+def new_tables(config: Config, rng: np.random.Generator) -> Array:
+    """Tables at different rounds of their matches, so that every update sees every stage."""
+    tables = np.zeros(config.tables, TABLE)
+    for row in range(len(tables)):
+        set_rules(
+            tables[row : row + 1], mixed_rules(rng) if config.rules == MIXED else as_rules(config.rules)
+        )
+    batch.set_keys(tables, int(rng.integers(2**63)))
+    batch.restart(tables, np.ones(len(tables), np.bool_))
+    tables["round"] = rng.integers(tables["rounds"])
+    return tables
+
+
+class League:
+    """Seats the learner's company. Player 0 is the learner, and player n is `bots[n - 1]`."""
+
+    def __init__(self, config: Config, rng: np.random.Generator) -> None:
+        self._config, self._rng = config, rng
+        self._snapshots: deque[Bot] = deque(maxlen=SNAPSHOTS)
+        specs = [config.against] if config.against else [*RULE_BOTS, RULE_BOTS[0]]
+        self.bots = [make_bot(spec, seed=int(rng.integers(2**63))) for spec in specs]
+
+    def remember(self, network: Network) -> None:
+        self._snapshots.append(NeuralBot(network))
+
+    def seat(self) -> Array:
+        """The player in each seat for one round, (tables, 4)."""
+        count, rng = self._config.tables, self._rng
+        others = np.arange(4) != rng.integers(4, size=(count, 1))
+        if self._config.against:
+            return others.astype(np.int64)
+        if self._snapshots:
+            self.bots[-1] = self._snapshots[rng.integers(len(self._snapshots))]
+        company = 1 + rng.choice(len(COMPANY), size=(count, 1), p=COMPANY)
+        varied = rng.random((count, 1)) < self._config.variety
+        players: Array = company * (varied & others & (rng.random((count, 4)) < 0.8))
+        return players
+
+    def act(self, tables: Array, movers: Array, actions: Array) -> None:
+        """Fill in `actions` wherever the mover is not the learner."""
+        for number, bot in enumerate(self.bots, 1):
+            rows = np.flatnonzero(movers == number)
+            if len(rows):
+                own = tables[rows]
+                actions[rows] = (
+                    bot.decide(own) if isinstance(bot, TableBot) else bot.act(observe(own, own["turn"]))
+                )

@@ -1,0 +1,64 @@
+"""The policy and the critic in PyTorch. `callbreak_env.policy.network` is the policy's twin in NumPy."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from callbreak_env.cards import CALL_ZERO
+from callbreak_env.policy.inputs import OPTIONS
+from callbreak_env.policy.network import CALL_PRICES, NO_OPTION, OUTCOMES, Architecture
+from callbreak_training.all_hands import ALL_HANDS
+from callbreak_training.compute import log_softmax
+
+
+class Judgement(NamedTuple):
+    logits: Tensor  # (N, OPTIONS)
+    forecast: Tensor  # (N, OUTCOMES), as log-probabilities
+    corrections: Tensor  # (N, OPTIONS), the learned part of the calls' logits
+
+
+class Model(nn.Module):
+    """Its parameters have the names that they have in a checkpoint."""
+
+    prices: Tensor
+
+    def __init__(self, architecture: Architecture, critic: int) -> None:
+        super().__init__()
+        layers = {
+            name: nn.Linear(inputs, outputs) for name, (outputs, inputs) in architecture.layers().items()
+        }
+        self.stem, self.heads = layers["stem"], layers["heads"]
+        self.trunk = nn.ModuleList(layers[f"trunk.{n}"] for n in range(architecture.depth))
+        self.move, self.mix, self.logit = layers["move"], layers["mix"], layers["logit"]
+        self.critic = nn.Sequential(
+            nn.Linear(ALL_HANDS, critic),
+            nn.ReLU(True),
+            nn.Linear(critic, critic),
+            nn.ReLU(True),
+            nn.Linear(critic, 4),
+        )
+        self.register_buffer("prices", torch.tensor(CALL_PRICES), persistent=False)
+        with torch.no_grad():
+            for layer in (self.stem, self.move, self.mix):
+                nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
+            self.heads.weight[: OUTCOMES + OPTIONS] = 0
+            self.heads.bias[: OUTCOMES + OPTIONS] = 0
+            self.logit.weight *= 0.1
+
+    def forward(self, positions: Tensor, actions: Tensor, moves: Tensor, slots: Tensor) -> Judgement:
+        """Rows of `moves` beyond `slots` are padding."""
+        hidden = self.stem(positions).relu_()
+        for layer in self.trunk:
+            hidden = hidden + layer(hidden).relu_()
+        forecast, corrections, context = self.heads(hidden).split(
+            [OUTCOMES, OPTIONS, self.move.out_features], 1
+        )
+        owners = nn.functional.pad(slots // OPTIONS, (0, len(moves) - len(slots)))
+        scored = self.mix((self.move(moves) + context.index_select(0, owners)).relu_()).relu_()
+        cards = self.logit(scored)[: len(slots), 0].float()
+        with torch.autocast(positions.device.type, enabled=False):
+            forecast, corrections = log_softmax(forecast.float()), corrections.float()
+            calls = forecast.detach().exp() @ self.prices + corrections
+        logits = torch.where(actions > CALL_ZERO, calls, NO_OPTION).flatten().scatter(0, slots, cards)
+        return Judgement(logits.view(-1, OPTIONS), forecast, corrections)

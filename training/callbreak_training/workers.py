@@ -1,0 +1,122 @@
+"""A team of workers that outlives any one of them, and the local back end: a process for each."""
+
+import contextlib
+import os
+import pickle
+import subprocess
+import sys
+from collections.abc import Callable
+from typing import NamedTuple, Protocol, TypeAlias
+
+from callbreak_env.kernel.table import Array
+from callbreak_training.config import Config
+
+Weights: TypeAlias = dict[str, Array]
+ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
+# glibc would hand each update's buffers back to the system, and then fault them in again.
+KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(1 << 25), "MALLOC_TRIM_THRESHOLD_": str(1 << 29)}
+MAX_DEATHS = 3  # in a row, in one place of the team
+
+
+class TrainingError(RuntimeError):
+    """The run had to stop. Its last save is intact."""
+
+
+class WorkerDied(Exception):
+    pass
+
+
+class Order(NamedTuple):
+    weights: Weights
+    progress: float  # from 0 to 1
+
+
+class Report(NamedTuple):
+    weights: Weights
+    metrics: dict[str, float]
+
+
+class Worker(Protocol):
+    def send(self, order: Order) -> None: ...
+
+    def receive(self) -> Report:
+        """The answer to the last order. Raises what the learner raised, or `WorkerDied`."""
+
+    def stop(self) -> None: ...
+
+
+Hire: TypeAlias = Callable[[Config, tuple[int, ...]], Worker]
+
+
+class LocalWorker:
+    """A fresh interpreter, not a fork, so the caller needs no `__main__` guard. It talks over its standard
+    streams and ends when they close, so it cannot outlive a trainer that is killed."""
+
+    def __init__(self, config: Config, stream: tuple[int, ...]) -> None:
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "callbreak_training.learner"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env={
+                **os.environ,
+                **ONE_THREAD,
+                **KEEP_MEMORY,
+                "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
+            },
+            start_new_session=True,  # Ctrl-C is for the trainer, which saves first
+        )
+        self.send((config, stream))
+
+    def send(self, order: object) -> None:
+        assert self._process.stdin
+        with contextlib.suppress(OSError):  # `receive` reports the death
+            pickle.dump(order, self._process.stdin, pickle.HIGHEST_PROTOCOL)
+            self._process.stdin.flush()
+
+    def receive(self) -> Report:
+        assert self._process.stdout
+        try:
+            answer: Report | Exception = pickle.load(self._process.stdout)
+        except (EOFError, pickle.UnpicklingError, OSError):
+            raise WorkerDied from None
+        if isinstance(answer, Exception):
+            raise answer
+        return answer
+
+    def stop(self) -> None:
+        with contextlib.suppress(OSError), self._process:
+            self._process.kill()
+
+
+class Team:
+    """`iteration` keeps the workers' deals apart from those that the run has already played."""
+
+    def __init__(self, hire: Hire, config: Config, iteration: int) -> None:
+        self._hire, self._config = hire, config
+        self._workers = [hire(config, (iteration, place)) for place in range(config.workers)]
+        self._deaths = [0] * config.workers
+        self.replaced = 0
+
+    def work(self, order: Order, iteration: int) -> list[Report]:
+        """The reports of all who lived to make one. The others are replaced."""
+        for worker in self._workers:
+            worker.send(order)
+        reports = []
+        for place, worker in enumerate(self._workers):
+            try:
+                reports.append(worker.receive())
+                self._deaths[place] = 0
+            except WorkerDied:
+                self._deaths[place] += 1
+                if self._deaths[place] == MAX_DEATHS:
+                    raise TrainingError(
+                        f"a worker died {MAX_DEATHS} times in a row. If memory is short, use fewer workers"
+                    ) from None
+                worker.stop()
+                self.replaced += 1
+                self._workers[place] = self._hire(self._config, (iteration, place, self.replaced))
+        return reports
+
+    def close(self) -> None:
+        for worker in self._workers:
+            worker.stop()
