@@ -11,6 +11,7 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.wrappers.vector import DictInfoToList, RecordEpisodeStatistics
 
 from callbreak_env import IllegalActionError, make_bot
+from callbreak_env.records import read_records
 
 ID = "callbreak_env:CallBreak-v0"
 HANDS = np.arange(52).reshape(13, 4).T
@@ -92,12 +93,24 @@ def test_swapping_opponents_matches_sync_vector_env():
     play_alike(envs, 30)
 
 
-def test_rendering_matches_sync_vector_env():
-    envs = pair(AutoresetMode.NEXT_STEP, 2, rules="rounds=1", render_mode="ansi")
+@pytest.mark.parametrize("render_mode", ["ansi", "rgb_array"])
+def test_rendering_matches_sync_vector_env(render_mode):
+    envs = pair(AutoresetMode.NEXT_STEP, 2, rules="rounds=2", render_mode=render_mode)
     alike(envs, "reset", seed=0)
-    for _ in range(3):
+    for _ in range(4):
         play_alike(envs, 7)
         alike(envs, "render")
+
+
+def test_both_envs_record_the_same_matches_with_their_players(tmp_path):
+    options = {"rules": "rounds=2", "opponents": ["easy", "random", Highest()], "seat": 1}
+    native = gymnasium.make_vec(ID, 3, record=tmp_path / "native.jsonl", **options)
+    sync = gymnasium.make_vec(ID, 3, "sync", record=tmp_path / "sync.jsonl", **options)
+    alike((native, sync), "reset", seed=0)
+    ended = play_alike((native, sync), 60)
+    ours, theirs = (list(read_records(tmp_path / f"{name}.jsonl")) for name in ("native", "sync"))
+    assert len(ours) == len(theirs) == ended == 6 and all(record in theirs for record in ours)
+    assert {record.players for record in ours} == {("Highest", "learner", "easy", "random")}
 
 
 def test_each_table_may_have_its_own_hands_and_dealer():

@@ -15,7 +15,9 @@ from callbreak_env.envs.opponents import Lineup, Opponents
 from callbreak_env.errors import IllegalActionError, as_integer, choose, whole_number
 from callbreak_env.game import Game
 from callbreak_env.kernel.table import Array
-from callbreak_env.render import as_text
+from callbreak_env.records import Record, write_records
+from callbreak_env.records.storage import PathLike, prepare_to_append
+from callbreak_env.render import as_image, as_text
 from callbreak_env.rules import RulesLike
 from callbreak_env.tables import Tables
 
@@ -35,8 +37,6 @@ def picture(game: Game, seat: int, render_mode: str | None) -> Any:
         warnings.warn("pass render_mode='ansi', 'human' or 'rgb_array' to render", stacklevel=3)
         return None
     if render_mode == "rgb_array":
-        from callbreak_env.render import as_image
-
         return as_image(game, seat)
     if render_mode == "ansi":
         return as_text(game, seat)
@@ -49,6 +49,7 @@ class CallBreakEnv(gymnasium.Env[Any, Any]):
 
     `opponents` is one bot, three in play order, or a pool: a dict of weights, or a list of another length.
     `calls` or `plays` names a bot that takes over that phase of the learner's seat.
+    `record` is a file to which every finished match is appended.
     """
 
     metadata = METADATA
@@ -65,12 +66,14 @@ class CallBreakEnv(gymnasium.Env[Any, Any]):
         observation: str = "dict",
         on_illegal: str = "replace",
         render_mode: str | None = None,
+        record: PathLike | None = None,
     ) -> None:
         self.metadata = copy.deepcopy(METADATA)
         self.render_mode = render_mode and choose("render_mode", render_mode, METADATA["render_modes"])
         self.observation_space, self.action_space = space_for(observation), spaces.action_space()
         self._tables = Tables(None, rules, reward, on_illegal)
         self._lineup = Lineup(1, opponents, seat, calls, plays)
+        self._record = None if record is None else prepare_to_append(record)
         self._game: Game | None = None
         self._seat = 0
         self.rules = self._tables.rules
@@ -115,6 +118,8 @@ class CallBreakEnv(gymnasium.Env[Any, Any]):
             self._tables.object_to(0, action)
             paid, replaced = game.step(game.legal_actions()[0]), True
         reward = paid[self._seat] + self._let_bots_move(game)
+        if game.over and self._record is not None:
+            write_records(self._record, [Record.from_game(game, self._lineup.names(0))], append=True)
         obs, info = self._observe(replaced)
         return obs, reward, game.over, False, info
 

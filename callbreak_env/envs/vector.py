@@ -20,6 +20,8 @@ from callbreak_env.errors import IllegalActionError, choose, whole_number
 from callbreak_env.game import Game
 from callbreak_env.kernel import batch
 from callbreak_env.kernel.table import STEPS, Array
+from callbreak_env.records import Recorder
+from callbreak_env.records.storage import PathLike
 from callbreak_env.rules import RulesLike
 from callbreak_env.tables import Tables, _card_numbers, observe
 
@@ -64,6 +66,7 @@ class CallBreakVectorEnv(VectorEnv[Any, Any, Any]):
         observation: str = "dict",
         on_illegal: str = "replace",
         render_mode: str | None = None,
+        record: PathLike | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
     ) -> None:
         self.num_envs = whole_number("num_envs", num_envs, 1)
@@ -76,6 +79,7 @@ class CallBreakVectorEnv(VectorEnv[Any, Any, Any]):
         self.single_action_space = spaces.action_space()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self._recorder = None if record is None else Recorder(record, self._tables, self._lineup.names)
         self.rules = self._tables.rules
         self._masks: Array | None = None  # None unless every table waits for the learner, or is over
 
@@ -174,14 +178,19 @@ class CallBreakVectorEnv(VectorEnv[Any, Any, Any]):
         """Play the learner's actions, -1 for none, then the bots' up to its turn. Returns its rewards."""
         state = self._tables.state
         self._masks = None  # if a bot fails, the learner must not move in its place
-        rewards, _ = self._tables.step(actions)
+        rewards = self._play(actions)
         while (numbers := self._lineup.in_turn(state)).max() >= 0:
             actions = np.full(self.num_envs, -1)
             for number, player in self._lineup.players.items():
                 if (rows := np.flatnonzero(numbers == number)).size:
                     actions[rows] = player.moves(state.take(rows), batched=True)
-            rewards += self._tables.step(actions)[0]
+            rewards += self._play(actions)
         return rewards[np.arange(self.num_envs), self._lineup.seats]
+
+    def _play(self, actions: Array) -> Array:
+        if self._recorder is not None:
+            self._recorder.note(actions)
+        return self._tables.step(actions)[0]
 
     def _in_form(self, obs: dict[str, Array]) -> Any:
         return obs if isinstance(self.single_observation_space, gymnasium.spaces.Dict) else obs["observation"]
