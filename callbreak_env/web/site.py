@@ -29,7 +29,6 @@ def _constants(name: str) -> bytes:
         "SIDE_HONOURS": careful.SIDE_HONOURS.tolist(),
         "SPADE_LENGTH": careful.SPADE_LENGTH.tolist(),
         "SHORT_SUIT": careful.SHORT_SUIT.tolist(),
-        "CAUTION": careful.CAUTION,
         "LEAN": rule_based.LEAN,
         "LEANING": neural.LEANING.tolist(),
         "CALL_PRICES": network.CALL_PRICES.tolist(),
