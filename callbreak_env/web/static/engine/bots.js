@@ -1,0 +1,46 @@
+// The three levels: the twins of bots/rule_based.py and bots/neural.py.
+
+import { CALL_ZERO, highest, lowest, SPADE, stronger, suitCards } from "./cards.js";
+import { carefulCall, carefulCard } from "./careful.js";
+import { LEAN, LEANING } from "./constants.js";
+import { seatsBehind } from "./moves.js";
+import { seatView } from "./observation.js";
+import { CALLS, legalCards } from "./table.js";
+
+/** @import { Network } from "./network.js" */
+/** @import { Table } from "./table.js" */
+
+/** Win if it can and otherwise throw low, knowing only its hand and the trick. @param {Table} table */
+function easyCard(table) {
+  const [cards, trick] = [legalCards(table), table.trick];
+  const winners = trick ? cards & stronger(trick.best) : 0n;
+  if (trick && winners) {
+    const cheaply = !seatsBehind(table).length || !(winners & suitCards(trick.led));
+    return cheaply ? lowest(winners) : highest(winners);
+  }
+  let [choice, best] = [lowest(cards), -100];
+  for (let suit = 0; suit < SPADE; suit++) {
+    const held = cards & suitCards(suit);
+    const card = trick ? lowest(held) : highest(held);
+    const worth = trick ? -(card % 13) : card % 13;
+    if (held && worth > best) [choice, best] = [card, worth];
+  }
+  return choice;
+}
+
+/**
+ * The action of `easy` or `normal` for the seat in turn. `boldness` runs from -1 to 1.
+ * @param {"easy" | "normal"} level @param {Table} table @param {number} boldness
+ */
+export function ruleAction(level, table, boldness) {
+  const view = seatView(table, table.turn);
+  if (view.step < CALLS) return CALL_ZERO + carefulCall(view.hand[view.turn], view.rules.max_call, LEAN * boldness);
+  return level === "normal" ? carefulCard(view) : easyCard(view);
+}
+
+/** The action of `hard`. @param {Network} network @param {Table} table @param {number} boldness */
+export function neuralAction(network, table, boldness) {
+  const { actions, logits } = network.judge(seatView(table, table.turn));
+  const leaned = logits.map((logit, n) => logit + boldness * LEANING[actions[n]]);
+  return actions[leaned.indexOf(Math.max(...leaned))];
+}

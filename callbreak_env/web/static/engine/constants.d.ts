@@ -1,0 +1,16 @@
+// site.py writes constants.js from the Python package's own values.
+import type { Rules } from "./rules.js";
+
+/** "hard", or the name of the user's own checkpoint. */
+export const NETWORK_NAME: string;
+export const PRESETS: Record<string, Rules>;
+export const MAX_ROUNDS: number;
+export const MAX_EXTRA_ROUNDS: number;
+export const PERSONALITIES: Record<string, number>;
+export const SPADE_HONOURS: number[][];
+export const SIDE_HONOURS: number[][];
+export const SPADE_LENGTH: number[];
+export const SHORT_SUIT: number[];
+export const LEAN: number;
+export const LEANING: number[];
+export const CALL_PRICES: number[][];

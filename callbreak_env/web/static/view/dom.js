@@ -1,0 +1,81 @@
+// Small helpers over the DOM. Nothing here reads text as HTML, so a name in a record stays a name.
+
+/** @typedef {Node | string | false | null | undefined} Child */
+
+/**
+ * @template {HTMLElement} [T=HTMLElement]
+ * @param {string} id @param {new () => T} [kind] @returns {T}
+ */
+export function byId(id, kind) {
+  const element = document.getElementById(id);
+  if (!(element instanceof (kind ?? HTMLElement))) throw new Error(`the page lacks #${id}`);
+  return /** @type {T} */ (element);
+}
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag @param {string | Partial<HTMLElementTagNameMap[Tag]>} properties Text is a class name.
+ * @param {Child[]} children
+ */
+export function h(tag, properties = {}, ...children) {
+  const element = document.createElement(tag);
+  Object.assign(element, typeof properties === "string" ? { className: properties } : properties);
+  fill(element, ...children);
+  return element;
+}
+
+/** @param {Element} parent @param {Child[]} children */
+export function fill(parent, ...children) {
+  parent.replaceChildren(...children.flatMap((child) => child || []));
+}
+
+/** @param {string} tag @param {Record<string, string | number>} attributes @param {Child[]} children */
+export function svg(tag, attributes, ...children) {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, String(value));
+  fill(element, ...children);
+  return element;
+}
+
+/** Set custom properties, for the style sheets to lay out. @param {HTMLElement} element @param {Record<string, number>} values */
+export function place(element, values) {
+  for (const [name, value] of Object.entries(values)) element.style.setProperty(`--${name}`, String(value));
+  return element;
+}
+
+/** @param {number} milliseconds @returns {Promise<void>} */
+export const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+
+/** Move an element, unless the player has asked for less motion. @param {Element} element @param {Keyframe[]} frames @param {KeyframeAnimationOptions} options */
+export function animate(element, frames, options) {
+  if (matchMedia("(prefers-reduced-motion: reduce)").matches) return;
+  element.animate(frames, { easing: "ease-out", ...options });
+}
+
+/** @param {string} label @param {() => void} onclick */
+function closer(label, onclick) {
+  const icon = svg("svg", { "aria-hidden": "true" }, svg("use", { href: "#i-close" }));
+  return h("button", { type: "button", className: "close", ariaLabel: label, onclick }, icon);
+}
+
+/** A message that stays until it is dismissed. @param {string} text @param {Child} [button] */
+export function notify(text, button) {
+  const notice = h(
+    "div",
+    "notice",
+    h("p", {}, text),
+    button,
+    closer("Dismiss", () => notice.remove()),
+  );
+  byId("notices").append(notice);
+}
+
+/** Give each dialog its close button. The light ones also close at a tap outside. */
+export function prepareDialogs() {
+  for (const dialog of document.querySelectorAll("dialog")) {
+    dialog.querySelector("header")?.append(closer("Close", () => dialog.close()));
+    dialog.onclick = ({ target, detail }) => {
+      if (target === dialog && detail === 1 && ["last", "rules"].includes(dialog.id)) dialog.close();
+    };
+  }
+}

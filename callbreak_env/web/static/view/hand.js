@@ -1,0 +1,71 @@
+// Your cards, as buttons.
+
+import { has } from "../engine/cards.js";
+import { cardFace, sorted } from "./card.js";
+import { animate, byId, h, place } from "./dom.js";
+import { cardWords } from "./words.js";
+
+const ROW = 7; // the most cards in one row of a narrow screen
+
+export class Hand {
+  /** @type {Map<number, HTMLButtonElement>} */
+  buttons = new Map();
+  #box = byId("hand");
+
+  /** @param {(card: number) => void} choose */
+  constructor(choose) {
+    this.choose = choose;
+  }
+
+  /** @param {bigint} hand @param {bigint} playable None while it is not your turn. */
+  draw(hand, playable) {
+    const cards = sorted(hand);
+    if (cards.some((card) => !this.buttons.has(card))) {
+      this.buttons = new Map(cards.map((card) => [card, this.#button(card)]));
+      this.#box.replaceChildren(...this.buttons.values());
+    }
+    const back = cards.length > ROW ? Math.ceil(cards.length / 2) : 0; // cards in the row behind
+    for (const [card, button] of this.buttons) {
+      const [n, legal] = [cards.indexOf(card), has(playable, card)];
+      if (n < 0) {
+        button.remove();
+        this.buttons.delete(card);
+        continue;
+      }
+      const rowSlot = n < back ? n - (back - 1) / 2 : n - (back + cards.length - 1) / 2;
+      place(button, { slot: n - (cards.length - 1) / 2, "row-slot": rowSlot, row: back ? Number(n < back) : 0.5 });
+      button.className = legal ? "playable" : playable ? "forbidden" : "";
+      button.ariaDisabled = String(!legal);
+    }
+    place(this.#box, { count: cards.length });
+  }
+
+  /** @param {number} card */
+  #button(card) {
+    const onclick = () => this.choose(card);
+    return h("button", { type: "button", ariaLabel: cardWords(card), onclick }, cardFace(card));
+  }
+
+  /** @param {number} duration Of one card's flight. */
+  deal(duration) {
+    [...this.buttons.values()].forEach((button, n) => {
+      const frames = [{ transform: "translateY(-30vh) scale(0.5)", opacity: 0 }, {}];
+      animate(button, frames, { duration, delay: (n * duration) / 8, fill: "backwards" });
+    });
+  }
+
+  /** @param {number} card */
+  shake(card) {
+    const frames = [0, -6, 5, -3, 0].map((x) => ({ transform: `translateX(${x}px)` }));
+    const button = this.buttons.get(card);
+    if (button) animate(button, frames, { duration: 260 });
+  }
+
+  /** Move the focus to the next card on the left (-1) or right (1), or with 0 to the first playable. @param {number} way */
+  focus(way) {
+    const all = [...this.buttons.values()];
+    const at = way ? all.findIndex((button) => button.matches(":focus")) : -1;
+    const first = all.find((button) => button.classList.contains("playable")) ?? all[0];
+    (at < 0 ? first : all[(at + way + all.length) % all.length])?.focus();
+  }
+}

@@ -1,0 +1,27 @@
+// A record file from the user's disk. Each line is read only when its match is wanted.
+
+import { Match } from "../engine/match.js";
+
+const MEGABYTES = 100;
+
+/** The file's lines, one a match. @param {File} file */
+export async function readLines(file) {
+  if (file.size > MEGABYTES * 1e6) throw new Error(`it is larger than ${MEGABYTES} MB, so split it first`);
+  const bytes = new Uint8Array(await file.arrayBuffer());
+  const encoding = { 255: "utf-16le", 254: "utf-16be" }[bytes[0]] ?? "utf-8"; // by its byte order mark
+  const lines = new TextDecoder(encoding)
+    .decode(bytes)
+    .split(/[\r\n]+/)
+    .filter((line) => line.trim());
+  if (!lines.length) throw new Error("it is empty");
+  return lines;
+}
+
+/** @param {string} line */
+export function readMatch(line) {
+  try {
+    return Match.fromRecord(JSON.parse(line));
+  } catch (error) {
+    throw error instanceof SyntaxError ? new Error("it is not a Call Break record, or it is cut off") : error;
+  }
+}

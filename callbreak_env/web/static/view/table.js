@@ -1,0 +1,148 @@
+// The table on the screen. It is given only your seat's view of the game.
+
+import { CALL_ZERO, CARDS } from "../engine/cards.js";
+import { CALLS, currentTrick, lastTrick, legalCards, SEATS, STEPS, winningPlay } from "../engine/table.js";
+import { CallPanel } from "./call.js";
+import { cardFace } from "./card.js";
+import { animate, byId, fill, h } from "./dom.js";
+import { Hand } from "./hand.js";
+import { drawSeat } from "./seat.js";
+import { adviceWords, cardWords, does, moveWords, NAMES, roundName, turnWords, YOU } from "./words.js";
+
+/** @import { Play, Table } from "../engine/table.js" */
+
+/** The transform that puts the middle of `element` on that of `target`. @param {Element} element @param {DOMRect} target */
+function towards(element, target) {
+  const { x, y, width, height } = element.getBoundingClientRect();
+  return `translate(${target.x - x + (target.width - width) / 2}px, ${target.y - y + (target.height - height) / 2}px)`;
+}
+
+/** @param {number} seat */
+const seatBox = (seat) => byId(`seat-${seat}`).getBoundingClientRect();
+
+export class TableView {
+  #trick = byId("trick");
+  #keyboard = false; // whether a key was the last thing pressed: only then does the focus follow the turn
+
+  /** @param {(action: number) => void} choose @param {() => number} flight A card's time in the air. */
+  constructor(choose, flight) {
+    this.hand = new Hand(choose);
+    this.call = new CallPanel(choose);
+    this.flight = flight;
+    window.addEventListener("pointerdown", () => (this.#keyboard = false), true);
+    window.addEventListener(
+      "keydown",
+      (event) => {
+        this.#keyboard = true;
+        if (event.repeat && event.key === "Enter") event.preventDefault(); // a held key plays one card
+      },
+      true,
+    );
+  }
+
+  /** @param {string} text @param {"" | "turn" | "warning"} tone */
+  say(text, tone = "") {
+    Object.assign(byId("prompt"), { textContent: text, className: tone });
+  }
+
+  /** Tell screen readers what the others can see. @param {string} text */
+  #announce(text) {
+    const log = byId("log");
+    log.append(h("p", {}, text));
+    if (log.childElementCount > 8) log.firstElementChild?.remove();
+  }
+
+  /** Show a position, with nothing for you to do. @param {Table} view @param {Play[]} plays */
+  draw(view, plays = currentTrick(view)) {
+    byId("round").textContent = roundName(view);
+    for (const seat of SEATS) drawSeat(view, seat);
+    const shown = new Map([...this.#trick.children].map((face) => [face.ariaLabel, face]));
+    const faces = plays.map((play) => {
+      const ariaLabel = `${NAMES[play.seat]}: ${cardWords(play.card)}`;
+      const face = shown.get(ariaLabel) ?? Object.assign(cardFace(play.card), { ariaLabel });
+      face.classList.add(`from-${play.seat}`);
+      face.classList.toggle("winning", plays.length > 1 && play === winningPlay(plays));
+      return face;
+    });
+    fill(this.#trick, ...faces);
+    this.hand.draw(view.hand[YOU], 0n);
+    this.call.form.hidden = true;
+    byId("proceed").hidden = view.step < STEPS || plays.length > 0;
+    byId("hint").ariaDisabled = "true";
+    this.say("");
+  }
+
+  deal() {
+    this.hand.deal(this.flight());
+    this.#announce(`${byId("round").textContent}.`);
+  }
+
+  /** Give you the move. @param {Table} view */
+  offer(view) {
+    const calling = view.step < CALLS;
+    if (calling) this.call.open(view.rules.max_call);
+    else this.hand.draw(view.hand[YOU], legalCards(view));
+    byId("hint").ariaDisabled = "false";
+    this.say(calling ? "How many tricks will you win?" : turnWords(view), "turn");
+    if (this.#keyboard && calling) this.call.focus();
+    else if (this.#keyboard) this.hand.focus(0);
+  }
+
+  /** Show a move and the position after it. A finished trick stays on the table. @param {number} seat @param {number} action @param {Table} view */
+  move(seat, action, view) {
+    const from = this.hand.buttons.get(action)?.getBoundingClientRect() ?? seatBox(seat);
+    const finished = action < CARDS && !view.trick;
+    this.draw(view, finished ? lastTrick(view) : currentTrick(view));
+    if (action >= CARDS) return this.#called(seat, view);
+    this.#announce(moveWords(NAMES[seat], action));
+    if (finished) this.say(`${does(NAMES[view.turn], "take")} the trick.`);
+    const face = this.#trick.children[this.#trick.childElementCount - 1];
+    animate(face, [{ transform: `${towards(face, from)} scale(${seat === YOU ? 1 : 0.5})` }, {}], {
+      duration: this.flight(),
+    });
+  }
+
+  /** @param {number} seat @param {Table} view */
+  #called(seat, view) {
+    const revealed = view.rules.hidden_calls && view.step === CALLS ? SEATS : [seat];
+    for (const caller of revealed) {
+      const [name, call] = [NAMES[caller], view.calls[caller]];
+      this.#announce(call ? moveWords(name, CALL_ZERO + call) : `${name} has called.`);
+      const tally = byId(`seat-${caller}`).querySelector(".tally");
+      if (tally) animate(tally, [{ transform: "scale(1.7)" }, {}], { duration: 1.5 * this.flight() });
+    }
+  }
+
+  /** Sweep the trick to its winner. @param {number} seat */
+  gather(seat) {
+    for (const face of this.#trick.children) {
+      const frames = [{}, { transform: `${towards(face, seatBox(seat))} scale(0.4)`, opacity: 0 }];
+      animate(face, frames, { duration: this.flight(), easing: "ease-in", fill: "forwards" });
+    }
+  }
+
+  /** @param {number} card @param {string} reason */
+  refuse(card, reason) {
+    this.hand.shake(card);
+    this.say(reason, "warning");
+  }
+
+  /** @param {{ action: number, chances: number[] }} advice */
+  hint({ action, chances }) {
+    if (action >= CARDS) this.call.hint(action - CALL_ZERO, chances);
+    this.hand.buttons.get(action)?.classList.add("hinted");
+    if (this.#keyboard) this.hand.buttons.get(action)?.focus();
+    this.say(adviceWords(action) + (action < CARDS ? "" : " Each call shows your chance."), "turn");
+  }
+
+  /** A key, while nothing covers the table. @param {KeyboardEvent} event */
+  press(event) {
+    const way = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+    const calling = !this.call.form.hidden;
+    if (calling && /^[1-9]$/.test(event.key)) this.call.select(Number(event.key));
+    if (!way || this.call.form.contains(document.activeElement)) return;
+    event.preventDefault();
+    if (calling && !byId("hand").contains(document.activeElement)) this.call.focus();
+    else this.hand.focus(way);
+  }
+}

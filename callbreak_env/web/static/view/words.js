@@ -1,0 +1,55 @@
+// What the game says.
+
+import { CALL_ZERO, CARDS, suitOf } from "../engine/cards.js";
+import { leaders } from "../engine/table.js";
+
+export const YOU = 0;
+export const NAMES = ["You", "Pasang", "Kiran", "Maya"]; // clockwise
+const SUIT_NAMES = ["clubs", "diamonds", "hearts", "spades"];
+const COURT = ["jack", "queen", "king", "ace"];
+
+/** @import { Rules } from "../engine/rules.js" */
+/** @import { Table } from "../engine/table.js" */
+
+/** @param {number} card */
+export const cardWords = (card) => `${COURT[(card % 13) - 9] ?? (card % 13) + 2} of ${SUIT_NAMES[suitOf(card)]}`;
+/** @param {number} count @param {string} thing */
+export const counted = (count, thing) => `${count} ${thing}${count === 1 ? "" : "s"}`;
+/** "You call" or "Maya calls". @param {string} name @param {string} verb */
+export const does = (name, verb) => `${name} ${verb}${name === NAMES[YOU] ? "" : "s"}`;
+/** A forecast is never shown as certain. @param {number} chance */
+export const percent = (chance) => (chance < 0.005 ? "<1%" : `${Math.min(Math.round(100 * chance), 99)}%`);
+
+/** @param {string} name @param {number} action */
+export const moveWords = (name, action) =>
+  action < CARDS ? `${does(name, "play")} the ${cardWords(action)}.` : `${does(name, "call")} ${action - CALL_ZERO}.`;
+
+/** @param {number} action */
+export const adviceWords = (action) =>
+  `The hard bot would ${action < CARDS ? `play the ${cardWords(action)}` : `call ${action - CALL_ZERO}`}.`;
+
+/** @param {number} tenths @param {Rules} rules */
+export const points = (tenths, { score_scale: scale }) =>
+  ((tenths * scale) / 10).toFixed(scale % 10 ? 1 : 0).replace("-", "−");
+
+/** @param {Pick<Table, "round" | "rules">} table */
+export const roundName = ({ round, rules }) =>
+  round < rules.rounds ? `Round ${round + 1} of ${rules.rounds}` : `Extra round ${round + 1 - rules.rounds}`;
+
+/** Who has won a finished match. @param {Table} table @param {string[]} names */
+export function result(table, names) {
+  const first = leaders(table).map((seat) => names[seat]);
+  if (first.length > 1) return `${first.slice(0, -1).join(", ")} and ${first[first.length - 1]} share first place`;
+  return `${does(first[0], "win")}${first[0] === NAMES[YOU] ? "!" : ""}`;
+}
+
+/** @param {Table} table */
+export const turnWords = ({ trick }) => (trick ? `Your turn: ${SUIT_NAMES[trick.led]} were led.` : "Your lead.");
+
+/** @param {Table} table @param {"follow" | "beat" | "trump"} duty */
+export function whyForbidden({ trick }, duty) {
+  const { led = 0, best = 0 } = trick ?? {};
+  if (duty === "follow") return `You must follow suit: play ${SUIT_NAMES[led]}.`;
+  if (duty === "trump") return `House rule: with no ${SUIT_NAMES[led]}, you must play a spade.`;
+  return `House rule: you must beat the ${cardWords(best)}.`;
+}
