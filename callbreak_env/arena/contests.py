@@ -152,7 +152,10 @@ class _Tally:
         self.outcomes += sum(blocks[n].outcomes[place] for n, place in self.seats)
         for n, place in self.all_seats:
             self.faults += blocks[n].faults[place]
-        estimates = {name: self.moments.estimate(column) for column, name in enumerate(MEASURES)}
+        estimates = {
+            name: (self.moments.share if name in ("wins", "made") else self.moments.estimate)(column)
+            for column, name in enumerate(MEASURES)
+        }
         outcomes = tuple(map(tuple, self.outcomes.tolist()))
         return Standing(self.name, **estimates, outcomes=outcomes, faults=dict(sorted(self.faults.items())))
 

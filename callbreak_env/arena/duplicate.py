@@ -1,5 +1,6 @@
 """Duplicate matches: each deal is played four times, with the line-up moved on one seat each time."""
 
+import traceback
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -69,7 +70,9 @@ class _Session:
         # An entrant's seats share one bot, and so one batch, unless it follows its match.
         self.owners = np.array([p if who.serial else lineup.index(who) for p, who in enumerate(lineup)])
         seeds = np.random.SeedSequence([contest.seed, deals.start]).generate_state(4).tolist()
-        self.bots = {p: lineup[p].bot(p - lineup.index(lineup[p]), seeds[p]) for p in self.owners.tolist()}
+        self.bots: dict[int, Bot] = {}
+        for place in np.unique(self.owners).tolist():
+            self.bots[place] = lineup[place].bot(seeds[place], self.bots.values())
         self.tables = Tables(4 * len(deals), contest.rules)
         self.state, stream = self.tables.state, stream_of(contest.seed)
         self.state["key"] = np.repeat([branch(stream, deal) for deal in deals], 4)
@@ -135,7 +138,11 @@ class _Session:
                 except Exception as alone:
                     culprit, error, where = row, alone, ""
                     break
-        self._blame(culprit, f"raised {type(error).__name__}: {error!s:.500}{where}", error)
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        deed = (
+            f"raised {type(error).__name__} at {frame.filename}, line {frame.lineno}: {error!s:.500}{where}"
+        )
+        self._blame(culprit, deed, error)
 
     def _blame(self, row: int, deed: str, cause: Exception | None = None) -> NoReturn:
         game, table = self._game(row), self.state[row]

@@ -3,7 +3,7 @@
 import copy
 import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from callbreak_env.bots import Bot, BotSpec, make_bot
@@ -47,16 +47,19 @@ class Entrant:
         self.serial = bool(getattr(bot, "one_table_at_a_time", False))
         # A network is read once, as a run that is still training may replace its file.
         self._spec = bot if type(bot) is NeuralBot else spec
-        self._seated = {0: bot} if self.serial else {}
+        self._instances = [bot] if self.serial else []
 
-    def bot(self, place: int, seed: int) -> Bot:
-        """The bot for one block. One that follows its match has an instance for each place, and keeps it."""
+    def bot(self, seed: int, seated: Collection[Bot]) -> Bot:
+        """The bot for one block. One that follows its match is never among those already `seated`."""
         if not self.serial:
             return make_bot(self._spec, seed)
-        if place not in self._seated:
-            bot = make_bot(self._spec, seed)
-            self._seated[place] = self._twin(bot) if bot is self._seated[0] else bot
-        return self._seated[place]
+        taken = set(map(id, seated))
+        for bot in self._instances:
+            if id(bot) not in taken:
+                return bot
+        bot = make_bot(self._spec, seed)
+        self._instances.append(self._twin(bot) if id(bot) in taken else bot)
+        return self._instances[-1]
 
     def _twin(self, bot: Bot) -> Bot:
         try:

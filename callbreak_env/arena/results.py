@@ -6,11 +6,15 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
-from callbreak_env.arena.layout import Grid, as_plain_text
+import numpy as np
+
+from callbreak_env.arena.layout import Grid, Report, as_plain_text
+from callbreak_env.arena.report import as_html
 from callbreak_env.arena.statistics import Estimate
 from callbreak_env.rules import Rules
 
 VERSION = 1
+HIGH_CALL = 7  # calls from here up are rare, and share a column
 
 
 @dataclass(frozen=True)
@@ -58,18 +62,17 @@ class Result:
 
     def as_html(self) -> str:
         """A page with tables and plots, which needs no other file."""
-        from callbreak_env.arena.report import as_html
-
-        return as_html(self)
+        return as_html(self._report())
 
     def __str__(self) -> str:
-        return as_plain_text(self.title, self._setting(), self._grids())
+        return as_plain_text(self._report())
 
-    def _setting(self) -> str:
-        return (
+    def _report(self) -> Report:
+        setting = (
             f"{self.matches:,} matches{self._each()} on {self.deals:,} deals, rules {self.rules}, "
             f"seed {self.seed}; ± is a 95% interval"
         )
+        return Report(self.title, setting, self._grids(), [(s.name, s.outcomes) for s in self.standings])
 
     def _each(self) -> str:
         return ""
@@ -82,14 +85,25 @@ class Result:
                 (s.name, f"{s.margin:+.3f}", f"{s.wins:.1%}", f"{s.call:.2f}", f"{s.made:.1%}")
                 for s in self.standings
             ],
+            [standing.margin for standing in self.standings],
         )
         habits = Grid(
             "Habits, a round",
             ("Bot", "Tricks won", "Overtricks", "Opponents sunk"),
             [(s.name, f"{s.tricks:.2f}", f"{s.overtricks:.2f}", f"{s.sunk:.2f}") for s in self.standings],
         )
+        calls = Grid(
+            "Mean tricks won, by call",
+            ("Bot", *map(str, range(1, HIGH_CALL)), f"{HIGH_CALL} or more"),
+            [(s.name, *_tricks_by_call(s.outcomes)) for s in self.standings],
+        )
         faults = [(s.name, kind, f"{n:,}") for s in self._everyone() for kind, n in s.faults.items()]
-        return [strength, habits, *([Grid("Faults", ("Bot", "Fault", "Times"), faults)] if faults else [])]
+        return [
+            strength,
+            habits,
+            calls,
+            *([Grid("Faults", ("Bot", "Fault", "Times"), faults)] if faults else []),
+        ]
 
     def _everyone(self) -> tuple[Standing, ...]:
         return self.standings
@@ -149,7 +163,8 @@ class Comparison(Result):
         strength, *rest = super()._grids()
         rows = [(d.other, f"{d.margin:+.3f}", f"{d.wins:+.1%}", _verdict(d.margin)) for d in self.differences]
         heads = ("Other bot", "Margin a round", "Matches won", "Verdict")
-        return [strength, Grid(f"Lead of {self.standings[0].name}, on the same deals", heads, rows), *rest]
+        title = f"Lead of {self.standings[0].name}, on the same deals"
+        return [strength, Grid(title, heads, rows, [d.margin for d in self.differences]), *rest]
 
 
 @dataclass(frozen=True)
@@ -179,7 +194,7 @@ class League(Result):
         ]
         heads = ("Bot", *(f"{rank}." for rank in range(1, len(names) + 1)))
         return [
-            Grid("Ratings", ("Bot", "Points a round"), ratings),
+            Grid("Ratings", ("Bot", "Points a round"), ratings, self.ratings),
             Grid("Margin of each row's bot against three of each column's", heads, pairings),
             *super()._grids(),
         ]
@@ -191,6 +206,11 @@ def _finite(items: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def _three(names: tuple[str, ...]) -> str:
     return f"three of {names[0]}" if len(set(names)) == 1 else f"{names[0]}, {names[1]} and {names[2]}"
+
+
+def _tricks_by_call(outcomes: tuple[tuple[int, ...], ...]) -> list[str]:
+    rows = [*outcomes[1:HIGH_CALL], np.sum(outcomes[HIGH_CALL:], axis=0)]
+    return [f"{np.average(np.arange(14), weights=rounds):.1f}" if any(rounds) else "-" for rounds in rows]
 
 
 def _verdict(lead: Estimate) -> str:

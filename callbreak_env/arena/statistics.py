@@ -7,7 +7,7 @@ import numpy as np
 
 from callbreak_env.kernel.table import Array
 
-_Z = 1.959964
+NORMAL_QUANTILE = 1.959964
 _FIRST_QUANTILES = (math.inf, 12.7062, 4.3027, 3.1824, 2.7764)
 
 
@@ -22,8 +22,8 @@ class Estimate:
 
     @property
     def reach(self) -> float:
-        """Half the interval's width."""
-        return (self.high - self.low) / 2
+        """How far the interval goes from the mean."""
+        return max(self.high - self.mean, self.mean - self.low)
 
     def __format__(self, spec: str) -> str:
         """The mean ± the reach of its interval, both in the given format."""
@@ -38,7 +38,7 @@ def student(freedom: int) -> float:
     """The 97.5% quantile of Student's t, within 0.002 (Abramowitz and Stegun, 26.7.5)."""
     if freedom < len(_FIRST_QUANTILES):
         return _FIRST_QUANTILES[freedom]
-    terms = (_Z, 2.372271, 2.822499, 2.555850, 1.589534)
+    terms = (NORMAL_QUANTILE, 2.372271, 2.822499, 2.555850, 1.589534)
     return sum(term / freedom**power for power, term in enumerate(terms))
 
 
@@ -63,3 +63,9 @@ class Moments:
         error = round(math.sqrt(self._squares[index] / freedom / self.count), 12) if freedom else math.inf
         reach = student(freedom) * error
         return Estimate(mean, error, mean - reach, mean + reach)
+
+    def share(self, *index: int) -> Estimate:
+        """For a measure from 0 to 1. If it has always been 0, or 1, the interval is the binomial one."""
+        plain = self.estimate(*index)
+        reach = 1 - 0.025 ** (1 / self.count) if plain.mean in (0, 1) else plain.reach
+        return Estimate(plain.mean, plain.error, max(plain.mean - reach, 0.0), min(plain.mean + reach, 1.0))

@@ -59,7 +59,7 @@ def to_arrays(
 
 def _transitions(record: Record, number: int, mode: int, wanted: list[int]) -> Transitions:
     record.check()
-    actions, state = np.fromiter(record, np.int64), fresh_table(record.rules).copy()
+    actions, state = np.array(record.moves, np.int64), fresh_table(record.rules).copy()
     n = len(actions)
     deals = np.bitwise_or.reduce(1 << np.array([record.deals], np.int64), axis=-1)
     obs, masks = np.empty((n, SIZE), np.float32), np.empty((n, ACTIONS), np.int8)

@@ -1,9 +1,9 @@
 """One match as data, and the check that it keeps to its rules."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -41,14 +41,15 @@ class Record:
     def game(self, moves: int | None = None) -> Game:
         """The match after `moves` calls and cards, or after all of them. It can be played on."""
         game = Game(self.rules, seed=0, hands=self.deals, dealer=self.dealer)
-        total = sum(map(len, self.actions))
-        for action in islice(self, total if moves is None else whole_number("moves", moves, 0, total)):
+        made = self.moves
+        for action in made if moves is None else made[: whole_number("moves", moves, 0, len(made))]:
             game.step(action)
         return game
 
-    def __iter__(self) -> Iterator[int]:
+    @property
+    def moves(self) -> tuple[int, ...]:
         """Every action of the match, in order."""
-        return chain.from_iterable(self.actions)
+        return tuple(chain.from_iterable(self.actions))
 
     def check(self) -> None:
         """Raise ValueError, with the round, move and reason, unless the match is legal."""

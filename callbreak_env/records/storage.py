@@ -4,10 +4,13 @@ import codecs
 import io
 import json
 import os
+import sys
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
-from typing import TypeAlias
+from typing import TextIO, TypeAlias
 
+from callbreak_env.errors import whole_number
 from callbreak_env.records.lines import from_fields, to_line
 from callbreak_env.records.record import Record
 
@@ -15,37 +18,49 @@ PathLike: TypeAlias = str | os.PathLike[str]
 MAX_LINE = 1_000_000  # characters; a match of 110 rounds takes 50,000
 
 
-def read_records(path: PathLike) -> Iterator[Record]:
-    """Each match of a file in turn, checked against its rules. A wrong one raises ValueError."""
+def read_records(path: PathLike, skip: int = 0) -> Iterator[Record]:
+    """Each match of a file in turn, checked against its rules. A wrong one raises ValueError.
+
+    The first `skip` matches are passed over unread.
+    """
     path = Path(path).expanduser()
     with path.open("rb") as raw:
         wide = raw.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
         text = io.TextIOWrapper(raw, "utf-16" if wide else "utf-8", "replace" if wide else "surrogateescape")
-        for number, line in enumerate(iter(lambda: text.readline(MAX_LINE), ""), 1):
+        for number, entry in islice(_entries(text), whole_number("skip", skip, 0, sys.maxsize), None):
             try:
-                record = _read_line(line)
+                yield _parse(entry)
+            except json.JSONDecodeError as error:
+                raise ValueError(
+                    f"{path}, line {number + error.lineno - 1}: it is cut off or is not JSON ({error.msg}: "
+                    f"column {error.colno}). Put each whole match on a line of its own"
+                ) from None
             except ValueError as error:
                 raise ValueError(f"{path}, line {number}: {error}") from None
-            if record is not None:
-                yield record
 
 
-def _read_line(line: str) -> Record | None:
-    if len(line) == MAX_LINE:
-        raise ValueError(f"it has over {MAX_LINE:,} characters: put each match on a line of its own")
+def _entries(text: TextIO) -> Iterator[tuple[int, str]]:
+    """Each match's line number and text: one line, or from `{` to `}` if an editor has spread it out."""
+    lines = enumerate((line.lstrip("\ufeff") for line in iter(lambda: text.readline(MAX_LINE + 1), "")), 1)
+    for number, entry in lines:
+        if entry.strip() == "{":
+            for _, line in lines:
+                entry += line
+                if line.startswith("}") or len(entry) >= MAX_LINE:
+                    break
+        if entry.strip(" \t\n\xa0\x1a"):
+            yield number, entry
+
+
+def _parse(line: str) -> Record:
+    if len(line) >= MAX_LINE:
+        raise ValueError(f"it has {MAX_LINE:,} characters or more: put each match on a line of its own")
     try:
         line.encode()
     except UnicodeEncodeError:  # it was not UTF-8
         line = line.encode(errors="surrogateescape").decode("cp1252", errors="replace")
-    if not (line := line.strip().strip("\ufeff\x1a")):
-        return None
     try:
-        return from_fields(json.loads(line))
-    except json.JSONDecodeError as error:
-        raise ValueError(
-            f"it is cut off or is not JSON ({error.msg}, column {error.colno}): "
-            "put each whole match on a line of its own"
-        ) from None
+        return from_fields(json.loads(line.strip()))
     except RecursionError:
         raise ValueError("it is nested too deeply to be a record") from None
 
@@ -70,6 +85,7 @@ def _write(path: Path, records: Iterable[Record], mode: str) -> int:
     count = 0
     with path.open(mode) as file:
         for record in records:
+            record.check()
             file.write(to_line(record).encode(errors="backslashreplace") + b"\n")
             file.flush()
             count += 1

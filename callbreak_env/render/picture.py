@@ -35,7 +35,8 @@ def draw_table(game: Game, viewer: int | None) -> Array:
             pen.rounded_rectangle((x - right, y - down, x + right - 1, y + down - 1), 7, GOLD)
         _put(image, card_sprite(card), x, y)
     if len(trick) == 4:
-        caption = winners_text(game) if game.over else f"Trick to seat {game._table['winner']}"
+        caption = f"Trick to seat {game._table['winner']}"
+        caption = f"Match {winners_text(game).lower()}" if game.over else caption
         pen.text((448, 387), caption, GOLD, font(15), "mm")
     elif game.calling:
         pen.text((448, 288), f"Seat {game.turn} to call", CHALK, font(22), "mm")

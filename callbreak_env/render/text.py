@@ -14,7 +14,7 @@ def printable(text: str) -> str:
     return "".join(ascii(char)[1:-1] if unicodedata.category(char) in unsafe else char for char in text)
 
 
-def _hand(cards: Iterable[int]) -> str:
+def hand_text(cards: Iterable[int]) -> str:
     ordered = sorted(cards, reverse=True)
     suits = {
         suit: "".join(RANKS[card % 13] for card in ordered if card // 13 == suit) for suit in (3, 2, 1, 0)
@@ -22,7 +22,7 @@ def _hand(cards: Iterable[int]) -> str:
     return " ".join(SUIT_SYMBOLS[suit] + ranks for suit, ranks in suits.items() if ranks)
 
 
-def _trick(plays: Iterable[Play]) -> str:
+def trick_text(plays: Iterable[Play]) -> str:
     return ", ".join(f"{card_name(card)} by {seat}" for seat, card in plays) or "-"
 
 
@@ -46,14 +46,14 @@ def as_text(game: Game, viewer: int | None) -> str:
     lines = [f"{round_text(game)}, dealt by seat {game.dealer}"]
     lines.append("  seat  call  won   total  hand")
     for seat, hand in enumerate(game.hands):
-        shown = viewer in (None, seat)
+        cards = hand_text(hand) if viewer in (None, seat) else f"{len(hand)} cards"
         lines.append(
             f"{'>' if seat == game.turn else ' '} {seat:4}  {call_text(game, seat, viewer):>4}  "
-            f"{game.won[seat]:3}  {game.totals[seat]:6.1f}  {_hand(hand) if shown else f'{len(hand)} cards'}"
+            f"{game.won[seat]:3}  {game.totals[seat]:6.1f}  {cards}"
         )
-    lines.append(f"Last trick: {_trick(game.tricks[-1] if game.tricks else ())}")
+    lines.append(f"Last trick: {trick_text(game.tricks[-1] if game.tricks else ())}")
     if game.over:
         lines.append(winners_text(game))
     else:
-        lines.append(f"On the table: {_trick(game.trick)}")
+        lines.append(f"On the table: {trick_text(game.trick)}")
     return "\n".join(line.rstrip() for line in lines)
