@@ -4,6 +4,7 @@ A forcing rule that was broken earlier in the round is let pass, since house rul
 tables. Anything that no deal could have led to is refused, with the cause.
 """
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -12,7 +13,7 @@ import numpy as np
 from callbreak_env.cards import CARDS, SUIT_NAMES, card_name
 from callbreak_env.kernel.bits import lowest, size, suit_cards
 from callbreak_env.kernel.compiler import jit
-from callbreak_env.kernel.table import CALLS, TABLE, Array, Table, play, unseen
+from callbreak_env.kernel.table import CALLS, TABLE, Array, Table, play, seat_after, unseen
 from callbreak_env.rules import Rules
 from callbreak_env.tables import set_rules
 
@@ -20,6 +21,21 @@ MAX_TOTAL = 1430  # points: 13 in each round of the longest match
 _CARD_NAMES = tuple(map(card_name, range(CARDS)))
 # What `_replay` finds. Each comes with a seat and one more number.
 _SOUND, _WRONG_WINNER, _OFF_TURN, _WRONG_COUNT, _REVOKE, _NO_DEAL = range(6)
+
+
+@functools.lru_cache(64)
+def _blank(rules: Rules) -> bytes:
+    tables = np.zeros(1, TABLE)
+    set_rules(tables, rules)
+    return tables.tobytes()
+
+
+@jit
+def _begin(tables: Array, number: int, opener: int, step: int, by_seat: Array) -> None:
+    table = tables[0]
+    table.round, table.opener, table.step, table.turn = number, opener, step, seat_after(table, opener, step)
+    for seat in range(4):
+        table.calls[seat], table.totals[seat] = by_seat[0, seat], by_seat[1, seat]
 
 
 @jit
@@ -79,14 +95,11 @@ class Position:
     def table(self) -> Array:
         """A lone table with `seat` in turn and the other hands empty, or a ValueError that says why not."""
         self._check_cards()
-        tables = np.zeros(1, TABLE)
-        set_rules(tables, self.rules)
-        tables["step"] = step = self._calls_made()
-        tables["opener"], tables["turn"] = self.opener, self._caller(step)
-        hidden = self.rules.hidden_calls and step < CALLS
-        tables["calls"] = 0 if hidden else self.calls
-        tables["totals"] = [round(10 * total) for total in self.totals]
-        tables["round"] = min(self.round, self.rules.rounds - 1)  # any later round may be the last as well
+        step, tables = self._calls_made(), np.frombuffer(bytearray(_blank(self.rules)), TABLE)
+        calls = (0, 0, 0, 0) if self.rules.hidden_calls and step < CALLS else self.calls
+        by_seat = np.array([calls, [round(10 * total) for total in self.totals]], np.int64)
+        # Any round after the last may end the match as well.
+        _begin(tables, min(self.round, self.rules.rounds - 1), self.opener, step, by_seat)
         hand = sum([1 << card for card in self.hand])
         cards, winners = np.array(self.played, np.int64), np.array(self.winners, np.int64)
         finding, seat, number = _replay(tables, self.seat, hand, cards, winners)
@@ -105,13 +118,11 @@ class Position:
         if len(self.played) == CARDS:
             raise ValueError("the round is over: all 52 cards have been played")
 
-    def _caller(self, step: int) -> int:
-        return (self.opener + (step if self.rules.direction == "clockwise" else -step)) % 4
-
     def _calls_made(self) -> int:
         if all(self.calls):
             return CALLS
-        order = [self._caller(step) for step in range(CALLS)]
+        direction = 1 if self.rules.direction == "clockwise" else -1
+        order = [(self.opener + direction * step) % 4 for step in range(CALLS)]
         waiting = [seat for seat in order if not self.calls[seat]]
         if self.played:
             raise ValueError(
