@@ -158,7 +158,8 @@ class CallBreakVectorEnv(VectorEnv[Any, Any, Any]):
                 f"table {over.argmax()}: the match is over: call reset(options={{'reset_mask': terminated}})"
             )
         legal, replaced = self._tables.check(actions, ~over)
-        self._restart(over)
+        if over.any():
+            self._restart(over)
         rewards = self._advance(legal)
         terminated = state["step"] == STEPS
         final = {}

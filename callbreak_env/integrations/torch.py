@@ -1,4 +1,4 @@
-"""What every PyTorch trainer needs: masked logits, and its network as a bot."""
+"""What every PyTorch trainer needs: a network, masked logits, and the network as a bot."""
 
 import copy
 from collections.abc import Callable, Mapping
@@ -7,7 +7,17 @@ from typing import Any
 import numpy as np
 import torch
 
+from callbreak_env.kernel.observation import SIZE
+
 _RULED_OUT = -1e8  # finite, so that entropy and gradients are too, even with one legal action or none
+
+
+def mlp(outputs: int, width: int = 64) -> torch.nn.Sequential:
+    """Two hidden layers on the observation vector: 65 outputs make an actor, and 1 a critic."""
+    linear, relu = torch.nn.Linear, torch.nn.ReLU
+    return torch.nn.Sequential(
+        linear(SIZE, width), relu(), linear(width, width), relu(), linear(width, outputs)
+    )
 
 
 def mask_logits(logits: torch.Tensor, mask: Any) -> torch.Tensor:

@@ -1,0 +1,10 @@
+"""The examples that need no more than the development install. `make test-frameworks` runs the rest."""
+
+import pytest
+from example_runs import assert_it_learns
+
+
+@pytest.mark.parametrize("name", ["plain_ppo", "sb3_maskable_ppo"])
+def test_a_short_run_learns(name, capsys):
+    assert_it_learns(name, 30_000)
+    assert "Mean call" in capsys.readouterr().out
