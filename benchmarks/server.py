@@ -14,6 +14,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import psutil
@@ -43,6 +44,9 @@ def post(route: str, body: object) -> bytes:
     return (
         f"POST {route} HTTP/1.1\r\nHost: bench\r\nContent-Length: {len(content)}\r\n\r\n".encode() + content
     )
+
+
+SLOW = post("/v1/advice", {"hand": "KS 7S 3S QH 9H 4H JC 8C 2C AD TD 6D 2D", "bot": "expert"})
 
 
 def timed(connection: socket.socket, request: bytes) -> tuple[float, bytes]:
@@ -75,6 +79,10 @@ def speed() -> None:
     cases = plays(20)
     with served("hard") as (port, _), socket.create_connection((HOST, port)) as connection:
         times = np.array([[timed(connection, one)[0] for one in (HI, case[0])] for case in cases * 2])
+        with socket.create_connection((HOST, port)) as other, ThreadPoolExecutor(1) as pool:
+            searches, beside = pool.submit(lambda: [timed(other, SLOW)[0] for _ in range(30)]), []
+            while not searches.done():
+                beside.append(timed(connection, cases[len(beside) % len(cases)][0])[0])
     hi, play = times[len(cases) :].T
     chosen = play[[case[2] for case in cases]]
     print(f"/hi    median {np.median(hi):.3f} ms, p99 {np.percentile(hi, 99):.2f} ms")
@@ -83,6 +91,10 @@ def speed() -> None:
             f"/play  median {np.median(values):.3f} ms, p99 {np.percentile(values, 99):.2f} ms: "
             f"{np.median(values) / np.median(hi):.2f} times /hi ({len(values)} requests, {name})"
         )
+    print(
+        f"/play  median {np.median(beside):.3f} ms, p99 {np.percentile(beside, 99):.2f} ms "
+        f"beside searches of {np.median(searches.result()):.0f} ms"
+    )
 
 
 def expert(rounds: int = 15) -> None:
@@ -111,7 +123,6 @@ def expert(rounds: int = 15) -> None:
 
 async def _load(port: int, server: psutil.Process, clients: int, seconds: int) -> None:
     cases, end = plays(10), clock() + seconds
-    slow = post("/v1/advice", {"hand": "KS 7S 3S QH 9H 4H JC 8C 2C AD TD 6D 2D", "bot": "expert"})
     times: dict[str, list[float]] = {"hard": [], "expert": []}
     wrong = {"errors": 0, "wrong answers": 0}
 
@@ -119,7 +130,7 @@ async def _load(port: int, server: psutil.Process, clients: int, seconds: int) -
         reader, writer = await asyncio.open_connection(HOST, port)
         while (start := clock()) < end:
             request, card, _ = cases[(number := number + 1) % len(cases)]
-            writer.write(slow if name == "expert" else request)
+            writer.write(SLOW if name == "expert" else request)
             head = await reader.readuntil(b"\r\n\r\n")
             body = await reader.readexactly(int(re.search(rb"content-length: (\d+)", head)[1]))
             times[name].append(1000 * (clock() - start))

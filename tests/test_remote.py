@@ -1,6 +1,7 @@
 """Outside bots, played by small servers on loopback."""
 
 import contextlib
+import json
 import pickle
 import socket
 import subprocess
@@ -160,6 +161,20 @@ def not_http(_body, handler):
     handler.wfile.write(b"hello\r\n")
 
 
+def in_chunks(size):
+    def answer(body, handler):
+        handler.wfile.write(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n")
+        content = json.dumps({"value": follower(body)}).encode().ljust(16)
+        handler.wfile.write(b"%s\r\n%s\r\n0\r\n\r\n" % (size, content))
+
+    return answer
+
+
+def test_answers_may_come_in_chunks_as_node_sends_them(sound_moves):
+    with outside_bot(in_chunks(b"10")) as server:
+        assert play_a_round(make_bot(server.url + PATIENT)) == sound_moves
+
+
 def endless(_body, handler):
     handler.send(b"")
     while True:
@@ -181,6 +196,7 @@ def endless(_body, handler):
             "failed requests",
         ),
         (not_http, "failed requests"),
+        (in_chunks(b"-5"), "failed requests"),
     ],
 )
 def test_a_bad_answer_costs_one_move(spoil, kind, sound_moves):

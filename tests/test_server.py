@@ -186,6 +186,19 @@ def test_a_request_chooses_only_among_the_loaded_bots(url, client):
         assert response.json()["detail"].endswith("Choose from: " + ", ".join(names))
 
 
+def test_advice_takes_whole_numbers_written_with_a_point(client):
+    def ask(**changes):
+        return client.post("/v1/advice", json=POSITION | changes)
+
+    assert ask(seat=1.0, round=1.0, calls=[3.0, None, None, None]).json() == ask().json()
+    assert (ask(seat=1.5).status_code, ask(seat=True).status_code) == (422, 422)
+
+
+@pytest.mark.parametrize("rules", ["cls=1", {"self": 1}, "rounds=0", {"direction": [1]}, 3, ""])
+def test_bad_rules_are_refused(client, rules):
+    assert client.post("/v1/advice", json={**POSITION, "rules": rules}).status_code == 422
+
+
 def test_a_misspelt_field_of_advice_is_named(client):
     assert "Did you mean 'rules'" in client.post("/v1/advice", json={**POSITION, "rule": "stars"}).text
 

@@ -60,7 +60,7 @@ def _value(content: bytes) -> object:
 def _greet(url: str) -> None:
     try:
         status, content = fetch(f"{url}/hi", None, GREETING_SECONDS)
-    except (OSError, HTTPException, UnicodeError) as error:
+    except (OSError, HTTPException, ValueError) as error:
         raise ValueError(
             f"cannot reach a bot at {url} ({error!s:.100}): start its server, and check the address and port"
         ) from None
@@ -107,7 +107,7 @@ class RemoteBot:
     def __init__(self, spec: str) -> None:
         self.urls, self.budget = _parse(spec)
         self.faults: Counter[str] = Counter()
-        self._spent: dict[int, float] = {}  # seconds in each round under way, by the hand dealt
+        self._clocks: dict[int, tuple[int, float]] = {}  # by the hand dealt: its last step, and seconds spent
         for url in self.urls:
             _greet(url)
 
@@ -119,11 +119,13 @@ class RemoteBot:
     def _move(self, view: Any) -> int:
         dealt, calling = int(view["hand"][0] | view["played"][0]), view["step"] < CALLS
         url = _seating(self.urls).server_for(view, dealt) if len(self.urls) > 1 else self.urls[0]
-        spent = self._spent.pop(dealt, 0.0) * (not calling)
+        step, spent = self._clocks.pop(dealt, (0, 0.0))
+        if calling or step >= view["step"]:  # the same hand in another round
+            spent = 0.0
         start = time.monotonic()
         action = self._ask(url, view, self.budget / 1000 - spent)
         if int(view["hand"][0]).bit_count() > 1:
-            self._spent[dealt] = spent + time.monotonic() - start
+            self._clocks[dealt] = int(view["step"]), spent + time.monotonic() - start
         if action is None:
             return CALL_ZERO + 1 if calling else members(legal_cards(view))[0]
         return action
@@ -136,7 +138,7 @@ class RemoteBot:
             status, content = fetch(url + route, body, seconds)
         except TimeoutError:
             kind, cause = "timeouts", f"used up its {self.budget} ms for the round (#budget=MS allows more)"
-        except (OSError, HTTPException) as error:
+        except (OSError, HTTPException, ValueError) as error:
             kind, cause = "failed requests", f"failed with {error!r:.100}"
         else:
             value, action = _value(content), -1

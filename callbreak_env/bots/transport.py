@@ -40,8 +40,9 @@ _tls = functools.cache(ssl.create_default_context)
 def fetch(url: str, body: object, seconds: float) -> tuple[int, bytes]:
     """The status and content that answer a POST of `body` as JSON, or a GET if that is None.
 
-    Raises TimeoutError, another OSError, or HTTPException. Each exchange has its own connection, so that
-    a late answer is never taken for the next one, and a server of one thread can play several seats."""
+    Raises TimeoutError, another OSError, or for a garbled answer HTTPException or ValueError. Each exchange
+    has its own connection, so that a late answer is never taken for the next one, and a server of one
+    thread can play several seats."""
     deadline, address = time.monotonic() + seconds, urlsplit(url)
     connection = (
         http.client.HTTPSConnection(address.netloc, timeout=seconds, context=_tls())

@@ -37,7 +37,7 @@ def command(
     path = prepare_to_append(record)  # now, rather than after a whole match
     for stream in (sys.stdin, sys.stdout):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="replace")
+            stream.reconfigure(encoding="utf-8", errors="replace", newline=None)
     for name in {"SIGHUP", "SIGTERM"} & set(dir(signal)):  # a closed window saves the match, as Ctrl-C does
         signal.signal(getattr(signal, name), signal.default_int_handler)
 

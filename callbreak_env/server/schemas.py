@@ -1,8 +1,8 @@
 """The request of `/v1/advice`, and the small bodies that the routes answer with."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from callbreak_env.advice import read_position
 from callbreak_env.kernel.table import Array
@@ -18,22 +18,31 @@ _EXAMPLE: dict[str, Any] = {
 }
 
 
+def _whole(value: object) -> object:
+    """Some languages write every number with a point."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+Whole = Annotated[int, BeforeValidator(_whole)]
+Seat = Annotated[int, Field(ge=0, le=3), BeforeValidator(_whole)]
+
+
 class AdviceRequest(BaseModel):
     """What the player in turn knows. Seats are 0-3 clockwise. Cards are a list, or one text with spaces."""
 
     model_config = ConfigDict(extra="forbid", strict=True, json_schema_extra={"examples": [_EXAMPLE]})
 
     hand: list[str] | str = Field(description="The cards still held, such as AS, TH or 10h")
-    seat: int = Field(0, ge=0, le=3, description="The seat that asks")
-    opener: int = Field(0, ge=0, le=3, description="The seat that called first this round")
-    calls: list[int | None] = Field(
+    seat: Seat = Field(0, description="The seat that asks")
+    opener: Seat = Field(0, description="The seat that called first this round")
+    calls: list[Whole | None] = Field(
         [None] * 4, min_length=4, max_length=4, description="By seat; null until made and visible"
     )
     played: list[str] | str = Field([], description="Every card of this round so far, in the order played")
     totals: list[float] = Field(
         [0] * 4, min_length=4, max_length=4, description="By seat, the points from earlier rounds"
     )
-    round: int = Field(1, ge=1, description="From 1")
+    round: Whole = Field(1, description="From 1")
     rules: str | dict[str, Any] | None = Field(
         None,
         description="A preset, text like `stars,rounds=3`, or the fields of Rules. The server's if absent",

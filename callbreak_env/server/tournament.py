@@ -14,8 +14,8 @@ TRANSIT_MS = 15  # and for each request still to come
 LONGEST_MS = 2000  # for one move, whatever the budget
 
 Card = Annotated[str, Field(json_schema_extra={"enum": list(CARD_NAMES)})]
-Seat = Annotated[int, Field(ge=0, le=3)]
-Trick = tuple[Seat, Annotated[list[Card], Field(min_length=4, max_length=4)], Seat]
+Index = Annotated[int, Field(ge=0, le=3)]
+Trick = tuple[Index, Annotated[list[Card], Field(min_length=4, max_length=4)], Index]
 
 
 def _example(cards: str, calls: tuple[int, ...], won: tuple[int, ...], **more: Any) -> ConfigDict:
