@@ -2,8 +2,9 @@
 
     python benchmarks/environments.py
 
-Only the environment is timed: actions are drawn beforehand and replayed. Each figure is the best of
-several turns that alternate with the peer's, in CPU time on one core.
+Only the environment is timed: actions, and the peer's chance outcomes, are drawn beforehand and replayed.
+Our dealing is always timed; the peer is shown both with its dealing and without. Each figure is the median
+of several turns that alternate with the peer's, in CPU time on one core. It takes about a minute.
 """
 
 import os
@@ -27,22 +28,26 @@ Trial = Callable[[], float]  # returns seconds a decision
 clock = time.process_time
 
 
-def spades_raw(games: int = 300) -> Trial:
+def spades_raw(dealing: bool, games: int = 500) -> Trial:
     game = pyspiel.load_game("spades")
     observation, scripts = make_observation(game), []
     for _ in range(games):
         state = game.new_initial_state()
-        while state.is_chance_node():
-            state.apply_action(random.choice(state.legal_actions()))
-        dealt, start = state.clone(), len(state.history())
         while not state.is_terminal():
             state.apply_action(random.choice(state.legal_actions()))
-        scripts.append((dealt, state.history()[start:]))
+        scripts.append((state.history()[:52], state.history()[52:]))
+
+    def deal(cards: list[int]) -> pyspiel.State:
+        state = game.new_initial_state()
+        for card in cards:
+            state.apply_action(card)
+        return state
 
     def trial() -> float:
-        dealt = [(state.clone(), actions) for state, actions in scripts]  # the peer's dealing is free
+        dealt = [None if dealing else deal(cards) for cards, _ in scripts]
         start = clock()
-        for state, actions in dealt:
+        for ready, (cards, actions) in zip(dealt, scripts, strict=True):
+            state = ready or deal(cards)
             for action in actions:
                 observation.set_from(state, state.current_player())
                 state.legal_actions_mask()
@@ -106,7 +111,7 @@ def aec_env(matches: int = 50) -> Trial:
 
 
 def race(*trials: Trial) -> list[float]:
-    return np.min([[trial() for trial in trials] for _ in range(7)], axis=0).tolist()
+    return np.median([[trial() for trial in trials] for _ in range(11)], axis=0).tolist()
 
 
 def memory_growth(matches: int = 1_000_000, tables: int = 2000) -> tuple[float, float]:
@@ -131,17 +136,23 @@ def start_up() -> list[float]:
     return times
 
 
+def show(name: str, seconds: float, note: str = "") -> None:
+    print(f"{name:48}{1 / seconds:12,.0f} decisions/s  {note}", flush=True)
+
+
 def main() -> None:
-    peer, small, large = race(spades_raw(), batch_env(1024), batch_env(10_240))
-    print(f"OpenSpiel spades, make_observation  {1 / peer:12,.0f} decisions/s")
-    print(f"BatchEnv, 1,024 tables              {1 / small:12,.0f} decisions/s  {peer / small:.1f} times")
-    print(f"BatchEnv, 10,240 tables             {1 / large:12,.0f} decisions/s  {large / small:.2f} the cost")
+    random.seed(0)
+    whole, dealt, small, large = race(spades_raw(True), spades_raw(False), batch_env(1024), batch_env(10_240))
+    show("OpenSpiel spades, make_observation, whole games", whole)
+    show("  with its dealing not timed", dealt)
+    show("BatchEnv, 1,024 tables", small, f"{whole / small:.1f} and {dealt / small:.1f} times those")
+    show("BatchEnv, 10,240 tables", large, f"{large / small:.2f} times the cost of a step at 1,024")
     one, two = race(batch_env(10_240, 1, time.perf_counter), batch_env(10_240, 2, time.perf_counter))
-    print(f"  with two threads                  {1 / two:12,.0f} decisions/s  {one / two:.2f} times one")
+    show("  with two threads", two, f"{one / two:.2f} times one thread, by the wall clock")
     peer, ours = race(spades_env(), aec_env())
-    print(f"OpenSpiel spades, rl_environment    {1 / peer:12,.0f} decisions/s")
-    print(f"AEC                                 {1 / ours:12,.0f} decisions/s  {peer / ours:.1f} times")
-    print("Import to first step: {:.1f} s the first time, {:.2f} s after".format(*start_up()))
+    show("OpenSpiel spades, rl_environment", peer)
+    show("AEC", ours, f"{peer / ours:.1f} times that")
+    print("Import to first step: {:.1f} s the first time, {:.2f} s after".format(*start_up()), flush=True)
     print("Memory: {:.0f} MB after 10,000 matches, {:.0f} MB after a million".format(*memory_growth()))
 
 

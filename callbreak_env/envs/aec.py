@@ -71,7 +71,6 @@ class CallBreakAEC(AECEnv):  # type: ignore[misc]
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
         tables = copy.copy(self._tables)  # the last match's `game` stays as it ended
-        tables.state = tables.state.copy()
         tables.reset(seed, options)
         self._tables, self._game = tables, Game._at(tables)
         self.agents = list(AGENTS)

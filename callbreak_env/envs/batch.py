@@ -3,7 +3,6 @@
 import os
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -73,24 +72,26 @@ class BatchEnv:
         self._pool = None
 
     def _advance(self, actions: Array, illegal: Array) -> BatchStep:
-        n = self.num_tables
+        n, tables = self.num_tables, self._tables
         obs, masks = np.empty((n, SIZE), np.float32), np.empty((n, ACTIONS), np.int8)
         seats, rewards, done = np.empty(n, np.int64), np.empty((n, 4), np.float32), np.empty(n, np.bool_)
+        arrays = tables.state, actions, tables.deals, obs, masks, seats, rewards, done
+        if self.threads == 1:
+            batch.advance(*arrays, tables.reward, self.rules.score_scale)
+        else:
+            self._advance_in_threads(arrays)
+        return BatchStep({"observation": obs, "action_mask": masks}, seats, rewards, done, illegal)
 
-        def advance(rows: slice) -> None:
-            state = self._tables.state[rows]
-            rewards[rows], done[rows] = self._tables.step(actions, rows)
-            batch.restart(state, done[rows])
-            seats[rows] = state["turn"]
-            batch.observe_all(state, seats[rows], obs[rows], masks[rows])
+    def _advance_in_threads(self, arrays: tuple[Array, ...]) -> None:
+        paying: Any = self._tables.reward, self.rules.score_scale
 
-        own, *others = (
-            slice(*ends) for ends in pairwise(n * k // self.threads for k in range(self.threads + 1))
-        )
-        if others and (self._pool is None or self._pool[0] != os.getpid()):  # threads do not survive a fork
-            self._pool = os.getpid(), ThreadPoolExecutor(len(others))
-        jobs = [self._pool[1].submit(advance, rows) for rows in others] if self._pool else []
-        advance(own)
+        def advance(part: int) -> None:
+            rows = slice(*(self.num_tables * end // self.threads for end in (part, part + 1)))
+            batch.advance(*[array[rows] for array in arrays], *paying)
+
+        if self._pool is None or self._pool[0] != os.getpid():  # threads do not survive a fork
+            self._pool = os.getpid(), ThreadPoolExecutor(self.threads - 1)
+        jobs = [self._pool[1].submit(advance, part) for part in range(1, self.threads)]
+        advance(0)
         for job in jobs:
             job.result()
-        return BatchStep({"observation": obs, "action_mask": masks}, seats, rewards, done, illegal)

@@ -1,0 +1,250 @@
+"""Call Break as an OpenSpiel game, and OpenSpiel's ISMCTS as a bot. docs/openspiel.md is the manual.
+
+Importing this module registers `python_call_break`. A history is the first dealer, and then for each
+round 52 chance outcomes (13 cards to seat 0, then seat 1, and so on) and the round's 56 actions.
+"""
+
+import zlib
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+import pyspiel
+from open_spiel.python.algorithms import ismcts, mcts
+
+from callbreak_env.bots.base import views_in_turn
+from callbreak_env.bots.custom import FunctionBot
+from callbreak_env.cards import ACTIONS, CALL_ZERO, CARDS, action_name, card_name, card_names, members
+from callbreak_env.errors import IllegalActionError, choose, whole_number
+from callbreak_env.game import Game
+from callbreak_env.kernel.batch import REWARDS
+from callbreak_env.kernel.observation import SIZE
+from callbreak_env.kernel.table import CALLS, STEPS
+from callbreak_env.render import as_text
+from callbreak_env.rules import MAX_EXTRA_ROUNDS, Rules, RulesLike, as_rules
+from callbreak_env.view import View
+
+__all__ = ["NAME", "ISMCTSBot", "load_game"]
+
+NAME = "python_call_break"
+_DEFAULTS = {**asdict(Rules()), "reward": "score"}
+_ROUND = CARDS + STEPS  # a round's length in a history
+_WORDS = (*map(card_name, range(CARDS)), *map(str, range(1, 14)))
+
+
+def _game_type(reward: str) -> Any:
+    kinds = pyspiel.GameType
+    return kinds(
+        short_name=NAME,
+        long_name="Python Call Break",
+        dynamics=kinds.Dynamics.SEQUENTIAL,
+        chance_mode=kinds.ChanceMode.EXPLICIT_STOCHASTIC,
+        information=kinds.Information.IMPERFECT_INFORMATION,
+        utility=kinds.Utility.GENERAL_SUM if reward == "score" else kinds.Utility.ZERO_SUM,
+        reward_model=kinds.RewardModel.TERMINAL,
+        max_num_players=4,
+        min_num_players=4,
+        provides_information_state_string=True,
+        provides_information_state_tensor=False,
+        provides_observation_string=True,
+        provides_observation_tensor=True,
+        parameter_specification=_DEFAULTS,
+    )
+
+
+class CallBreakGame(pyspiel.Game):  # type: ignore[misc]
+    """Its parameters are the fields of `Rules`, and `reward`."""
+
+    def __init__(self, params: Mapping[str, Any] | None = None) -> None:
+        params = {**_DEFAULTS, **(params or {})}
+        self.reward = choose("reward", params["reward"], REWARDS)
+        self.rules = rules = as_rules({name: params[name] for name in params if name != "reward"})
+        rounds = rules.rounds + MAX_EXTRA_ROUNDS * (rules.tiebreak == "extra_round")
+        most = {"score": 13, "margin": 26, "win": 1}[self.reward]
+        most *= 1 if self.reward == "win" else rounds * rules.score_scale
+        info = pyspiel.GameInfo(
+            num_distinct_actions=ACTIONS,
+            max_chance_outcomes=CARDS,
+            num_players=4,
+            min_utility=-most,
+            max_utility=most,
+            utility_sum=None if self.reward == "score" else 0.0,
+            max_game_length=rounds * STEPS,
+        )
+        self._chance_nodes = 1 + rounds * CARDS
+        super().__init__(_game_type(self.reward), info, params)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return load_game, (self.rules, self.reward)
+
+    def new_initial_state(self) -> "CallBreakState":
+        return CallBreakState(self)
+
+    def max_chance_nodes_in_history(self) -> int:
+        return self._chance_nodes
+
+    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> "_Observer":
+        own_view = iig_obs_type is None or (
+            iig_obs_type.public_info and iig_obs_type.private_info == pyspiel.PrivateInfoType.SINGLE_PLAYER
+        )
+        if params or not own_view:
+            raise ValueError(f"{NAME} shows one seat's view: ask for the default or the information state")
+        return _Observer(recall=iig_obs_type is not None and iig_obs_type.perfect_recall)
+
+
+class CallBreakState(pyspiel.State):  # type: ignore[misc]
+    def __init__(self, game: CallBreakGame) -> None:
+        super().__init__(game)
+        self._rules, self._reward = game.rules, game.reward
+        self._match: Game | None = None  # until the dealer is drawn
+        self._dealt: list[int] = []  # this round's cards so far
+
+    @property
+    def match(self) -> Game | None:
+        """The position as a `Game`, with every hand in sight; None at a chance node."""
+        return self._match if len(self._dealt) == CARDS else None
+
+    def current_player(self) -> Any:
+        if (match := self.match) is None:
+            return pyspiel.PlayerId.CHANCE
+        return pyspiel.PlayerId.TERMINAL if match.over else match.turn
+
+    def is_terminal(self) -> bool:
+        return self._match is not None and self._match.over
+
+    def chance_outcomes(self) -> list[tuple[int, float]]:
+        outcomes = range(4) if self._match is None else sorted(set(range(CARDS)).difference(self._dealt))
+        return [(outcome, 1 / len(outcomes)) for outcome in outcomes]
+
+    def _legal_actions(self, _player: int) -> list[int]:
+        return list(self.match.legal_actions()) if self.match else []
+
+    def _apply_action(self, action: int) -> None:
+        if self._match is None:
+            self._match = Game(self._rules, seed=0, dealer=action)
+        elif len(self._dealt) < CARDS:
+            if not 0 <= action < CARDS or action in self._dealt:
+                raise IllegalActionError(f"{action} is not a card left to deal: pick from chance_outcomes()")
+            self._dealt.append(action)
+            if len(self._dealt) == CARDS:
+                self._match._table["hand"] = (1 << np.reshape(self._dealt, (4, 13))).sum(axis=1)
+        else:
+            self._match.step(action)
+            if self.move_number() % _ROUND == 0 and not self._match.over:
+                self._dealt = []
+
+    def _action_to_string(self, player: int, action: int) -> str:
+        if player != pyspiel.PlayerId.CHANCE:
+            return action_name(action)
+        return f"seat {action} deals" if self._match is None else f"deal {card_name(action)}"
+
+    def returns(self) -> list[float]:
+        if self._match is None or not self._match.over:
+            return [0.0] * 4
+        totals, first = self._match.totals, self._match.winners
+        if self._reward == "win":
+            return [(seat in first) / len(first) - 0.25 for seat in range(4)]
+        return [total if self._reward == "score" else (4 * total - sum(totals)) / 3 for total in totals]
+
+    def resample_from_infostate(self, player: int, sampler: Any) -> "CallBreakState":
+        """A state that `player` cannot tell from this one. `sampler()` gives a number in [0, 1)."""
+        history, seed, own = self.history(), int(sampler() * 2**53), slice(13 * player, 13 * player + 13)
+        if self._match is None or self._match.over:
+            return _replay(self.get_game(), history)
+        if self.match is None:
+            others = np.random.default_rng(seed).permutation(np.setdiff1d(range(CARDS), self._dealt[own]))
+            latest = others[: len(self._dealt) - len(self._dealt[own])].tolist()
+            latest[own.start : own.start] = self._dealt[own]
+        else:
+            latest = _round_so_far(self._match.redeal(player, seed))
+            latest[own] = self._dealt[own]
+        return _replay(self.get_game(), history[: len(history) - len(latest)] + latest)
+
+    def _known_to(self, player: int) -> str:
+        """All that `player` has seen. The play of a finished round shows how it was dealt."""
+        if self._match is None:
+            return f"seat {player}"
+        history = self.history()
+        rounds = [
+            [_WORDS[action] for action in history[start + CARDS : start + _ROUND]]
+            for start in range(1, len(history), _ROUND)
+        ]
+        if self._rules.hidden_calls and self.match and self.match.calling:
+            step = 1 if self._rules.direction == "clockwise" else -1
+            turn = (player - self.match.opener) * step % 4
+            rounds[-1] = [call if n == turn else "?" for n, call in enumerate(rounds[-1])]
+        hand = " ".join(_WORDS[card] for card in sorted(self._dealt[13 * player : 13 * player + 13]))
+        lines = [f"round {n + 1}: {' '.join(words)}" for n, words in enumerate(rounds)]
+        return "\n".join([f"seat {player}, first dealer {history[0]}, dealt {hand}", *lines])
+
+    def __str__(self) -> str:
+        if self.match is not None:
+            return as_text(self.match, None)
+        return "Drawing the dealer" if self._match is None else f"Dealing: {card_names(self._dealt)}"
+
+
+class _Observer:
+    """The envs' observation, or with `recall` the information state, which is text alone."""
+
+    def __init__(self, recall: bool) -> None:
+        self._recall = recall
+        self.tensor = np.zeros(0 if recall else SIZE, np.float32)
+        self.dict = {} if recall else {"observation": self.tensor}
+
+    def set_from(self, state: CallBreakState, player: int) -> None:
+        if not self._recall:
+            self.tensor[:] = state.match.observe(player)["observation"] if state.match else 0
+
+    def string_from(self, state: CallBreakState, player: int) -> str:
+        if self._recall:
+            return state._known_to(player)
+        return as_text(state.match, player) if state.match else "Dealing"
+
+
+def _round_so_far(match: Game) -> list[int]:
+    """The chance outcomes and actions that lead from the start of a round to `match`."""
+    table = match._table
+    deal = [card for hand in table["hand"] | table["played"] for card in members(hand)]
+    calls = table["calls"][(table["opener"] + np.arange(CALLS) * table["direction"]) % 4]
+    return deal + [*(CALL_ZERO + calls).tolist(), *table["cards"].tolist()][: table["step"]]
+
+
+def _replay(game: CallBreakGame, history: Iterable[int]) -> CallBreakState:
+    state = game.new_initial_state()
+    for action in history:
+        state.apply_action(action)
+    return state
+
+
+def load_game(rules: RulesLike = None, reward: str = "score") -> CallBreakGame:
+    """`pyspiel.load_game`, with `rules` as the envs take them."""
+    return CallBreakGame({**asdict(as_rules(rules)), "reward": reward})
+
+
+class ISMCTSBot(FunctionBot):
+    """OpenSpiel's Python ISMCTS with random rollouts, playing for its own score in the present round.
+
+    A decision depends only on the observation and `seed`, so the arena's workers agree.
+    """
+
+    def __init__(self, simulations: int = 100, seed: int = 0, exploration: float = 2.0) -> None:
+        super().__init__(self._search)
+        self.simulations = whole_number("simulations", simulations, 2)
+        self.seed, self.exploration = whole_number("seed", seed, 0), exploration
+
+    def _search(self, obs: Mapping[str, Any]) -> int:
+        views_in_turn(obs)
+        view = View.from_observation(obs)
+        rng = np.random.RandomState(
+            np.random.MT19937([self.seed, zlib.crc32(view.observation()["observation"])])
+        )
+        game = load_game(replace(view.rules, rounds=1, tiebreak="shared"))
+        root = _replay(game, [(view.opener - 1) % 4, *_round_so_far(Game.from_view(view, seed=0))])
+        rollouts = mcts.RandomRolloutEvaluator(random_state=rng)
+        search = ismcts.ISMCTSBot(game, rollouts, self.exploration, self.simulations, random_state=rng)
+        search.set_resampler(lambda state, player: state.resample_from_infostate(player, rng.random_sample))
+        return int(search.step(root))
+
+
+pyspiel.register_game(_game_type("score"), CallBreakGame)

@@ -1,0 +1,209 @@
+"""`Rules`, card names, and the worked cases of the manual."""
+
+import dataclasses
+import pickle
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+import reference
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from playing import MIXED_DEAL, SUITS_DEAL
+
+from callbreak_env import Game, IllegalActionError, Rules
+from callbreak_env.cards import action_name, call_action, card_name, parse_card, parse_cards
+from callbreak_env.rules import PRESETS, SWITCHES, as_rules
+
+MANUAL = Path(__file__).parents[1] / "docs" / "rules.md"
+COLUMNS = ["standard", "must_beat", "must_win", "must_trump", "must_win,must_trump"]
+WORKED = """\
+| 9H | KH 4H 2S | KH 4H | KH | KH | KH 4H | KH |
+| 9H 3S | KH 4H 5S | KH 4H | KH 4H | KH 4H | KH 4H | KH 4H |
+| 9H | 2S JS 4D | all | all | 2S JS | 2S JS | 2S JS |
+| 9H 8S | 2S JS 4D | all | all | JS | 2S JS | JS |
+| 9H QS | 2S JS 4D | all | all | all | 2S JS | 2S JS |
+| 9S | 2S JS 4D | 2S JS | JS | JS | 2S JS | JS |
+| 9H AD | TH 4H | TH 4H | TH | TH | TH 4H | TH |
+"""
+
+
+def facing(rules, table, hand):
+    """A game in which `table` has been played, to a seat that holds `hand` and otherwise only clubs."""
+    table, hand = parse_cards(table), parse_cards(hand)
+    hand += range(13 - len(hand))
+    hands = [[card] for card in table] + [hand] + [[] for _ in range(3 - len(table))]
+    rest = [card for card in range(52) if card not in table + hand]
+    rest.sort(key=lambda card: card // 13 == 1)  # diamonds and clubs go first to seat 1, which may be void
+    rest.sort(key=lambda card: card // 13 > 1)
+    for seat in (1, 0, 2, 3):
+        while len(hands[seat]) < 13:
+            hands[seat].append(rest.pop(0))
+    game = Game(rules, hands=hands, dealer=3)
+    for action in [52] * 4 + table:
+        game.step(action)
+    return game
+
+
+@pytest.mark.parametrize("row", WORKED.splitlines())
+def test_worked_cases(row):
+    table, hand, *answers = (cell.strip() for cell in row.strip("|").split("|"))
+    for rules, answer in zip(COLUMNS, answers, strict=True):
+        wanted = sorted(parse_cards(hand if answer == "all" else answer))
+        game = facing(rules, table, hand)
+        clubs = [card for card in game.hands[game.turn] if card < 13] if answer == "all" else []
+        assert list(game.legal_actions()) == clubs + wanted
+        assert reference.legal_cards(as_rules(rules), parse_cards(hand), parse_cards(table)) == wanted
+
+
+def test_the_manual_has_the_worked_cases_and_every_rule():
+    text = MANUAL.read_text(encoding="utf-8")
+    assert WORKED in text
+    for name in [*PRESETS, *(field.name for field in dataclasses.fields(Rules))]:
+        assert f"| `{name}` |" in text
+
+
+@pytest.mark.parametrize(
+    ("rules", "table", "hand", "card", "message"),
+    [
+        ("standard", "9H", "KH 4H 2S", "2S", "2S is not legal: you must follow hearts; legal cards are 4H"),
+        ("must_beat", "9H", "KH 4H 2S", "4H", "4H is not legal: you must beat 9H; legal cards are KH (37)"),
+        ("must_win", "9H 8S", "2S JS 4D", "4D", "you must beat 8S"),
+        ("must_trump", "9H", "2S JS 4D", "4D", "you must play a spade"),
+        ("must_win,must_trump", "9H 8S", "2S JS 4D", "2S", "you must beat 8S"),
+        ("standard", "9H", "KH 4H 2S", "AS", "you do not hold it"),
+    ],
+)
+def test_an_illegal_card_is_explained(rules, table, hand, card, message):
+    with pytest.raises(IllegalActionError, match=re.escape(message)):
+        facing(rules, table, hand).step(parse_card(card))
+
+
+def play_out(game, calls):
+    """Finish the round with the lowest cards. `calls` is by seat."""
+    for _ in range(56):
+        points = game.step(call_action(calls[game.turn]) if game.calling else game.legal_actions()[0])
+    return points
+
+
+@pytest.mark.parametrize(("call", "points"), [(13, 13.0), (11, 11.2), (3, 4.0)])
+def test_scores(call, points):
+    assert play_out(Game(hands=SUITS_DEAL), [4, 1, 13, call]) == (-4, -1, -13, points)
+    assert play_out(Game("score_scale=10", hands=SUITS_DEAL), [4, 1, 13, call]) == (
+        (-40, -10, -130, 10 * points)
+    )
+
+
+def test_the_reference_scores_the_worked_cases():
+    assert [reference.tenths(*case) for case in [(3, 3), (3, 5), (4, 3)]] == [30, 32, -40]
+
+
+@pytest.mark.parametrize(
+    ("rules", "openers"),
+    [
+        ("standard", [2, 3, 0]),
+        ("direction=anticlockwise", [0, 3, 2]),
+        ("stars", [0, 1, 2]),
+        ("stars,direction=anticlockwise", [2, 1, 0]),
+    ],
+)
+def test_who_opens_when_seat_1_deals_first(rules, openers):
+    game = Game(rules, seed=0, dealer=1)
+    assert game.dealer == 1
+    for opener in openers:
+        assert game.turn == game.opener == opener
+        play_out(game, [1] * 4)
+
+
+def test_a_tie_is_shared():
+    game = Game("rounds=1", hands=MIXED_DEAL)
+    play_out(game, [13] * 4)
+    assert game.over
+    assert game.winners == (0, 1, 2, 3)
+
+
+def test_a_tie_is_played_off_until_one_leads():
+    game = Game("rounds=1,tiebreak=extra_round", hands=[MIXED_DEAL, MIXED_DEAL, SUITS_DEAL])
+    for calls in ([12, 12, 13, 13], [13] * 4):
+        play_out(game, calls)
+        assert not game.over
+    play_out(game, [13] * 4)
+    assert (game.winners, len(game.history)) == ((3,), 3)
+
+
+def test_a_tie_below_first_is_not_played_off():
+    game = Game("rounds=1,tiebreak=extra_round", hands=SUITS_DEAL)
+    play_out(game, [1] * 4)
+    assert game.winners == (3,)
+
+
+def test_a_play_off_stops_after_ten_rounds():
+    game = Game("rounds=2,tiebreak=extra_round", seed=0)
+    while not game.over:
+        play_out(game, [13] * 4)
+    assert (game.winners, len(game.history)) == ((0, 1, 2, 3), 12)
+
+
+def test_presets():
+    assert as_rules(None) == as_rules(" Standard ") == Rules()
+    assert as_rules("STARS") == Rules(must_beat=True, opener="before_dealer")
+    assert as_rules("tournament") == Rules(must_win=True, max_call=8)
+    assert as_rules("rounds = 3, Must-Trump, tournament, must_win=false") == Rules(
+        rounds=3, must_trump=True, max_call=8
+    )
+    assert as_rules({"rounds": np.int8(2), "must_win": np.True_}) == Rules(rounds=2, must_win=True)
+
+
+@settings(derandomize=True, deadline=None, database=None)
+@given(
+    st.builds(
+        lambda **chosen: Rules(**chosen),
+        rounds=st.integers(1, 100),
+        max_call=st.integers(1, 13),
+        score_scale=st.sampled_from([1, 10]),
+        direction=st.sampled_from(["clockwise", "anticlockwise"]),
+        opener=st.sampled_from(["after_dealer", "before_dealer"]),
+        tiebreak=st.sampled_from(["shared", "extra_round"]),
+        **{name: st.booleans() for name in SWITCHES},
+    )
+)
+def test_rules_survive_text_a_dict_and_a_pickle(rules):
+    assert as_rules(str(rules)) == as_rules(dataclasses.asdict(rules)) == rules
+    assert pickle.loads(pickle.dumps(rules)) == rules
+
+
+@pytest.mark.parametrize(
+    ("rules", "message"),
+    [
+        ("turnament", "Did you mean 'tournament'"),
+        ("", "Choose from: standard"),
+        ("stars,tournament", "one preset"),
+        ("round=3", "unknown rule 'round'. Did you mean 'rounds'"),
+        ("rounds=-1", "from 1 to 100, not -1"),
+        ("rounds=101", "from 1 to 100"),
+        ("rounds=" + "9" * 5000, "from 1 to 100"),
+        ("max_call=2.5", "from 1 to 13"),
+        ("direction=anticlokwise", "Did you mean 'anticlockwise'"),
+        ({"mustwin": True}, "Did you mean 'must_win'"),
+        ({"must_win": "no"}, "true or false"),
+        ({"rounds": True}, "whole number"),
+        (5, "name of a preset"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_bad_rules_name_the_fix(rules, message):
+    with pytest.raises(ValueError, match=message):
+        as_rules(rules)
+
+
+def test_card_names():
+    assert [parse_card(card_name(card)) for card in range(52)] == list(range(52))
+    assert set(parse_cards("10h, TH ♥10 h10 ♡t ♥\ufe0f10")) == {34}
+    assert [action_name(action) for action in (0, 51, 52, 64)] == ["2C", "AS", "call 1", "call 13"]
+
+
+@pytest.mark.parametrize("name", ["", "1H", "11S", "AX", "ASS", 52, -1, 3.0, True, None])
+def test_what_is_not_a_card(name):
+    with pytest.raises(ValueError, match="card"):
+        parse_card(name)
