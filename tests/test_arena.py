@@ -56,7 +56,7 @@ def test_figures_match_a_plain_count_over_the_recorded_games(tmp_path):
             )
         assert {cell: n for cell, n in np.ndenumerate(standing.outcomes) if n} == outcomes
     assert result.margin == result.standings[0].margin
-    assert result.margin.high == pytest.approx(result.margin.mean + 2.0096 * result.margin.error, abs=1e-4)
+    assert 2.009 < result.margin.reach / result.margin.error < 2.2
 
 
 def test_the_deals_are_those_of_a_batch_env_with_the_same_seed(tmp_path):

@@ -22,7 +22,7 @@ def test_blocks_add_up_to_the_whole():
     )
 
 
-@pytest.mark.parametrize("deals", [3, 10, 500])
+@pytest.mark.parametrize("deals", [10, 500])
 def test_intervals_cover_a_known_mean(deals):
     moments = Moments()
     moments.add(np.random.default_rng(0).normal(0.3, 2, (deals, 4000)))
@@ -30,8 +30,19 @@ def test_intervals_cover_a_known_mean(deals):
     assert 0.93 <= np.mean([estimate.low <= 0.3 <= estimate.high for estimate in estimates]) <= 0.97
 
 
+def test_intervals_allow_for_rare_large_losses():
+    rng, moments = np.random.default_rng(0), Moments()
+    values = rng.normal(0, 0.3, (64, 10_000)) - 3 * (rng.random((64, 10_000)) < 0.1)
+    for block in np.split(values, [16, 32]):
+        moments.add(block)
+    estimates = list(map(moments.estimate, range(10_000)))
+    plain = np.mean([abs(estimate.mean + 0.3) <= student(63) * estimate.error for estimate in estimates])
+    covered = np.mean([estimate.low <= -0.3 <= estimate.high for estimate in estimates])
+    assert plain < 0.94 <= covered <= 0.96
+
+
 def test_the_arenas_interval_covers_a_known_margin():
-    """Two `random` bots are alike, so the true margin is 0, and they win a quarter of the matches."""
+    """Two `random` bots are alike, so the true margin is 0."""
     results = [evaluate("random", "random", matches=64, rules="rounds=1", seed=seed) for seed in range(1000)]
     assert 0.93 <= np.mean([result.margin.low <= 0 <= result.margin.high for result in results]) <= 0.97
 

@@ -8,6 +8,7 @@ import numpy as np
 from callbreak_env.kernel.table import Array
 
 NORMAL_QUANTILE = 1.959964
+_SKEW_WEIGHT = 2.117  # z (z⁴ + 2z² - 3) / 18 at that quantile, from the Edgeworth expansion of t
 _FIRST_QUANTILES = (math.inf, 12.7062, 4.3027, 3.1824, 2.7764)
 
 
@@ -43,25 +44,30 @@ def student(freedom: int) -> float:
 
 
 class Moments:
-    """The running mean and spread of an array of measures, in constant memory."""
+    """The running mean, spread and skew of an array of measures, in constant memory."""
 
     def __init__(self) -> None:
         self.count = 0
-        self._mean: Array = np.zeros(())
-        self._squares: Array = np.zeros(())
+        self._origin: Array = np.zeros(())  # near the mean, so that the sums lose no digits
+        self._sums: Array = np.zeros(())  # of the first three powers of the distance from it
 
     def add(self, values: Array) -> None:
         """Take in independent samples, one a row."""
-        count, mean = len(values), values.mean(axis=0)
-        shift, share = mean - self._mean, count / (self.count + count)
-        self._squares = self._squares + ((values - mean) ** 2).sum(axis=0) + shift**2 * self.count * share
-        self._mean = self._mean + shift * share
-        self.count += count
+        if not self.count:
+            self._origin = values.mean(axis=0)
+        distances = values - self._origin
+        self._sums = self._sums + np.stack([(distances**power).sum(axis=0) for power in (1, 2, 3)], axis=-1)
+        self.count += len(values)
 
     def estimate(self, *index: int) -> Estimate:
-        mean, freedom = round(float(self._mean[index]), 12) + 0.0, self.count - 1  # an exact tie reads 0.0
-        error = round(math.sqrt(self._squares[index] / freedom / self.count), 12) if freedom else math.inf
-        reach = student(freedom) * error
+        """Student's interval, widened for skew: a short run may lack the rare, large losses."""
+        n = self.count
+        shift, second, third = (self._sums[index] / n).tolist()
+        mean = round(float(self._origin[index]) + shift, 12) + 0.0  # an exact tie reads 0.0
+        variance, lean = max(second - shift**2, 0), third - 3 * shift * second + 2 * shift**3
+        error = round(math.sqrt(variance / (n - 1)), 12) if n > 1 else math.inf
+        skew = lean / variance**1.5 * math.sqrt(n * (n - 1)) / (n - 2) if n > 2 and error else 0
+        reach = (student(n - 1) + _SKEW_WEIGHT * skew**2 / n) * error
         return Estimate(mean, error, mean - reach, mean + reach)
 
     def share(self, *index: int) -> Estimate:
