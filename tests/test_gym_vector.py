@@ -72,6 +72,12 @@ def test_it_matches_sync_vector_env(mode, options):
     play_alike(envs, 2)
 
 
+def test_a_search_plays_alike_in_a_batch_and_alone():
+    envs = pair(AutoresetMode.SAME_STEP, 2, rules="rounds=1", opponents=["search", "easy", "easy"])
+    alike(envs, "reset", seed=3)
+    assert play_alike(envs, 14) == 2
+
+
 def test_seeds_and_options_match_sync_vector_env():
     envs = pair(AutoresetMode.SAME_STEP, 3, rules="rounds=2")
     alike(envs, "reset", seed=[4, 0, 9], options={"hands": [HANDS, HANDS[::-1]], "dealer": 2})

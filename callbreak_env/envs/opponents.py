@@ -9,8 +9,7 @@ import numpy as np
 
 from callbreak_env.bots import BotSpec, make_bot
 from callbreak_env.bots.base import TableBot
-from callbreak_env.bots.lookup import LEVELS
-from callbreak_env.bots.rule_based import _random
+from callbreak_env.bots.rule_based import RandomBot, _random
 from callbreak_env.errors import IllegalActionError, whole_number
 from callbreak_env.kernel import batch
 from callbreak_env.kernel.bits import branch, fraction
@@ -44,18 +43,11 @@ class _TableRandomBot(TableBot):
 class Player:
     """A bot with a name, whose moves are checked."""
 
-    def __init__(self, spec: BotSpec, seed: int | None = None) -> None:
-        self.bot = make_bot(spec, seed)
-        self.name = name_of(spec)
-        level = spec.partition(":")[0].strip().lower() if isinstance(spec, str) else None
-        self._has_seed = level in LEVELS and level != "random"
-        if level == "random":
+    def __init__(self, spec: BotSpec) -> None:
+        # The searches draw from their seed and the position alone, so one seed serves every match.
+        self.bot, self.name = make_bot(spec, seed=0), name_of(spec)
+        if isinstance(spec, str) and isinstance(self.bot, RandomBot):
             self.bot = _TableRandomBot()
-
-    def seed(self, seed: int) -> None:
-        """Start a built-in bot's random stream afresh. The user's own bots keep theirs."""
-        if self._has_seed:
-            self.bot = make_bot(self.name, seed)
 
     def moves(self, tables: Array, batched: bool) -> Array:
         """A legal action for the seat in turn at each table."""
@@ -81,7 +73,7 @@ class Player:
 def name_of(spec: BotSpec) -> str:
     if isinstance(spec, str) or hasattr(spec, "__fspath__"):
         return str(spec)
-    return getattr(spec, "__name__", type(spec).__name__)
+    return str(getattr(spec, "name", None) or getattr(spec, "__name__", type(spec).__name__))
 
 
 def _specs_and_odds(opponents: Opponents) -> tuple[list[BotSpec], Array]:
@@ -140,22 +132,16 @@ class Lineup:
         self._phases = (LEARNER if calls is None else 0, LEARNER if plays is None else 0)
         self.seats: Array = np.zeros(count, np.int64)  # the learner's
         self._at: Array = np.full((count, 4), LEARNER)  # the player's number, by seat
-        self._seed: int | None = None
         self.set_opponents(opponents)
 
     def set_opponents(self, opponents: Opponents) -> None:
         """Draw from these for later matches. Earlier opponents stay only while they have a seat."""
         specs, odds = _specs_and_odds(opponents)
         first = max(self.players, default=0) + 1
-        new = {number: Player(spec, self._seed) for number, spec in enumerate(specs, first)}
+        new = {number: Player(spec) for number, spec in enumerate(specs, first)}
         seated = {0, *np.unique(self._at).tolist()}
         self.players = {number: player for number, player in self.players.items() if number in seated} | new
         self._first, self._odds = first, odds
-
-    def seed(self, seed: int) -> None:
-        self._seed = seed
-        for player in self.players.values():
-            player.seed(seed)
 
     def draw(self, tables: Array, chosen: Array) -> None:
         """Seat the chosen tables for the match that has just been dealt."""

@@ -101,8 +101,6 @@ class CallBreakEnv(gymnasium.Env[Any, Any]):
         tables.state = tables.state.copy()
         tables.reset(seed, options)
         super().reset(seed=seed)
-        if seed is not None:
-            self._lineup.seed(seed)
         self._lineup.draw(tables.state, np.ones(1, np.bool_))
         self._tables, self._seat = tables, int(self._lineup.seats[0])
         self._let_bots_move(Game._at(tables))

@@ -115,7 +115,6 @@ class CallBreakVectorEnv(VectorEnv[Any, Any, Any]):
             self._deal(chosen, seeds, _options_by_table(options, self.num_envs))
         if chosen.all() and seeds[0] is not None:
             super().reset(seed=seeds[0])
-            self._lineup.seed(seeds[0])
         self._lineup.draw(self._tables.state, chosen)
         self._advance(np.full(self.num_envs, -1))
         return self._observe(np.zeros(self.num_envs, np.bool_), chosen)
@@ -134,7 +133,7 @@ class CallBreakVectorEnv(VectorEnv[Any, Any, Any]):
         """Reset each chosen table as a lone one. Nothing changes unless every table's options are good."""
         state, deals, lone = self._tables.state.copy(), self._tables.deals, Tables(None, self.rules)
         fixed = {}
-        for row in np.flatnonzero(chosen):
+        for row in np.flatnonzero(chosen).tolist():
             lone.state[0], lone.started = state[row], self._tables.started
             lone.reset(seeds[row], options[row])
             if lone.deals.size:

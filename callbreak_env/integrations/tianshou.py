@@ -25,7 +25,7 @@ def make_env(**options: Any) -> gymnasium.Env[Any, Any]:
     """`CallBreak-v0` with these arguments, observing `{"obs": vector, "mask": legal actions}`."""
     env = CallBreakEnv(observation="dict", **options)
     vector = env.observation_space["observation"]  # type: ignore[index]
-    space = spaces.Dict({"obs": vector, "mask": spaces.Box(0, 1, (ACTIONS,), np.bool_)})  # type: ignore[arg-type]
+    space = spaces.Dict({"obs": vector, "mask": spaces.Box(0, 1, (ACTIONS,), np.bool_)})
     return TransformObservation(env, _rename, space)
 
 
