@@ -1,6 +1,7 @@
 """Call Break for reinforcement learning: environments, bots and evaluation."""
 
-from callbreak_env.arena import evaluate
+from callbreak_env.advice import Advice, advise
+from callbreak_env.arena import compare, evaluate, league
 from callbreak_env.bots import Bot, make_bot
 from callbreak_env.envs.aec import env, raw_env
 from callbreak_env.envs.batch import BatchEnv
@@ -10,6 +11,21 @@ from callbreak_env.game import Game
 from callbreak_env.rules import Rules
 from callbreak_env.view import View
 
-__all__ = ["BatchEnv", "Bot", "Game", "IllegalActionError", "Rules", "View", "env", "evaluate", "make_bot", "raw_env"]
+__all__ = [
+    "Advice",
+    "BatchEnv",
+    "Bot",
+    "Game",
+    "IllegalActionError",
+    "Rules",
+    "View",
+    "advise",
+    "compare",
+    "env",
+    "evaluate",
+    "league",
+    "make_bot",
+    "raw_env",
+]
 
 _register()

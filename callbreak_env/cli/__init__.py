@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.util
+import io
 import sys
 
 import typer
@@ -31,6 +32,8 @@ def build_app(wanted: str | None = None) -> typer.Typer:
 
 def main() -> None:
     """Run a command. Bad input, which the library raises as ValueError or OSError, gets one message."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # an ASCII pipe must not lose results over a ± or a ♠
     try:
         build_app(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="callbreak")
     except (ValueError, OSError) as error:

@@ -50,7 +50,7 @@ def _read_the_play(table: Table, doubts: Array, led: Array) -> None:
         doubts[seat] = led[seat] = 0
     best = 0
     for n in range(max(table.step - CALLS, 0)):
-        seat, card = table.players[n], np.int64(table.cards[n])
+        seat, card = table.players[n], table.cards[n] + 0  # widened from int8
         if n & 3 == 0:
             best = card
             led[seat] |= 1 << card

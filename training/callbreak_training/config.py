@@ -41,16 +41,16 @@ class Config:
 
     tables: int = _setting(512, "Rounds that each worker plays between updates", 16, 65536)
     minibatch: int = _setting(2048, "Decisions in a gradient step", 64, 1 << 20)
-    learning_rate: float = _setting(2e-3, "The first step size; it falls to 0", 0, 1e6)
+    learning_rate: float = _setting(4e-3, "The first step size; it falls to 0", 0, 1e6)
     entropy: float = _setting(0.05, "The first weight of the entropy bonus, in points", 0, 10)
-    final_entropy: float = _setting(0.01, "Its last weight", 0, 10)
+    final_entropy: float = _setting(0.01, "The last weight of the entropy bonus", 0, 10)
     trace: float = _setting(0.85, "λ of the returns", 0, 1)
-    guidance: float = _setting(0.3, "Share of a fresh run in which rule-bot playouts also teach", 0, 1)
+    guidance: float = _setting(0.8, "The first share of the cards' gradient that comes from playouts", 0, 1)
+    final_guidance: float = _setting(0.4, "The last share that comes from playouts", 0, 1)
     variety: float = _setting(0.3, "Share of rounds with rule bots or snapshots at the table", 0, 1)
     match_weight: float = _setting(
         0.0, "Share of the reward paid for winning the match, not for margin", 0, 1
     )
-    muon: float = _setting(0.0, "EXPERIMENT", 0, 100)
 
     eval_seconds: float = _setting(15.0, "Time between evaluations against 'normal'", 0.1, 1e6)
     eval_matches: int = _setting(800, "Matches in each", 8, 1_000_000)

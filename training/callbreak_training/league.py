@@ -57,7 +57,7 @@ class League:
         count, rng = self._config.tables, self._rng
         others = np.arange(4) != rng.integers(4, size=(count, 1))
         if self._config.against:
-            return others.astype(np.int64)
+            return np.where(others, 1, 0)
         if self._snapshots:
             self.bots[-1] = self._snapshots[rng.integers(len(self._snapshots))]
         company = 1 + rng.choice(len(COMPANY), size=(count, 1), p=COMPANY)

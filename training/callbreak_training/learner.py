@@ -14,11 +14,11 @@ from callbreak_training.compute import Device, Stopwatch
 from callbreak_training.config import Config
 from callbreak_training.league import League, new_tables
 from callbreak_training.model import Model
+from callbreak_training.optimiser import Optimiser
 from callbreak_training.ppo import Schedule, loss_of, minibatches
 from callbreak_training.rollout import Rollouts
 from callbreak_training.workers import Order, Report, Weights
 
-WARM_UP = 40  # steps over which a new optimiser's step size rises, while it learns the gradients' scale
 SNAPSHOT_EVERY = 0.05  # of the run
 
 
@@ -48,24 +48,8 @@ class Learner:
         self.config, self.device, self.league = config, Device(config.device), League(config, rng)
         self.model = Model(architecture_of(config), config.critic).to(config.device)
         self.rollouts = Rollouts(config, self.model, self.device, self.league, new_tables(config, rng))
-        named = dict(self.model.named_parameters())
-        self.parts = [
-            [p for name, p in named.items() if name.startswith("critic") == side] for side in (False, True)
-        ]
-        hidden = [
-            p
-            for p in named.values()
-            if config.muon and p.ndim == 2 and min(p.shape) > 8 and p is not self.model.heads.weight
-        ]
-        rest = [p for p in named.values() if all(p is not h for h in hidden)]
-        self.optimisers: list[torch.optim.Optimizer] = [torch.optim.Adam(rest, betas=(0.9, 0.99), fused=True)]
-        if hidden:
-            self.optimisers.append(
-                torch.optim.Muon(
-                    hidden, weight_decay=0.01, momentum=0.9, ns_steps=4, adjust_lr_fn="match_rms_adamw"
-                )
-            )
-        self.steps, self.next_snapshot = 0, SNAPSHOT_EVERY
+        self.optimiser = Optimiser(self.model)
+        self.next_snapshot = SNAPSHOT_EVERY
 
     def iterate(self, order: Order) -> Report:
         """One round at each table, then one pass of PPO."""
@@ -75,24 +59,13 @@ class Learner:
         if progress >= self.next_snapshot:
             self.league.remember(Network(architecture_of(config), weights))
             self.next_snapshot = progress + SNAPSHOT_EVERY
-        data = self.rollouts.collect(schedule.guidance > 0, watch)
+        data = self.rollouts.collect(watch)
         logs = []
         with watch("update"):
             for part, slots in minibatches(data, config.minibatch):
                 with self.device.autocast():
                     loss, log = loss_of(self.model, part, slots, schedule)
-                if not loss.isfinite():
-                    raise FloatingPointError("the loss is not finite")
-                self.model.zero_grad()
-                loss.backward()  # type: ignore[no-untyped-call]
-                for parameters in self.parts:
-                    torch.nn.utils.clip_grad_norm_(parameters, 1.0, foreach=True)
-                self.steps += 1
-                for n, optimiser in enumerate(self.optimisers):
-                    optimiser.param_groups[0]["lr"] = (
-                        schedule.learning_rate * min(self.steps / WARM_UP, 1) * (config.muon if n else 1)
-                    )
-                    optimiser.step()
+                self.optimiser.descend(loss, schedule.learning_rate)
                 logs.append(log)
         metrics = {name: float(sum(log[name] for log in logs)) / len(logs) for name in logs[0]}
         metrics |= {f"{kind}_seconds": seconds for kind, seconds in watch.seconds.items()}

@@ -1,4 +1,8 @@
-"""The PPO update: one pass over a rollout, in shuffled minibatches."""
+"""The PPO update: one pass over a rollout, in shuffled minibatches.
+
+PPO learns only about the card that was played, through the luck of the rest of the round. So part of the
+gradient comes from playouts of every card by the careful player: biased, but far less noisy.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -29,12 +33,11 @@ class Schedule(NamedTuple):
     def at(cls, config: Config, progress: float) -> "Schedule":
         """From random weights, calls follow the forecast alone until play is decent. Otherwise the
         policy learns to call 1 before it learns to play, and stays there."""
-        fresh = not config.init
         return cls(
             learning_rate=config.learning_rate * min(1, 1.25 * (1 - progress)),
             entropy=config.entropy + (config.final_entropy - config.entropy) * progress,
-            guidance=max(1 - progress / config.guidance, 0) if fresh and config.guidance else 0,
-            calls=float(progress > 0.1 or not fresh),
+            guidance=config.guidance + (config.final_guidance - config.guidance) * progress,
+            calls=float(progress > 0.1 or bool(config.init)),
         )
 
 
@@ -45,7 +48,7 @@ def minibatches(data: Decisions, size: int) -> Iterator[tuple[Decisions, Tensor]
     starts = counts.cumsum(0) - counts
     parts = max(round(len(counts) / size), 1)
     size = len(counts) // parts // 32 * 32 or len(counts)
-    for rows in torch.randperm(len(counts), device=counts.device)[: parts * size].split(size):
+    for rows in torch.randperm(len(counts), device=counts.device)[: parts * size].view(parts, size):
         slots = is_card.index_select(0, rows).flatten().nonzero()[:, 0]
         moves = data.moves.index_select(0, starts[rows][slots // OPTIONS] + slots % OPTIONS)
         yield (
@@ -63,11 +66,10 @@ def loss_of(
     chances = log_chances.exp()
     entropy = -(chances * log_chances).sum(1)
     log_ratio = log_chances.gather(1, part.choices[:, None])[:, 0] - part.log_chances
-    ratio = log_ratio.exp()
+    ratio = log_ratio.clamp(max=1).exp()  # or one long shot that went badly could swamp the minibatch
     gain = torch.minimum(ratio * part.advantages, ratio.clamp(1 - CLIP, 1 + CLIP) * part.advantages)
-    if schedule.guidance:
-        guided = (chances * part.guidance).sum(1)
-        gain = torch.where(calling, gain, torch.lerp(gain, guided, schedule.guidance))
+    guided = (chances * part.guidance).sum(1)
+    gain = torch.where(calling, gain, torch.lerp(gain, guided, schedule.guidance))
     policy_loss = -((gain + schedule.entropy * entropy) * torch.where(calling, schedule.calls, 1.0)).mean()
 
     surprise = -forecast.gather(1, part.more_tricks[:, None])[:, 0]
@@ -77,14 +79,14 @@ def loss_of(
     called = part.choices[rows, None]
     error = corrections[rows] * CALL_TEMPERATURE - part.beyond[rows]
     untried = (chances[rows] < UNTRIED) & ((torch.arange(OPTIONS, device=rows.device) - called).abs() <= 3)
-    hindsight_loss = ((error - error.gather(1, called).detach()).square() * untried).sum() / len(calling)
+    hindsight_loss = ((error - error.gather(1, called)).square() * untried).sum() / len(calling)
 
     value_loss = (model.critic(part.all_hands).float() - part.returns).square().mean()
     loss = policy_loss + FORECAST_WEIGHT * forecast_loss + 0.02 * hindsight_loss + value_loss
     with torch.no_grad():
         return loss, {
             "entropy": entropy.mean(),
-            "kl": (ratio - 1 - log_ratio).mean(),
+            "kl": (log_ratio.expm1() - log_ratio).mean(),
             "clipped": ((ratio - 1).abs() > CLIP).float().mean(),
             "value_loss": value_loss.detach(),
             "forecast_loss": surprise.mean(),

@@ -13,7 +13,7 @@ from callbreak_env.errors import IllegalActionError
 from callbreak_env.kernel import batch
 from callbreak_env.kernel.compiler import jit
 from callbreak_env.kernel.table import STEPS, Array, finish_round, is_legal, play
-from callbreak_env.policy.inputs import OPTIONS, Inputs, inputs_of, options_of
+from callbreak_env.policy.inputs import Inputs, inputs_of, options_of
 from callbreak_env.tables import why_illegal
 from callbreak_training.all_hands import critic_inputs, playout_rewards, settle
 from callbreak_training.compute import Device, Stopwatch, log_softmax, padded
@@ -90,7 +90,7 @@ class Rollouts:
         }
 
     @torch.no_grad()
-    def collect(self, guided: bool, watch: Stopwatch) -> Decisions:
+    def collect(self, watch: Stopwatch) -> Decisions:
         tables, device, weight = self.tables, self.device, self.config.match_weight
         players, index = self.league.seat(), np.arange(len(tables))
         steps, notes = [], []
@@ -105,9 +105,7 @@ class Rollouts:
                     with watch("inputs"):
                         inputs = inputs_of(tables, rows, options)
                         all_hands = device.inputs(critic_inputs(tables, rows, players, weight))
-                        guidance = np.zeros((len(rows), OPTIONS), np.float32)
-                        if guided:
-                            guidance = playout_rewards(tables, rows, inputs.actions, weight)
+                        guidance = playout_rewards(tables, rows, inputs.actions, weight)
                     with watch("inference"):
                         step = self._choose(inputs)
                         values = self.model.critic(padded(all_hands, 32))[: len(rows)]

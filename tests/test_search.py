@@ -1,0 +1,66 @@
+"""The bots that search, and the personalities."""
+
+import numpy as np
+import pytest
+
+from callbreak_env import BatchEnv, Game, evaluate, make_bot
+from callbreak_env.bots.beliefs import likely_worlds
+from callbreak_env.bots.careful import expected_tricks
+from callbreak_env.bots.expert import ExpertBot
+from callbreak_env.bots.search import SearchBot
+from callbreak_env.tables import observe, views_of
+
+STRICT = "must_win,must_trump,hidden_calls,direction=anticlockwise,max_call=4"
+
+
+def searchers():
+    return SearchBot(0, deals=20), ExpertBot(make_bot("hard").network, 0, deals=8)
+
+
+@pytest.mark.parametrize("rules", ["standard", STRICT])
+def test_a_search_is_legal_and_sees_only_its_own_seat(rules):
+    for bot in searchers():
+        env = BatchEnv(2, rules)
+        now = env.reset(seed=1)
+        for _ in range(56):
+            actions = bot.act(now.obs)
+            assert actions.tolist() == bot.decide(env._tables.state).tolist()
+            assert actions[1] == bot.act({key: value[1] for key, value in now.obs.items()})
+            now = env.step(actions)
+
+
+def test_search_beats_the_player_that_it_improves():
+    assert evaluate(SearchBot(0, deals=60), "normal", matches=60, seed=1).margin.low > 0
+
+
+def test_with_no_time_expert_plays_as_hard_does():
+    env, hard, expert = BatchEnv(4), make_bot("hard"), make_bot("expert")
+    now = env.reset(seed=2)
+    for _ in range(56):
+        actions = expert.decide_within(views_of(now.obs), 0.0)
+        assert actions.tolist() == hard.act(now.obs).tolist()
+        now = env.step(actions)
+
+
+def test_a_high_call_makes_a_strong_hand_likelier():
+    game = Game(seed=0, dealer=3)
+    game.step(51 + 6)
+    game.step(51 + 1)
+    view = views_of(game.observe(2))
+    worlds, _ = likely_worlds(view, 0, 300, 0)
+    high, low = (np.mean([expected_tricks(hand) for hand in worlds["hand"][:, seat]]) for seat in (2, 3))
+    assert high > low + 2
+    seen = observe(worlds, worlds["turn"])["observation"]
+    assert (seen == game.observe(2)["observation"]).all()
+
+
+@pytest.mark.parametrize(
+    ("level", "tables"), [("easy", 500), ("normal", 500), ("search", 100), ("hard", 500), ("expert", 25)]
+)
+def test_kiran_calls_higher_than_maya_and_pasang_lower(level, tables):
+    obs = BatchEnv(tables).reset(seed=0).obs
+    pasang, maya, kiran = (
+        make_bot(f"{level}:{name}", 0).act(obs).mean() for name in ("pasang", "maya", "kiran")
+    )
+    assert pasang <= maya <= kiran
+    assert kiran - pasang > 0.15

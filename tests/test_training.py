@@ -1,0 +1,114 @@
+"""The learner's parts, and that it learns."""
+
+import numpy as np
+import pytest
+import torch
+
+from callbreak_env import BatchEnv, Rules, evaluate, make_bot
+from callbreak_env.bots.neural import NeuralBot
+from callbreak_env.policy.checkpoint import Checkpoint, shipped
+from callbreak_env.policy.inputs import inputs_of, options_of
+from callbreak_env.policy.network import Network
+from callbreak_env.policy.reward import WIN, chance_to_win, reward
+from callbreak_env.tables import Tables, views_of
+from callbreak_training import Config
+from callbreak_training.compute import Stopwatch
+from callbreak_training.learner import Learner, architecture_of, first_weights
+from callbreak_training.model import Model
+from callbreak_training.ppo import Schedule, loss_of, minibatches
+from callbreak_training.rollout import lambda_returns
+from callbreak_training.workers import Order
+
+SMALL = {"width": 32, "depth": 1, "scorer": 16, "critic": 32, "tables": 64, "minibatch": 512}
+
+
+def test_hard_plays_in_numpy_as_it_does_in_pytorch():
+    checkpoint = Checkpoint.load(shipped("hard"))
+    model = Model(checkpoint.architecture, len(checkpoint.weights["critic.0.bias"]))
+    model.load_state_dict({name: torch.tensor(array) for name, array in checkpoint.weights.items()})
+    env, bot, network = BatchEnv(32, "tournament"), make_bot("hard"), checkpoint.network()
+    now = env.reset(seed=0)
+    for _ in range(112):
+        views = views_of(now.obs)
+        inputs = inputs_of(views, np.arange(32), options_of(views)[0])
+        with torch.no_grad():
+            theirs = model(*map(torch.from_numpy, inputs[1:]))
+        ours, actions = network(inputs), bot.act(now.obs)
+        np.testing.assert_allclose(ours.logits, theirs.logits, atol=1e-3)
+        np.testing.assert_allclose(ours.forecast, theirs.forecast.exp(), atol=1e-4)
+        chosen = theirs.logits.numpy()[inputs.actions == actions[:, None]]
+        np.testing.assert_allclose(chosen, theirs.logits.max(1).values, atol=1e-3)
+        now = env.step(actions)
+
+
+def test_it_learns_from_random_weights():
+    config = Config(width=64, depth=1, scorer=32, critic=64, tables=128, minibatch=512, rules="standard")
+    learner, weights = Learner(config, (0,)), first_weights(config)
+
+    def strength():
+        return evaluate(NeuralBot(Network(architecture_of(config), weights)), "normal", matches=400, seed=1)
+
+    before = strength()
+    for iteration in range(80):
+        weights = learner.iterate(Order(weights, iteration / 80)).weights
+    after = strength()
+    assert before.margin.mean < -1.5
+    assert after.margin.mean > -0.4
+    assert after.call.mean > 1.8
+
+
+def test_returns_follow_each_seat_along_its_own_table():
+    rows, seats = np.array([0, 1, 0]), np.array([[0, 1, 2, 3], [0, 1, 2, 3], [1, 2, 3, 0]])
+    values = np.array([[9, 9, 9, 9], [7, 7, 7, 7], [10, 20, 30, 40]], np.float32)
+    rewards = np.array([[1, 2, 3, 4], [5, 6, 7, 8]], np.float32)
+    returns = lambda_returns(rows, seats, values, rewards, 0.5)
+    assert returns.tolist() == [[20.5, 6, 11.5, 17], [5, 6, 7, 8], [2, 3, 4, 1]]
+
+
+def test_the_reward_follows_the_standings():
+    assert chance_to_win((0, 0, 0, 0), 2, 3) == pytest.approx(0.25)
+    assert [chance_to_win((31, 31, 30, 0), seat, 0) for seat in range(4)] == pytest.approx([0.5, 0.5, 0, 0])
+    assert chance_to_win((30, 0, 0, 0), 0, 1) > chance_to_win((30, 0, 0, 0), 0, 4) > 0.25
+    state = Tables(1, Rules(rounds=1)).state
+    state["calls"], state["won"] = (3, 4, 2, 2), (4, 3, 2, 4)
+    assert reward(state[0], 0, 0.0) == pytest.approx(3.1 - (-4 + 2 + 2.2) / 3)
+    assert [reward(state[0], seat, 1.0) / WIN for seat in range(4)] == pytest.approx(
+        [0.75, -0.25, -0.25, -0.25]
+    )
+
+
+def test_minibatches_keep_each_decision_with_its_own_moves():
+    learner = Learner(Config(**SMALL), (0,))
+    data = learner.rollouts.collect(Stopwatch())
+    for part, slots in minibatches(data, 512):
+        cards = part.actions.flatten()[slots]
+        ranks = part.moves[: len(slots), -1].float() * 6 + 6  # a move's last input is its rank
+        assert torch.equal(ranks.round().long(), cards % 13)
+
+
+def test_loss_and_gradients_stay_finite_with_one_legal_action():
+    config = Config(**SMALL)
+    learner = Learner(config, (0,))
+    part, slots = next(minibatches(learner.rollouts.collect(Stopwatch()), 512))
+    part.actions[:, 1:], part.choices[:], part.log_chances[:] = -1, 0, 0
+    with learner.device.autocast():
+        loss, log = loss_of(learner.model, part, slots[slots % 13 == 0], Schedule.at(config, 0.5))
+    loss.backward()
+    assert loss.isfinite()
+    assert log["entropy"] == 0
+    assert all(parameter.grad.isfinite().all() for parameter in learner.model.parameters())
+
+
+def test_against_seats_one_learner_at_each_table():
+    learner = Learner(Config(**SMALL, against="easy"), (0,))
+    assert ((learner.league.seat() == 0).sum(axis=1) == 1).all()
+    calls = learner.rollouts.collect(Stopwatch()).actions[:, 0] > 51
+    assert calls.sum() == 64
+
+
+def test_mixed_tables_cover_every_switch_and_several_lengths():
+    tables = Learner(Config(**{**SMALL, "tables": 512}), (0,)).rollouts.tables
+    for switch in ("must_beat", "must_win", "must_trump", "hidden_calls"):
+        assert 0.1 < tables[switch].mean() < 0.6
+    assert len(set(tables["rounds"])) > 5
+    assert (Learner(Config(**SMALL, rules="tournament"), (0,)).rollouts.tables["must_win"] == 1).all()
