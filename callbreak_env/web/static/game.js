@@ -24,7 +24,7 @@ const DOUBLE_TAP = 400; // no turn of yours begins sooner than this after a tap,
 /** @import { Save } from "./save.js" */
 /** @import { Replay } from "./view/replay.js" */
 
-const covered = () => byId("game").hidden || document.querySelector("dialog[open]") !== null;
+const covered = () => document.hidden || byId("game").hidden || document.querySelector("dialog[open]") !== null;
 
 export class Game {
   #runs = 0; // each run of the match ends the one before
@@ -108,7 +108,7 @@ export class Game {
    */
   async #run(first) {
     const run = ++this.#runs;
-    /** It outlasts any dialog, and never ends once a later run has begun. @type {Pause} */
+    /** It lasts while the table is out of sight, and never ends once a later run has begun. @type {Pause} */
     const pause = async (paced, least = 0) => {
       await sleep(Math.max(paced * this.#pace, least));
       while (run === this.#runs && covered()) await sleep(200);

@@ -4,7 +4,7 @@ import { parseCard } from "./engine/cards.js";
 import { NETWORK_NAME } from "./engine/constants.js";
 import { Network } from "./engine/network.js";
 import { Game } from "./game.js";
-import { workOffline } from "./offline.js";
+
 import { load, onOtherTabSave, store } from "./save.js";
 import { cardFace } from "./view/card.js";
 import { byId, notify, prepareDialogs } from "./view/dom.js";
@@ -86,7 +86,7 @@ byId("open-menu").onclick = () => {
 byId("resume").onclick = resume;
 byId("start").onclick = askForNewMatch;
 byId("settings-start").onclick = askForNewMatch;
-byId("restart").onclick = newMatch;
+byId("restart").onclick = ({ detail }) => detail < 2 && newMatch(); // not the second half of a double tap
 byId("keep").onclick = () => byId("give-up", HTMLDialogElement).close();
 byId("open-settings").onclick = bindSettings(save, settingsChanged);
 byId("open-rules").onclick = () => byId("rules", HTMLDialogElement).showModal();
@@ -98,4 +98,3 @@ onOtherTabSave((other) => {
   else resume();
 });
 resume();
-workOffline();

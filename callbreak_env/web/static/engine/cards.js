@@ -27,7 +27,10 @@ export const below = (card) => suitCards(suitOf(card)) & (bit(card) - 1n);
 export const stronger = (card) => above(card) | (suitOf(card) === SPADE ? 0n : SPADES);
 
 /** @param {bigint} cards */
-export const highest = (cards) => cards.toString(2).length - 1;
+export function highest(cards) {
+  const top = Math.floor(Number(cards) / 2 ** 32); // 52 bits fit a number exactly
+  return top ? 63 - Math.clz32(top) : 31 - Math.clz32(Number(cards));
+}
 /** @param {bigint} cards */
 export const lowest = (cards) => highest(cards & -cards);
 /** @param {number[]} cards */

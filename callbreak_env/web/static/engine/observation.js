@@ -18,12 +18,7 @@ export function seatView(table, viewer) {
   };
 }
 
-/** @param {number} length @param {[number, number][]} entries */
-function vector(length, entries) {
-  const values = new Array(length).fill(0);
-  for (const [index, value] of entries) values[index] = value;
-  return values;
-}
+const SIZE = 328;
 
 /**
  * The twin of `observe` in kernel/observation.py, whose LAYOUT explains each line.
@@ -34,20 +29,17 @@ export function observe(table, viewer) {
   const { rules, trick, calls, won, step } = view;
   const seats = SEATS.map((places) => seatAfter(view, viewer, places));
   const others = seats.slice(1);
+  const [observation, mask] = [new Float32Array(SIZE), new Int8Array(CARDS + 13)];
+  for (const card of members(view.hand[viewer])) observation[card] = 1;
+  view.plays.forEach(({ seat, card }, n) => {
+    observation[CARDS * (1 + seats.indexOf(seat)) + card] = (20 + (n >> 2)) / 32;
+  });
   const onTable = others.map((seat) => currentTrick(view).find((play) => play.seat === seat)?.card ?? -1);
   const fields = [
-    vector(
-      CARDS,
-      members(view.hand[viewer]).map((card) => [card, 1]),
-    ),
-    vector(
-      4 * CARDS,
-      view.plays.map(({ seat, card }, n) => [CARDS * seats.indexOf(seat) + card, (20 + (n >> 2)) / 32]),
-    ),
-    onTable.flatMap((card) => [...SUITS.map((suit) => suit === suitOf(card)), ((card % 13) + 1) / 16]),
+    ...onTable.map((card) => [...SUITS.map((suit) => suit === suitOf(card)), ((card % 13) + 1) / 16]),
     SUITS.map((suit) => suit === trick?.led),
     seats.map((seat) => seat === trick?.winner),
-    others.flatMap((seat) => SUITS.map((suit) => !(suitCards(suit) & ~view.lacks[seat]))),
+    ...others.map((seat) => SUITS.map((suit) => !(suitCards(suit) & ~view.lacks[seat]))),
     seats.map((seat) => calls[seat] / 4),
     seats.map((seat) => won[seat] / 4),
     seats.map((seat) => Math.max(calls[seat] - won[seat], 0) / 4),
@@ -59,14 +51,8 @@ export function observe(table, viewer) {
     [mustBeat(rules), rules.must_win, rules.must_trump, rules.hidden_calls, rules.tiebreak === "extra_round"],
     [rules.max_call / 16],
   ];
-  const legal = viewer === view.turn ? legalActions(view) : [];
-  return {
-    observation: new Float32Array(/** @type {any[]} */ ([]).concat(...fields)),
-    action_mask: new Int8Array(
-      vector(
-        CARDS + 13,
-        legal.map((action) => [action, 1]),
-      ),
-    ),
-  };
+  let column = 5 * CARDS;
+  for (const field of fields) for (const value of field) observation[column++] = Number(value);
+  if (viewer === view.turn) for (const action of legalActions(view)) mask[action] = 1;
+  return { observation, action_mask: mask };
 }

@@ -11,7 +11,7 @@ const stamp = (shape, x, y, width, height = width) => svg("use", { href: `#${sha
 export function cardFace(card) {
   const [rank, suit] = [card % 13, `suit-${suitOf(card)}`];
   const index = "JQKA"[rank - 9] ?? String(rank + 2);
-  const narrow = index === "10" && { textLength: 34, lengthAdjust: "spacingAndGlyphs" };
+  const narrow = index === "10" && { x: 23, transform: "scale(0.86 1)", "letter-spacing": -2 };
   const art = svg(
     "svg",
     { viewBox: "0 0 100 140", "aria-hidden": "true" },

@@ -1,11 +1,19 @@
 // Your cards, as buttons.
 
-import { has } from "../engine/cards.js";
+import { has, suitOf } from "../engine/cards.js";
 import { cardFace, sorted } from "./card.js";
 import { animate, byId, h, place } from "./dom.js";
 import { cardWords } from "./words.js";
 
-const ROW = 7; // the most cards in one row of a narrow screen
+const ROW = 7; // the most cards that a narrow screen shows in one row
+
+/** How many cards go in the back row of two. It ends with a suit, if that is near the middle. @param {number[]} cards */
+function backRow(cards) {
+  if (cards.length <= ROW) return 0;
+  const half = Math.ceil(cards.length / 2);
+  const fits = [half, half - 1, half + 1, half - 2].filter((n) => Math.max(n, cards.length - n) <= ROW + 1);
+  return fits.find((n) => suitOf(cards[n - 1]) !== suitOf(cards[n])) ?? half;
+}
 
 export class Hand {
   /** @type {Map<number, HTMLButtonElement>} */
@@ -24,7 +32,7 @@ export class Hand {
       this.buttons = new Map(cards.map((card) => [card, this.#button(card)]));
       this.#box.replaceChildren(...this.buttons.values());
     }
-    const back = cards.length > ROW ? Math.ceil(cards.length / 2) : 0; // cards in the row behind
+    const back = backRow(cards);
     for (const [card, button] of this.buttons) {
       const [n, legal] = [cards.indexOf(card), has(playable, card)];
       if (n < 0) {
@@ -32,8 +40,13 @@ export class Hand {
         this.buttons.delete(card);
         continue;
       }
-      const rowSlot = n < back ? n - (back - 1) / 2 : n - (back + cards.length - 1) / 2;
-      place(button, { slot: n - (cards.length - 1) / 2, "row-slot": rowSlot, row: back ? Number(n < back) : 0.5 });
+      const [start, count] = n < back ? [0, back] : [back, cards.length - back];
+      place(button, {
+        slot: n - (cards.length - 1) / 2,
+        "row-slot": n - start - (count - 1) / 2,
+        "row-count": count,
+        row: back ? Number(n < back) : 0.5,
+      });
       button.className = legal ? "playable" : playable ? "forbidden" : "";
       button.ariaDisabled = String(!legal);
     }

@@ -4,7 +4,7 @@ import { advise } from "../engine/coach.js";
 import { distinctActions, standIn } from "../engine/moves.js";
 import { currentTrick, lastTrick, SEATS, STEPS, winningPlay } from "../engine/table.js";
 import { cardFace, sorted } from "./card.js";
-import { byId, fill, h } from "./dom.js";
+import { byId, fill, h, place } from "./dom.js";
 import { readLines, readMatch } from "./record-file.js";
 import { tally } from "./seat.js";
 import { adviceWords, does, moveWords, points, result } from "./words.js";
@@ -22,12 +22,13 @@ const shortened = (name) => ([...name].length > 24 ? `${[...name].slice(0, 23).j
 function handRow(table, name, seat) {
   const plays = table.trick ? currentTrick(table) : lastTrick(table);
   const play = plays.find((one) => one.seat === seat);
+  const held = sorted(table.hand[seat]);
   const total = h("small", {}, `${points(table.totals[seat], table.rules)} pts`);
   return h(
     "section",
     table.turn === seat && table.step < STEPS ? "in-turn" : "",
     h("header", {}, h("bdi", {}, name), tally(table, seat), total),
-    h("div", "held", ...sorted(table.hand[seat]).map(cardFace)),
+    place(h("div", "held", ...held.map(cardFace)), { count: held.length }),
     h(
       "div",
       {

@@ -26,7 +26,10 @@ function entry({ table, made, advice }, onclick) {
     return h("li", {}, head, h("p", {}, "You called ", ...yours, h("br"), "It would call ", ...its));
   }
   const before = currentTrick(table).map(({ seat, card }) => captioned(card, NAMES[seat], "context"));
-  const choices = [captioned(made, before.length ? "You" : "You led"), captioned(advice.action, "Hard bot", "advised")];
+  const choices = [
+    captioned(made, before.length ? "You" : "You led", "yours"),
+    captioned(advice.action, "Hard bot", "advised"),
+  ];
   return h("li", {}, head, h("div", "row", ...before, ...choices));
 }
 

@@ -1,6 +1,6 @@
 // What the game says.
 
-import { CALL_ZERO, CARDS, suitOf } from "../engine/cards.js";
+import { CALL_ZERO, CARDS, suitCards, suitOf } from "../engine/cards.js";
 import { leaders } from "../engine/table.js";
 
 export const YOU = 0;
@@ -44,7 +44,10 @@ export function result(table, names) {
 }
 
 /** @param {Table} table */
-export const turnWords = ({ trick }) => (trick ? `Your turn: ${SUIT_NAMES[trick.led]} were led.` : "Your lead.");
+export function turnWords({ trick, hand }) {
+  if (!trick) return "Your turn: lead any card.";
+  return `Your turn: ${hand[YOU] & suitCards(trick.led) ? "follow" : "you have no"} ${SUIT_NAMES[trick.led]}.`;
+}
 
 /** @param {Table} table @param {"follow" | "beat" | "trump"} duty */
 export function whyForbidden({ trick }, duty) {

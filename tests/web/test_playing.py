@@ -1,0 +1,282 @@
+"""Matches in a real browser."""
+
+import json
+import re
+
+import pytest
+from browsing import (
+    INSTALLED,
+    button,
+    card,
+    click_through,
+    next_duty,
+    open_record,
+    played,
+    replayed,
+    save_of,
+    saved_match,
+    tap,
+)
+from playwright.sync_api import expect
+
+from callbreak_env import make_bot
+from callbreak_env.cards import CALL_ZERO, SUIT_NAMES, call_action, parse_cards
+from callbreak_env.records import read_records
+from callbreak_env.records.lines import from_fields
+
+NAMES = ("You", "Pasang", "Kiran", "Maya")
+# You lead the 2C and Maya takes it. She leads the 9H, or the 9D, and it is your turn.
+HANDS = [
+    "KH 4H 2C 3C 4C 5C 6C 7C 8C 9C 2S JS QS",
+    "2H 3H 5H 6H 7H 8H TC 2D 3D 4D 3S 4S 5S",
+    "TH JH QH AH JC QC 5D 6D 7D 8D 6S 7S 8S",
+    "9H KC AC 9D TD JD QD KD AD 9S TS KS AS",
+]
+
+
+def after_mayas_lead(lead, rules="standard"):
+    first = [call_action(3)] * 4 + parse_cards(f"2C TC JC AC {lead}")
+    return played(len(first), rules, hands=HANDS, first=first)
+
+
+def words(action):
+    rank = {9: "jack", 10: "queen", 11: "king", 12: "ace"}.get(action % 13, action % 13 + 2)
+    return f"{rank} of {SUIT_NAMES[action // 13]}"
+
+
+def check_the_sheet(page, record):
+    """The final sheet says what Python makes of the same match."""
+    game = replayed(record)
+    assert game.over
+    shown = page.locator("#sheet td b").all_inner_texts()
+    scores = [points for round_ in game.history for points in round_.points]
+    assert [float(text.replace("−", "-")) for text in shown] == [*scores, *game.totals]
+    title = page.locator("#sheet-title").inner_text()
+    assert [name in title for name in NAMES] == [seat in game.winners for seat in range(4)]
+
+
+@pytest.mark.parametrize(("size", "level"), [("phone", "hard"), ("desktop", "normal")])
+def test_a_whole_match_by_clicking(visit, tmp_path, size, level):
+    page = visit(size)
+    page.get_by_role("radio", name=level).check()
+    button(page, "New match").click()
+    click_through(page)
+    with page.expect_download() as download:
+        button(page, "Download").click()
+    download.value.save_as(tmp_path / "match.jsonl")
+    [record] = read_records(tmp_path / "match.jsonl")
+    assert len(record.deals) == 5 and record.players[1] == f"Pasang ({level})"
+    check_the_sheet(page, saved_match(page))
+
+    game, bots, unlike = record.game(0), {s: make_bot(f"{level}:{NAMES[s]}") for s in (1, 2, 3)}, 0
+    for action in record.moves:
+        unlike += game.turn != 0 and bots[game.turn].act(game.observe(game.turn)) != action
+        game.step(action)
+    assert unlike <= (level == "hard"), "the opponents are not Python's bots"  # rounding may tip one near-tie
+
+    button(page, "Play again").click()
+    assert next_duty(page) == "call" and len(saved_match(page)["deals"]) == 1
+
+
+def test_a_whole_match_with_the_server_stopped(visit, host):
+    page = visit(worker=True)
+    page.wait_for_function(INSTALLED)
+    host.stop()
+    page.context.new_cdp_session(page).send("Network.clearBrowserCache")
+    page.close()
+    page = page.context.new_page()
+    page.goto(host.url + "index.html?from=home-screen")
+    button(page, "New match").click()
+    click_through(page)
+    check_the_sheet(page, saved_match(page))
+    expect(page.locator("#notices")).to_be_empty()
+
+
+def test_a_whole_match_by_keyboard(visit):
+    page = visit("desktop")
+    for key in ("Tab", "ArrowLeft", "ArrowLeft", "Tab", "Enter"):  # easy, New match
+        page.keyboard.press(key)
+    while (duty := next_duty(page)) != "done":
+        for key in {"call": ["3", "ArrowLeft"], "hand": ["ArrowRight", "ArrowLeft"], "sheet": []}[duty]:
+            page.keyboard.press(key)
+        page.keyboard.press("Enter")
+    record = saved_match(page)
+    check_the_sheet(page, record)
+    assert record["players"][1] == "Pasang (easy)"
+    assert [round_.calls[0] for round_ in replayed(record).history] == [2] * 5
+
+
+def test_a_reload_resumes_at_the_same_card(visit):
+    page = visit(save=save_of(after_mayas_lead("9H")))
+    next_duty(page)
+    tap(page, card(page, "4 of hearts"))
+    while next_duty(page) and not page.locator("#trick .card").count():
+        tap(page, page.locator("#hand .playable").first)
+    before, table = saved_match(page), page.locator("#game .felt, #hand").all_inner_texts()
+    assert len(before["actions"][0]) > 12 and len(before["actions"][0]) % 4
+    page.reload()
+    assert next_duty(page) == "hand"
+    assert saved_match(page) == before and page.locator("#game .felt, #hand").all_inner_texts() == table
+
+
+def test_a_house_rule_from_the_settings_is_enforced(visit):
+    page = visit()
+    button(page, "Settings").click()
+    assert set(page.locator("#house-rules [name]").evaluate_all("all => all.map((c) => c.name)")) == set(
+        played(0)["rules"]
+    )
+    page.get_by_label("Preset").select_option("tournament")
+    page.get_by_label("Must trump").check()
+    page.get_by_label("Direction").select_option("anticlockwise")
+    button(page, "Start a new match").click()
+    assert next_duty(page) == "call"
+    expect(page.locator("#calls input")).to_have_count(8)
+    assert saved_match(page)["rules"] == played(0, "tournament,must_trump,direction=anticlockwise")["rules"]
+
+    while not page.locator("#prompt", has_text="House rule").count():
+        duty = next_duty(page)
+        if duty == "call":
+            page.keyboard.type("2\n")
+        elif duty == "hand":
+            game = replayed(before := saved_match(page))
+            raised = page.locator("#hand .playable").evaluate_all("all => all.map((card) => card.ariaLabel)")
+            assert sorted(raised) == sorted(map(words, game.legal_actions()))
+            unforced = replayed(before | {"rules": "direction=anticlockwise"}).legal_actions()
+            tap(page, card(page, words(min(set(unforced) - set(game.legal_actions()) or unforced))))
+        else:
+            page.locator("#next").click()
+    assert saved_match(page) == before
+
+
+@pytest.mark.parametrize(
+    ("rules", "lead", "tapped", "reason"),
+    [
+        ("standard", "9H", "2 of spades", "You must follow suit: play hearts."),
+        ("must_beat", "9H", "4 of hearts", "House rule: you must beat the 9 of hearts."),
+        ("must_win", "9D", "3 of clubs", "House rule: you must beat the 9 of diamonds."),
+        ("must_trump", "9D", "3 of clubs", "House rule: with no diamonds, you must play a spade."),
+    ],
+)
+def test_a_forbidden_card_says_why(visit, rules, lead, tapped, reason):
+    record = after_mayas_lead(lead, rules)
+    page = visit(save=save_of(record))
+    next_duty(page)
+    tap(page, card(page, tapped))
+    expect(page.locator("#prompt")).to_have_text(reason)
+    assert saved_match(page) == record
+
+
+def test_a_double_tap_plays_one_card(visit):
+    """At full speed, on a card that wins the trick last, so that the turn comes straight back."""
+    record = played(0, hands=HANDS) | {"dealer": 0, "actions": [[3, 3, 3, 3, "2D", "5D", "9D"]]}
+    page = visit(save=save_of(record), script="", has_touch=True, reduced_motion="no-preference")
+    next_duty(page)
+    page.wait_for_function("() => !document.getAnimations().length")
+    box = card(page, "jack of spades").bounding_box()
+    page.evaluate(
+        """async ([x, y]) => {
+            for (const wait of [0, 120, 180]) {
+                await new Promise((resolve) => setTimeout(resolve, wait));
+                document.elementFromPoint(x, y).closest("button")?.click();
+            }
+        }""",
+        [box["x"] + 25, box["y"] + 25],
+    )
+    assert next_duty(page) == "hand"
+    assert saved_match(page)["actions"][0][7:] == ["JS"]
+    page.wait_for_function("() => !document.getAnimations().length")
+    card(page, "queen of spades").tap(position={"x": 12, "y": 14})
+    assert saved_match(page)["actions"][0][8] == "QS"
+
+
+def test_hidden_calls_stay_hidden_until_all_have_called(visit):
+    record = played(59, "hidden_calls")  # you call last in the second round
+    page = visit(save=save_of(record))
+    next_duty(page)
+    expect(page.get_by_role("img", name="call hidden")).to_have_count(3)
+    page.keyboard.type("2\n")
+    next_duty(page)
+    expect(page.locator("#seat-2 .tally")).to_have_text(f"0/{record['actions'][1][1]}")
+
+
+def test_the_last_trick_is_shown_on_demand(visit):
+    page = visit(save=save_of(after_mayas_lead("9H")))
+    button(page, "Last trick").click()
+    cards = page.locator("#last .card").evaluate_all("all => all.map((card) => card.ariaLabel)")
+    assert cards == ["2 of clubs", "10 of clubs", "jack of clubs", "ace of clubs"]
+    expect(page.locator("#last")).to_contain_text("You led. Maya took it.")
+
+
+def tie(rules):
+    """A finished round in which you and Kiran tie for first."""
+    for seed in range(500):
+        record = played(56, "rounds=1", seed)
+        if replayed(record).winners == (0, 2):
+            return record | {"rules": rules}
+    raise AssertionError("no such deal")
+
+
+def test_a_tie_is_shared_or_played_off(visit):
+    page = visit(save=save_of(tie({"rounds": 1, "score_scale": 10})))
+    next_duty(page)
+    expect(page.locator("#sheet-title")).to_have_text("You and Kiran share first place")
+    check_the_sheet(page, saved_match(page))
+    page = visit(save=save_of(tie({"rounds": 1, "tiebreak": "extra_round"})))
+    button(page, "Extra round").click()
+    expect(page.locator("#round")).to_have_text("Extra round 1")
+
+
+def test_hints_are_the_hard_bots_moves(visit):
+    hard, record = make_bot("hard"), played(0)
+    page = visit(save=save_of(record))
+    next_duty(page)
+    button(page, "Hint").click()
+    call = hard.act(replayed(record).observe(0)) - CALL_ZERO
+    expect(page.locator("#prompt")).to_contain_text(f"would call {call}.")
+    chances = [int(re.search(r"\d+", text)[0]) for text in page.locator("#calls small").all_inner_texts()]
+    assert len(chances) == 13 and chances == sorted(chances, reverse=True) and chances[0] > chances[-1]
+    button(page, f"Call {call}").click()
+    next_duty(page)
+    page.keyboard.press("h")
+    advised = words(hard.act(replayed(saved_match(page)).observe(0)))
+    expect(page.locator("#hand .hinted")).to_have_attribute("aria-label", advised)
+
+
+def test_the_review_lists_only_what_the_hard_bot_would_change(visit):
+    game, hard = replayed(played(0, "rounds=1")), make_bot("hard")
+    moves = [call_action(13)]
+    game.step(moves[0])
+    while not game.over:
+        moves.append(hard.act(game.observe(game.turn)))
+        game.step(moves[-1])
+    page = visit(save=save_of(played(56, "rounds=1", first=moves)))
+    button(page, "Review").click()
+    expect(page.locator("#review li")).to_have_text([re.compile("Your call.*You called 13")])
+    button(page, "Your call: see all hands").click()
+    expect(page.locator("#replay .held .card")).to_have_count(52)
+
+
+def test_the_viewer_replays_a_file_of_agents_matches(visit):
+    records = [played(280, seed=1), played(70, "stars,direction=anticlockwise", seed=2)]
+    page = visit("desktop")
+    button(page, "Replays").click()
+    open_record(page, "\r\n".join(map(json.dumps, records)).encode("utf-16"))
+    expect(page.locator("#replay .held .card")).to_have_count(52)
+    page.get_by_role("slider").press("End")
+    expect(page.locator("#replay-caption")).to_contain_text(re.compile(r"wins?[.!]$|share first place"))
+
+    page.get_by_role("spinbutton").fill("2")
+    page.keyboard.press("Enter")
+    page.locator("#replay-round").select_option("Round 2")
+    for _ in range(6):
+        button(page, "Next move").click()
+    for seat, hand in enumerate(from_fields(records[1]).game(62).hands):
+        held = (
+            page.locator(".held")
+            .nth(seat)
+            .locator(".card")
+            .evaluate_all("all => all.map((c) => c.ariaLabel)")
+        )
+        assert sorted(held) == sorted(map(words, hand))
+    button(page, "Play").click()
+    expect(page.locator("#replay .held .card")).not_to_have_count(50)

@@ -1,0 +1,158 @@
+"""The browser's engine against the kernel, on matches that Python plays here and now."""
+
+import hashlib
+import itertools
+import json
+import random
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from browsing import SUB_PATH, played, replayed, write_site
+
+from callbreak_env import Game, Rules, make_bot
+from callbreak_env.policy.checkpoint import Checkpoint
+from callbreak_env.policy.inputs import options_of
+from callbreak_env.policy.network import Architecture
+from callbreak_env.records import Record
+from callbreak_env.records.lines import to_line
+from callbreak_env.rules import SWITCHES
+from callbreak_env.tables import views_of
+from callbreak_env.web import site_files
+
+CHOICES = dict.fromkeys(SWITCHES, (False, True)) | {
+    "direction": ("clockwise", "anticlockwise"),
+    "opener": ("after_dealer", "before_dealer"),
+    "tiebreak": ("shared", "extra_round"),
+}
+COMBINATIONS = [dict(zip(CHOICES, values, strict=True)) for values in itertools.product(*CHOICES.values())]
+STYLES = ("pasang", "maya", "kiran")  # replay.js takes them in the same turn
+
+
+def in_node(folder, files, lines, stride=1):
+    write_site(folder, files | {"package.json": b'{"type": "module"}'})
+    (folder / "records").write_text("\n".join(lines))
+    command = [
+        "node",
+        Path(__file__).with_name("replay.js"),
+        folder / SUB_PATH,
+        folder / "records",
+        str(stride),
+    ]
+    with (folder / "results").open("w") as results:
+        subprocess.run(command, check=True, stdout=results)
+    return [json.loads(line) for line in (folder / "results").read_text().splitlines()]
+
+
+def generate(number):
+    """A match of careful moves mixed with wild ones: the game, a digest of all that each seat saw, and
+    the movers' observations."""
+    rng, bot = random.Random(number), make_bot("normal")
+    rules = Rules(
+        **COMBINATIONS[number % len(COMBINATIONS)],
+        rounds=rng.choice([1, 1, 1, 2, 3, 5]),
+        max_call=rng.choice([1, 3, 8, 13, 13]),
+        score_scale=rng.choice([1, 10]),
+    )
+    game, digest, movers = Game(rules, seed=number), hashlib.sha1(), []
+    while True:
+        seen = [game.observe(seat) for seat in range(4)]
+        digest.update(b"".join(obs["observation"].tobytes() + obs["action_mask"].tobytes() for obs in seen))
+        if game.over:
+            return game, digest.hexdigest(), np.array(movers)
+        movers.append(seen[game.turn]["observation"])
+        game.step(rng.choice(game.legal_actions()) if rng.random() < 0.3 else bot.act(seen[game.turn]))
+
+
+def compare(folder, bot, matches, stride):
+    """Returns the games, and the largest difference in the network's outputs."""
+    generated, worst = [generate(number) for number in range(matches)], 0
+    records = [Record.from_game(game) for game, _, _ in generated]
+    results = in_node(folder, site_files(bot), map(to_line, records), stride)
+    network = make_bot(bot)
+    for number, ((game, digest, movers), result) in enumerate(zip(generated, results, strict=True)):
+        where, style = f"match {number}, under {game.rules}", STYLES[number % 3]
+        assert result.get("seen") == digest, where
+        assert result["over"] and tuple(result["winners"]) == game.winners, where
+        points = np.cumsum([round_.points for round_ in game.history], axis=0)
+        assert np.allclose(np.array(result["totals"]) * game.rules.score_scale / 10, points), where
+        assert Record.from_game(replayed(result["record"])) == records[number], where
+        views = views_of(movers)
+        for level in ("easy", "normal"):
+            assert result[level] == make_bot(f"{level}:{style}").decide(views).tolist(), f"{level}, {where}"
+
+        asked = views[number % stride :: stride].copy()
+        actions, counts = options_of(asked)
+        logits, forecast = network.judge(asked, np.arange(len(asked)), actions)
+        offered = np.arange(actions.shape[1]) < counts[:, None]
+        theirs = {
+            key: np.concatenate([row[key] for row in result["outputs"]]) for key in result["outputs"][0]
+        }
+        assert theirs["actions"].tolist() == actions[offered].tolist(), where
+        gaps = np.concatenate([theirs["logits"] - logits[offered], theirs["forecast"] - forecast.ravel()])
+        worst = max(worst, abs(gaps).max())
+        assert abs(gaps).max() < 1e-3, where
+
+        leaned = make_bot(f"{bot}:{style}").judge(asked, np.arange(3), actions).logits
+        chosen = actions[:3] == np.array(result["hard"])[:, None]
+        assert np.allclose(leaned[chosen], leaned.max(axis=1), rtol=0, atol=1e-3), where
+        at_least = network.advise(asked[:3])[1][:, ::-1].cumsum(axis=1)[:, ::-1]
+        assert np.allclose(result["chances"], at_least, rtol=0, atol=1e-3), where
+    return [game for game, _, _ in generated], worst
+
+
+def test_the_engines_agree_on_a_thousand_matches(tmp_path):
+    games, worst = compare(tmp_path, "hard", 1000, stride=7)
+    print(f"the network's outputs differ by at most {worst:.1e}")
+    assert any(len(game.history) > game.rules.rounds for game in games), "no tie was played off"
+    assert any(len(game.winners) > 1 for game in games), "no first place was shared"
+
+
+@pytest.mark.parametrize("architecture", [Architecture(24, 0, 8), Architecture(40, 3, 12)], ids=str)
+def test_a_checkpoint_of_any_size_plays_the_same(tmp_path, architecture):
+    rng, weights = np.random.default_rng(0), {}
+    for name, shape in architecture.layers().items():
+        weights[f"{name}.weight"] = rng.normal(0, shape[1] ** -0.5, shape)
+        weights[f"{name}.bias"] = rng.normal(0, 0.1, shape[0])
+    Checkpoint(architecture, weights).save(tmp_path / "mine.safetensors")
+    assert compare(tmp_path, str(tmp_path / "mine.safetensors"), 8, stride=1)[1] < 1e-3
+
+
+def test_both_read_a_record_typed_by_hand(tmp_path, files):
+    record = played(70, "stars,must_trump,rounds=3")
+    typed = {
+        "version": 1,
+        "rules": "stars, must-trump, rounds=3",
+        "dealer": 3,
+        "deals": [[hand.lower().replace("t", "10").split() for hand in deal] for deal in record["deals"]],
+        "actions": [", ".join(map(str, moves)).replace("S", "♠") for moves in record["actions"]],
+    }
+    [result] = in_node(tmp_path, files, [json.dumps(typed)])
+    assert Record.from_game(replayed(result["record"])) == Record.from_game(replayed(typed))
+    assert result["record"]["rules"] == record["rules"] and not result["over"]
+
+
+def test_both_refuse_a_broken_record(tmp_path, files):
+    good = played(60)
+    (deal, _), (moves, more) = good["deals"], good["actions"]
+    faults = [
+        ({"version": 2}, "version 2"),
+        ({"dealer": 4}, "dealer"),
+        ({"players": ["a", "b", "c", 4]}, "four players"),
+        ({"rules": {"must_wim": True}}, "must_wim"),
+        ({"rules": {"rounds": 101}}, "rounds cannot be 101"),
+        ({"rules": {"rounds": 1}}, "after the match is over"),
+        ({"deals": [deal]}, "a deal and a list of moves"),
+        ({"deals": [deal, [deal[0], *deal[:3]]]}, "deal 2"),
+        ({"actions": [moves[:-1], more]}, "round 1 is unfinished"),
+        ({"actions": [[*moves, "AS"], more]}, "move 57 of round 1"),
+        ({"actions": [moves, [0]]}, "move 1 of round 2"),
+        ({"actions": [moves, [14]]}, "move 1 of round 2"),
+        ({"actions": [[*moves[:4], moves[5]], []]}, "move 5 of round 1"),
+    ]
+    results = in_node(tmp_path, files, [json.dumps(good | change) for change, _ in faults])
+    for (change, words), result in zip(faults, results, strict=True):
+        assert words in result["error"]
+        with pytest.raises(ValueError):
+            replayed(good | change)

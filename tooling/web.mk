@@ -1,0 +1,9 @@
+# The browser game's checks. They need Node 20 or later, and `chromium` on PATH.
+.PHONY: test-web
+
+test-web: $(READY) node_modules/.package-lock.json
+	npm run --silent check
+	$(BIN)/pytest -q tests/web
+
+node_modules/.package-lock.json: package.json package-lock.json
+	npm ci --no-audit --no-fund
