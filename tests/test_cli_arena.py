@@ -1,4 +1,5 @@
 import json
+import re
 import sys
 from pathlib import Path
 from xml.etree import ElementTree
@@ -148,3 +149,13 @@ def test_replay_steps_in_a_terminal():
             child.send(key)
             child.expect(pexpect.EOF if move is None else f"Move {move} of")
     assert child.exitstatus == 0
+
+
+@pytest.mark.parametrize(("page", "printed"), [("evaluation", "easy is better"), ("records", "(2800, 65)")])
+def test_the_manuals_examples_run(run, capsys, page, printed):
+    text = (Path(__file__).parents[1] / "docs" / f"{page}.md").read_text(encoding="utf-8")
+    exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), {})
+    assert printed in capsys.readouterr().out
+    for line in re.findall(r"```json\n(.*?)```", text, re.DOTALL):
+        Path("typed.jsonl").write_text(line, encoding="utf-8")
+        assert run("replay typed.jsonl --check")[0] == 0

@@ -134,8 +134,10 @@ def respelled(spell):
         TEXT.encode("utf-16"),
         "\n".join(json.dumps(json.loads(line), indent=2) for line in TEXT.splitlines()),
         TEXT.replace("[2,2,5,1,", '["2"," 2",5,1,').replace('"dealer"', '"Dealer"'),
+        TEXT.replace("[2,2,5,1,", "[2.0,2.0,5.0,1.0,").replace('"rounds":2', '"rounds":2.0'),
+        f"```json\n// from Dashain\n{TEXT}# the end\n```",
     ],
-    ids=["10h", "h10", "symbols", "windows", "cr", "joined", "utf-16", "indented", "quoted-calls"],
+    ids=["10h", "h10", "symbols", "windows", "cr", "joined", "utf-16", "indented", "quoted", "3.0", "notes"],
 )
 def test_records_read_as_people_type_and_save_them(tmp_path, content):
     assert read(tmp_path, content) == list(read_records(FIXTURE))

@@ -1,8 +1,9 @@
 """A result laid out for people, and its form in the terminal."""
 
-import io
 from collections.abc import Sequence
 from typing import NamedTuple
+
+from rich.cells import cell_len
 
 from callbreak_env.arena.statistics import Estimate
 from callbreak_env.render.text import printable
@@ -23,19 +24,17 @@ class Report(NamedTuple):
 
 
 def as_plain_text(report: Report) -> str:
-    """No figure is cut or wrapped, however narrow the terminal, and no name is read as markup."""
-    from rich import box
-    from rich.console import Console
-    from rich.table import Column, Table
-    from rich.text import Text
-
-    page = io.StringIO()
-    console = Console(file=page, width=10_000, color_system=None, force_jupyter=False)
+    """No figure is cut or wrapped, however narrow the terminal."""
+    lines = [printable(report.title), report.setting]
     for grid in report.grids:
-        columns = (Column(head, justify="right" if n else "left") for n, head in enumerate(grid.heads))
-        table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-        for row in grid.rows:
-            table.add_row(*(Text(printable(cell)) for cell in row))
-        console.print(Text("\n" + printable(grid.title)), table)
-    tables = map(str.rstrip, page.getvalue().splitlines())
-    return "\n".join([printable(report.title), report.setting, *tables])
+        rows = [list(map(printable, row)) for row in (grid.heads, *grid.rows)]
+        widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+        heads, *body = (_row(row, widths) for row in rows)
+        lines += ["", printable(grid.title), heads, "-" * len(heads), *body]
+    return "\n".join(lines)
+
+
+def _row(cells: Sequence[str], widths: Sequence[int]) -> str:
+    name, *figures = cells
+    padded = (figure.rjust(width + 3) for figure, width in zip(figures, widths[1:], strict=True))
+    return (name + " " * (widths[0] - cell_len(name)) + "".join(padded)).rstrip()

@@ -30,7 +30,7 @@ def to_line(record: Record) -> str:
 def from_fields(given: object) -> Record:
     """The checked record that one JSON value spells."""
     if not isinstance(given, dict):
-        raise ValueError(f"a record is a JSON object with {', '.join(_KEYS)}, not {given!r:.40}")
+        raise ValueError(f"a record is a JSON object on a line of its own, not {given!r:.40}")
     fields = {name.strip().lower(): value for name, value in given.items()}
     if "version" in fields and whole_number("version", fields["version"], 1) > VERSION:
         raise ValueError(

@@ -16,6 +16,7 @@ from callbreak_env.records.record import Record
 
 PathLike: TypeAlias = str | os.PathLike[str]
 MAX_LINE = 1_000_000  # characters; a match of 110 rounds takes 50,000
+_NOT_DATA = ("#", "//", "```")  # comments, and the fence of a block copied from a page
 
 
 def read_records(path: PathLike, skip: int = 0) -> Iterator[Record]:
@@ -48,7 +49,7 @@ def _entries(text: TextIO) -> Iterator[tuple[int, str]]:
                 entry += line
                 if line.startswith("}") or len(entry) >= MAX_LINE:
                     break
-        if entry.strip(" \t\n\xa0\x1a"):
+        if entry.strip(" \t\n\xa0\x1a") and not entry.lstrip().startswith(_NOT_DATA):
             yield number, entry
 
 
@@ -60,9 +61,14 @@ def _parse(line: str) -> Record:
     except UnicodeEncodeError:  # it was not UTF-8
         line = line.encode(errors="surrogateescape").decode("cp1252", errors="replace")
     try:
-        return from_fields(json.loads(line.strip()))
+        return from_fields(json.loads(line.strip(), parse_float=_whole_if_it_is))
     except RecursionError:
         raise ValueError("it is nested too deeply to be a record") from None
+
+
+def _whole_if_it_is(text: str) -> float:
+    """pandas and spreadsheets write 3 as 3.0."""
+    return int(number) if (number := float(text)).is_integer() else number
 
 
 def write_records(path: PathLike, records: Iterable[Record], append: bool = False) -> int:
