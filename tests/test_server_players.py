@@ -15,7 +15,7 @@ from callbreak_env.protocol import CARD_NAMES, CARD_NUMBERS, request_for
 from callbreak_env.rules import as_rules
 from callbreak_env.server.app import create_app
 from callbreak_env.server.listen import origin_of
-from callbreak_env.server.players import Player, load_players
+from callbreak_env.server.players import SEARCHES, Player, load_players
 from callbreak_env.tables import views_of
 
 
@@ -30,16 +30,17 @@ def requests(rules, seed):
 
 
 class Thinker(RuleBot):
-    """Notes the time that it is given, and holds its answer until `go` is set."""
+    """Notes the time that it is given, and if there is any, holds its answer until `go` is set."""
 
     def __init__(self):
         super().__init__(careful=True)
-        self.allowed, self.thinking, self.go = [], threading.Event(), threading.Event()
+        self.allowed, self.thinking, self.go = [], threading.Semaphore(0), threading.Event()
 
     def decide_within(self, tables, seconds):
         self.allowed.append(1000 * seconds)
-        self.thinking.set()
-        assert self.go.wait(30)
+        if seconds:
+            self.thinking.release()
+            assert self.go.wait(30)
         return self.decide(tables)
 
 
@@ -57,17 +58,19 @@ def test_a_search_is_given_a_share_of_the_rounds_time(budget):
     assert usable / 4 <= sum(bot.allowed) <= usable
 
 
-def test_a_slow_search_does_not_hold_up_other_requests():
+def test_slow_searches_do_not_hold_up_other_requests():
     slow = Thinker()
-    with client_of(slow, hard=make_bot("hard")) as client, ThreadPoolExecutor(1) as pool:
-        waiting = pool.submit(client.post, "/play", json=play_request())
-        assert slow.thinking.wait(30)
+    with client_of(slow, hard=make_bot("hard")) as client, ThreadPoolExecutor(SEARCHES) as pool:
+        long = play_request(timeBudget=60000)
+        waiting = [pool.submit(client.post, "/play", json=long) for _ in range(SEARCHES)]
+        assert all(slow.thinking.acquire(timeout=30) for _ in waiting)
         hand = "KS 7S 3S QH 9H 4H JC 8C 2C AD TD 6D 2D"
-        for bot in ("hard", "default"):
-            assert client.post("/v1/advice", json={"hand": hand, "bot": bot}).status_code == 200
-        assert not waiting.done()
+        assert client.post("/v1/advice", json={"hand": hand, "bot": "hard"}).status_code == 200
+        assert client.post("/play", json=play_request()).json() == {"value": "QH"}
+        assert slow.allowed[SEARCHES:] == [0]
+        assert not any(request.done() for request in waiting)
         slow.go.set()
-        assert waiting.result().json() == {"value": "QH"}
+        assert [request.result().json() for request in waiting] == [{"value": "QH"}] * SEARCHES
 
 
 @pytest.mark.parametrize("level", ["search", "expert"])

@@ -1,12 +1,10 @@
 """The bots that the operator loaded, and how each is run without holding up the other requests."""
 
+import asyncio
 import re
 import time
-from collections.abc import Callable, Iterable
-from typing import TypeVar
-
-import anyio
-import anyio.to_thread
+from collections.abc import Iterable
+from concurrent.futures import Executor, ThreadPoolExecutor
 
 from callbreak_env.advice import Advice, advice_at, move_of, read_position, with_personality
 from callbreak_env.bots import Bot, make_bot
@@ -16,25 +14,36 @@ from callbreak_env.bots.neural import NeuralBot
 from callbreak_env.bots.rule_based import RandomBot, RuleBot
 from callbreak_env.kernel.table import Array
 
-T = TypeVar("T")
 DEFAULT = "default"
-SEARCHES = 16  # that one bot runs at once; more wait their turn
+SEARCHES = 2  # that a bot runs at once: more would crowd the other requests out of the GIL
 _QUICK = (NeuralBot, RuleBot, RandomBot)  # these answer sooner than a thread can wake
 _HAND = "AS 9S 4S KH 8H 3H QD 7D 2D JC 9C 6C 3C"
 
 
 class Player:
-    def __init__(self, bot: Bot) -> None:
+    """A bot that may be slow runs in `threads`, which are its own unless given."""
+
+    def __init__(self, bot: Bot, threads: Executor | None = None) -> None:
         self.bot = bot
         # A user's own bot may not expect threads, so it gets one request at a time.
-        self._threads = anyio.CapacityLimiter(SEARCHES if isinstance(bot, TableBot) else 1)
+        self.threads = threads or ThreadPoolExecutor(SEARCHES if isinstance(bot, TableBot) else 1)
 
     async def move(self, table: Array, seconds: float) -> int:
+        if type(self.bot) in _QUICK:
+            return move_of(self.bot, table)
         deadline = time.monotonic() + seconds
-        return await self._run(lambda: self._move_by(table, deadline))
+        queued = self.threads.submit(self._move_by, table, deadline)
+        answer = asyncio.wrap_future(queued)
+        if hasattr(self.bot, "decide_within"):
+            await asyncio.wait([answer], timeout=seconds)
+            if queued.cancel():  # no thread came free in time, so it answers without a search
+                return self._move_by(table, 0.0)
+        return await answer
 
     async def advice(self, table: Array) -> Advice:
-        return await self._run(lambda: advice_at(table, self.bot))
+        if type(self.bot) in _QUICK:
+            return advice_at(table, self.bot)
+        return await asyncio.wrap_future(self.threads.submit(advice_at, table, self.bot))
 
     def warm_up(self) -> None:
         """Compile or load all that the bot runs, so that no request waits for it."""
@@ -48,11 +57,6 @@ class Player:
         if hasattr(self.bot, "decide_within"):
             return int(self.bot.decide_within(table, max(deadline - time.monotonic(), 0.0))[0])
         return move_of(self.bot, table)
-
-    async def _run(self, work: Callable[[], T]) -> T:
-        if type(self.bot) in _QUICK:
-            return work()
-        return await anyio.to_thread.run_sync(work, limiter=self._threads)
 
 
 def _named(offer: str) -> tuple[str, str]:
@@ -76,7 +80,9 @@ def load_players(default: str, offers: Iterable[str], seed: int | None = None) -
         if isinstance(styles[name].bot, TableBot) and ":" not in name:
             for personality in PERSONALITIES:
                 key = personality if name == DEFAULT else f"{name}:{personality}"
-                styles[key] = Player(make_bot(with_personality(spec, personality), seed))
+                styles[key] = Player(
+                    make_bot(with_personality(spec, personality), seed), styles[name].threads
+                )
         for taken in styles.keys() & players.keys():
             raise ValueError(f"two bots are named {taken!r}: offer each once, under a name of its own")
         players |= styles
