@@ -54,7 +54,8 @@ def timed(connection: socket.socket, request: bytes) -> tuple[float, bytes]:
     start, response = clock(), b""
     connection.sendall(request)
     while not response.endswith(b"}"):
-        response += connection.recv(4096)
+        response += (chunk := connection.recv(4096))
+        assert chunk, f"the server hung up after {response!r}"
     elapsed = 1000 * (clock() - start)
     assert response.startswith(b"HTTP/1.1 200"), response
     return elapsed, response.partition(b"\r\n\r\n")[2]
