@@ -3,7 +3,7 @@
 
 test-web: $(READY) node_modules/.package-lock.json
 	npm run --silent check
-	$(BIN)/pytest -q tests/web
+	$(BIN)/pytest -q -n 2 tests/web
 
 node_modules/.package-lock.json: package.json package-lock.json
 	npm ci --no-audit --no-fund

@@ -58,7 +58,8 @@ def site_files(bot: str = "hard") -> dict[str, bytes]:
         if path.suffix in _SERVED
     }
     files["weights.safetensors"] = weights
-    files["engine/constants.js"] = _constants("hard" if weights == _weights(hard) else Path(bot).stem)
+    name = "hard" if weights == _weights(hard) else Path(bot).resolve().name.removesuffix(".safetensors")
+    files["engine/constants.js"] = _constants(name)
 
     # A browser installs a release when the worker's bytes change, so they hold a hash of every file.
     digest = hashlib.sha256(b"".join(name.encode() + data for name, data in files.items()))

@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 from browsing import SIZES, button, next_duty, played, replayed, save_of, tap
 
+from callbreak_env.cards import call_action
+
 AXE = Path(__file__).parents[2] / "node_modules" / "axe-core" / "axe.min.js"
 SERIOUS = """async () => (await axe.run({ resultTypes: ["violations"], preload: false })).violations
     .filter(({ impact }) => ["serious", "critical"].includes(impact))
@@ -29,7 +31,7 @@ MISPLACED = """() => {
 
 
 def last_to_play():
-    records = (played(steps, seed=3) for steps in range(63, 280, 4))
+    records = (played(steps, seed=3) for steps in range(67, 280, 4))
     return next(record for record in records if replayed(record).turn == 0)
 
 
@@ -63,11 +65,11 @@ def test_every_screen(visit, tmp_path, size):
     button(page, "Last trick").click()
     look(page, "last-trick")
 
-    page = visit(size, save_of(played(280, seed=3)))
+    page = visit(size, save_of(played(280, seed=3, first=[call_action(8)])))
     next_duty(page)
     look(page, "score-sheet")
     button(page, "Review").click()
-    page.locator("#review-round").select_option("Round 2")
+    page.locator("#review-round").select_option("Round 1")
     look(page, "review")
     page.locator("#review li button").first.click()
     look(page, "replay")

@@ -174,12 +174,10 @@ def test_a_double_tap_plays_one_card(visit):
     page.wait_for_function("() => !document.getAnimations().length")
     box = card(page, "jack of spades").bounding_box()
     page.evaluate(
-        """async ([x, y]) => {
-            for (const wait of [0, 120, 180]) {
-                await new Promise((resolve) => setTimeout(resolve, wait));
-                document.elementFromPoint(x, y).closest("button")?.click();
-            }
-        }""",
+        """([x, y]) => Promise.all([0, 120, 300].map(async (wait) => {
+            await new Promise((resolve) => setTimeout(resolve, wait));
+            document.elementFromPoint(x, y).closest("button")?.click();
+        }))""",
         [box["x"] + 25, box["y"] + 25],
     )
     assert next_duty(page) == "hand"
@@ -260,7 +258,8 @@ def test_the_viewer_replays_a_file_of_agents_matches(visit):
     records = [played(280, seed=1), played(70, "stars,direction=anticlockwise", seed=2)]
     page = visit("desktop")
     button(page, "Replays").click()
-    open_record(page, "\r\n".join(map(json.dumps, records)).encode("utf-16"))
+    text = f"# as an editor may leave it\n{json.dumps(records[0], indent=2)}\n\n{json.dumps(records[1])}\n"
+    open_record(page, text.replace("\n", "\r\n").encode("utf-16"))
     expect(page.locator("#replay .held .card")).to_have_count(52)
     page.get_by_role("slider").press("End")
     expect(page.locator("#replay-caption")).to_contain_text(re.compile(r"wins?[.!]$|share first place"))
