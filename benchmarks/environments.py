@@ -124,16 +124,12 @@ def memory_growth(matches: int = 1_000_000, tables: int = 2000) -> tuple[float, 
     return sizes[len(sizes) // 100], sizes[-1]
 
 
-def start_up() -> list[float]:
-    program = "import callbreak_env, sys; e = callbreak_env.env(); e.reset(); e.last(); e.step(52)"
-    times = []
-    with tempfile.TemporaryDirectory() as cache:
-        for _ in range(2):
-            start = time.perf_counter()
-            command = [sys.executable, "-c", program + "; assert 'torch' not in sys.modules"]
-            subprocess.run(command, env={**os.environ, "NUMBA_CACHE_DIR": cache}, check=True)
-            times.append(time.perf_counter() - start)
-    return times
+def start_up(cache: str) -> str:
+    program = "import callbreak_env, os, sys; e = callbreak_env.env(); e.reset(); e.last(); e.step(52)"
+    command = [sys.executable, "-c", program + "; os._exit('torch' in sys.modules)"]
+    start, used = time.perf_counter(), sum(os.times()[2:4])
+    subprocess.run(command, env={**os.environ, "NUMBA_CACHE_DIR": cache}, check=True)
+    return f"{time.perf_counter() - start:.1f} s ({sum(os.times()[2:4]) - used:.1f} s of CPU)"
 
 
 def show(name: str, seconds: float, note: str = "") -> None:
@@ -152,7 +148,8 @@ def main() -> None:
     peer, ours = race(spades_env(), aec_env())
     show("OpenSpiel spades, rl_environment", peer)
     show("AEC", ours, f"{peer / ours:.1f} times that")
-    print("Import to first step: {:.1f} s the first time, {:.2f} s after".format(*start_up()), flush=True)
+    with tempfile.TemporaryDirectory() as cache:
+        print(f"Import to first step: {start_up(cache)} the first time, then {start_up(cache)}", flush=True)
     print("Memory: {:.0f} MB after 10,000 matches, {:.0f} MB after a million".format(*memory_growth()))
 
 

@@ -35,7 +35,7 @@ class Rules:
     tiebreak: Literal["shared", "extra_round"] = "shared"
     score_scale: int = 1
 
-    def __new__(cls, **settings: Any) -> Self:
+    def __new__(cls, /, **settings: Any) -> Self:
         names = [field.name for field in fields(cls)]
         for name in settings:
             if name not in names:

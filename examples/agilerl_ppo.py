@@ -1,6 +1,6 @@
 """AgileRL's PPO, on the native vector env.
 
-    pip install agilerl
+    pip install agilerl peft
     python examples/agilerl_ppo.py [STEPS]
 
 It learns its calls first, while `normal` plays its cards, and then the whole game: see docs/frameworks.md.
@@ -35,7 +35,7 @@ def train(agent, envs, steps):
             print(f"{done:,} steps: margin {np.mean(margins):+.2f}")
 
 
-def main(steps=1_500_000):
+def main(steps=1_200_000):
     torch.manual_seed(0)
     np.random.seed(0)
     envs = make_envs(plays="normal")

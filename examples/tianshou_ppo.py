@@ -35,11 +35,12 @@ def train(ppo, steps, batch, plays=None):
         epoch_num_steps=steps,
         collection_step_num_env_steps=batch,
         batch_size=256,
+        update_step_num_repetitions=3,
     )
     ppo.run_training(settings)
 
 
-def main(steps=400_000):
+def main(steps=120_000):
     torch.manual_seed(0)
     np.random.seed(0)
     actor = mlp(65)
@@ -55,8 +56,8 @@ def main(steps=400_000):
     before = callbreak_env.evaluate(TorchBot(actor), "normal")
     print(f"Untrained: margin {before.margin:+.2f}")
 
-    train(ppo, int(0.15 * steps), batch=8 * ENVS, plays="normal")
-    train(ppo, int(0.85 * steps), batch=28 * ENVS)
+    train(ppo, int(0.25 * steps), batch=8 * ENVS, plays="normal")
+    train(ppo, int(0.75 * steps), batch=28 * ENVS)
 
     after = callbreak_env.evaluate(TorchBot(actor), "normal")
     print(after)

@@ -18,7 +18,7 @@ import callbreak_env
 from callbreak_env.integrations.torch import TorchBot, mlp
 from callbreak_env.integrations.torchrl import ACTION_MASK, GROUP, OBSERVATION, decisions, make_env
 
-BATCH = 32 * 56  # a round is 56 steps
+BATCH = 16 * 56  # a round is 56 steps
 ACTION, LOGITS, LOG_PROB, VALUE, ADVANTAGE, TARGET = (
     (GROUP, name) for name in ("action", "logits", "log_prob", "value", "advantage", "target")
 )
@@ -36,7 +36,7 @@ def collect(env, actor, critic):
     return decisions(rollout)
 
 
-def main(steps=100_000):
+def main(steps=30_000):
     torch.manual_seed(0)
     env, network = make_env(rules="rounds=1", reward="margin", seed=0), mlp(65)
     actor = ProbabilisticActor(

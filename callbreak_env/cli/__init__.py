@@ -1,7 +1,6 @@
 """The `callbreak` command. Each subcommand is the function `command` of one module here."""
 
 import importlib
-import importlib.util
 import io
 import sys
 
@@ -25,8 +24,7 @@ def build_app(wanted: str | None = None) -> typer.Typer:
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback(help="Train, evaluate, serve and play Call Break bots.")(lambda: None)
     for name in [wanted] if wanted in COMMANDS else COMMANDS:
-        if importlib.util.find_spec(f"{__name__}.{COMMANDS[name]}"):
-            app.command(name)(importlib.import_module(f"{__name__}.{COMMANDS[name]}").command)
+        app.command(name)(importlib.import_module(f"{__name__}.{COMMANDS[name]}").command)
     return app
 
 

@@ -17,7 +17,7 @@ from callbreak_env.policy.inputs import MOVE, OPTIONS, POSITION, Inputs
 
 OUTCOMES = 14  # 0 to 13 tricks
 CALL_TEMPERATURE = 0.3
-NO_OPTION = -1e4  # a finite logit, so that softmax never meets inf - inf
+NO_OPTION = -(2.0**100)  # below any real logit, and finite, so that softmax never meets inf - inf
 # A call's logit for each number of tricks won: its score in points, over the temperature.
 CALL_PRICES = np.array(
     [[score.py_func(call, won) / 10 / CALL_TEMPERATURE for call in range(1, 14)] for won in range(OUTCOMES)],  # type: ignore[attr-defined]

@@ -1,0 +1,90 @@
+"""The package as a user gets it: built, installed and run away from the checkout."""
+
+import re
+import subprocess
+import sys
+import sysconfig
+import venv
+import zipfile
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PLAY = """
+import sys, callbreak_env
+assert 'site-packages' in callbreak_env.__file__
+assert callbreak_env.evaluate('hard', 'easy', matches=40).margin.mean > 0
+assert 'torch' not in sys.modules
+"""
+
+
+def run(*command, cwd):
+    return subprocess.run(list(map(str, command)), cwd=cwd, capture_output=True, text=True)
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    built = run(sys.executable, "-m", "build", "--no-isolation", "--outdir", folder, cwd=ROOT)
+    assert built.returncode == 0, built.stderr
+    return next(folder.glob("*.whl"))
+
+
+def test_the_wheel_holds_two_packages_and_the_weights(wheel):
+    names = zipfile.ZipFile(wheel).namelist()
+    assert {name.split("/")[0] for name in names if ".dist-info" not in name} == {
+        "callbreak_env",
+        "callbreak_training",
+    }
+    assert "callbreak_env/_checkpoints/hard.safetensors" in names
+    assert any(name.endswith("index.html") for name in names)
+    assert not [name for name in names if "__pycache__" in name or "node_modules" in name]
+
+
+def test_the_installed_wheel_plays_without_torch_and_trains_with_it(wheel, tmp_path):
+    """The new environment borrows this one's dependencies through links, torch's last of all."""
+    venv.create(tmp_path / "env", symlinks=True)
+    python, site = tmp_path / "env/bin/python", next((tmp_path / "env/lib").glob("*/site-packages"))
+    installed = run(
+        sys.executable, "-m", "pip", "--python", python, "install", "--no-deps", wheel, cwd=tmp_path
+    )
+    assert installed.returncode == 0, installed.stderr
+    lent = [path for path in Path(sysconfig.get_path("purelib")).iterdir() if "callbreak" not in path.name]
+    for path in lent:
+        if path.name != "torch" and path.suffix != ".pth" and not (site / path.name).exists():
+            (site / path.name).symlink_to(path)
+
+    played = run(python, "-c", PLAY, cwd=tmp_path)
+    assert played.returncode == 0, played.stderr
+    command = [
+        python.with_name("callbreak"),
+        "train",
+        "--minutes=0.005",
+        "--workers=1",
+        "--tables=16",
+        "--out=run",
+    ]
+    refused = run(*command, cwd=tmp_path)
+    assert refused.returncode == 1
+    assert refused.stderr.startswith("Error: training needs torch: install the `train` extra")
+
+    (site / "torch").symlink_to(lent[0].with_name("torch"))
+    trained = run(*command, cwd=tmp_path)
+    assert trained.returncode == 0, trained.stderr
+    assert (tmp_path / "run/best.safetensors").is_file()
+
+
+def test_the_readme_examples_run(tmp_path):
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
+    assert examples
+    for example in examples:
+        done = run(sys.executable, "-c", example, cwd=tmp_path)
+        assert done.returncode == 0, done.stderr
+        assert done.stdout
+
+
+def test_every_link_in_the_manual_leads_somewhere():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("checkpoints/*.md")]:
+        for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), f"{page.name} links to {target}"
