@@ -58,7 +58,7 @@ def read_position(
     rules = as_rules(rules)
     totals, limit = _by_seat("totals", totals), MAX_TOTAL * rules.score_scale
     for total in totals:
-        if isinstance(total, bool) or not isinstance(total, Real) or not abs(total) <= limit:
+        if isinstance(total, bool) or not isinstance(total, Real) or not abs(cast(float, total)) <= limit:
             raise ValueError(
                 f"a total must be a number of points from {-limit} to {limit}, not {total!r:.40}"
             )

@@ -36,7 +36,7 @@ def collect(env, actor, critic):
     return decisions(rollout)
 
 
-def main(steps=30_000):
+def main(steps=130_000):
     torch.manual_seed(0)
     env, network = make_env(rules="rounds=1", reward="margin", seed=0), mlp(65)
     actor = ProbabilisticActor(

@@ -23,13 +23,15 @@ from callbreak_env.policy.network import Network, softmax
 from callbreak_env.policy.reward import reward
 from callbreak_env.tables import stream_of
 
-CANDIDATES = 3
-LONG_SHOT = 7.0  # a move whose logit is this far behind the best is not tried
+CANDIDATES = 4
+LONG_SHOT = 9.0  # a move whose logit is this far behind the best is not tried
 BATCH = 96  # deals played out at a time
 WEIGHED = 2  # deals weighed for each one played out
 TEMPERATURE, ODD_MOVE = 1.5, 0.05  # soften the belief, so that a move unlike the network's does not break it
-CAUTION = 0.6  # standard errors taken off a move's gain
-MATCH_WEIGHT = 0.5  # as in the training of `hard`
+NEGLIGIBLE = 1e-3  # of the likeliest deal's weight: a lighter deal is weighed no further
+HOPE, WORTH_TRYING = 1.5, 0.03  # a move is dropped unless so many standard errors more would gain this much
+CAUTION = 0.5  # standard errors taken off a move's gain
+MATCH_WEIGHT = 0.35  # as in the training of `hard`
 LEAN = 0.25  # points that a bold player adds for each trick called, and a careful one takes off
 MOST_IN_TIME = 1000  # deals: with time to spare, it still stops here
 
@@ -93,25 +95,29 @@ class ExpertBot(NeuralBot):
         logits = self.judge(table, np.zeros(1, np.int64), options).logits[0]
         ranked = np.argsort(-logits, kind="stable")[:CANDIDATES]
         moves = options[0, ranked[logits[ranked] > logits.max() - LONG_SHOT]]
-        trials = []
-        with contextlib.suppress(_OutOfTime):
-            for done in range(0, deals if len(moves) > 1 and time.monotonic() < deadline else 0, BATCH):
-                trials.append(self._try(table, moves, min(BATCH, deals - done), done, deadline))
-        if not trials:
-            return int(moves[0])
-        weights, rewards = (np.concatenate(part, axis=-1) for part in zip(*trials, strict=True))
-        weights, gains = weights / weights.sum(), rewards - rewards[0]
-        means = gains @ weights
-        errors = np.sqrt((gains - means[:, None]) ** 2 @ weights**2)
         lean = LEAN * self.boldness * np.maximum(moves - CALL_ZERO, 0)
-        return int(moves[np.argmax(means - CAUTION * errors + lean)])
+        best, weights, gains = moves[0], np.empty(0), np.empty((len(moves), 0))
+        with contextlib.suppress(_OutOfTime):
+            for done in range(0, deals, BATCH):
+                if len(moves) == 1 or time.monotonic() >= deadline:
+                    break
+                more, rewards = self._try(table, moves, min(BATCH, deals - done), done, deadline)
+                weights, gains = np.append(weights, more), np.hstack([gains, rewards - rewards[0]])
+                shares = weights / weights.sum()
+                means = gains @ shares
+                errors = np.sqrt((gains - means[:, None]) ** 2 @ shares**2)
+                means += lean - lean[0]
+                best = moves[np.argmax(means - CAUTION * errors)]
+                hopeful = (means + HOPE * errors > WORTH_TRYING) | (moves == moves[0])
+                moves, gains, lean = moves[hopeful], gains[hopeful], lean[hopeful]
+        return int(best)
 
     def _try(
         self, table: Array, moves: Array, deals: int, number: int, deadline: float
     ) -> tuple[Array, Array]:
         """The weights of `deals` deals, and each move's reward on each."""
         worlds, fits = _worlds(table, WEIGHED * deals, self._stream, number)
-        weights = self._likelihood(worlds, deadline) / fits
+        weights = self._weigh(worlds, 1 / fits, deadline)
         marks = (np.arange(deals) + 0.5) / deals * weights.sum()
         kept, copies = np.unique(np.searchsorted(weights.cumsum(), marks), return_counts=True)
         lines = np.tile(worlds[kept], len(moves))
@@ -122,9 +128,9 @@ class ExpertBot(NeuralBot):
             _play_all(lines, self._policy.decide(lines))
         return copies * weights.mean(), _rewards(lines, table["turn"][0]).reshape(len(moves), -1)
 
-    def _likelihood(self, worlds: Array, deadline: float) -> Array:
-        """In each world, the chance that the other seats would have acted as they did."""
-        now, replay, chance = worlds[0], _rewind(worlds), np.ones(len(worlds))
+    def _weigh(self, worlds: Array, weights: Array, deadline: float) -> Array:
+        """`weights`, times the chance in each world that the other seats would have acted as they did."""
+        now, replay = worlds[0], _rewind(worlds)
         for step in range(now["step"]):
             if time.monotonic() > deadline:
                 raise _OutOfTime
@@ -133,13 +139,14 @@ class ExpertBot(NeuralBot):
                 seen = CALL_ZERO + worlds["calls"][:, seat]
             else:
                 seen = np.full(len(worlds), now["cards"][step - CALLS], np.int64)
+                weights[weights < NEGLIGIBLE * weights.max()] = 0
             if seat != now["turn"] and not (now["hidden_calls"] and now["step"] < CALLS):
                 options, counts = options_of(replay)
-                rows = np.flatnonzero(counts > 1)
+                rows = np.flatnonzero((counts > 1) & (weights > 0))
                 chances = softmax(self._policy.judge(replay, rows, options).logits / TEMPERATURE)
                 # Of touching cards only the lowest is an option, and options rise.
                 option = ((options[rows] >= 0) & (options[rows] <= seen[rows, None])).sum(axis=1) - 1
                 taken = chances[np.arange(len(rows)), option]
-                chance[rows] *= (1 - ODD_MOVE) * taken + ODD_MOVE / counts[rows]
+                weights[rows] *= (1 - ODD_MOVE) * taken + ODD_MOVE / counts[rows]
             _play_all(replay, seen)
-        return chance
+        return weights

@@ -83,11 +83,10 @@ class BatchEnv:
         return BatchStep({"observation": obs, "action_mask": masks}, seats, rewards, done, illegal)
 
     def _advance_in_threads(self, arrays: tuple[Array, ...]) -> None:
-        paying: Any = self._tables.reward, self.rules.score_scale
-
         def advance(part: int) -> None:
             rows = slice(*(self.num_tables * end // self.threads for end in (part, part + 1)))
-            batch.advance(*[array[rows] for array in arrays], *paying)
+            arguments: Any = *(array[rows] for array in arrays), self._tables.reward, self.rules.score_scale
+            batch.advance(*arguments)
 
         if self._pool is None or self._pool[0] != os.getpid():  # threads do not survive a fork
             self._pool = os.getpid(), ThreadPoolExecutor(self.threads - 1)

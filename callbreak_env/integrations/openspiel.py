@@ -236,9 +236,8 @@ class ISMCTSBot(FunctionBot):
     def _search(self, obs: Mapping[str, Any]) -> int:
         views_in_turn(obs)
         view = View.from_observation(obs)
-        rng = np.random.RandomState(
-            np.random.MT19937([self.seed, zlib.crc32(view.observation()["observation"])])
-        )
+        position = zlib.crc32(view.observation()["observation"].tobytes())
+        rng = np.random.RandomState(np.random.MT19937([self.seed, position]))
         game = load_game(replace(view.rules, rounds=1, tiebreak="shared"))
         root = _replay(game, [(view.opener - 1) % 4, *_round_so_far(Game.from_view(view, seed=0))])
         rollouts = mcts.RandomRolloutEvaluator(random_state=rng)

@@ -5,7 +5,7 @@ Both functions are for compiled code only. They take contiguous rows, and check 
 
 from typing import Any
 
-from llvmlite import ir  # type: ignore[import-untyped]
+from llvmlite import ir
 from numba import types
 from numba.core.cgutils import get_item_pointer
 from numba.extending import intrinsic

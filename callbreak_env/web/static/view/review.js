@@ -26,10 +26,8 @@ function entry({ table, made, advice }, onclick) {
     return h("li", {}, head, h("p", {}, "You called ", ...yours, h("br"), "It would call ", ...its));
   }
   const before = currentTrick(table).map(({ seat, card }) => captioned(card, NAMES[seat], "context"));
-  const choices = [
-    captioned(made, before.length ? "You" : "You led", "yours"),
-    captioned(advice.action, "Hard bot", "advised"),
-  ];
+  if (!before.length) before.push(h("p", "context", "It was your lead."));
+  const choices = [captioned(made, "You", "yours"), captioned(advice.action, "Hard bot", "advised")];
   return h("li", {}, head, h("div", "row", ...before, ...choices));
 }
 

@@ -132,7 +132,7 @@ export class TableView {
     if (action >= CARDS) this.call.hint(action - CALL_ZERO, chances);
     this.hand.buttons.get(action)?.classList.add("hinted");
     if (this.#keyboard) this.hand.buttons.get(action)?.focus();
-    this.say(adviceWords(action) + (action < CARDS ? "" : "  % is your chance to make each call."), "turn");
+    this.say(adviceWords(action) + (action < CARDS ? "" : " Each call shows your chance to make it."), "turn");
   }
 
   /** A key, while nothing covers the table. @param {KeyboardEvent} event */
