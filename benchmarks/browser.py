@@ -17,12 +17,12 @@ from callbreak_env.web import site_files
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "web"))
 from browsing import CHROMIUM_FLAGS, INSTALLED, Host, write_site
 
-# The milliseconds of every move in one match, from a cold start.
+# The milliseconds of every move in one match, with the network loaded as the game loads it.
 MATCH = """async (level) => {
-    const names = ["bots", "cards", "constants", "match", "network", "table"];
+    const names = ["bots", "cards", "constants", "match", "table", "warm"];
     const modules = await Promise.all(names.map((name) => import(`./engine/${name}.js`)));
     const engine = Object.assign({}, ...modules);
-    const network = new engine.Network(await (await fetch("weights.safetensors")).arrayBuffer());
+    const network = engine.warmNetwork(await (await fetch("weights.safetensors")).arrayBuffer());
     const match = new engine.Match(engine.PRESETS.standard, 0, [], engine.shuffledHands());
     const times = [];
     while (!match.over) {

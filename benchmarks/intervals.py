@@ -11,7 +11,7 @@ from statistics import fmean
 
 from callbreak_env.arena import Estimate, compare, evaluate, league
 
-MATCHES, RULES, PRECISION = 256, "rounds=1", 0.15
+MATCHES, RULES, PRECISION = 256, "rounds=1", 0.085
 
 
 def estimates(seed: int) -> dict[str, Estimate]:

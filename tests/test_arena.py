@@ -99,7 +99,7 @@ def test_play_stops_once_the_precision_is_reached():
     assert result is seen[-1] and result.margin.reach <= 0.1 < seen[-2].margin.reach
     assert result == evaluate("easy", matches=result.matches, rules=SHORT)
     assert evaluate("easy", precision=0.001, matches=400, rules=SHORT).matches == 400
-    assert evaluate("normal", precision=10, rules=SHORT).deals == 96
+    assert evaluate("normal", precision=10, rules=SHORT).deals == 224
 
 
 def test_a_paired_comparison_is_sharper_than_two_evaluations():

@@ -23,7 +23,7 @@ from callbreak_env.rules import RulesLike, as_rules
 
 MATCHES = 2000
 MATCHES_FOR_PRECISION = 1_000_000  # at most, unless `matches` says otherwise
-DEALS_FOR_PRECISION = 96  # at least: a spread that is small by luck must not end the run
+DEALS_FOR_PRECISION = 224  # at least: a spread that is small by luck must not end the run
 MAX_MATCHES, MAX_BOTS, MAX_WORKERS = 10**9, 32, 256
 MARGIN, WINS = MEASURES.index("margin"), MEASURES.index("wins")
 R = TypeVar("R", bound=Result)

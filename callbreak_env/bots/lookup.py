@@ -17,7 +17,8 @@ from callbreak_env.policy.checkpoint import Checkpoint, shipped
 from callbreak_env.policy.network import Network
 
 LEVELS = ("random", "easy", "normal", "search", "hard", "expert")
-PERSONALITIES = {"pasang": -1.0, "maya": 0.0, "kiran": 1.0}  # and how bold each is
+# How bold each is. Calling too little costs less than calling too much, so Pasang can lean further.
+PERSONALITIES = {"pasang": -2.0, "maya": 0.0, "kiran": 1.0}
 BotSpec: TypeAlias = str | os.PathLike[str] | Bot | Callable[[Any], Any]
 
 

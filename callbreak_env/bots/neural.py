@@ -15,7 +15,7 @@ LEANING = np.concatenate([np.tile(np.linspace(0, 0.5, 13), 4), 1.0 * np.arange(1
 
 
 class NeuralBot(TableBot):
-    """Plays the network's likeliest action. `boldness` runs from -1 to 1."""
+    """Plays the network's likeliest action. `boldness` is 0 for no lean, and below 0 for care."""
 
     def __init__(self, network: Network, boldness: float = 0.0) -> None:
         self.network, self.boldness = network, boldness

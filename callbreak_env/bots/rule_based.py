@@ -66,7 +66,7 @@ class RandomBot(TableBot):
 
 
 class RuleBot(TableBot):
-    """`normal` if `careful`, or else `easy`. `boldness`, from -1 to 1, leans its calls."""
+    """`normal` if `careful`, or else `easy`. `boldness` leans its calls."""
 
     def __init__(self, careful: bool, boldness: float = 0.0) -> None:
         self._careful, self._lean = careful, LEAN * boldness

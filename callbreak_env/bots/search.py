@@ -39,7 +39,7 @@ def _search(tables: Array, options: Array, counts: Array, deals: int, lean: floa
 
 
 class SearchBot(TableBot):
-    """`deals` is its budget for a decision. `boldness` runs from -1 to 1."""
+    """`deals` is its budget for a decision. `boldness` leans its calls."""
 
     def __init__(self, seed: int | None = None, boldness: float = 0.0, deals: int = 400) -> None:
         self.deals = whole_number("deals", deals, 1, MAX_DEALS)

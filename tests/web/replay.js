@@ -9,6 +9,7 @@ const [site, records, stride] = process.argv.slice(2);
 const engine = (name) => import(pathToFileURL(`${site}/engine/${name}.js`));
 const { neuralAction, ruleAction } = await engine("bots");
 const { advise } = await engine("coach");
+const { PERSONALITIES } = await engine("constants");
 const { latest, Match } = await engine("match");
 const { Network } = await engine("network");
 const { observe, seatView } = await engine("observation");
@@ -24,7 +25,7 @@ function digest(tables) {
 }
 
 function report(match, number) {
-  const boldness = (number % 3) - 1;
+  const boldness = PERSONALITIES[["pasang", "maya", "kiran"][number % 3]];
   const tables = match.rounds.flatMap((round) => round.tables.slice(0, -1));
   const asked = tables.filter((_, n) => n % stride === number % stride);
   return {

@@ -2,9 +2,8 @@
 
 import { parseCard } from "./engine/cards.js";
 import { NETWORK_NAME } from "./engine/constants.js";
-import { Network } from "./engine/network.js";
+import { warmNetwork } from "./engine/warm.js";
 import { Game } from "./game.js";
-
 import { load, onOtherTabSave, store } from "./save.js";
 import { cardFace } from "./view/card.js";
 import { byId, notify, prepareDialogs } from "./view/dom.js";
@@ -19,7 +18,7 @@ const LEVEL_NOTES = {
 
 async function loadNetwork() {
   try {
-    return new Network(await (await fetch("weights.safetensors")).arrayBuffer());
+    return warmNetwork(await (await fetch("weights.safetensors")).arrayBuffer());
   } catch {
     notify(
       "The hard bot could not be loaded, so the normal one stands in and there are no hints. Reload to try again.",

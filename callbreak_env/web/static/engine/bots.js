@@ -29,7 +29,7 @@ function easyCard(table) {
 }
 
 /**
- * The action of `easy` or `normal` for the seat in turn. `boldness` runs from -1 to 1.
+ * The action of `easy` or `normal` for the seat in turn. `boldness` leans its calls.
  * @param {"easy" | "normal"} level @param {Table} table @param {number} boldness
  */
 export function ruleAction(level, table, boldness) {
