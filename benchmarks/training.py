@@ -8,6 +8,7 @@ import pickle
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -20,13 +21,14 @@ from callbreak_training import Config, train
 from callbreak_training.learner import first_weights
 
 PARTS = ("environment", "inputs", "inference", "update")
+NO_EVALUATION = {"eval_seconds": 1e6, "eval_matches": 8}
 
 
 def run(seconds: float, **settings: object) -> dict[str, float]:
     """Mean metrics of a short run, without its first line, which waited for the compiler."""
     lines: list[dict[str, float]] = []
     with tempfile.TemporaryDirectory() as out:
-        train(out, minutes=seconds / 60, eval_seconds=1e6, on_progress=lines.append, **settings)
+        train(out, minutes=seconds / 60, **NO_EVALUATION, on_progress=lines.append, **settings)
     return {name: float(np.mean([line[name] for line in lines[1:]])) for name in lines[1]}
 
 
@@ -75,6 +77,11 @@ def main() -> None:
     print(f"One worker:  {one['rounds_a_second']:,.0f} rounds/s")
     local = two["rounds_a_second"]
     print(f"Two workers: {local:,.0f} rounds/s, {local / one['rounds_a_second']:.2f} times one")
+    with ThreadPoolExecutor(2) as pool:  # the most that these two cores can give
+        apart = sum(
+            line["rounds_a_second"] for line in pool.map(lambda _: run(args.seconds, workers=1), "ab")
+        )
+    print(f"Two separate runs: {apart:,.0f} rounds/s, {apart / one['rounds_a_second']:.2f} times one")
     if not args.no_ray:
         ray = run(args.seconds, workers=2, backend="ray")["rounds_a_second"]
         print(f"Two on Ray:  {ray:,.0f} rounds/s, {ray / local:.2f} of the local back end")
