@@ -223,8 +223,8 @@ def loopback_only():
     return prefix if usable else []
 
 
-@pytest.mark.parametrize("backend", ["local", "ray"])
-def test_a_killed_worker_is_replaced_and_ctrl_c_saves(tmp_path, backend):
+@pytest.mark.parametrize(("backend", "stop"), [("local", signal.SIGINT), ("ray", signal.SIGTERM)])
+def test_a_killed_worker_is_replaced_and_a_signal_saves(tmp_path, backend, stop):
     log = tmp_path / "metrics.jsonl"
     with start(tmp_path, f"--backend={backend}", "--eval-seconds=0.2", prefix=loopback_only()) as process:
         try:
@@ -233,7 +233,7 @@ def test_a_killed_worker_is_replaced_and_ctrl_c_saves(tmp_path, backend):
             wait_for(lambda: log.read_text().count('"workers_replaced": 1') > 1, process)
             workers = workers_of(process)
         finally:
-            process.send_signal(signal.SIGINT)
+            process.send_signal(stop)
         assert "--resume" in process.communicate()[0]
     assert process.returncode == 130
     assert Run(tmp_path).read_state().rounds >= metrics(tmp_path)[-1]["rounds"]

@@ -3,6 +3,7 @@
 import contextlib
 import importlib.util
 import os
+import signal
 import socket
 from collections.abc import Iterator
 from typing import Any
@@ -45,9 +46,12 @@ def _connected(config: Config) -> Iterator[None]:
 def ray_workers(config: Config) -> Iterator[Hire]:
     if importlib.util.find_spec("ray") is None:
         raise ValueError("the Ray back end needs Ray: install the `ray` extra, as in pip install '.[ray]'")
+    on_terminate = signal.getsignal(signal.SIGTERM)
     with _connected(config):
         import ray
 
+        with contextlib.suppress(ValueError, TypeError):  # only the main thread may, and only Python's own
+            signal.signal(signal.SIGTERM, on_terminate)  # Ray's handler would end the run before it saves
         if (cores := int(ray.cluster_resources().get("CPU", 0))) < config.workers:
             raise ValueError(f"the cluster has {cores} cores for {config.workers} workers: use fewer workers")
         gpus = min(ray.cluster_resources().get("GPU", 0) * 100 // config.workers / 100, 1)
