@@ -84,6 +84,13 @@ def test_the_readme_examples_run(tmp_path):
         assert done.stdout
 
 
+@pytest.mark.parametrize("page", ["environment", "bots", "gymnasium", "openspiel"])
+def test_the_manuals_examples_run(page):
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / f"docs/{page}.md").read_text(), re.DOTALL)
+    assert examples
+    exec("\n".join(examples), {})
+
+
 def test_every_link_in_the_manual_leads_somewhere():
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("checkpoints/*.md")]:
         for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text()):

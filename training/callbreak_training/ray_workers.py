@@ -45,7 +45,9 @@ def _connected(config: Config) -> Iterator[None]:
 @contextlib.contextmanager
 def ray_workers(config: Config) -> Iterator[Hire]:
     if importlib.util.find_spec("ray") is None:
-        raise ValueError("the Ray back end needs Ray: install the `ray` extra, as in pip install '.[ray]'")
+        raise ValueError(
+            "the Ray back end needs Ray: install the `ray` extra, as in pip install 'callbreak-env[ray]'"
+        )
     on_terminate = signal.getsignal(signal.SIGTERM)
     with _connected(config):
         import ray
