@@ -61,7 +61,7 @@ def command(
         from callbreak_training.trainer import train
     except ModuleNotFoundError as error:
         raise ValueError(
-            f"training needs {error.name}: install the `train` extra, as in pip install 'callbreak-env[train]'"
+            f"training needs {error.name}: install the `train` extra with pip install 'callbreak-env[train]'"
         ) from None
 
     display = _Display()
