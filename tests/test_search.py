@@ -64,3 +64,10 @@ def test_kiran_calls_higher_than_maya_and_pasang_lower(level, tables):
     )
     assert pasang <= maya <= kiran
     assert kiran - pasang > 0.15
+
+
+def test_a_personality_moves_a_call_by_one_at_most_even_in_a_lost_match():
+    views = views_of(BatchEnv(300, "rounds=1").reset(seed=0).obs)
+    views["totals"][100:], views["totals"][200:] = (0, 200, 200, 200), (200, 0, 0, 0)
+    pasang, maya, kiran = (make_bot(f"hard:{name}").decide(views) for name in ("pasang", "maya", "kiran"))
+    assert set(kiran - maya) == set(maya - pasang) == {0, 1}

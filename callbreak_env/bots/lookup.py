@@ -18,7 +18,7 @@ from callbreak_env.policy.network import Network
 
 LEVELS = ("random", "easy", "normal", "search", "hard", "expert")
 # How bold each is. Calling too little costs less than calling too much, so Pasang can lean further.
-PERSONALITIES = {"pasang": -2.0, "maya": 0.0, "kiran": 1.0}
+PERSONALITIES = {"pasang": -1.4, "maya": 0.0, "kiran": 1.0}
 BotSpec: TypeAlias = str | os.PathLike[str] | Bot | Callable[[Any], Any]
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from callbreak_env.bots.base import TableBot
-from callbreak_env.cards import ACTIONS
+from callbreak_env.cards import ACTIONS, CALL_ZERO
 from callbreak_env.kernel.table import Array
 from callbreak_env.policy.inputs import inputs_of, options_of
 from callbreak_env.policy.network import OUTCOMES, Network, Outputs, softmax
@@ -11,7 +11,7 @@ from callbreak_env.policy.network import OUTCOMES, Network, Outputs, softmax
 CHUNK = 1024  # tables at a time, so that a layer stays in the processor's cache
 # What a bold player adds to an action's logit, and a careful one takes off: it calls more, and it
 # plays the higher card where the network sees little in it.
-LEANING = np.concatenate([np.tile(np.linspace(0, 0.5, 13), 4), 1.0 * np.arange(13)]).astype(np.float32)
+LEANING = np.concatenate([np.tile(np.linspace(0, 0.5, 13), 4), 2.3 * np.arange(13)]).astype(np.float32)
 
 
 class NeuralBot(TableBot):
@@ -25,7 +25,10 @@ class NeuralBot(TableBot):
         inputs = inputs_of(tables, rows, actions)
         logits, forecast = self.network(inputs)
         if self.boldness:
-            logits += self.boldness * LEANING[inputs.actions]
+            # A call moves by one at most: in a lost match all calls look alike, and it would run to 13.
+            usual = np.take_along_axis(inputs.actions, logits.argmax(axis=1)[:, None], axis=1)
+            near = np.where(usual > CALL_ZERO, inputs.actions.clip(usual - 1, usual + 1), inputs.actions)
+            logits += self.boldness * LEANING[near]
         return Outputs(logits, forecast)
 
     def decide(self, tables: Array) -> Array:

@@ -41,6 +41,8 @@ export function ruleAction(level, table, boldness) {
 /** The action of `hard`. @param {Network} network @param {Table} table @param {number} boldness */
 export function neuralAction(network, table, boldness) {
   const { actions, logits } = network.judge(seatView(table, table.turn));
-  const leaned = logits.map((logit, n) => logit + boldness * LEANING[actions[n]]);
+  const usual = actions[logits.indexOf(Math.max(...logits))];
+  const near = usual > CALL_ZERO ? actions.map((call) => Math.min(Math.max(call, usual - 1), usual + 1)) : actions;
+  const leaned = logits.map((logit, n) => logit + boldness * LEANING[near[n]]);
   return actions[leaned.indexOf(Math.max(...leaned))];
 }
