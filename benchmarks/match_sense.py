@@ -39,8 +39,8 @@ def fitted_spread(spec: str, tables: int = 2000) -> float:
 
 
 if __name__ == "__main__":
-    spec, matches = (sys.argv[1:] or ["hard"])[0], int((sys.argv[2:] or [12_000])[0])
-    result = evaluate(spec, ShownLevelScores(spec), matches=matches, seed=0)
+    spec, matches = (sys.argv[1:] or ["hard"])[0], int((sys.argv[2:] or [20_000])[0])
+    result = evaluate(spec, ShownLevelScores(spec), matches=matches, seed=9001)
     wins, margin = result.wins, result.margin
     print(f"wins {wins.mean:.1%} ({wins.low:.1%} to {wins.high:.1%}), margin {margin.mean:+.3f}")
     print(f"spread: {fitted_spread(spec)} fits best; the trainer uses {SPREAD}")

@@ -21,7 +21,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from callbreak_env import BatchEnv, make_bot
 from callbreak_env.policy.checkpoint import Checkpoint
-from callbreak_env.policy.inputs import options_of
+from callbreak_env.policy.inputs import inputs_of, options_of
 from callbreak_env.tables import views_of
 from callbreak_training import Config, TrainingError, train
 from callbreak_training.config import read_settings
@@ -69,7 +69,7 @@ def logits_over_two_rounds(checkpoint):
     now = env.reset(seed=0)
     for _ in range(112):
         views = views_of(now.obs)
-        logits.append(bot.judge(views, np.arange(2), options_of(views)[0]).logits)
+        logits.append(bot.network(inputs_of(views, np.arange(2), options_of(views)[0])).logits)
         masks = now.obs["action_mask"]
         now = env.step([masks[0].argmax(), np.flatnonzero(masks[1])[:3][-1]])
     return np.array(logits)

@@ -71,3 +71,10 @@ def test_a_personality_moves_a_call_by_one_at_most_even_in_a_lost_match():
     views["totals"][100:], views["totals"][200:] = (0, 200, 200, 200), (200, 0, 0, 0)
     pasang, maya, kiran = (make_bot(f"hard:{name}").decide(views) for name in ("pasang", "maya", "kiran"))
     assert set(kiran - maya) == set(maya - pasang) == {0, 1}
+
+
+@pytest.mark.parametrize("calls", [(13, 3, 2), (8, 8, 8), (13, 13, 13)])
+def test_wild_calls_do_not_draw_a_wild_call_from_hard(calls):
+    views = views_of(BatchEnv(300).reset(seed=0).obs)
+    views["opener"], views["step"], views["calls"] = 1, 3, (0, *calls)
+    assert make_bot("hard").decide(views).max() - 51 <= 8

@@ -6,12 +6,15 @@ from callbreak_env.bots.base import TableBot
 from callbreak_env.cards import ACTIONS, CALL_ZERO
 from callbreak_env.kernel.table import Array
 from callbreak_env.policy.inputs import inputs_of, options_of
-from callbreak_env.policy.network import OUTCOMES, Network, Outputs, softmax
+from callbreak_env.policy.network import NO_OPTION, OUTCOMES, Network, Outputs, softmax
 
 CHUNK = 1024  # tables at a time, so that a layer stays in the processor's cache
 # What a bold player adds to an action's logit, and a careful one takes off: it calls more, and it
 # plays the higher card where the network sees little in it.
 LEANING = np.concatenate([np.tile(np.linspace(0, 0.5, 13), 4), 2.3 * np.arange(13)]).astype(np.float32)
+# A call that the forecast gives less chance than this is ruled out. Training never tries such calls, so
+# after a wild call by another player their logits can be anything.
+HOPELESS = 0.01
 
 
 class NeuralBot(TableBot):
@@ -21,9 +24,12 @@ class NeuralBot(TableBot):
         self.network, self.boldness = network, boldness
 
     def judge(self, tables: Array, rows: Array, actions: Array) -> Outputs:
-        """The network's outputs at `tables[rows]`, with this personality's lean on the logits."""
+        """The network's outputs at `tables[rows]`, less hopeless calls, with this personality's lean."""
         inputs = inputs_of(tables, rows, actions)
         logits, forecast = self.network(inputs)
+        if (calling := inputs.actions[:, 0] > CALL_ZERO).any():
+            at_least = forecast[:, :1:-1].cumsum(axis=1)[:, ::-1]  # 2 to 13 tricks
+            logits[:, 1:][calling[:, None] & (at_least < HOPELESS)] = NO_OPTION
         if self.boldness:
             # A call moves by one at most: in a lost match all calls look alike, and it would run to 13.
             usual = np.take_along_axis(inputs.actions, logits.argmax(axis=1)[:, None], axis=1)

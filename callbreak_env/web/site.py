@@ -31,6 +31,7 @@ def _constants(name: str) -> bytes:
         "SHORT_SUIT": careful.SHORT_SUIT.tolist(),
         "LEAN": rule_based.LEAN,
         "LEANING": neural.LEANING.tolist(),
+        "HOPELESS": neural.HOPELESS,
         "CALL_PRICES": network.CALL_PRICES.tolist(),
     }
     return "".join(f"export const {key} = {json.dumps(value)};\n" for key, value in values.items()).encode()

@@ -13,7 +13,7 @@ from browsing import SUB_PATH, played, replayed, write_site
 
 from callbreak_env import Game, Rules, make_bot
 from callbreak_env.policy.checkpoint import Checkpoint
-from callbreak_env.policy.inputs import options_of
+from callbreak_env.policy.inputs import inputs_of, options_of
 from callbreak_env.policy.network import Architecture
 from callbreak_env.records import Record
 from callbreak_env.records.lines import to_line
@@ -84,7 +84,7 @@ def compare(folder, bot, matches, stride):
 
         asked = views[number % stride :: stride].copy()
         actions, counts = options_of(asked)
-        logits, forecast = network.judge(asked, np.arange(len(asked)), actions)
+        logits, forecast = network.network(inputs_of(asked, np.arange(len(asked)), actions))
         offered = np.arange(actions.shape[1]) < counts[:, None]
         theirs = {
             key: np.concatenate([row[key] for row in result["outputs"]]) for key in result["outputs"][0]

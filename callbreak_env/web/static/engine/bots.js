@@ -2,7 +2,7 @@
 
 import { CALL_ZERO, highest, lowest, SPADE, stronger, suitCards } from "./cards.js";
 import { carefulCall, carefulCard } from "./careful.js";
-import { LEAN, LEANING } from "./constants.js";
+import { HOPELESS, LEAN, LEANING } from "./constants.js";
 import { seatsBehind } from "./moves.js";
 import { seatView } from "./observation.js";
 import { CALLS, legalCards } from "./table.js";
@@ -38,9 +38,21 @@ export function ruleAction(level, table, boldness) {
   return level === "normal" ? carefulCard(view) : easyCard(view);
 }
 
+/** The network's outputs for the seat in turn, without hopeless calls. @param {Network} network @param {Table} table */
+export function opinion(network, table) {
+  const { actions, logits, forecast } = network.judge(seatView(table, table.turn));
+  /** @param {number} call */
+  const hopeless = (call) => call > 1 && forecast.slice(call).reduce((sum, chance) => sum + chance) < HOPELESS;
+  return {
+    actions,
+    forecast,
+    logits: logits.map((logit, n) => (hopeless(actions[n] - CALL_ZERO) ? -Infinity : logit)),
+  };
+}
+
 /** The action of `hard`. @param {Network} network @param {Table} table @param {number} boldness */
 export function neuralAction(network, table, boldness) {
-  const { actions, logits } = network.judge(seatView(table, table.turn));
+  const { actions, logits } = opinion(network, table);
   const usual = actions[logits.indexOf(Math.max(...logits))];
   const near = usual > CALL_ZERO ? actions.map((call) => Math.min(Math.max(call, usual - 1), usual + 1)) : actions;
   const leaned = logits.map((logit, n) => logit + boldness * LEANING[near[n]]);

@@ -1,7 +1,7 @@
 // The hard bot's opinion of a position, and of a round that somebody has played.
 
+import { opinion } from "./bots.js";
 import { standIn } from "./moves.js";
-import { seatView } from "./observation.js";
 
 /** @import { Round } from "./match.js" */
 /** @import { Network } from "./network.js" */
@@ -13,7 +13,7 @@ import { seatView } from "./observation.js";
  * @param {Network} network @param {Table} table
  */
 export function advise(network, table) {
-  const { actions, logits, forecast } = network.judge(seatView(table, table.turn));
+  const { actions, logits, forecast } = opinion(network, table);
   const best = logits.indexOf(Math.max(...logits));
   const possible = forecast.slice(0, 14 - (table.plays.length >> 2));
   /** @param {number} more */

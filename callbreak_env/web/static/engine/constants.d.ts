@@ -13,4 +13,5 @@ export const SPADE_LENGTH: number[];
 export const SHORT_SUIT: number[];
 export const LEAN: number;
 export const LEANING: number[];
+export const HOPELESS: number;
 export const CALL_PRICES: number[][];
