@@ -15,7 +15,7 @@ from callbreak_env.cards import ACTIONS, CALL_ZERO, CARDS, card_name, parse_card
 from callbreak_env.errors import IllegalActionError, as_integer, whole_number
 from callbreak_env.kernel.table import Array, is_legal
 from callbreak_env.position import MAX_TOTAL, Position
-from callbreak_env.rules import MAX_EXTRA_ROUNDS, RulesLike, as_rules
+from callbreak_env.rules import RulesLike, as_rules, most_rounds
 from callbreak_env.tables import observe, why_illegal
 
 
@@ -62,7 +62,7 @@ def read_position(
             raise ValueError(
                 f"a total must be a number of points from {-limit} to {limit}, not {total!r:.40}"
             )
-    last = rules.rounds + MAX_EXTRA_ROUNDS * (rules.tiebreak == "extra_round")
+    last = most_rounds(rules)
     return Position(
         rules=rules,
         seat=whole_number("seat", seat, 0, 3),

@@ -71,6 +71,11 @@ PRESETS = {
 RulesLike: TypeAlias = Rules | str | Mapping[str, Any] | None
 
 
+def most_rounds(rules: Rules) -> int:
+    """The longest that a match can be, with any rounds that play off a tie."""
+    return rules.rounds + MAX_EXTRA_ROUNDS * (rules.tiebreak == "extra_round")
+
+
 def as_rules(rules: RulesLike) -> Rules:
     """Rules from a `Rules`, a dict of its fields, a preset's name, or text like `stars,rounds=3`."""
     if rules is None:

@@ -12,7 +12,7 @@ from callbreak_env.errors import IllegalActionError, as_integer, choose, whole_n
 from callbreak_env.kernel import batch
 from callbreak_env.kernel.observation import SIZE, decode
 from callbreak_env.kernel.table import CALLS, STEPS, TABLE, Array, legal_cards
-from callbreak_env.rules import MAX_EXTRA_ROUNDS, SWITCHES, Rules, RulesLike, as_rules
+from callbreak_env.rules import SWITCHES, Rules, RulesLike, as_rules, most_rounds
 
 Observation: TypeAlias = dict[str, Array]
 _BYTES_A_TABLE = TABLE.itemsize + 2 * (4 * SIZE + ACTIONS + 64)  # its state, and the results of two steps
@@ -153,7 +153,7 @@ class Tables:
         if not isinstance(options, Mapping | None):
             raise ValueError(f"options must be a dict with 'hands' or 'dealer', not {options!r:.100}")
         hands, dealer = (options or {}).get("hands"), (options or {}).get("dealer")
-        most = self.rules.rounds + MAX_EXTRA_ROUNDS * (self.rules.tiebreak == "extra_round")
+        most = most_rounds(self.rules)
         deals = self.deals[:, :0].copy() if hands is None else _fixed_deals(hands, self._leading, most)
         dealers = np.full(len(self.state), -1)
         if self._leading and np.shape(dealer) == self._leading:  # type: ignore[arg-type]

@@ -12,7 +12,7 @@ import numpy as np
 
 from callbreak_env.bots.beliefs import likely_worlds, position_stream
 from callbreak_env.bots.neural import NeuralBot
-from callbreak_env.bots.search import MAX_DEALS
+from callbreak_env.bots.search import LEAN, MAX_DEALS
 from callbreak_env.cards import CALL_ZERO
 from callbreak_env.errors import whole_number
 from callbreak_env.kernel.bits import branch
@@ -32,7 +32,6 @@ NEGLIGIBLE = 1e-3  # of the likeliest deal's weight: a lighter deal is weighed n
 HOPE, WORTH_TRYING = 1.5, 0.03  # a move is dropped unless so many standard errors more would gain this much
 CAUTION = 0.5  # standard errors taken off a move's gain
 MATCH_WEIGHT = 0.35  # as in the training of `hard`
-LEAN = 0.25  # points that a bold player adds for each trick called, and a careful one takes off
 MOST_IN_TIME = 1000  # deals: with time to spare, it still stops here
 
 

@@ -98,7 +98,6 @@ class CallBreakEnv(gymnasium.Env[Any, Any]):
     ) -> tuple[Any, dict[str, Any]]:
         seed = None if seed is None else whole_number("seed", seed, 0)
         tables = copy.copy(self._tables)  # the last match's `game` stays as it ended
-        tables.state = tables.state.copy()
         tables.reset(seed, options)
         super().reset(seed=seed)
         self._lineup.draw(tables.state, np.ones(1, np.bool_))

@@ -22,7 +22,7 @@ from callbreak_env.kernel.batch import REWARDS
 from callbreak_env.kernel.observation import SIZE
 from callbreak_env.kernel.table import CALLS, STEPS
 from callbreak_env.render import as_text
-from callbreak_env.rules import MAX_EXTRA_ROUNDS, Rules, RulesLike, as_rules
+from callbreak_env.rules import Rules, RulesLike, as_rules, most_rounds
 from callbreak_env.view import View
 
 __all__ = ["NAME", "ISMCTSBot", "load_game"]
@@ -60,7 +60,7 @@ class CallBreakGame(pyspiel.Game):  # type: ignore[misc]
         params = {**_DEFAULTS, **(params or {})}
         self.reward = choose("reward", params["reward"], REWARDS)
         self.rules = rules = as_rules({name: params[name] for name in params if name != "reward"})
-        rounds = rules.rounds + MAX_EXTRA_ROUNDS * (rules.tiebreak == "extra_round")
+        rounds = most_rounds(rules)
         most = {"score": 13, "margin": 26, "win": 1}[self.reward]
         most *= 1 if self.reward == "win" else rounds * rules.score_scale
         info = pyspiel.GameInfo(

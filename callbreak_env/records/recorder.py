@@ -10,7 +10,7 @@ from callbreak_env.kernel.compiler import jit
 from callbreak_env.kernel.table import CALLS, STEPS, Array, finish_round, play, seat_after
 from callbreak_env.records.record import PLAYERS, Record, first_dealer, four_names
 from callbreak_env.records.storage import PathLike, prepare_to_append, write_records
-from callbreak_env.rules import MAX_EXTRA_ROUNDS, Rules
+from callbreak_env.rules import Rules, most_rounds
 from callbreak_env.tables import Tables
 
 ROUND = np.dtype([("deal", "i1", (4, 13)), ("actions", "i1", STEPS), ("calls", "i1", 4), ("won", "i1", 4)])
@@ -18,7 +18,7 @@ ROUND = np.dtype([("deal", "i1", (4, 13)), ("actions", "i1", STEPS), ("calls", "
 
 def empty_log(count: int, rules: Rules) -> Array:
     """Room for every round of a match at `count` tables."""
-    return np.zeros((count, rules.rounds + MAX_EXTRA_ROUNDS * (rules.tiebreak == "extra_round")), ROUND)
+    return np.zeros((count, most_rounds(rules)), ROUND)
 
 
 @jit
