@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import warnings
 from typing import Any
 
 import gymnasium
@@ -17,7 +16,7 @@ from callbreak_env.game import Game
 from callbreak_env.kernel.table import Array
 from callbreak_env.records import Record, write_records
 from callbreak_env.records.storage import PathLike, prepare_to_append
-from callbreak_env.render import as_image, as_text
+from callbreak_env.render import in_mode
 from callbreak_env.rules import RulesLike
 from callbreak_env.tables import Tables
 
@@ -29,19 +28,6 @@ def space_for(observation: str) -> gymnasium.Space[Any]:
     """The observation space that the `observation` argument names."""
     space = spaces.observation_space()
     return space if choose("observation", observation, ("dict", "box")) == "dict" else space["observation"]
-
-
-def picture(game: Game, seat: int, render_mode: str | None) -> Any:
-    """What `render` returns for the table as `seat` sees it."""
-    if render_mode is None:
-        warnings.warn("pass render_mode='ansi', 'human' or 'rgb_array' to render", stacklevel=3)
-        return None
-    if render_mode == "rgb_array":
-        return as_image(game, seat)
-    if render_mode == "ansi":
-        return as_text(game, seat)
-    print(as_text(game, seat), end="\n\n")
-    return None
 
 
 class CallBreakEnv(gymnasium.Env[Any, Any]):
@@ -138,4 +124,4 @@ class CallBreakEnv(gymnasium.Env[Any, Any]):
 
     def render(self) -> Any:
         """The table as the learner sees it."""
-        return picture(self.game, self._seat, self.render_mode)
+        return in_mode(self.game, self._seat, self.render_mode)

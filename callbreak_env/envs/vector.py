@@ -15,13 +15,14 @@ from gymnasium.vector.utils import batch_space
 from callbreak_env.bots import BotSpec
 from callbreak_env.envs import spaces
 from callbreak_env.envs.opponents import Lineup, Opponents
-from callbreak_env.envs.single import METADATA, NEEDS_RESET, picture, space_for
+from callbreak_env.envs.single import METADATA, NEEDS_RESET, space_for
 from callbreak_env.errors import IllegalActionError, choose, whole_number
 from callbreak_env.game import Game
 from callbreak_env.kernel import batch
 from callbreak_env.kernel.table import STEPS, Array
 from callbreak_env.records import Recorder
 from callbreak_env.records.storage import PathLike
+from callbreak_env.render import in_mode
 from callbreak_env.rules import RulesLike
 from callbreak_env.tables import Tables, _card_numbers, observe
 
@@ -230,7 +231,7 @@ class CallBreakVectorEnv(VectorEnv[Any, Any, Any]):
         """Each table as its learner sees it."""
         self._require_match()
         seats = self._lineup.seats.tolist()
-        return tuple(picture(self._game(row), seat, self.render_mode) for row, seat in enumerate(seats))
+        return tuple(in_mode(self._game(row), seat, self.render_mode) for row, seat in enumerate(seats))
 
     def _game(self, row: int) -> Game:
         lone = Tables(None, self.rules)

@@ -1,5 +1,8 @@
 """Pictures of a game, as text or pixels."""
 
+import warnings
+from typing import Any
+
 from callbreak_env.game import Game
 from callbreak_env.kernel.table import Array
 from callbreak_env.render.text import as_text
@@ -12,3 +15,16 @@ def as_image(game: Game, viewer: int | None) -> Array:
     from callbreak_env.render.picture import draw_table  # Pillow is loaded only for this
 
     return draw_table(game, viewer)
+
+
+def in_mode(game: Game, seat: int, render_mode: str | None) -> Any:
+    """What an env's `render` returns for the table as `seat` sees it."""
+    if render_mode is None:
+        warnings.warn("pass render_mode='ansi', 'human' or 'rgb_array' to render", stacklevel=3)
+        return None
+    if render_mode == "rgb_array":
+        return as_image(game, seat)
+    if render_mode == "ansi":
+        return as_text(game, seat)
+    print(as_text(game, seat), end="\n\n")
+    return None
