@@ -26,13 +26,16 @@ IDEAS = {
 
 
 def margin_after(seconds: float, config: Config, adam: bool) -> float:
-    only_adam = mock.patch("torch.optim.Muon", lambda weights, **_: torch.optim.Adam(weights, fused=True))
+    only_adam = mock.patch(
+        "callbreak_training.optimiser.Muon", lambda weights, _: torch.optim.Adam(weights, fused=True)
+    )
     with only_adam if adam else contextlib.nullcontext():
         learner = Learner(config, (0,))
-    weights = learner.iterate(Order(first_weights(config), 0)).weights  # this one waits for the compiler
+    weights = first_weights(config)
+    weights = learner.iterate(Order(weights, 0)).added_to(weights)  # this one waits for the compiler
     start = time.process_time()
     while (progress := (time.process_time() - start) / seconds) < 1:
-        weights = learner.iterate(Order(weights, progress)).weights
+        weights = learner.iterate(Order(weights, progress)).added_to(weights)
     bot = NeuralBot(Network(architecture_of(config), weights))
     return evaluate(bot, "normal", matches=4000).margin.mean
 

@@ -19,6 +19,7 @@ from callbreak_env.policy.inputs import inputs_of, options_of
 from callbreak_env.tables import views_of
 from callbreak_training import Config, train
 from callbreak_training.learner import first_weights
+from callbreak_training.workers import Report
 
 PARTS = ("environment", "inputs", "inference", "update")
 NO_EVALUATION = {"eval_seconds": 1e6, "eval_matches": 8}
@@ -86,15 +87,14 @@ def main() -> None:
         ray = run(args.seconds, workers=2, backend="ray")["rounds_a_second"]
         print(f"Two on Ray:  {ray:,.0f} rounds/s, {ray / local:.2f} of the local back end")
     weights = first_weights(Config())
-    copies = [pickle.dumps(weights, pickle.HIGHEST_PROTOCOL)] * 64
+    message = pickle.dumps(Report(weights, {}), pickle.HIGHEST_PROTOCOL)
 
-    def gather() -> None:
-        reports = [pickle.loads(copy) for copy in copies]
-        for name in weights:
-            np.mean([report[name] for report in reports], axis=0)
+    def answer() -> None:
+        for _ in range(100):
+            pickle.dumps(pickle.loads(message).added_to(weights), pickle.HIGHEST_PROTOCOL)
 
-    size, cost = len(copies[0]) / 1e6, best_time(gather) / 64 * 1e3
-    print(f"For each worker: {size:.2f} MB each way, {cost:.2f} ms to read and average")
+    size, cost = len(message) / 1e6, best_time(answer) * 10
+    print(f"For each report: {size:.2f} MB each way, {cost:.2f} ms to read, add in and answer")
 
 
 if __name__ == "__main__":

@@ -29,6 +29,7 @@ from callbreak_training.run import Run
 
 ROOT = Path(__file__).parents[1]
 STORED_RUN = ROOT / "tests/fixtures/run-v1"
+LOOPBACK_ONLY = ["sh", ROOT / "tooling/frameworks/loopback.sh"]
 TINY = {"width": 8, "depth": 1, "scorer": 4, "critic": 8, "tables": 16, "workers": 1, "eval_matches": 8}
 
 
@@ -73,6 +74,16 @@ def logits_over_two_rounds(checkpoint):
         masks = now.obs["action_mask"]
         now = env.step([masks[0].argmax(), np.flatnonzero(masks[1])[:3][-1]])
     return np.array(logits)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_a_run_moves_to_a_gpu_and_back(stored):
+    for device in ("cuda", "cpu"):
+        before = Run(stored).read_state()
+        train(stored, resume=True, minutes=before.seconds / 60 + 0.01, device=device)
+        after = Run(stored).read_state()
+        assert after.rounds > before.rounds
+        assert 0 < np.abs(after.weights["stem.weight"] - before.weights["stem.weight"]).max() < 1
 
 
 def test_init_takes_the_checkpoints_shape_and_weights(tmp_path):
@@ -214,19 +225,10 @@ def wait_for(condition, process):
         time.sleep(0.05)
 
 
-def loopback_only():
-    """A command prefix that hides every other network, where this user may make one."""
-    prefix = ["unshare", "-n", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
-    usable = (
-        shutil.which("unshare") and subprocess.run([*prefix, "true"], capture_output=True).returncode == 0
-    )
-    return prefix if usable else []
-
-
 @pytest.mark.parametrize(("backend", "stop"), [("local", signal.SIGINT), ("ray", signal.SIGTERM)])
 def test_a_killed_worker_is_replaced_and_a_signal_saves(tmp_path, backend, stop):
     log = tmp_path / "metrics.jsonl"
-    with start(tmp_path, f"--backend={backend}", "--eval-seconds=0.2", prefix=loopback_only()) as process:
+    with start(tmp_path, f"--backend={backend}", "--eval-seconds=0.2", prefix=LOOPBACK_ONLY) as process:
         try:
             wait_for(log.exists, process)
             workers_of(process)[0].kill()

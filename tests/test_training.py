@@ -1,5 +1,7 @@
 """The learner's parts, and that it learns."""
 
+import threading
+
 import numpy as np
 import pytest
 import torch
@@ -13,11 +15,13 @@ from callbreak_env.policy.reward import WIN, chance_to_win, reward
 from callbreak_env.tables import Tables, views_of
 from callbreak_training import Config
 from callbreak_training.compute import Stopwatch
+from callbreak_training.league import Wild
 from callbreak_training.learner import Learner, architecture_of, first_weights
 from callbreak_training.model import Model
+from callbreak_training.optimiser import Muon
 from callbreak_training.ppo import Schedule, loss_of, minibatches
 from callbreak_training.rollout import lambda_returns
-from callbreak_training.workers import Order
+from callbreak_training.workers import Order, Report, Team
 
 SMALL = {"width": 32, "depth": 1, "scorer": 16, "critic": 32, "tables": 64, "minibatch": 512}
 
@@ -50,11 +54,24 @@ def test_it_learns_from_random_weights():
 
     before = strength()
     for iteration in range(80):
-        weights = learner.iterate(Order(weights, iteration / 80)).weights
+        weights = learner.iterate(Order(weights, iteration / 80)).added_to(weights)
     after = strength()
     assert before.margin.mean < -1.5
     assert after.margin.mean > -0.4
     assert after.call.mean > 1.8
+
+
+@pytest.mark.parametrize("shape", [(8, 24), (24, 8)])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_muon_steps_as_pytorchs_does(shape, dtype):
+    start, *gradients = torch.randn((4, *shape), generator=torch.Generator().manual_seed(0))
+    ours, theirs = torch.nn.Parameter(start.clone()), torch.nn.Parameter(start.clone())
+    settings = {"weight_decay": 0.01, "momentum": 0.9, "ns_steps": 4, "adjust_lr_fn": "match_rms_adamw"}
+    for matrix, optimiser in (ours, Muon([ours], dtype)), (theirs, torch.optim.Muon([theirs], **settings)):
+        optimiser.param_groups[0]["lr"] = 0.5
+        for matrix.grad in gradients:
+            optimiser.step()
+    assert (ours - theirs).norm() < 0.05 * (theirs - start).norm()
 
 
 def test_returns_follow_each_seat_along_its_own_table():
@@ -97,6 +114,46 @@ def test_loss_and_gradients_stay_finite_with_one_legal_action():
     assert loss.isfinite()
     assert log["entropy"] == 0
     assert all(parameter.grad.isfinite().all() for parameter in learner.model.parameters())
+
+
+def test_a_slow_worker_holds_up_nobody_and_its_report_still_counts():
+    gates = [threading.Semaphore(0), threading.Semaphore(3)]
+
+    class Gated:
+        def __init__(self, config, stream):
+            self.place = stream[1]
+
+        def work(self, order):
+            assert gates[self.place].acquire(timeout=30)
+            return Report({}, {"place": self.place, "progress": order.progress})
+
+        def stop(self):
+            gates[self.place].release()
+
+    team = Team(Gated, Config(workers=2), 0)
+    for progress in (0.1, 0.2, 0.3):
+        assert team.work(Order({}, progress), 0).metrics == {"place": 1, "progress": progress}
+    gates[0].release()
+    assert team.work(Order({}, 0.4), 0).metrics == {"place": 0, "progress": 0.1}
+    team.close()
+
+
+@pytest.mark.parametrize(("first", "last"), [(0, 0), (0, 0.1), (0.1, 0)])
+def test_playouts_are_made_only_for_a_run_that_uses_them(first, last):
+    learner = Learner(Config(**SMALL, guidance=first, final_guidance=last), (0,))
+    assert learner.rollouts.collect(Stopwatch()).guidance.any() == bool(first or last)
+
+
+def test_the_wild_player_makes_every_call_and_only_legal_moves():
+    env, wild, normal = BatchEnv(1000, "must_win"), Wild(np.random.default_rng(0)), make_bot("normal")
+    now, unusual = env.reset(seed=0), []
+    assert set(wild.act(now.obs) - 51) == set(range(1, 14))
+    for _ in range(56):
+        actions = wild.act(now.obs)
+        assert now.obs["action_mask"][np.arange(1000), actions].all()
+        unusual.append(np.mean(actions != normal.act(now.obs)))
+        now = env.step(actions)
+    assert np.mean(unusual[:4]) > 0.3 > 0.1 > np.mean(unusual[4:]) > 0.01
 
 
 def test_against_seats_one_learner_at_each_table():

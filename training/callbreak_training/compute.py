@@ -17,16 +17,17 @@ class Device:
     def __init__(self, name: str) -> None:
         self.name = name
         native = torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
-        self.halves = torch.cuda.is_bf16_supported() if name == "cuda" else native
+        halves = torch.cuda.is_bf16_supported() if name == "cuda" else native
+        self.dtype = torch.bfloat16 if halves else torch.float32
 
     def autocast(self) -> torch.autocast:
-        return torch.autocast(self.name, torch.bfloat16, enabled=self.halves)
+        return torch.autocast(self.name, torch.bfloat16, enabled=self.dtype == torch.bfloat16)
 
     def tensor(self, array: Array) -> Tensor:
         return torch.from_numpy(array).to(self.name)
 
     def inputs(self, array: Array) -> Tensor:
-        return torch.from_numpy(array).to(self.name, torch.bfloat16 if self.halves else torch.float32)
+        return torch.from_numpy(array).to(self.name, self.dtype)
 
 
 def padded(rows: Tensor, multiple: int, value: int = 0) -> Tensor:

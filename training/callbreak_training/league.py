@@ -7,16 +7,19 @@ import numpy as np
 from callbreak_env import Bot, Rules, make_bot
 from callbreak_env.bots.base import TableBot
 from callbreak_env.bots.neural import NeuralBot
+from callbreak_env.bots.rule_based import RuleBot
 from callbreak_env.kernel import batch
-from callbreak_env.kernel.table import TABLE, Array
+from callbreak_env.kernel.table import CALLS, TABLE, Array
+from callbreak_env.policy.inputs import options_of
 from callbreak_env.policy.network import Network
 from callbreak_env.rules import SWITCHES, as_rules
 from callbreak_env.tables import observe, set_rules
 from callbreak_training.config import MIXED, Config
 
 RULE_BOTS = ("normal", "normal:kiran", "easy")
-# How often each of them is the company, and last a snapshot.
-COMPANY = (0.45, 0.15, 0.1, 0.3)
+# How often each of them is the company, then the wild player, and last a snapshot.
+COMPANY = (0.45, 0.15, 0.07, 0.08, 0.25)
+WILD_CALLS, WILD_CARDS = 0.5, 0.1
 SNAPSHOTS = 8
 
 
@@ -40,14 +43,30 @@ def new_tables(config: Config, rng: np.random.Generator) -> Array:
     return tables
 
 
+class Wild(TableBot):
+    """`normal`, but for some calls and cards made at random, as people's can be. Low ones are likelier."""
+
+    def __init__(self, rng: np.random.Generator) -> None:
+        self._rng, self._usual = rng, RuleBot(careful=True)
+
+    def decide(self, tables: Array) -> Array:
+        options, counts = options_of(tables)
+        mood, pick = self._rng.random((2, len(tables)))
+        wild = mood < np.where(tables["step"] < CALLS, WILD_CALLS, WILD_CARDS)
+        at_random = options[np.arange(len(tables)), (counts * pick**2).astype(np.int64)]
+        return np.where(wild, at_random, self._usual.decide(tables))
+
+
 class League:
     """Seats the learner's company. Player 0 is the learner, and player n is `bots[n - 1]`."""
 
     def __init__(self, config: Config, rng: np.random.Generator) -> None:
         self._config, self._rng = config, rng
         self._snapshots: deque[Bot] = deque(maxlen=SNAPSHOTS)
-        specs = [config.against] if config.against else [*RULE_BOTS, RULE_BOTS[0]]
+        specs = [config.against] if config.against else RULE_BOTS
         self.bots = [make_bot(spec, seed=int(rng.integers(2**63))) for spec in specs]
+        if not config.against:
+            self.bots += [Wild(rng), self.bots[0]]  # `normal` stands in until there is a snapshot
 
     def remember(self, network: Network) -> None:
         self._snapshots.append(NeuralBot(network))

@@ -1,4 +1,4 @@
-"""One worker: it takes the shared weights, plays, learns from its own rounds, and hands the weights back."""
+"""One worker: it takes the shared weights, plays, learns from its own rounds, and hands back the change."""
 
 import contextlib
 import os
@@ -48,7 +48,7 @@ class Learner:
         self.config, self.device, self.league = config, Device(config.device), League(config, rng)
         self.model = Model(architecture_of(config), config.critic).to(config.device)
         self.rollouts = Rollouts(config, self.model, self.device, self.league, new_tables(config, rng))
-        self.optimiser = Optimiser(self.model)
+        self.optimiser = Optimiser(self.model, self.device.dtype)
         self.next_snapshot = SNAPSHOT_EVERY
 
     def iterate(self, order: Order) -> Report:
@@ -69,7 +69,8 @@ class Learner:
                 logs.append(log)
         metrics = {name: float(sum(log[name] for log in logs)) / len(logs) for name in logs[0]}
         metrics |= {f"{kind}_seconds": seconds for kind, seconds in watch.seconds.items()}
-        return Report(weights_of(self.model), metrics)
+        change = {name: array - weights[name] for name, array in weights_of(self.model).items()}
+        return Report(change, metrics)
 
 
 def serve() -> None:

@@ -1,5 +1,7 @@
 """A gradient step: Muon for the hidden layers' matrices, and Adam for the output layers and the biases."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 
@@ -7,20 +9,44 @@ from callbreak_training.model import Model
 
 WARM_UP = 40  # steps over which the step size rises, while a new optimiser learns the gradients' scale
 ADAM_SHARE = 0.4  # of Muon's step size
+MOMENTUM, DECAY = 0.9, 0.01  # Muon's
 OUTPUT_LAYERS = ("heads.weight", "logit.weight", "critic.4.weight")
 
 
+class Muon(torch.optim.Optimizer):
+    """Momentum, made nearly orthogonal and scaled to the size of Adam's steps. `torch.optim.Muon` always
+    works in bfloat16, which more than doubles the whole trainer's time on a processor without it."""
+
+    def __init__(self, matrices: list[torch.nn.Parameter], dtype: torch.dtype) -> None:
+        super().__init__(matrices, {"lr": 0.0})
+        self._momenta, self._dtype = {matrix: torch.zeros_like(matrix) for matrix in matrices}, dtype
+
+    @torch.no_grad()
+    def step(self, closure: Any = None) -> Any:
+        size = self.param_groups[0]["lr"]
+        for matrix, momentum in self._momenta.items():
+            assert matrix.grad is not None
+            ahead = matrix.grad.lerp(momentum.lerp_(matrix.grad, 1 - MOMENTUM), MOMENTUM)
+            matrix.mul_(1 - size * DECAY)
+            matrix.sub_(_orthogonal(ahead.to(self._dtype)), alpha=size * 0.2 * max(matrix.shape) ** 0.5)
+
+
+def _orthogonal(matrix: Tensor) -> Tensor:
+    """Newton-Schulz steps, which take every singular value towards 1."""
+    if len(matrix) > len(matrix.T):
+        return _orthogonal(matrix.T).T
+    matrix = matrix / matrix.norm().clamp(min=1e-7)
+    for _ in range(4):
+        gram = matrix @ matrix.T
+        matrix = matrix.addmm(gram.addmm(gram, gram, beta=-4.775, alpha=2.0315), matrix, beta=3.4445)
+    return matrix
+
+
 class Optimiser:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, dtype: torch.dtype) -> None:
         named = dict(model.named_parameters())
         hidden = [name for name in named if name.endswith("weight") and name not in OUTPUT_LAYERS]
-        self._muon = torch.optim.Muon(
-            [named[name] for name in hidden],
-            weight_decay=0.01,
-            momentum=0.9,
-            ns_steps=4,
-            adjust_lr_fn="match_rms_adamw",
-        )
+        self._muon = Muon([named[name] for name in hidden], dtype)
         self._adam = torch.optim.Adam(
             [named[name] for name in named if name not in hidden], betas=(0.9, 0.99), fused=True
         )

@@ -6,7 +6,6 @@ import os
 import signal
 import socket
 from collections.abc import Iterator
-from typing import Any
 
 from callbreak_env.integrations.ray import local_ray
 from callbreak_training.config import Config
@@ -64,20 +63,14 @@ def ray_workers(config: Config) -> Iterator[Hire]:
             num_gpus=gpus if config.device == "cuda" else 0,
             runtime_env={"env_vars": {**ONE_THREAD, **KEEP_MEMORY}},
         )
-        shared: list[Any] = [None, None]  # the last order, and its one copy in the object store
 
         class RayWorker:
             def __init__(self, config: Config, stream: tuple[int, ...]) -> None:
                 self._actor = actors.remote(config, stream)
 
-            def send(self, order: Order) -> None:
-                if shared[0] is not order:
-                    shared[:] = order, ray.put(order)
-                self._answer = self._actor.iterate.remote(shared[1])
-
-            def receive(self) -> Report:
+            def work(self, order: Order) -> Report:
                 try:
-                    report: Report = ray.get(self._answer)
+                    report: Report = ray.get(self._actor.iterate.remote(order))
                 except ray.exceptions.RayTaskError as error:
                     raise error.cause from None
                 except ray.exceptions.RayError:

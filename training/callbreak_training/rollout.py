@@ -89,6 +89,12 @@ class Rollouts:
             "log_chances": log_chances.gather(1, choices)[:, 0],
         }
 
+    def _guidance(self, inputs: Inputs) -> Array:
+        """Playouts are half the cost of the inputs, so a run that gives them no weight goes without."""
+        if self.config.guidance or self.config.final_guidance:
+            return playout_rewards(self.tables, inputs.rows, inputs.actions, self.config.match_weight)
+        return np.zeros(inputs.actions.shape, np.float32)
+
     @torch.no_grad()
     def collect(self, watch: Stopwatch) -> Decisions:
         tables, device, weight = self.tables, self.device, self.config.match_weight
@@ -105,7 +111,7 @@ class Rollouts:
                     with watch("inputs"):
                         inputs = inputs_of(tables, rows, options)
                         all_hands = device.inputs(critic_inputs(tables, rows, players, weight))
-                        guidance = playout_rewards(tables, rows, inputs.actions, weight)
+                        guidance = self._guidance(inputs)
                     with watch("inference"):
                         step = self._choose(inputs)
                         values = self.model.critic(padded(all_hands, 32))[: len(rows)]

@@ -1,4 +1,4 @@
-"""The training loop: send the weights out, average what comes back, and now and then evaluate and save."""
+"""The training loop: send the weights out, add in each change that returns, evaluate and save."""
 
 import contextlib
 import dataclasses
@@ -87,11 +87,11 @@ class Trainer:
         clock = None  # it starts after the first iteration, which waits for the workers to start and compile
         try:
             while state.seconds < total:
-                reports = team.work(Order(state.weights, state.seconds / total), state.iteration)
-                if not reports:
+                report = team.work(Order(state.weights, state.seconds / total), state.iteration)
+                if report is None:
                     continue
                 now = time.monotonic()
-                self.absorb(reports, now - (clock or now))
+                self.absorb(report, now - (clock or now))
                 first, clock = clock is None, now
                 due = state.seconds >= min(self.evaluated_at + self.config.eval_seconds, total)
                 if first or due or state.seconds >= self.logged_at + LOG_SECONDS:
@@ -102,19 +102,18 @@ class Trainer:
             self.save()
             raise
 
-    def absorb(self, reports: list[Report], seconds: float) -> None:
+    def absorb(self, report: Report, seconds: float) -> None:
+        """Each worker has an equal share, so one report from each moves the weights by their mean change."""
         state = self.state
-        weights = {
-            name: np.mean([report.weights[name] for report in reports], axis=0) for name in state.weights
-        }
+        weights = report.added_to(state.weights, 1 / self.config.workers)
         if not all(np.abs(array).max() < np.finfo(np.float16).max for array in weights.values()):
             raise FloatingPointError("the weights are not finite")
         state.weights = weights
         state.iteration += 1
-        state.rounds += len(reports) * self.config.tables
+        state.rounds += self.config.tables
         state.seconds += seconds
         state.core_seconds += seconds * self.config.workers
-        self.unlogged += [report.metrics for report in reports]
+        self.unlogged.append(report.metrics)
 
     def checkpoint(self, results: dict[str, Any]) -> Checkpoint:
         config, state = self.config, self.state

@@ -6,6 +6,8 @@ import pickle
 import subprocess
 import sys
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from queue import SimpleQueue
 from typing import NamedTuple, Protocol, TypeAlias
 
 from callbreak_env.kernel.table import Array
@@ -32,15 +34,16 @@ class Order(NamedTuple):
 
 
 class Report(NamedTuple):
-    weights: Weights
+    change: Weights  # from the order's weights
     metrics: dict[str, float]
+
+    def added_to(self, weights: Weights, share: float = 1.0) -> Weights:
+        return {name: array + share * self.change[name] for name, array in weights.items()}
 
 
 class Worker(Protocol):
-    def send(self, order: Order) -> None: ...
-
-    def receive(self) -> Report:
-        """The answer to the last order. Raises what the learner raised, or `WorkerDied`."""
+    def work(self, order: Order) -> Report:
+        """Raises what the learner raised, or `WorkerDied`."""
 
     def stop(self) -> None: ...
 
@@ -65,16 +68,17 @@ class LocalWorker:
             },
             start_new_session=True,  # Ctrl-C is for the trainer, which saves first
         )
-        self.send((config, stream))
+        self._send((config, stream))
 
-    def send(self, order: object) -> None:
+    def _send(self, message: object) -> None:
         assert self._process.stdin
-        with contextlib.suppress(OSError):  # `receive` reports the death
-            pickle.dump(order, self._process.stdin, pickle.HIGHEST_PROTOCOL)
+        with contextlib.suppress(OSError):  # the missing answer reports the death
+            pickle.dump(message, self._process.stdin, pickle.HIGHEST_PROTOCOL)
             self._process.stdin.flush()
 
-    def receive(self) -> Report:
+    def work(self, order: Order) -> Report:
         assert self._process.stdout
+        self._send(order)
         try:
             answer: Report | Exception = pickle.load(self._process.stdout)
         except (EOFError, pickle.UnpicklingError, OSError):
@@ -89,34 +93,41 @@ class LocalWorker:
 
 
 class Team:
-    """`iteration` keeps the workers' deals apart from those that the run has already played."""
+    """No worker waits for another. `iteration` keeps their deals apart from those that the run has played."""
 
     def __init__(self, hire: Hire, config: Config, iteration: int) -> None:
         self._hire, self._config = hire, config
         self._workers = [hire(config, (iteration, place)) for place in range(config.workers)]
-        self._deaths = [0] * config.workers
+        self._idle, self._deaths = list(range(config.workers)), [0] * config.workers
+        self._waiters = ThreadPoolExecutor(config.workers)
+        self._answers: SimpleQueue[tuple[int, Future[Report]]] = SimpleQueue()
         self.replaced = 0
 
-    def work(self, order: Order, iteration: int) -> list[Report]:
-        """The reports of all who lived to make one. The others are replaced."""
-        for worker in self._workers:
-            worker.send(order)
-        reports = []
-        for place, worker in enumerate(self._workers):
-            try:
-                reports.append(worker.receive())
-                self._deaths[place] = 0
-            except WorkerDied:
-                self._deaths[place] += 1
-                if self._deaths[place] == MAX_DEATHS:
-                    raise TrainingError(
-                        f"a worker died {MAX_DEATHS} times in a row. If memory is short, use fewer workers"
-                    ) from None
-                worker.stop()
-                self.replaced += 1
-                self._workers[place] = self._hire(self._config, (iteration, place, self.replaced))
-        return reports
+    def _assign(self, place: int, order: Order) -> None:
+        answer = self._waiters.submit(self._workers[place].work, order)
+        answer.add_done_callback(lambda _: self._answers.put((place, answer)))
+
+    def work(self, order: Order, iteration: int) -> Report | None:
+        """Give `order` to the idle workers, and wait for the next report of any. None if a worker died
+        first: it is replaced."""
+        for place in self._idle:
+            self._assign(place, order)
+        place, answer = self._answers.get()
+        self._idle = [place]
+        if not isinstance(answer.exception(), WorkerDied):
+            self._deaths[place] = 0
+            return answer.result()
+        self._deaths[place] += 1
+        if self._deaths[place] == MAX_DEATHS:
+            raise TrainingError(
+                f"a worker died {MAX_DEATHS} times in a row. If memory is short, use fewer workers"
+            )
+        self._workers[place].stop()
+        self.replaced += 1
+        self._workers[place] = self._hire(self._config, (iteration, place, self.replaced))
+        return None
 
     def close(self) -> None:
         for worker in self._workers:
             worker.stop()
+        self._waiters.shutdown()
