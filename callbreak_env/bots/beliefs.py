@@ -23,11 +23,17 @@ def position_stream(stream: int, table: Table) -> int:
 
 @jit
 def likely_worlds(tables: Array, row: int, count: int, stream: int) -> tuple[Array, Array]:
-    """`count` copies of `tables[row]`, with all that its mover cannot see drawn anew, in proportion to how
-    well each hand fits its owner's call. Also returns that fit."""
-    table, me = tables[row], tables[row].turn
-    hands, fits = np.empty((POOL * count, 4), np.int64), np.ones(POOL * count)
-    sample_hands(table, me, stream, hands)
+    """`fitting_the_calls`, from all the deals that the play allows."""
+    hands = np.empty((POOL * count, 4), np.int64)
+    sample_hands(tables[row], tables[row].turn, stream, hands)
+    return fitting_the_calls(tables, row, hands, stream)
+
+
+@jit
+def fitting_the_calls(tables: Array, row: int, hands: Array, stream: int) -> tuple[Array, Array]:
+    """Copies of `tables[row]` with all that its mover cannot see replaced, by one in `POOL` of `hands`,
+    drawn in proportion to how well each hand fits its owner's call. Also returns that fit."""
+    table, me, count, fits = tables[row], tables[row].turn, len(hands) // POOL, np.ones(len(hands))
     for n in range(len(hands)):
         for seat in range(4):
             call = visible_call(table, me, seat)

@@ -1,7 +1,7 @@
 """`expert`: a network's move, left only for one that clearly does better on deals of the unseen cards.
 
-The deals are weighted by how likely the network makes the calls and plays that were seen. Its best few
-moves are then played out on the same deals, each seat from its own view.
+The deals are drawn to fit the calls and the tells, and weighted by how likely the network makes what was
+seen. Its best few moves are then played out on the same deals, each seat from its own view.
 """
 
 import contextlib
@@ -10,9 +10,10 @@ import time
 
 import numpy as np
 
-from callbreak_env.bots.beliefs import likely_worlds, position_stream
+from callbreak_env.bots.beliefs import POOL, fitting_the_calls, position_stream
 from callbreak_env.bots.neural import NeuralBot
 from callbreak_env.bots.search import LEAN, MAX_DEALS
+from callbreak_env.bots.tells import sample_by_tells, waste_odds
 from callbreak_env.cards import CALL_ZERO
 from callbreak_env.errors import whole_number
 from callbreak_env.kernel.bits import branch
@@ -24,14 +25,13 @@ from callbreak_env.policy.reward import reward
 from callbreak_env.tables import stream_of
 
 CANDIDATES = 4
-LONG_SHOT = 9.0  # a move whose logit is this far behind the best is not tried
-BATCH = 96  # deals played out at a time
-WEIGHED = 2  # deals weighed for each one played out
+BATCH = 64  # deals played out at a time
 TEMPERATURE, ODD_MOVE = 1.5, 0.05  # soften the belief, so that a move unlike the network's does not break it
-NEGLIGIBLE = 1e-3  # of the likeliest deal's weight: a lighter deal is weighed no further
+TRUST = 0.4  # the power that weights are raised to: at 1, a handful of deals would take them all
 HOPE, WORTH_TRYING = 1.5, 0.03  # a move is dropped unless so many standard errors more would gain this much
-CAUTION = 0.5  # standard errors taken off a move's gain
-MATCH_WEIGHT = 0.35  # as in the training of `hard`
+CAUTION = 0.4  # standard errors taken off a move's gain
+HABIT = 0.005  # and points, for each unit by which its logit trails the best
+MATCH_WEIGHT = 0.3  # as in the training of `hard`
 MOST_IN_TIME = 1000  # deals: with time to spare, it still stops here
 
 
@@ -63,14 +63,25 @@ def _rewards(tables: Array, seat: int) -> Array:
 
 @jit
 def _worlds(tables: Array, count: int, stream: int, number: int) -> tuple[Array, Array]:
-    return likely_worlds(tables, 0, count, branch(position_stream(stream, tables[0]), number))
+    """Worlds, and the rough guess at their likelihood that they were drawn by. It leaves out the tell of
+    touching cards, which the network cannot replace."""
+    own, hands = branch(position_stream(stream, tables[0]), number), np.empty((POOL * count, 4), np.int64)
+    sample_by_tells(tables[0], own, hands)
+    worlds, fits = fitting_the_calls(tables, 0, hands, own)
+    return worlds, fits * waste_odds(tables[0], worlds["hand"])
+
+
+def _reach(step: int) -> float:
+    """How far a move's logit may trail the best, and still be tried. Late in the round a playout is short
+    and sure, and catches the network's rare blunders; early on it is long and finds little."""
+    return 3 + (step / 10) ** 2
 
 
 class ExpertBot(NeuralBot):
     """`deals` is its budget for a decision, unless the caller gives a time."""
 
     def __init__(
-        self, network: Network, seed: int | None = None, boldness: float = 0.0, deals: int = 192
+        self, network: Network, seed: int | None = None, boldness: float = 0.0, deals: int = 128
     ) -> None:
         super().__init__(network, boldness)
         self.deals = whole_number("deals", deals, 1, MAX_DEALS)
@@ -93,8 +104,9 @@ class ExpertBot(NeuralBot):
             return int(options[0, 0])
         logits = self.judge(table, np.zeros(1, np.int64), options).logits[0]
         ranked = np.argsort(-logits, kind="stable")[:CANDIDATES]
-        moves = options[0, ranked[logits[ranked] > logits.max() - LONG_SHOT]]
-        lean = LEAN * self.boldness * np.maximum(moves - CALL_ZERO, 0)
+        ranked = ranked[logits[ranked] > logits.max() - _reach(table["step"][0])]
+        moves = options[0, ranked]
+        lean = LEAN * self.boldness * np.maximum(moves - CALL_ZERO, 0) + HABIT * logits[ranked]
         best, weights, gains = moves[0], np.empty(0), np.empty((len(moves), 0))
         with contextlib.suppress(_OutOfTime):
             for done in range(0, deals, BATCH):
@@ -115,21 +127,21 @@ class ExpertBot(NeuralBot):
         self, table: Array, moves: Array, deals: int, number: int, deadline: float
     ) -> tuple[Array, Array]:
         """The weights of `deals` deals, and each move's reward on each."""
-        worlds, fits = _worlds(table, WEIGHED * deals, self._stream, number)
-        weights = self._weigh(worlds, 1 / fits, deadline)
-        marks = (np.arange(deals) + 0.5) / deals * weights.sum()
-        kept, copies = np.unique(np.searchsorted(weights.cumsum(), marks), return_counts=True)
-        lines = np.tile(worlds[kept], len(moves))
-        _play_all(lines, np.repeat(moves, len(kept)))
+        worlds, guesses = _worlds(table, deals, self._stream, number)
+        _, first, copy_of = np.unique(worlds["hand"], axis=0, return_index=True, return_inverse=True)
+        worlds, copy_of = worlds[first], copy_of.ravel()
+        weights = (self._likelihoods(worlds, deadline)[copy_of] / guesses) ** TRUST
+        lines = np.tile(worlds, len(moves))
+        _play_all(lines, np.repeat(moves, len(worlds)))
         for _ in range(table["step"][0] + 1, STEPS):
             if time.monotonic() > deadline:
                 raise _OutOfTime
             _play_all(lines, self._policy.decide(lines))
-        return copies * weights.mean(), _rewards(lines, table["turn"][0]).reshape(len(moves), -1)
+        return weights, _rewards(lines, table["turn"][0]).reshape(len(moves), -1)[:, copy_of]
 
-    def _weigh(self, worlds: Array, weights: Array, deadline: float) -> Array:
-        """`weights`, times the chance in each world that the other seats would have acted as they did."""
-        now, replay = worlds[0], _rewind(worlds)
+    def _likelihoods(self, worlds: Array, deadline: float) -> Array:
+        """The chance in each world that the other seats would have acted as they did."""
+        now, replay, chances = worlds[0], _rewind(worlds), np.ones(len(worlds))
         for step in range(now["step"]):
             if time.monotonic() > deadline:
                 raise _OutOfTime
@@ -138,14 +150,18 @@ class ExpertBot(NeuralBot):
                 seen = CALL_ZERO + worlds["calls"][:, seat]
             else:
                 seen = np.full(len(worlds), now["cards"][step - CALLS], np.int64)
-                weights[weights < NEGLIGIBLE * weights.max()] = 0
             if seat != now["turn"] and not (now["hidden_calls"] and now["step"] < CALLS):
-                options, counts = options_of(replay)
-                rows = np.flatnonzero((counts > 1) & (weights > 0))
-                chances = softmax(self._policy.judge(replay, rows, options).logits / TEMPERATURE)
-                # Of touching cards only the lowest is an option, and options rise.
-                option = ((options[rows] >= 0) & (options[rows] <= seen[rows, None])).sum(axis=1) - 1
-                taken = chances[np.arange(len(rows)), option]
-                weights[rows] *= (1 - ODD_MOVE) * taken + ODD_MOVE / counts[rows]
+                chances *= self._chances(replay, seen)
             _play_all(replay, seen)
-        return weights
+        return chances
+
+    def _chances(self, tables: Array, seen: Array) -> Array:
+        """How likely the network makes the action seen at each table."""
+        options, counts = options_of(tables)
+        rows, taken = np.flatnonzero(counts > 1), np.ones(len(tables))
+        chances = softmax(self._policy.judge(tables, rows, options).logits / TEMPERATURE)
+        # Of touching cards only the lowest is an option, and options rise.
+        option = ((options[rows] >= 0) & (options[rows] <= seen[rows, None])).sum(axis=1) - 1
+        taken[rows] = chances[np.arange(len(rows)), option]
+        softened: Array = (1 - ODD_MOVE) * taken + ODD_MOVE / counts
+        return softened
