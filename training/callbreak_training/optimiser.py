@@ -64,5 +64,5 @@ class Optimiser:
         self._steps += 1
         for optimiser, share in ((self._muon, 1.0), (self._adam, ADAM_SHARE)):
             optimiser.param_groups[0]["lr"] = step_size * share * min(self._steps / WARM_UP, 1)
-            optimiser.step()  # type: ignore[no-untyped-call]
+            optimiser.step()
             optimiser.zero_grad()
