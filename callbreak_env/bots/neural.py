@@ -12,7 +12,7 @@ CHUNK = 1024  # tables at a time, so that a layer stays in the processor's cache
 # What a bold player adds to an action's logit, and a careful one takes off: it calls more, and it
 # plays the higher card where the network sees little in it.
 LEANING = np.concatenate([np.tile(np.linspace(0, 0.5, 13), 4), 2.3 * np.arange(13)]).astype(np.float32)
-# A call that the forecast gives less chance than this is ruled out. Training never tries such calls, so
+# A call that the forecast gives less chance than this is ruled out. Training hardly tries such calls, so
 # after a wild call by another player their logits can be anything.
 HOPELESS = 0.01
 
