@@ -258,3 +258,8 @@ def test_human_rendering_prints_each_step(capsys):
 def test_metadata_belongs_to_each_env():
     callbreak_env.env().metadata["render_modes"].clear()
     assert callbreak_env.env().metadata["render_modes"]
+
+
+def test_render_without_a_mode_only_warns_even_before_reset():
+    with pytest.warns(UserWarning, match="render_mode"):
+        assert callbreak_env.env().render() is None
