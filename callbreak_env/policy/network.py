@@ -5,6 +5,7 @@ beside each card's own inputs. A forecast of the tricks still to be won prices t
 correction adjusts those prices.
 """
 
+import functools
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -70,8 +71,17 @@ def _rectify(values: Array, biases: Array, choice: Array) -> None:
             values[row, column] = max(values[row, column] + biases[choice[row], column], np.float32(0))
 
 
+@functools.cache
+def _warm_up_blas() -> None:
+    """Until it has made one larger product, OpenBLAS's AVX2 kernel takes four times as long over ours.
+    The likely cause is that it prefetches from pages of its scratch memory that are not yet mapped."""
+    square = np.ones((512, 512), np.float32)
+    np.matmul(square, square)
+
+
 class Network:
     def __init__(self, architecture: Architecture, weights: dict[str, Array]) -> None:
+        _warm_up_blas()
         self.architecture = architecture
         names = architecture.layers()
         self.weights = {name: np.ascontiguousarray(weights[f"{name}.weight"].T, np.float32) for name in names}
