@@ -1,7 +1,6 @@
 """The PettingZoo AEC environment. docs/environment.md is its manual."""
 
 import copy
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,10 +10,9 @@ from pettingzoo import AECEnv
 from callbreak_env.envs import spaces
 from callbreak_env.errors import IllegalActionError, as_integer, choose, unknown
 from callbreak_env.game import NO_REWARDS, Game
-from callbreak_env.kernel.table import Array
 from callbreak_env.records import Record, write_records
 from callbreak_env.records.storage import PathLike, prepare_to_append
-from callbreak_env.render import as_image, as_text
+from callbreak_env.render import in_mode
 from callbreak_env.rules import RulesLike
 from callbreak_env.tables import Observation, Tables
 
@@ -126,18 +124,9 @@ class CallBreakAEC(AECEnv):  # type: ignore[misc]
         if self.render_mode == "human":
             self.render()
 
-    def render(self) -> str | Array | None:
+    def render(self) -> Any:
         """The table as the selected agent sees it."""
-        if self.render_mode is None:
-            warnings.warn("pass render_mode='ansi', 'human' or 'rgb_array' to env() to render", stacklevel=2)
-            return None
-        if self.render_mode == "rgb_array":
-            return as_image(self.game, _SEATS[self.agent_selection])
-        text = as_text(self.game, _SEATS[self.agent_selection])
-        if self.render_mode == "ansi":
-            return text
-        print(text, end="\n\n")
-        return None
+        return in_mode(self.render_mode, lambda: (self.game, _SEATS[self.agent_selection]))
 
     def close(self) -> None:
         """There is nothing to release."""

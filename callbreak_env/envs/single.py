@@ -124,4 +124,4 @@ class CallBreakEnv(gymnasium.Env[Any, Any]):
 
     def render(self) -> Any:
         """The table as the learner sees it."""
-        return in_mode(self.game, self._seat, self.render_mode)
+        return in_mode(self.render_mode, lambda: (self.game, self._seat))

@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import gymnasium
@@ -230,13 +231,12 @@ class CallBreakVectorEnv(VectorEnv[Any, Any, Any]):
     def render(self) -> tuple[Any, ...]:
         """Each table as its learner sees it."""
         self._require_match()
-        seats = self._lineup.seats.tolist()
-        return tuple(in_mode(self._game(row), seat, self.render_mode) for row, seat in enumerate(seats))
+        return tuple(in_mode(self.render_mode, partial(self._subject, row)) for row in range(self.num_envs))
 
-    def _game(self, row: int) -> Game:
+    def _subject(self, row: int) -> tuple[Game, int]:
         lone = Tables(None, self.rules)
         lone.state[0] = self._tables.state[row]
         game = Game._at(lone)
         if lone.state["step"][0] == STEPS:
             game._turn = None
-        return game
+        return game, int(self._lineup.seats[row])

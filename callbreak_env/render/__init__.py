@@ -1,6 +1,7 @@
 """Pictures of a game, as text or pixels."""
 
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 from callbreak_env.game import Game
@@ -17,11 +18,13 @@ def as_image(game: Game, viewer: int | None) -> Array:
     return draw_table(game, viewer)
 
 
-def in_mode(game: Game, seat: int, render_mode: str | None) -> Any:
-    """What an env's `render` returns for the table as `seat` sees it."""
+def in_mode(render_mode: str | None, subject: Callable[[], tuple[Game, int]]) -> Any:
+    """What an env's `render` returns. `subject` gives the game and the seat that sees it. With no mode it is
+    not called, so an env that has not been reset only warns."""
     if render_mode is None:
         warnings.warn("pass render_mode='ansi', 'human' or 'rgb_array' to render", stacklevel=3)
         return None
+    game, seat = subject()
     if render_mode == "rgb_array":
         return as_image(game, seat)
     if render_mode == "ansi":
