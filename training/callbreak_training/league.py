@@ -16,9 +16,8 @@ from callbreak_env.rules import SWITCHES, as_rules
 from callbreak_env.tables import observe, set_rules
 from callbreak_training.config import MIXED, Config
 
-RULE_BOTS = ("normal", "normal:kiran", "easy")
-# How often each of them is the company, then the wild player, and last a snapshot.
-COMPANY = (0.45, 0.15, 0.07, 0.08, 0.25)
+RULE_BOTS = {"normal": 0.45, "normal:kiran": 0.15, "easy": 0.07}  # and how often each is the company
+WILD_SHARE, SNAPSHOT_SHARE = 0.08, 0.25
 WILD_CALLS, WILD_CARDS = 0.5, 0.1
 SNAPSHOTS = 8
 
@@ -63,10 +62,16 @@ class League:
     def __init__(self, config: Config, rng: np.random.Generator) -> None:
         self._config, self._rng = config, rng
         self._snapshots: deque[Bot] = deque(maxlen=SNAPSHOTS)
-        specs = [config.against] if config.against else RULE_BOTS
-        self.bots = [make_bot(spec, seed=int(rng.integers(2**63))) for spec in specs]
-        if not config.against:
-            self.bots += [Wild(rng), self.bots[0]]  # `normal` stands in until there is a snapshot
+        if config.against:
+            company = [(self._bot(config.against), 1.0)]
+        else:
+            company = [(self._bot(spec), share) for spec, share in RULE_BOTS.items()]
+            stand_in = company[0][0]  # until there is a snapshot
+            company += [(Wild(rng), WILD_SHARE), (stand_in, SNAPSHOT_SHARE)]
+        self.bots, self._shares = [bot for bot, _ in company], [share for _, share in company]
+
+    def _bot(self, spec: str) -> Bot:
+        return make_bot(spec, seed=int(self._rng.integers(2**63)))
 
     def remember(self, network: Network) -> None:
         self._snapshots.append(NeuralBot(network))
@@ -79,7 +84,7 @@ class League:
             return np.where(others, 1, 0)
         if self._snapshots:
             self.bots[-1] = self._snapshots[rng.integers(len(self._snapshots))]
-        company = 1 + rng.choice(len(COMPANY), size=(count, 1), p=COMPANY)
+        company = 1 + rng.choice(len(self.bots), size=(count, 1), p=self._shares)
         varied = rng.random((count, 1)) < self._config.variety
         players: Array = company * (varied & others & (rng.random((count, 4)) < 0.8))
         return players
