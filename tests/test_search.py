@@ -42,6 +42,17 @@ def test_with_no_time_expert_plays_as_hard_does():
         now = env.step(actions)
 
 
+def test_expert_leaves_the_opening_tricks_to_hard_and_searches_the_rest():
+    env, hard, differs = BatchEnv(6), make_bot("hard"), []
+    expert, now = ExpertBot(hard.network, 0, deals=8), env.reset(seed=2)
+    for _ in range(56):
+        actions = hard.act(now.obs)
+        differs.append((expert.act(now.obs) != actions).any())
+        now = env.step(actions)
+    calls, opening, rest = np.split(differs, [4, 20])
+    assert (calls.any(), opening.any(), rest.any()) == (True, False, True)
+
+
 def test_a_high_call_makes_a_strong_hand_likelier():
     game = Game(seed=0, dealer=3)
     game.step(51 + 6)

@@ -25,6 +25,7 @@ from callbreak_env.policy.reward import reward
 from callbreak_env.tables import stream_of
 
 CANDIDATES = 4
+OPENING = 4  # tricks that the network plays alone
 BATCH = 64  # deals played out at a time
 TEMPERATURE, ODD_MOVE = 1.5, 0.05  # soften the belief, so that a move unlike the network's does not break it
 TRUST = 0.4  # the power that weights are raised to: at 1, a handful of deals would take them all
@@ -73,8 +74,11 @@ def _worlds(tables: Array, count: int, stream: int, number: int) -> tuple[Array,
 
 def _reach(step: int) -> float:
     """How far a move's logit may trail the best, and still be tried. Late in the round a playout is short
-    and sure, and catches the network's rare blunders; early on it is long and finds little."""
-    return 3 + (step / 10) ** 2
+    and sure, and catches the network's rare blunders. In the opening tricks it is long, and its noise
+    loses as much as it finds."""
+    if step < CALLS:
+        return 2
+    return 0 if step < CALLS + 4 * OPENING else 3 + (step / 10) ** 2
 
 
 class ExpertBot(NeuralBot):
@@ -104,7 +108,7 @@ class ExpertBot(NeuralBot):
             return int(options[0, 0])
         logits = self.judge(table, np.zeros(1, np.int64), options).logits[0]
         ranked = np.argsort(-logits, kind="stable")[:CANDIDATES]
-        ranked = ranked[logits[ranked] > logits.max() - _reach(table["step"][0])]
+        ranked = ranked[logits[ranked] >= logits.max() - _reach(table["step"][0])]
         moves = options[0, ranked]
         lean = LEAN * self.boldness * np.maximum(moves - CALL_ZERO, 0) + HABIT * logits[ranked]
         best, weights, gains = moves[0], np.empty(0), np.empty((len(moves), 0))
