@@ -1,5 +1,7 @@
 """The bots that search, and the personalities."""
 
+import math
+
 import numpy as np
 import pytest
 
@@ -7,6 +9,7 @@ from callbreak_env import BatchEnv, Game, evaluate, make_bot
 from callbreak_env.bots.beliefs import likely_worlds
 from callbreak_env.bots.careful import expected_tricks
 from callbreak_env.bots.expert import ExpertBot
+from callbreak_env.bots.playouts import Playouts
 from callbreak_env.bots.search import SearchBot
 from callbreak_env.tables import observe, views_of
 
@@ -51,6 +54,28 @@ def test_expert_leaves_the_opening_tricks_to_hard_and_searches_the_rest():
         now = env.step(actions)
     calls, opening, rest = np.split(differs, [4, 20])
     assert (calls.any(), opening.any(), rest.any()) == (True, False, True)
+
+
+@pytest.mark.parametrize(("others", "model"), [("hard", 0), ("normal", 1)])
+def test_a_round_shows_which_model_fits_the_other_seats(others, model):
+    hard, others = make_bot("hard"), make_bot(others)
+    for seed in range(5):
+        game = Game(seed=seed)
+        for step in range(48):
+            if step >= 36 and game.turn == 0:
+                break
+            game.step((others if game.turn else hard).act(game.observe(game.turn)))
+        assert Playouts(hard.network).likelihoods(game._tables.state, math.inf).argmax() == model
+
+
+@pytest.mark.parametrize(("others", "rule_players"), [("hard", False), ("normal", True)])
+def test_a_playout_of_the_real_deal_is_the_round_that_those_bots_play(others, rule_players):
+    hard, others, game = make_bot("hard"), make_bot(others), Game("rounds=1", seed=0)
+    mover, first = game.turn, np.array([hard.act(game.observe(game.turn))])
+    end = Playouts(hard.network).finish(game._tables.state, first, rule_players, math.inf)
+    while not game.over:
+        game.step((hard if game.turn == mover else others).act(game.observe(game.turn)))
+    assert end["cards"].tolist() == game._tables.state["cards"].tolist()
 
 
 def test_a_high_call_makes_a_strong_hand_likelier():

@@ -1,7 +1,7 @@
 """`expert`: a network's move, left only for one that clearly does better on deals of the unseen cards.
 
-The deals are drawn to fit the calls and the tells, and weighted by how likely the network makes what was
-seen. Its best few moves are then played out on the same deals, each seat from its own view.
+The deals are drawn to fit the calls and the tells, and weighted by how likely they make what was seen.
+Its best few moves are then played out on the same deals, each seat from its own view.
 """
 
 import contextlib
@@ -12,49 +12,29 @@ import numpy as np
 
 from callbreak_env.bots.beliefs import POOL, fitting_the_calls, position_stream
 from callbreak_env.bots.neural import NeuralBot
+from callbreak_env.bots.playouts import OutOfTime, Playouts
 from callbreak_env.bots.search import LEAN, MAX_DEALS
 from callbreak_env.bots.tells import sample_by_tells, waste_odds
 from callbreak_env.cards import CALL_ZERO
 from callbreak_env.errors import whole_number
 from callbreak_env.kernel.bits import branch
 from callbreak_env.kernel.compiler import jit
-from callbreak_env.kernel.table import CALLS, STEPS, Array, clear_round, play
+from callbreak_env.kernel.table import CALLS, Array
 from callbreak_env.policy.inputs import options_of
-from callbreak_env.policy.network import Network, softmax
+from callbreak_env.policy.network import Network
 from callbreak_env.policy.reward import reward
 from callbreak_env.tables import stream_of
 
 CANDIDATES = 4
 OPENING = 4  # tricks that the network plays alone
 BATCH = 64  # deals played out at a time
-TEMPERATURE, ODD_MOVE = 1.5, 0.05  # soften the belief, so that a move unlike the network's does not break it
 TRUST = 0.4  # the power that weights are raised to: at 1, a handful of deals would take them all
+DOUBT = 2.5  # rules of thumb must earn so many times the network's weight, to be taken for the others' way
 HOPE, WORTH_TRYING = 1.5, 0.03  # a move is dropped unless so many standard errors more would gain this much
 CAUTION = 0.4  # standard errors taken off a move's gain
 HABIT = 0.005  # and points, for each unit by which its logit trails the best
 MATCH_WEIGHT = 0.3  # as in the training of `hard`
 MOST_IN_TIME = 1000  # deals: with time to spare, it still stops here
-
-
-class _OutOfTime(Exception):
-    pass
-
-
-@jit
-def _play_all(tables: Array, actions: Array) -> None:
-    for row in range(len(tables)):
-        play(tables[row], actions[row])
-
-
-@jit
-def _rewind(worlds: Array) -> Array:
-    """The same deals before the first call."""
-    starts = worlds.copy()
-    for row in range(len(worlds)):
-        clear_round(starts[row])
-        for seat in range(4):
-            starts[row].hand[seat] = worlds[row].hand[seat] | worlds[row].played[seat]
-    return starts
 
 
 @jit
@@ -89,7 +69,7 @@ class ExpertBot(NeuralBot):
     ) -> None:
         super().__init__(network, boldness)
         self.deals = whole_number("deals", deals, 1, MAX_DEALS)
-        self._stream, self._policy = stream_of(seed), NeuralBot(network)
+        self._stream, self._playouts = stream_of(seed), Playouts(network)
 
     def decide(self, tables: Array) -> Array:
         return np.array([self._search(table, self.deals, math.inf) for table in tables[:, None]], np.int64)
@@ -112,7 +92,7 @@ class ExpertBot(NeuralBot):
         moves = options[0, ranked]
         lean = LEAN * self.boldness * np.maximum(moves - CALL_ZERO, 0) + HABIT * logits[ranked]
         best, weights, gains = moves[0], np.empty(0), np.empty((len(moves), 0))
-        with contextlib.suppress(_OutOfTime):
+        with contextlib.suppress(OutOfTime):
             for done in range(0, deals, BATCH):
                 if len(moves) == 1 or time.monotonic() >= deadline:
                     break
@@ -134,38 +114,8 @@ class ExpertBot(NeuralBot):
         worlds, guesses = _worlds(table, deals, self._stream, number)
         _, first, copy_of = np.unique(worlds["hand"], axis=0, return_index=True, return_inverse=True)
         worlds, copy_of = worlds[first], copy_of.ravel()
-        weights = (self._likelihoods(worlds, deadline)[copy_of] / guesses) ** TRUST
-        lines = np.tile(worlds, len(moves))
-        _play_all(lines, np.repeat(moves, len(worlds)))
-        for _ in range(table["step"][0] + 1, STEPS):
-            if time.monotonic() > deadline:
-                raise _OutOfTime
-            _play_all(lines, self._policy.decide(lines))
-        return weights, _rewards(lines, table["turn"][0]).reshape(len(moves), -1)[:, copy_of]
-
-    def _likelihoods(self, worlds: Array, deadline: float) -> Array:
-        """The chance in each world that the other seats would have acted as they did."""
-        now, replay, chances = worlds[0], _rewind(worlds), np.ones(len(worlds))
-        for step in range(now["step"]):
-            if time.monotonic() > deadline:
-                raise _OutOfTime
-            seat = replay["turn"][0]
-            if step < CALLS:
-                seen = CALL_ZERO + worlds["calls"][:, seat]
-            else:
-                seen = np.full(len(worlds), now["cards"][step - CALLS], np.int64)
-            if seat != now["turn"] and not (now["hidden_calls"] and now["step"] < CALLS):
-                chances *= self._chances(replay, seen)
-            _play_all(replay, seen)
-        return chances
-
-    def _chances(self, tables: Array, seen: Array) -> Array:
-        """How likely the network makes the action seen at each table."""
-        options, counts = options_of(tables)
-        rows, taken = np.flatnonzero(counts > 1), np.ones(len(tables))
-        chances = softmax(self._policy.judge(tables, rows, options).logits / TEMPERATURE)
-        # Of touching cards only the lowest is an option, and options rise.
-        option = ((options[rows] >= 0) & (options[rows] <= seen[rows, None])).sum(axis=1) - 1
-        taken[rows] = chances[np.arange(len(rows)), option]
-        softened: Array = (1 - ODD_MOVE) * taken + ODD_MOVE / counts
-        return softened
+        weights, by_rules = (self._playouts.likelihoods(worlds, deadline)[:, copy_of] / guesses) ** TRUST
+        rule_players = table["step"][0] >= CALLS and by_rules.sum() > DOUBT * weights.sum()
+        ends = self._playouts.finish(worlds, moves, rule_players, deadline)
+        rewards = _rewards(ends, table["turn"][0]).reshape(len(moves), -1)[:, copy_of]
+        return by_rules if rule_players else weights, rewards
