@@ -63,8 +63,9 @@ def test_deals_depend_on_neither_size_nor_moves():
 
 
 def test_tables_end_apart_when_one_plays_off_a_tie():
+    """All call 13, so a round is a tie unless one seat takes every trick: in the seed's deal, none does."""
     env = BatchEnv(2, "rounds=1,tiebreak=extra_round", "win")
-    now = env.reset(options={"hands": [[SUITS_DEAL] * 2, [MIXED_DEAL, SUITS_DEAL]]})
+    now = env.reset(seed=0, options={"hands": [[SUITS_DEAL] * 2, [MIXED_DEAL, SUITS_DEAL]]})
     for ending in ([True, False], [False, True]):
         for _ in range(56):
             now = env.step(64 - now.obs["action_mask"][:, ::-1].argmax(axis=1))

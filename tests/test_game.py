@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import random
 
 import numpy as np
 import pytest
@@ -14,6 +15,13 @@ from callbreak_env.files import read_text, write_atomically
 
 def story(game, seed=0):
     return [(now.hands, now.turn, now.calls, now.totals) for now in positions(game, seed)]
+
+
+def test_a_game_without_a_seed_takes_fresh_entropy():
+    """This fails too if `same_luck` in conftest.py ever loses its hold on NumPy."""
+    entropy = random.Random(0)
+    for _ in range(2):
+        assert Game().hands == Game(seed=entropy.getrandbits(128)).hands
 
 
 @pytest.mark.parametrize("steps", [2, 30, 55, 112])

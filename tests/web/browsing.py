@@ -21,6 +21,13 @@ SUB_PATH = "games/call-break/"
 KEY = f"callbreak /{SUB_PATH}"
 # The game's pauses, cut short. Nothing else about it changes.
 HURRY = "{const wait = setTimeout; window.setTimeout = (then, ms, ...rest) => wait(then, ms / 100, ...rest)}"
+# The same dealer and shuffles in every run.
+SAME_LUCK = """{
+    let state = 123456789;
+    const next = () => (state = (state * 48271) % 2147483647);
+    Math.random = () => next() / 2147483647;
+    crypto.getRandomValues = (array) => (array.set(array.map(next)), array);
+}"""
 INSTALLED = "() => navigator.serviceWorker.controller?.state === 'activated'"
 YOUR_MOVE = "#call:not([hidden]), #hand .playable, #sheet[open]"
 

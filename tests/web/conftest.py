@@ -1,7 +1,7 @@
 import shutil
 
 import pytest
-from browsing import CHROMIUM_FLAGS, HURRY, KEY, SIZES, Host, write_site
+from browsing import CHROMIUM_FLAGS, HURRY, KEY, SAME_LUCK, SIZES, Host, write_site
 from playwright.sync_api import expect, sync_playwright
 
 from callbreak_env.web import site_files
@@ -45,6 +45,7 @@ def visit(browser, host):
             **{"reduced_motion": "reduce", **options},
         )
         contexts.append(context)
+        context.add_init_script(SAME_LUCK)
         context.add_init_script(script)
         context.on("console", lambda line: line.type == "error" and problems.append(line.text))
         context.on("weberror", lambda error: problems.append(str(error.error)))
