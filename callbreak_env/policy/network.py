@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from callbreak_env.cards import CALL_ZERO
 from callbreak_env.kernel.compiler import jit
@@ -74,9 +75,12 @@ def _rectify(values: Array, biases: Array, choice: Array) -> None:
 @functools.cache
 def _warm_up_blas() -> None:
     """Until it has made one larger product, OpenBLAS's AVX2 kernel takes four times as long over ours.
-    The likely cause is that it prefetches from pages of its scratch memory that are not yet mapped."""
+    The likely cause is that it prefetches from pages of its scratch memory that are not yet mapped.
+    A product shared among many threads only half warms a lone one, so it is made both ways."""
     square = np.ones((512, 512), np.float32)
     np.matmul(square, square)
+    with threadpool_limits(1, "blas"):
+        np.matmul(square, square)
 
 
 class Network:
