@@ -1,6 +1,9 @@
 """The server's bots, in process: time budgets, slow and broken bots, and positions that nearly make sense."""
 
+import json
 import random
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -132,3 +135,34 @@ def test_an_origin_needs_its_scheme():
     assert origin_of(" HTTP://Localhost:3000/") == "http://localhost:3000"
     with pytest.raises(ValueError, match="is not an origin"):
         origin_of("example.org")
+
+
+LATE_COMPILES = """
+import gc, json, sys
+from fastapi.testclient import TestClient
+from numba.core.dispatcher import Dispatcher
+from callbreak_env.rules import as_rules
+from callbreak_env.server.app import create_app
+from callbreak_env.server.players import load_players
+
+def compiled():
+    functions = [thing for thing in gc.get_objects() if issubclass(type(thing), Dispatcher)]
+    return {(function.__name__, types) for function in functions for types in function.overloads}
+
+app = create_app(load_players(sys.argv[1], []), as_rules("tournament"), [], {})
+before = compiled()
+assert before
+with TestClient(app) as client:
+    for route, body in json.load(sys.stdin):
+        assert client.post(route, json=body).status_code == 200
+print(sorted({name for name, _ in compiled() - before}))
+"""
+
+
+@pytest.mark.parametrize("level", ["hard", "search", "expert"])
+def test_no_move_waits_for_the_compiler(level):
+    """In a process of its own, where no other test has compiled anything."""
+    asked = [(route, body) for game, route, body in requests("tournament,rounds=1", 1) if game.turn == 0]
+    command = [sys.executable, "-c", LATE_COMPILES, level]
+    done = subprocess.run(command, input=json.dumps(asked), capture_output=True, text=True)
+    assert done.stdout.strip() == "[]", done.stderr

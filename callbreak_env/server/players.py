@@ -17,7 +17,16 @@ from callbreak_env.kernel.table import Array
 DEFAULT = "default"
 SEARCHES = 2  # that a bot runs at once: more would crowd the other requests out of the GIL
 _QUICK = (NeuralBot, RuleBot, RandomBot)  # these answer sooner than a thread can wake
-_HAND = "AS 9S 4S KH 8H 3H QD 7D 2D JC 9C 6C 3C"
+# Seat 0's hand, the calls and the cards played: a call, and an ending that `expert` has to search.
+_WARM_UPS = (
+    ("AS 9S 4S KH 8H 3H QD 7D 2D JC 9C 6C 3C", [None] * 4, ""),
+    (
+        "TC JC QH",
+        [2, 2, 1, 6],
+        "7H KH 4H 3H 6D 7D AD 3D KS 4S 7S 2S 8D QD 4D 5D 8S JS 5S AS 2D "
+        "KD QS JD 2C 8C QC AC 8H AH 5H 3S TS 7C 2H 9S 9D TH 9H 6H 6S",
+    ),
+)
 
 
 class Player:
@@ -48,8 +57,8 @@ class Player:
     def warm_up(self) -> None:
         """Compile or load all that the bot runs, so that no request waits for it."""
         if isinstance(self.bot, TableBot):
-            for calls in ([None] * 4, [3] * 4):
-                table = read_position(_HAND, 0, 0, calls, (), [0] * 4, 1, None)
+            for hand, calls, played in _WARM_UPS:
+                table = read_position(hand, 0, 0, calls, played, [0] * 4, 1, None)
                 advice_at(table, self.bot)
                 self._move_by(table, time.monotonic() + 0.01)
 
