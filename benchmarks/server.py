@@ -46,7 +46,15 @@ def post(route: str, body: object) -> bytes:
     )
 
 
-SLOW = post("/v1/advice", {"hand": "KS 7S 3S QH 9H 4H JC 8C 2C AD TD 6D 2D", "bot": "expert"})
+SLOW = post(
+    "/v1/advice",
+    {
+        "bot": "expert",
+        "hand": "4C 6C 8C QC 2D TD AD 3H KH",
+        "calls": [3, 3, 1, 3],
+        "played": "8H QH 2H AH 7S AS 4S 2S QS KS 5S 3S TS 2C 8S 3C JS 5C 9S",
+    },
+)
 
 
 def timed(connection: socket.socket, request: bytes) -> tuple[float, bytes]:
@@ -85,6 +93,7 @@ def speed() -> None:
             while not searches.done():
                 beside.append(timed(connection, cases[len(beside) % len(cases)][0])[0])
     hi, play = times[len(cases) :].T
+    assert np.median(searches.result()) > 30 * np.median(play), "expert no longer searches SLOW: replace it"
     chosen = play[[case[2] for case in cases]]
     print(f"/hi    median {np.median(hi):.3f} ms, p99 {np.percentile(hi, 99):.2f} ms")
     for name, values in (("all", play), ("with a choice", chosen)):
