@@ -1,5 +1,7 @@
 """The kernel's entry points: each runs over an array of tables, and writes into arrays that it is given."""
 
+import numpy as np
+
 from callbreak_env.cards import CALL_ZERO
 from callbreak_env.kernel.bits import branch, lowest, size
 from callbreak_env.kernel.compiler import jit
@@ -159,4 +161,5 @@ def observe_all(tables: Array, seats: Array, obs: Array, masks: Array) -> None:
 
 @jit
 def observe_one(tables: Array, seat: int, obs: Array, mask: Array) -> None:
-    observe(tables[0], seat, obs[None], mask[None], 0)
+    # Before numba 0.68, `obs[None]` is not known to be contiguous, which `spread` needs.
+    observe(tables[0], seat, np.expand_dims(obs, 0), np.expand_dims(mask, 0), 0)
