@@ -2,6 +2,8 @@ import dataclasses
 import json
 import multiprocessing
 import os
+import subprocess
+import sys
 import threading
 from collections import Counter
 from xml.etree import ElementTree
@@ -261,3 +263,16 @@ def test_names_stay_text():
         assert len(page.findall("{*}svg")) == 5
         assert "<script" not in html and "src=" not in html and "href=" not in html
         assert all(name in str(result) for name in shown)
+
+
+def test_tables_keep_their_width_in_a_narrow_terminal(monkeypatch):
+    result = league({"long " * 60 + "name": "easy", "short": "normal"}, matches=8, rules=SHORT)
+    wide = str(result)
+    monkeypatch.setenv("COLUMNS", "20")
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    assert str(result) == wide and "long " * 60 in wide and wide.replace("±", "").isascii()
+
+
+def test_the_libraries_for_reports_are_imported_on_demand():
+    check = "import sys, callbreak_env; print({'bs4', 'jinja2', 'matplotlib', 'rich'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", check], text=True) == "set()\n"

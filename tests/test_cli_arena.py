@@ -7,9 +7,9 @@ from xml.etree import ElementTree
 import pytest
 
 from callbreak_env.arena import evaluate
-from callbreak_env.arena.curves import read_metrics
 from callbreak_env.cli import main
 from callbreak_env.records import read_records
+from callbreak_env.reports.curves import read_metrics
 
 FIXTURE = Path(__file__).parent / "fixtures" / "record-v1.jsonl"
 BOT = """
@@ -108,10 +108,29 @@ def test_plot_draws_each_run_and_tolerates_a_cut_off_line(run):
     assert run("plot a&b young --out plots/curve.svg") == (0, "Wrote plots/curve.svg\n")
     svg = ElementTree.parse("plots/curve.svg")
     assert {"a&b", "young", "KL of an update: none yet"} <= {text.text for text in svg.findall(".//{*}text")}
-    margin, entropy, young = (line.get("points").split() for line in svg.findall(".//{*}polyline"))
-    heights = [float(point.split(",")[1]) for point in margin]
+    lines = [line for line in svg.findall(".//{*}path") if "stroke-width: 1.5" in line.get("style", "")]
+    margin, entropy, young = (re.findall(r"[ML] \S+ (\S+)", line.get("d")) for line in lines)
+    heights = list(map(float, margin))
     assert (len(margin), len(entropy), len(young)) == (5, 9, 1) and heights == sorted(heights, reverse=True)
     assert "ends in .svg" in run("plot young --out young/metrics.jsonl")[0]
+
+
+def test_a_plot_keeps_names_as_text_and_repeats_exactly(run):
+    names = ["_first", "$x^$", "माया"]
+    for name in names:
+        write_run(name, [{"minutes": 1, "rounds": 1, "margin": 0.1}])
+    for out in ("a.svg", "b.svg"):
+        assert run("plot --out", out, *names)[0] == 0
+    assert set(names) <= {text.text for text in ElementTree.parse("a.svg").findall(".//{*}text")}
+    assert Path("a.svg").read_bytes() == Path("b.svg").read_bytes()
+
+
+def test_without_matplotlib_a_page_has_its_tables_and_the_extra_is_named(run, monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    assert run("eval easy --matches 8 --html a.html")[0] == 0
+    page = Path("a.html").read_text(encoding="utf-8")
+    assert "<table>" in page and "<svg" not in page and "callbreak-env[plot]" in page
+    assert "pip install 'callbreak-env[plot]'" in run("plot .")[0]
 
 
 def test_metrics_that_a_resumed_run_did_again_are_dropped(run):

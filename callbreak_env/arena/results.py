@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from callbreak_env.arena.layout import Grid, Report, as_plain_text
-from callbreak_env.arena.report import as_html
 from callbreak_env.arena.statistics import Estimate
+from callbreak_env.reports.layout import Grid, Summary
 from callbreak_env.rules import Rules
 
 VERSION = 1
@@ -61,18 +60,22 @@ class Result:
         return json.dumps(self.as_dict(), allow_nan=False)
 
     def as_html(self) -> str:
-        """A page with tables and plots, which needs no other file."""
-        return as_html(self._report())
+        """A page with tables and plots, which needs no other file. The plots need the extra `plot`."""
+        from callbreak_env.reports.page import as_html
+
+        return as_html(self._summary())
 
     def __str__(self) -> str:
-        return as_plain_text(self._report())
+        from callbreak_env.reports.text import as_plain_text
 
-    def _report(self) -> Report:
+        return as_plain_text(self._summary())
+
+    def _summary(self) -> Summary:
         setting = (
             f"{self.matches:,} matches{self._each()} on {self.deals:,} deals, rules {self.rules}, "
             f"seed {self.seed}; ± is a 95% interval"
         )
-        return Report(self.title, setting, self._grids(), [(s.name, s.outcomes) for s in self.standings])
+        return Summary(self.title, setting, self._grids(), [(s.name, s.outcomes) for s in self.standings])
 
     def _each(self) -> str:
         return ""
@@ -85,7 +88,7 @@ class Result:
                 (s.name, f"{s.margin:+.3f}", f"{s.wins:.1%}", f"{s.call:.2f}", f"{s.made:.1%}")
                 for s in self.standings
             ],
-            [standing.margin for standing in self.standings],
+            [standing.margin.span for standing in self.standings],
         )
         habits = Grid(
             "Habits, a round",
@@ -164,7 +167,7 @@ class Comparison(Result):
         rows = [(d.other, f"{d.margin:+.3f}", f"{d.wins:+.1%}", _verdict(d.margin)) for d in self.differences]
         heads = ("Other bot", "Margin a round", "Matches won", "Verdict")
         title = f"Lead of {self.standings[0].name}, on the same deals"
-        return [strength, Grid(title, heads, rows, [d.margin for d in self.differences]), *rest]
+        return [strength, Grid(title, heads, rows, [d.margin.span for d in self.differences]), *rest]
 
 
 @dataclass(frozen=True)
@@ -194,7 +197,7 @@ class League(Result):
         ]
         heads = ("Bot", *(f"{rank}." for rank in range(1, len(names) + 1)))
         return [
-            Grid("Ratings", ("Bot", "Points a round"), ratings, self.ratings),
+            Grid("Ratings", ("Bot", "Points a round"), ratings, [rating.span for rating in self.ratings]),
             Grid("Margin of each row's bot against three of each column's", heads, pairings),
             *super()._grids(),
         ]

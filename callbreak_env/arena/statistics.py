@@ -4,8 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-
-from callbreak_env.kernel.table import Array
+from numpy.typing import NDArray
 
 NORMAL_QUANTILE = 1.959964
 _SKEW_WEIGHT = 2.117  # z (z⁴ + 2z² - 3) / 18 at that quantile, from the Edgeworth expansion of t
@@ -25,6 +24,10 @@ class Estimate:
     def reach(self) -> float:
         """How far the interval goes from the mean."""
         return max(self.high - self.mean, self.mean - self.low)
+
+    @property
+    def span(self) -> tuple[float, float, float]:
+        return self.low, self.mean, self.high
 
     def __format__(self, spec: str) -> str:
         """The mean ± the reach of its interval, both in the given format."""
@@ -48,10 +51,10 @@ class Moments:
 
     def __init__(self) -> None:
         self.count = 0
-        self._origin: Array = np.zeros(())  # near the mean, so that the sums lose no digits
-        self._sums: Array = np.zeros(())  # of the first three powers of the distance from it
+        self._origin: NDArray[np.float64] = np.zeros(())  # near the mean, so that the sums lose no digits
+        self._sums: NDArray[np.float64] = np.zeros(())  # of the first three powers of the distance from it
 
-    def add(self, values: Array) -> None:
+    def add(self, values: NDArray[np.float64]) -> None:
         """Take in independent samples, one a row."""
         if not self.count:
             self._origin = values.mean(axis=0)
