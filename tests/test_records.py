@@ -160,6 +160,29 @@ def test_a_typed_record_needs_little(tmp_path):
     )
 
 
+def named(name):
+    return json.dumps({**FIRST, "players": [name, *"bcd"]}, ensure_ascii=False) + "\n"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_unicode_names_are_never_misread(tmp_path, encoding):
+    names = ["Zoë", "माया", "ऊषा", "Ã©", "🂡"]
+    content = ("\ufeff" * (encoding != "utf-8") + "".join(map(named, names))).encode(encoding)
+    assert [record.players[0] for record in read(tmp_path, content)] == names
+    assert read(tmp_path, "\ufeff".encode(encoding)) == []
+
+
+def test_windows_1252_may_come_late_and_have_utf_8_appended(tmp_path):
+    typed, appended = ["a"] * 200 + ["café", "“½ €”"], ["Zoë", "माया"]
+    content = "".join(map(named, typed)).encode("cp1252") + "".join(map(named, appended)).encode()
+    assert [record.players[0] for record in read(tmp_path, content)] == typed + appended
+
+
+def test_utf_16_that_is_cut_off_names_its_file(tmp_path):
+    with pytest.raises(ValueError, match=r"typed\.jsonl is cut off"):
+        read(tmp_path, TEXT.encode("utf-16")[:-101])
+
+
 def changed(**fields):
     return json.dumps({**FIRST, **fields})
 
@@ -234,6 +257,11 @@ def test_a_failed_write_leaves_the_file_as_it_was(tmp_path):
         write_records(path, [good, dataclasses.replace(good, actions=((0,), ()))])
     assert (path.read_text(encoding="utf-8"), list(tmp_path.iterdir())) == (TEXT, [path])
     assert write_records(path, read_records(path, skip=1)) == 1
+
+
+def test_a_missing_source_is_not_blamed_on_the_file_being_written(tmp_path):
+    with pytest.raises(FileNotFoundError, match=r"missing\.jsonl"):
+        write_records(tmp_path / "a.jsonl", read_records(tmp_path / "missing.jsonl"))
 
 
 def test_appending_starts_a_new_line_and_spares_other_files(tmp_path):

@@ -1,16 +1,16 @@
 """Files of records, read and written a line at a time."""
 
 import codecs
-import io
 import json
 import os
 import sys
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import TextIO, TypeAlias
+from typing import BinaryIO, TypeAlias
 
 from callbreak_env.errors import whole_number
+from callbreak_env.files import read_lines, replacing
 from callbreak_env.records.lines import from_fields, to_line
 from callbreak_env.records.record import Record
 
@@ -25,24 +25,21 @@ def read_records(path: PathLike, skip: int = 0) -> Iterator[Record]:
     The first `skip` matches are passed over unread.
     """
     path = Path(path).expanduser()
-    with path.open("rb") as raw:
-        wide = raw.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-        text = io.TextIOWrapper(raw, "utf-16" if wide else "utf-8", "replace" if wide else "surrogateescape")
-        for number, entry in islice(_entries(text), whole_number("skip", skip, 0, sys.maxsize), None):
-            try:
-                yield _parse(entry)
-            except json.JSONDecodeError as error:
-                raise ValueError(
-                    f"{path}, line {number + error.lineno - 1}: it is cut off or is not JSON ({error.msg}: "
-                    f"column {error.colno}). Put each whole match on a line of its own"
-                ) from None
-            except ValueError as error:
-                raise ValueError(f"{path}, line {number}: {error}") from None
+    for number, entry in islice(_entries(path), whole_number("skip", skip, 0, sys.maxsize), None):
+        try:
+            yield _parse(entry)
+        except json.JSONDecodeError as error:
+            raise ValueError(
+                f"{path}, line {number + error.lineno - 1}: it is cut off or is not JSON ({error.msg}: "
+                f"column {error.colno}). Put each whole match on a line of its own"
+            ) from None
+        except ValueError as error:
+            raise ValueError(f"{path}, line {number}: {error}") from None
 
 
-def _entries(text: TextIO) -> Iterator[tuple[int, str]]:
+def _entries(path: Path) -> Iterator[tuple[int, str]]:
     """Each match's line number and text: one line, or from `{` to `}` if an editor has spread it out."""
-    lines = enumerate((line.lstrip("\ufeff") for line in iter(lambda: text.readline(MAX_LINE + 1), "")), 1)
+    lines = enumerate(read_lines(path, MAX_LINE + 1), 1)
     for number, entry in lines:
         if entry.strip() == "{":
             for _, line in lines:
@@ -56,10 +53,6 @@ def _entries(text: TextIO) -> Iterator[tuple[int, str]]:
 def _parse(line: str) -> Record:
     if len(line) >= MAX_LINE:
         raise ValueError(f"it has {MAX_LINE:,} characters or more: put each match on a line of its own")
-    try:
-        line.encode()
-    except UnicodeEncodeError:  # it was not UTF-8
-        line = line.encode(errors="surrogateescape").decode("cp1252", errors="replace")
     try:
         return from_fields(json.loads(line.strip(), parse_float=_whole_if_it_is))
     except RecursionError:
@@ -75,26 +68,21 @@ def write_records(path: PathLike, records: Iterable[Record], append: bool = Fals
     """Save matches, and return how many. Without `append`, the file is replaced whole or not at all."""
     path = Path(path).expanduser()
     if append:
-        return _write(prepare_to_append(path), records, "ab")
+        with prepare_to_append(path).open("ab") as file:
+            return _write(file, records)
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
-    try:
-        count = _write(draft, records, "wb")
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-    return count
+    with replacing(path, f".{os.getpid()}") as draft:
+        return _write(draft, records)
 
 
-def _write(path: Path, records: Iterable[Record], mode: str) -> int:
+def _write(file: BinaryIO, records: Iterable[Record]) -> int:
     """One system call a line, so that processes which append to one file never mix their lines."""
     count = 0
-    with path.open(mode) as file:
-        for record in records:
-            record.check()
-            file.write(to_line(record).encode(errors="backslashreplace") + b"\n")
-            file.flush()
-            count += 1
+    for record in records:
+        record.check()
+        file.write(to_line(record).encode(errors="backslashreplace") + b"\n")
+        file.flush()
+        count += 1
     return count
 
 

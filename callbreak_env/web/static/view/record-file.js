@@ -9,9 +9,11 @@ const ENTRY = /^\{ *$[\s\S]*?(?:^\}|$(?![\s\S]))|.+/gm;
 /** The file's lines, one a match. @param {File} file */
 export async function readLines(file) {
   if (file.size > MEGABYTES * 1e6) throw new Error(`it is larger than ${MEGABYTES} MB, so split it first`);
-  const bytes = new Uint8Array(await file.arrayBuffer());
-  const encoding = { 255: "utf-16le", 254: "utf-16be" }[bytes[0]] ?? "utf-8"; // by its byte order mark
-  const entries = new TextDecoder(encoding).decode(bytes).match(ENTRY) ?? [];
+  const reader = new FileReader();
+  reader.readAsText(file); // unlike file.text(), this follows a byte order mark
+  await new Promise((resolve) => reader.addEventListener("loadend", resolve));
+  if (reader.error) throw reader.error;
+  const entries = String(reader.result).match(ENTRY) ?? [];
   const lines = entries.filter((line) => !/^\s*($|#|\/\/|```)/.test(line)); // less blanks and comments
   if (!lines.length) throw new Error("it is empty");
   return lines;
