@@ -127,7 +127,19 @@ def test_an_impossible_bid_names_its_cause(client, change, message):
 )
 def test_garbage_is_refused(client, body):
     for route in ("/bid", "/play", "/v1/advice"):
-        assert client.post(route, content=body).status_code == 422
+        response = client.post(route, content=body)
+        assert response.status_code == 422 and isinstance(response.json()["detail"], str)
+
+
+def test_rules_nested_about_as_deeply_as_python_allows_are_refused(client):
+    for depth in range(900, 1000):
+        body = json.dumps({**POSITION, "rules": {"direction": "?"}}).replace('"?"', "[" * depth + "]" * depth)
+        assert client.post("/v1/advice", content=body).status_code == 422
+
+
+@pytest.mark.parametrize("kind", ["text/plain", "application/x-www-form-urlencoded", "nonsense"])
+def test_json_is_read_whatever_its_content_type(client, kind):
+    assert client.post("/play", json=play_request(), headers={"Content-Type": kind}).json() == {"value": "QH"}
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -138,7 +150,8 @@ def test_json_is_read_as_windows_saves_it_and_without_a_content_type(client, enc
 def test_a_body_of_64_kb_is_the_largest(client):
     body = json.dumps(play_request()).encode().ljust(65536)
     assert client.post("/play", content=body).status_code == 200
-    assert client.post("/play", content=body + b" ").status_code == 413
+    refused = client.post("/play", content=body + b" ")
+    assert refused.status_code == 413 and "over 64 KB" in refused.json()["detail"]
 
 
 @pytest.mark.parametrize(

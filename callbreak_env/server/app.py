@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 
 from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.cors import CORSMiddleware
 
 from callbreak_env.advice import Advice
@@ -13,7 +14,7 @@ from callbreak_env.cards import CALL_ZERO
 from callbreak_env.errors import IllegalActionError, choose
 from callbreak_env.protocol import CARD_NAMES
 from callbreak_env.rules import Rules
-from callbreak_env.server.bodies import document, read, reply, takes
+from callbreak_env.server.bodies import REFUSALS, JsonRoute, refuse_invalid, refuse_unreadable, reply
 from callbreak_env.server.players import DEFAULT, Player
 from callbreak_env.server.schemas import AdviceRequest, Answer, Bots
 from callbreak_env.server.tournament import BidRequest, PlayRequest
@@ -25,12 +26,16 @@ _MEDIA_TYPES = {"js": "text/javascript", "mjs": "text/javascript", "webmanifest"
 def create_app(
     players: Mapping[str, Player], rules: Rules, origins: Sequence[str], site: Mapping[str, bytes]
 ) -> FastAPI:
-    app = FastAPI(title="Call Break bots", version=version("callbreak-env"), redoc_url=None)
+    app = FastAPI(
+        title="Call Break bots", version=version("callbreak-env"), redoc_url=None, strict_content_type=False
+    )
+    app.router.route_class = JsonRoute
+    app.add_exception_handler(RequestValidationError, refuse_invalid)
+    app.add_exception_handler(400, refuse_unreadable)
     in_turn_order = dataclasses.replace(rules, direction="clockwise")
 
-    async def move(request: Request, model: type[BidRequest]) -> Response:
+    async def move(asked: BidRequest) -> Response:
         try:
-            asked = await read(request, model)
             table = asked.table(in_turn_order)
         except ValueError as error:
             return reply({"detail": str(error)}, 422)
@@ -42,24 +47,23 @@ def create_app(
         """Answers `hello`."""
         return reply({"value": "hello"})
 
-    @app.post("/play", response_model=Answer, tags=["tournament"], **takes(PlayRequest))
-    async def play(request: Request) -> Response:
+    @app.post("/play", response_model=Answer, tags=["tournament"], responses=REFUSALS)
+    async def play(asked: PlayRequest) -> Response:
         """The card that the server's bot plays."""
-        return await move(request, PlayRequest)
+        return await move(asked)
 
-    @app.post("/bid", response_model=Answer, tags=["tournament"], **takes(BidRequest))
-    async def bid(request: Request) -> Response:
+    @app.post("/bid", response_model=Answer, tags=["tournament"], responses=REFUSALS)
+    async def bid(asked: BidRequest) -> Response:
         """The number of tricks that the server's bot calls."""
-        return await move(request, BidRequest)
+        return await move(asked)
 
-    @app.post("/v1/advice", response_model=Advice, tags=["advice"], **takes(AdviceRequest))
-    async def advice(request: Request) -> Response:
+    @app.post("/v1/advice", response_model=Advice, tags=["advice"], responses=REFUSALS)
+    async def advice(asked: AdviceRequest) -> Response:
         """A bot's action, the legal actions, the policy's probability for each, and the chances of ending
         the round with 0 to 13 tricks."""
         try:
-            asked = await read(request, AdviceRequest)
             player, table = players[choose("bot", asked.bot, players)], asked.table(rules)
-        except ValueError as error:
+        except (ValueError, RecursionError) as error:  # `rules` may be nested too deeply to quote
             return reply({"detail": str(error)}, 422)
         return reply(vars(await player.advice(table)))
 
@@ -72,7 +76,6 @@ def create_app(
     async def broken_bot(_request: Request, error: IllegalActionError) -> Response:
         return reply({"detail": str(error)}, 500)
 
-    document(app, [BidRequest, PlayRequest, AdviceRequest])
     for name, content in site.items():
         _add_file(app, name, content)
     if origins:

@@ -1,71 +1,60 @@
-"""Reading a request's JSON within a size limit, and describing it in the OpenAPI spec."""
+"""What FastAPI's body parsing lacks: any Content-Type, a size limit, and a refusal in one string."""
 
 import json
-from collections.abc import Iterable
-from typing import Any, TypeVar
+from typing import Any
 
-from fastapi import FastAPI, HTTPException, Request, Response
-from pydantic import BaseModel, ValidationError
-from pydantic.json_schema import models_json_schema
-from starlette.requests import ClientDisconnect
+from fastapi import HTTPException, Request, Response
+from fastapi.routing import APIRoute
+from pydantic import ValidationError
+from starlette.datastructures import MutableHeaders
+from starlette.types import Message, Receive, Scope, Send
 
 from callbreak_env.errors import unknown
 from callbreak_env.protocol import MAX_BODY
-from callbreak_env.server.schemas import Problem
+from callbreak_env.server.schemas import AdviceRequest, Problem
 
-M = TypeVar("M", bound=BaseModel)
-_REFERENCE = "#/components/schemas/{model}"
+REFUSALS: dict[int | str, dict[str, Any]] = {
+    413: {"model": Problem, "description": f"The body is over {MAX_BODY // 1024} KB"},
+    422: {"model": Problem, "description": "A malformed request or an impossible position"},
+}
 _TOO_LARGE = f"the body is over {MAX_BODY // 1024} KB: send one position at a time"
 
 
-async def read(request: Request, model: type[M]) -> M:
-    """The body as `model`, whatever its Content-Type says. Raises ValueError if it does not fit."""
-    if int(request.headers.get("content-length", 0)) > MAX_BODY:
-        raise HTTPException(413, _TOO_LARGE)
-    body = bytearray()
-    try:
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > MAX_BODY:
-                raise HTTPException(413, _TOO_LARGE)
-    except ClientDisconnect:
-        raise ValueError("the body was cut off") from None
-    try:
-        return model.model_validate_json(body.decode(json.detect_encoding(body)))
-    except UnicodeDecodeError:
-        raise ValueError("the body is not UTF-8: send JSON in UTF-8") from None
-    except ValidationError as error:
-        raise ValueError("; ".join(_describe(problem, model) for problem in error.errors()[:3])) from None
+class JsonRoute(APIRoute):
+    """Takes a body for JSON whatever its Content-Type says, and refuses a large one before it ends."""
+
+    async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
+        headers, size = MutableHeaders(scope=scope), 0
+        del headers["content-type"]  # without `strict_content_type`, FastAPI then parses JSON
+
+        async def within_limit() -> Message:
+            nonlocal size
+            if int(headers.get("content-length", 0)) <= MAX_BODY:
+                message = await receive()
+                if (size := size + len(message.get("body", b""))) <= MAX_BODY:
+                    return message
+            raise HTTPException(413, _TOO_LARGE)
+
+        await super().handle(scope, within_limit, send)
 
 
-def _describe(problem: Any, model: type[BaseModel]) -> str:
-    place = ".".join(f"{part!s:.40}" for part in problem["loc"])
+async def refuse_invalid(_request: Request, error: Any) -> Response:
+    in_json_terms = ValidationError.from_exception_data("", error.errors()[:3], input_type="json")
+    return reply({"detail": "; ".join(map(_describe, in_json_terms.errors()))}, 422)
+
+
+async def refuse_unreadable(_request: Request, error: Exception) -> Response:
+    return reply({"detail": f"the body cannot be read ({error.__cause__}): send JSON in UTF-8"}, 422)
+
+
+def _describe(problem: Any) -> str:
+    place = ".".join(f"{part!s:.40}" for part in problem["loc"][1:])
+    if problem["type"] == "json_invalid":
+        return f"the body: {problem['msg']} (character {place})"
     if problem["type"] == "extra_forbidden":
-        return str(unknown("field", place, model.model_fields))
+        return str(unknown("field", place, AdviceRequest.model_fields))
     return f"{place or 'the body'}: {problem['msg']}"
 
 
 def reply(content: object, status: int = 200) -> Response:
     return Response(json.dumps(content), status, media_type="application/json")
-
-
-def takes(model: type[BaseModel]) -> dict[str, Any]:
-    """The route options that document a body which the route reads for itself."""
-    schema = {"$ref": _REFERENCE.format(model=model.__name__)}
-    return {
-        "openapi_extra": {
-            "requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}
-        },
-        "responses": {
-            413: {"model": Problem, "description": f"The body is over {MAX_BODY // 1024} KB"},
-            422: {"model": Problem, "description": "A malformed request or an impossible position"},
-        },
-    }
-
-
-def document(app: FastAPI, models: Iterable[type[BaseModel]]) -> None:
-    """Add the schemas that `takes` refers to."""
-    spec = app.openapi()
-    _, schemas = models_json_schema([(model, "validation") for model in models], ref_template=_REFERENCE)
-    spec["components"]["schemas"] |= schemas["$defs"]
-    app.openapi = lambda: spec  # type: ignore[method-assign]
