@@ -12,10 +12,10 @@ import torch
 
 from callbreak_env import evaluate
 from callbreak_env.bots.neural import NeuralBot
-from callbreak_env.policy.network import Network
+from callbreak_env.policy.policy import Policy
 from callbreak_training import Config
 from callbreak_training.learner import Learner, architecture_of, first_weights
-from callbreak_training.workers import Order
+from callbreak_training.workers import Task
 
 IDEAS = {
     "the defaults": {},
@@ -32,11 +32,11 @@ def margin_after(seconds: float, config: Config, adam: bool) -> float:
     with only_adam if adam else contextlib.nullcontext():
         learner = Learner(config, (0,))
     weights = first_weights(config)
-    weights = learner.iterate(Order(weights, 0)).added_to(weights)  # this one waits for the compiler
+    weights = learner.iterate(Task(weights, 0)).added_to(weights)  # this one waits for the compiler
     start = time.process_time()
     while (progress := (time.process_time() - start) / seconds) < 1:
-        weights = learner.iterate(Order(weights, progress)).added_to(weights)
-    bot = NeuralBot(Network(architecture_of(config), weights))
+        weights = learner.iterate(Task(weights, progress)).added_to(weights)
+    bot = NeuralBot(Policy(architecture_of(config), weights))
     return evaluate(bot, "normal", matches=4000).margin.mean
 
 

@@ -10,7 +10,7 @@ import sys
 import numpy as np
 
 from callbreak_env import BatchEnv, evaluate, make_bot
-from callbreak_env.kernel.observation import TOTALS
+from callbreak_env.observations.vector import AT
 from callbreak_env.policy.reward import SPREAD
 
 
@@ -20,7 +20,7 @@ class ShownLevelScores:
 
     def act(self, obs: dict[str, np.ndarray]) -> np.ndarray:
         level = obs["observation"].copy()
-        level[..., TOTALS : TOTALS + 4] = 0
+        level[..., AT.totals : AT.totals + 4] = 0
         return self.bot.act({**obs, "observation": level})
 
 

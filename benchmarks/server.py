@@ -20,9 +20,8 @@ import numpy as np
 import psutil
 
 from callbreak_env import Game, make_bot
+from callbreak_env.bots.protocol import CARD_NAMES, CARD_NUMBERS, ROUND_MS, request_for
 from callbreak_env.cards import CALL_ZERO
-from callbreak_env.protocol import CARD_NAMES, CARD_NUMBERS, ROUND_MS, request_for
-from callbreak_env.tables import views_of
 
 HOST = "127.0.0.1"
 HI = b"GET /hi HTTP/1.1\r\nHost: bench\r\n\r\n"
@@ -78,7 +77,7 @@ def plays(matches: int) -> list[tuple[bytes, str, bool]]:
             obs = game.observe(game.turn)
             action = hard.act(obs)
             if not game.calling:
-                request = post(*request_for(views_of(obs)[0], ROUND_MS))
+                request = post(*request_for(game.view(game.turn), ROUND_MS))
                 found.append((request, CARD_NAMES[action], obs["action_mask"].sum() > 1))
             game.step(action)
     return found
@@ -119,7 +118,7 @@ def expert(rounds: int = 15) -> None:
                     if game.turn:
                         game.step(hard.act(obs))
                         continue
-                    route, body = request_for(views_of(obs)[0], int((budget or 0) - spent[number]))
+                    route, body = request_for(game.view(game.turn), int((budget or 0) - spent[number]))
                     elapsed, answer = timed(
                         connection, post(route, body if budget else body | {"timeBudget": None})
                     )

@@ -14,12 +14,11 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from callbreak_env import BatchEnv, make_bot
+from callbreak_env.core.rows import Views
 from callbreak_env.policy.checkpoint import shipped
-from callbreak_env.policy.inputs import inputs_of, options_of
-from callbreak_env.tables import views_of
 from callbreak_training import Config, train
 from callbreak_training.learner import first_weights
-from callbreak_training.workers import Report
+from callbreak_training.workers import Update
 
 PARTS = ("environment", "inputs", "inference", "update")
 NO_EVALUATION = {"eval_seconds": 1e6, "eval_matches": 8}
@@ -45,16 +44,16 @@ def best_time(work: Callable[[], object]) -> float:
 def inference(tables: int = 1024) -> None:
     """`hard` over one round, beside the matrix products of the same decisions and nothing else."""
     bot, env = make_bot("hard"), BatchEnv(tables)
+    policy = bot.network
     now, whole, bare = env.reset(seed=0), 0.0, 0.0
     for _ in range(56):
-        views = views_of(now.obs)
-        options, counts = options_of(views)
-        inputs = inputs_of(views, np.flatnonzero(counts > 1), options)
+        views = Views.from_observation(now.obs)
+        inputs = policy.encoder.encode(views.views(np.flatnonzero(views.options()[1] > 1)))
         rows = {
-            name: len(inputs.moves if name in ("move", "mix", "logit") else inputs.rows)
-            for name in bot.network.weights
+            name: len(inputs.moves if name in ("move", "mix", "logit") else inputs.positions)
+            for name in policy.network.weights
         }
-        pairs = [(np.ones((rows[name], len(w)), np.float32), w) for name, w in bot.network.weights.items()]
+        pairs = [(np.ones((rows[name], len(w)), np.float32), w) for name, w in policy.network.weights.items()]
         bare += best_time(lambda pairs=pairs: [(values @ weights).shape for values, weights in pairs])
         whole += best_time(lambda obs=now.obs: bot.act(obs))
         now = env.step(bot.act(now.obs))
@@ -87,7 +86,7 @@ def main() -> None:
         ray = run(args.seconds, workers=2, backend="ray")["rounds_a_second"]
         print(f"Two on Ray:  {ray:,.0f} rounds/s, {ray / local:.2f} of the local back end")
     weights = first_weights(Config())
-    message = pickle.dumps(Report(weights, {}), pickle.HIGHEST_PROTOCOL)
+    message = pickle.dumps(Update(weights, {}), pickle.HIGHEST_PROTOCOL)
 
     def answer() -> None:
         for _ in range(100):

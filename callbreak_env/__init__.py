@@ -3,13 +3,13 @@
 from callbreak_env.advice import Advice, advise
 from callbreak_env.arena import compare, evaluate, league
 from callbreak_env.bots import Bot, make_bot
+from callbreak_env.core.game import Game
+from callbreak_env.core.view import View
 from callbreak_env.envs.aec import env, raw_env
 from callbreak_env.envs.batch import BatchEnv
 from callbreak_env.envs.registration import register as _register
 from callbreak_env.errors import IllegalActionError
-from callbreak_env.game import Game
 from callbreak_env.rules import Rules
-from callbreak_env.view import View
 
 __all__ = [
     "Advice",

@@ -15,6 +15,9 @@ SUIT_SYMBOLS = "♣♦♥♠"
 CARDS = 52
 ACTIONS = 65
 CALL_ZERO = 51  # calling n tricks is action CALL_ZERO + n
+CALLS = 4
+STEPS = CALLS + CARDS  # in a round
+OPTIONS = 13  # a decision is among at most 13 calls, or 13 cards
 
 _SPELLINGS = str.maketrans(SUIT_SYMBOLS + "♧♢♡♤", SUITS * 2, " \t\ufe0e\ufe0f")
 _BY_NAME = {

@@ -6,9 +6,10 @@ import pytest
 from serving import positions
 
 from callbreak_env import IllegalActionError, Rules, make_bot
-from callbreak_env.advice import advise, read_position, with_personality
+from callbreak_env.advice import advise
+from callbreak_env.bots.lookup import with_personality
 from callbreak_env.cards import CALL_ZERO, CARDS, card_name
-from callbreak_env.tables import observe
+from callbreak_env.core.position import read_position
 
 HAND = "KS 7S 3S QH 9H 4H JC 8C AD TD 6D 2D"
 POSITION = {"hand": HAND, "seat": 2, "calls": [2, 4, 2, 3], "played": "5C AC 2C 7C TH"}
@@ -41,7 +42,7 @@ def plain(action):
 def test_a_described_position_gives_the_seats_own_observation(rules):
     for seed in range(5):
         for game in positions(rules, seed):
-            seen = observe(read_position(**described(game)), np.array([game.turn]))
+            seen = read_position(**described(game)).observe()
             for key, expected in game.observe(game.turn).items():
                 assert np.array_equal(seen[key][0], expected)
 
@@ -110,7 +111,7 @@ def test_an_impossible_position_names_its_cause(change, message):
 
 def test_a_users_bot_is_asked_and_checked():
     assert advise(**POSITION, bot=lambda obs: obs["action_mask"].argmax()).probabilities == (1, 0, 0)
-    with pytest.raises(IllegalActionError, match="the bot broke the rules: 2C is not legal"):
+    with pytest.raises(IllegalActionError, match="the bot made an illegal move: 2C is not legal"):
         advise(**POSITION, bot=lambda obs: 0)
 
 

@@ -40,7 +40,7 @@ def facing(rules, table, hand):
     for seat in (1, 0, 2, 3):
         while len(hands[seat]) < 13:
             hands[seat].append(rest.pop(0))
-    game = Game(rules, hands=hands, dealer=3)
+    game = Game(rules, hands=hands, dealer=3, seed=0)
     for action in [52] * 4 + table:
         game.step(action)
     return game
@@ -89,8 +89,8 @@ def play_out(game, calls):
 
 @pytest.mark.parametrize(("call", "points"), [(13, 13.0), (11, 11.2), (3, 4.0)])
 def test_scores(call, points):
-    assert play_out(Game(hands=SUITS_DEAL), [4, 1, 13, call]) == (-4, -1, -13, points)
-    assert play_out(Game("score_scale=10", hands=SUITS_DEAL), [4, 1, 13, call]) == (
+    assert play_out(Game(hands=SUITS_DEAL, seed=0), [4, 1, 13, call]) == (-4, -1, -13, points)
+    assert play_out(Game("score_scale=10", hands=SUITS_DEAL, seed=0), [4, 1, 13, call]) == (
         (-40, -10, -130, 10 * points)
     )
 
@@ -117,14 +117,14 @@ def test_who_opens_when_seat_1_deals_first(rules, openers):
 
 
 def test_a_tie_is_shared():
-    game = Game("rounds=1", hands=MIXED_DEAL)
+    game = Game("rounds=1", hands=MIXED_DEAL, seed=0)
     play_out(game, [13] * 4)
     assert game.over
     assert game.winners == (0, 1, 2, 3)
 
 
 def test_a_tie_is_played_off_until_one_leads():
-    game = Game("rounds=1,tiebreak=extra_round", hands=[MIXED_DEAL, MIXED_DEAL, SUITS_DEAL])
+    game = Game("rounds=1,tiebreak=extra_round", hands=[MIXED_DEAL, MIXED_DEAL, SUITS_DEAL], seed=0)
     for calls in ([12, 12, 13, 13], [13] * 4):
         play_out(game, calls)
         assert not game.over
@@ -133,7 +133,7 @@ def test_a_tie_is_played_off_until_one_leads():
 
 
 def test_a_tie_below_first_is_not_played_off():
-    game = Game("rounds=1,tiebreak=extra_round", hands=SUITS_DEAL)
+    game = Game("rounds=1,tiebreak=extra_round", hands=SUITS_DEAL, seed=0)
     play_out(game, [1] * 4)
     assert game.winners == (3,)
 

@@ -3,7 +3,7 @@
 SITE_PACKAGES = -c 'import sysconfig; print(sysconfig.get_path("purelib"))'
 PYTEST = bin/python -m pytest -q
 LOOPBACK = sh tooling/frameworks/loopback.sh
-OLDEST_TESTS = $(wildcard tests/test_gym*.py tests/test_aec*.py) tests/test_examples.py
+OLDEST_TESTS = tests/envs tests/integrations/test_sb3.py tests/integrations/test_examples.py
 
 .venv-%/.ready: tooling/frameworks/%.txt $(READY)
 	$(PYTHON) -m venv --clear --without-pip .venv-$*
@@ -14,6 +14,6 @@ OLDEST_TESTS = $(wildcard tests/test_gym*.py tests/test_aec*.py) tests/test_exam
 
 .PHONY: test-frameworks
 test-frameworks: $(READY) .venv-newest/.ready .venv-rllib/.ready .venv-agilerl/.ready
-	.venv-newest/$(PYTEST) tests/test_examples.py tests/frameworks/test_tianshou.py tests/frameworks/test_torchrl.py
+	.venv-newest/$(PYTEST) tests/integrations/test_examples.py tests/frameworks/test_tianshou.py tests/frameworks/test_torchrl.py
 	$(LOOPBACK) .venv-rllib/$(PYTEST) $(OLDEST_TESTS) tests/frameworks/test_rllib.py
 	$(LOOPBACK) .venv-agilerl/$(PYTEST) tests/frameworks/test_agilerl.py

@@ -14,9 +14,9 @@ from callbreak_env.arena.entrants import BotError, Bots, Entrant, entrants_of, f
 from callbreak_env.arena.results import Comparison, Difference, Evaluation, League, Result, Standing
 from callbreak_env.arena.statistics import Moments
 from callbreak_env.arena.workers import play_blocks
+from callbreak_env.arrays import Array
 from callbreak_env.bots import BotSpec
 from callbreak_env.errors import whole_number
-from callbreak_env.kernel.table import Array
 from callbreak_env.records import write_records
 from callbreak_env.records.storage import PathLike, prepare_to_append
 from callbreak_env.rules import RulesLike, as_rules
@@ -126,7 +126,7 @@ def _hold(
                 if (
                     precision is not None
                     and result.deals >= DEALS_FOR_PRECISION
-                    and result.reach <= precision
+                    and result.half_width <= precision
                 ):
                     break
         except BotError as error:

@@ -4,24 +4,20 @@ import traceback
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, NoReturn, TypeAlias
+from typing import NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
 
 from callbreak_env.arena.entrants import BotError, Entrant, faults_of
-from callbreak_env.bots import Bot
-from callbreak_env.bots.base import TableBot
-from callbreak_env.errors import as_integer
-from callbreak_env.game import Game
-from callbreak_env.kernel import batch
-from callbreak_env.kernel.bits import branch
-from callbreak_env.kernel.table import STEPS, Array
+from callbreak_env.arrays import Array
+from callbreak_env.bots import Bot, ask
+from callbreak_env.bots.asking import WrongAnswer
+from callbreak_env.cards import STEPS
+from callbreak_env.core.moves import RoundLog
+from callbreak_env.core.tables import Tables
 from callbreak_env.records import Record
-from callbreak_env.records.record import first_dealer
-from callbreak_env.records.recorder import empty_log, log_rounds, record_of
 from callbreak_env.render import as_text
 from callbreak_env.rules import Rules
-from callbreak_env.tables import Tables, observe, stream_of, why_illegal
 
 Lineup: TypeAlias = tuple[Entrant, ...]  # four places, clockwise
 MEASURES = ("margin", "wins", "call", "made", "tricks", "overtricks", "sunk")
@@ -54,13 +50,6 @@ class Contest:
         return [_Session(self, lineup, deals).play() for lineup in self.lineups]
 
 
-def _ask(bot: Bot, tables: Array, singly: bool) -> Any:
-    if isinstance(bot, TableBot) and type(bot).act is TableBot.act:
-        return bot.decide(tables)
-    obs = observe(tables, tables["turn"].copy())
-    return [bot.act({key: rows[0] for key, rows in obs.items()})] if singly else bot.act(obs)
-
-
 class _Session:
     """One line-up on one block of deals. In match n, place p has seat (p + n) % 4."""
 
@@ -74,58 +63,38 @@ class _Session:
         for place in np.unique(self.owners).tolist():
             self.bots[place] = lineup[place].bot(seeds[place], self.bots.values())
         self.tables = Tables(4 * len(deals), contest.rules)
-        self.state, stream = self.tables.state, stream_of(contest.seed)
-        self.state["key"] = np.repeat([branch(stream, deal) for deal in deals], 4)
-        batch.start(self.state, np.full(len(self.state), -1), self.tables.deals)
-        self.dealt = self.state.copy()
-        self.log = empty_log(len(self.state), contest.rules)
+        self.tables.reset(contest.seed, streams=np.repeat(deals, 4))
+        self.log = RoundLog(self.tables)
 
     def play(self) -> Block:
         before = {place: faults_of(bot) for place, bot in self.bots.items()}
-        matches = np.arange(len(self.state))
+        matches = np.arange(len(self.tables))
         for rows in matches.reshape(-1, 1) if self.serial else [matches]:
             while len(rows):
                 self._play_round(rows)
-                rows = rows[self.state["step"][rows] < STEPS]
+                rows = rows[~self.tables.over[rows]]
         faults = [faults_of(self.bots[p]) - before[p] if p in self.bots else Counter() for p in range(4)]
         records = [self._record(row) for row in matches.tolist()] if self.contest.keep_records else []
         return Block(*self._measure(), faults, records)
 
     def _play_round(self, live: Array) -> None:
-        actions, flags = np.full(len(self.state), -1), np.empty(len(self.state), np.bool_)
-        turns = self.state["turn"]
+        actions, turns = np.full(len(self.tables), -1), self.tables.turn
         for step in range(STEPS):
             owners = self.owners[(turns[live] - live) % 4]
             for place in self.bots:
                 if len(rows := live[owners == place]):
                     actions[rows] = self._decide(place, rows)
-            batch.replace_illegal(self.state, actions.copy(), flags)
-            for row in live[flags[live]][:1].tolist():
-                self._blame(row, f"made an illegal move: {why_illegal(self.state[row], int(actions[row]))}")
             if step == STEPS - 1:
-                log_rounds(self.state, actions, self.log, flags)
+                self.log.note(actions)
             self.tables.step(actions)
 
     def _decide(self, place: int, rows: Array) -> Array:
-        bot, singly = self.bots[place], self.lineup[place].serial
         try:
-            answer = _ask(bot, self.state.take(rows), singly)
-            actions = np.asarray(answer)
+            return ask(self.bots[place], self.tables.views(rows), batched=not self.lineup[place].serial)
+        except WrongAnswer as error:
+            self._blame(rows[error.row], error.deed)
         except Exception as error:
-            self._blame_for_raising(bot, rows, error)
-        if actions.shape != rows.shape:
-            self._blame(
-                rows[0],
-                f"answered {len(rows)} observations with {answer!r:.60}: act() must give an action for each. "
-                "Pass a plain function to get one observation at a time",
-            )
-        if actions.dtype.kind not in "iu":
-            given = actions.tolist()
-            wrong = next((n for n, action in enumerate(given) if as_integer(action) is None), 0)
-            self._blame(
-                rows[wrong], f"made an illegal move: {why_illegal(self.state[rows[wrong]], given[wrong])}"
-            )
-        return actions
+            self._blame_for_raising(self.bots[place], rows, error)
 
     def _blame_for_raising(self, bot: Bot, rows: Array, error: Exception) -> NoReturn:
         """Find which position of a batch the bot fails on, by asking about each alone."""
@@ -134,7 +103,9 @@ class _Session:
             where = f" (in a batch of {len(rows)} that starts here; no position raises alone)"
             for row in rows:
                 try:
-                    _ask(bot, self.state.take([row]), singly=False)
+                    ask(bot, self.tables.views(np.array([row])))
+                except WrongAnswer:
+                    continue
                 except Exception as alone:
                     culprit, error, where = row, alone, ""
                     break
@@ -145,42 +116,27 @@ class _Session:
         self._blame(culprit, deed, error)
 
     def _blame(self, row: int, deed: str, cause: Exception | None = None) -> NoReturn:
-        game, table = self._game(row), self.state[row]
-        seat = int(table["turn"])
-        name = self._players(row)[seat]
+        record = self._record(row, finished=False)
+        game, seat = record.game(), int(self.tables.turn[row])
         raise BotError(
-            f"the bot {name!r} {deed}\n"
+            f"the bot {record.players[seat]!r} {deed}\n"
             f"It repeats with seed {self.contest.seed} and rules {self.contest.rules}: deal "
-            f"{self.deals[row // 4] + 1}, seat {seat}, round {game.round + 1}, move {table['step'] + 1}.\n"
-            + as_text(game, seat),
-            name,
-            Record.from_game(game, self._players(row)),
+            f"{self.deals[row // 4] + 1}, seat {seat}, round {game.round + 1}, "
+            f"move {len(record.actions[-1]) + 1}.\n{as_text(game, seat)}",
+            record.players[seat],
+            record,
         ) from cause
 
-    def _game(self, row: int) -> Game:
-        """The match at a table, as far as it has come."""
-        lone = Tables(None, self.contest.rules)
-        lone.state[:] = self.dealt[row]
-        game = Game._at(lone)
-        for action in self.log[row, : self.state[row]["round"]]["actions"].ravel().tolist():
-            game.step(action)
-        lone.state[:] = self.state[row]
-        game._turn = int(self.state[row]["turn"])
-        return game
-
-    def _players(self, row: int) -> list[str]:
-        return [self.lineup[(seat - row) % 4].name for seat in range(4)]
-
-    def _record(self, row: int) -> Record:
-        rounds = self.log[row, : self.state[row]["round"] + 1]
-        return record_of(rounds, self.contest.rules, first_dealer(self.state[row]), self._players(row))
+    def _record(self, row: int, finished: bool = True) -> Record:
+        players = [self.lineup[(seat - row) % 4].name for seat in range(4)]
+        return Record.from_moves(self.contest.rules, self.log.moves(row, finished), players)
 
     def _measure(self) -> tuple[Array, Array]:
-        matches = np.arange(len(self.state))[:, None]
+        matches, (totals, *sheets) = np.arange(len(self.tables))[:, None], self.log.score_sheets()
         seats = (matches + np.arange(4)) % 4
-        totals, rounds = self.state["totals"][matches, seats], self.state["round"][:, None] + 1
-        calls, won = (self.log[name][matches, :, seats].astype(np.int64) for name in ("calls", "won"))
-        played = calls > 0  # (matches, places, rounds)
+        calls, won = (sheet[matches, :, seats].astype(np.int64) for sheet in sheets)
+        totals, played = totals[matches, seats], calls > 0  # (matches, places), and the same by round
+        rounds = played.sum(axis=2)
         made, first = played & (won >= calls), totals == totals.max(axis=1, keepdims=True)
         missed = rounds - made.sum(axis=2)
         lead = (4 * totals - totals.sum(axis=1, keepdims=True)) / 30

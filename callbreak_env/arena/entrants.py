@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from callbreak_env.bots import Bot, BotSpec, make_bot
+from callbreak_env.bots.lookup import name_of
 from callbreak_env.bots.neural import NeuralBot
 from callbreak_env.records import Record
 
@@ -29,13 +30,6 @@ class BotError(ValueError):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (str(self), self.bot, self.record)
-
-
-def name_of(spec: object) -> str:
-    if isinstance(spec, str | os.PathLike):
-        return str(os.fspath(spec)).strip()
-    name = getattr(spec, "name", None)
-    return name if isinstance(name, str) else getattr(spec, "__name__", type(spec).__name__)
 
 
 class Entrant:

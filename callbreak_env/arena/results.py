@@ -47,7 +47,7 @@ class Result:
         raise NotImplementedError
 
     @property
-    def reach(self) -> float:
+    def half_width(self) -> float:
         """The widest of the intervals that `precision` is about."""
         raise NotImplementedError
 
@@ -127,8 +127,8 @@ class Evaluation(Result):
         return f"{self.players[0]} against {_three(self.players[1:])}"
 
     @property
-    def reach(self) -> float:
-        return self.margin.reach
+    def half_width(self) -> float:
+        return self.margin.half_width
 
 
 @dataclass(frozen=True)
@@ -153,8 +153,8 @@ class Comparison(Result):
         return f"{', '.join(s.name for s in self.standings)}: each against {_three(self.against)}"
 
     @property
-    def reach(self) -> float:
-        return max(difference.margin.reach for difference in self.differences)
+    def half_width(self) -> float:
+        return max(difference.margin.half_width for difference in self.differences)
 
     def _each(self) -> str:
         return " each"
@@ -182,8 +182,8 @@ class League(Result):
         return f"League of {len(self.standings)} bots"
 
     @property
-    def reach(self) -> float:
-        return max(rating.reach for rating in self.ratings)
+    def half_width(self) -> float:
+        return max(rating.half_width for rating in self.ratings)
 
     def _each(self) -> str:
         return " a pairing"

@@ -4,7 +4,8 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+
+from callbreak_env.arrays import Array
 
 NORMAL_QUANTILE = 1.959964
 _SKEW_WEIGHT = 2.117  # z (z⁴ + 2z² - 3) / 18 at that quantile, from the Edgeworth expansion of t
@@ -21,7 +22,7 @@ class Estimate:
     high: float
 
     @property
-    def reach(self) -> float:
+    def half_width(self) -> float:
         """How far the interval goes from the mean."""
         return max(self.high - self.mean, self.mean - self.low)
 
@@ -29,10 +30,12 @@ class Estimate:
     def span(self) -> tuple[float, float, float]:
         return self.low, self.mean, self.high
 
+    reach = half_width  # its name in the first release
+
     def __format__(self, spec: str) -> str:
-        """The mean ± the reach of its interval, both in the given format."""
-        reach = format(self.reach, spec.lstrip("+") or ".3f") if math.isfinite(self.error) else "?"
-        return f"{self.mean:{spec or '.3f'}} ± {reach}"
+        """The mean ± the half_width of its interval, both in the given format."""
+        half_width = format(self.half_width, spec.lstrip("+") or ".3f") if math.isfinite(self.error) else "?"
+        return f"{self.mean:{spec or '.3f'}} ± {half_width}"
 
     def __str__(self) -> str:
         return format(self)
@@ -51,10 +54,10 @@ class Moments:
 
     def __init__(self) -> None:
         self.count = 0
-        self._origin: NDArray[np.float64] = np.zeros(())  # near the mean, so that the sums lose no digits
-        self._sums: NDArray[np.float64] = np.zeros(())  # of the first three powers of the distance from it
+        self._origin: Array = np.zeros(())  # near the mean, so that the sums lose no digits
+        self._sums: Array = np.zeros(())  # of the first three powers of the distance from it
 
-    def add(self, values: NDArray[np.float64]) -> None:
+    def add(self, values: Array) -> None:
         """Take in independent samples, one a row."""
         if not self.count:
             self._origin = values.mean(axis=0)
@@ -70,11 +73,13 @@ class Moments:
         variance, lean = max(second - shift**2, 0), third - 3 * shift * second + 2 * shift**3
         error = round(math.sqrt(variance / (n - 1)), 12) if n > 1 else math.inf
         skew = lean / variance**1.5 * math.sqrt(n * (n - 1)) / (n - 2) if n > 2 and error else 0
-        reach = (student(n - 1) + _SKEW_WEIGHT * skew**2 / n) * error
-        return Estimate(mean, error, mean - reach, mean + reach)
+        half_width = (student(n - 1) + _SKEW_WEIGHT * skew**2 / n) * error
+        return Estimate(mean, error, mean - half_width, mean + half_width)
 
     def share(self, *index: int) -> Estimate:
         """For a measure from 0 to 1. If it has always been 0, or 1, the interval is the binomial one."""
         plain = self.estimate(*index)
-        reach = 1 - 0.025 ** (1 / self.count) if plain.mean in (0, 1) else plain.reach
-        return Estimate(plain.mean, plain.error, max(plain.mean - reach, 0.0), min(plain.mean + reach, 1.0))
+        half_width = 1 - 0.025 ** (1 / self.count) if plain.mean in (0, 1) else plain.half_width
+        return Estimate(
+            plain.mean, plain.error, max(plain.mean - half_width, 0.0), min(plain.mean + half_width, 1.0)
+        )

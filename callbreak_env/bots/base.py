@@ -5,8 +5,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from callbreak_env.kernel.table import STEPS, Array
-from callbreak_env.tables import views_of
+from callbreak_env.arrays import Array
+from callbreak_env.core.rows import Views
 
 
 class Bot(Protocol):
@@ -14,26 +14,18 @@ class Bot(Protocol):
         """An `int` for one observation, or an integer array for a batch of them."""
 
 
-def views_in_turn(obs: Mapping[str, Any]) -> Array:
-    """The tables behind `obs`, each with the observer in turn."""
-    views = views_of(obs)
-    if views["turn"].any() or (views["step"] == STEPS).any():
-        raise ValueError(
-            "this seat is not in turn, so it has no move: pass the observation of the seat that is"
-        )
-    return views
+def is_lone(obs: Mapping[str, Any] | Array) -> bool:
+    """Whether this is one observation, and not a batch."""
+    return np.ndim(obs["observation"] if isinstance(obs, Mapping) else obs) == 1
 
 
-class TableBot:
-    """A bot that works on the kernel's tables."""
+class BuiltInBot:
+    """A bot that works on views, so that `ask` can spare it the writing and reading of observations."""
 
-    def decide(self, tables: Array) -> Array:
-        """An action for the seat in turn at each table, from what that seat knows and nothing else.
-
-        Envs and trainers may pass whole tables here, to save writing and reading observations."""
+    def decide(self, views: Views) -> Array:
+        """A legal action for each view."""
         raise NotImplementedError
 
     def act(self, obs: Mapping[str, Any]) -> Any:
-        actions = self.decide(views_in_turn(obs))
-        vector = obs["observation"] if isinstance(obs, Mapping) else obs
-        return int(actions[0]) if np.ndim(vector) == 1 else actions
+        actions = self.decide(Views.from_observation(obs))
+        return int(actions[0]) if is_lone(obs) else actions

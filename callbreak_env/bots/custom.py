@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from callbreak_env.bots.base import Bot
+from callbreak_env.bots.base import Bot, is_lone
 
 
 class FunctionBot:
@@ -18,7 +18,7 @@ class FunctionBot:
         self.function = function
 
     def act(self, obs: Mapping[str, Any]) -> Any:
-        if np.ndim(obs["observation"]) == 1:
+        if is_lone(obs):
             return self.function(obs)
         rows = range(len(obs["observation"]))
         return np.array([self.function({key: value[row] for key, value in obs.items()}) for row in rows])

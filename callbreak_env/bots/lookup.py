@@ -14,7 +14,7 @@ from callbreak_env.bots.rule_based import RandomBot, RuleBot
 from callbreak_env.bots.search import SearchBot
 from callbreak_env.errors import choose, unknown, whole_number
 from callbreak_env.policy.checkpoint import Checkpoint, shipped
-from callbreak_env.policy.network import Network
+from callbreak_env.policy.policy import Policy
 
 LEVELS = ("random", "easy", "normal", "search", "hard", "expert")
 # How bold each is. Calling too little costs less than calling too much, so Pasang can lean further.
@@ -23,8 +23,8 @@ BotSpec: TypeAlias = str | os.PathLike[str] | Bot | Callable[[Any], Any]
 
 
 @functools.cache
-def _hard() -> Network:
-    return Checkpoint.load(shipped("hard")).network()
+def hard_policy() -> Policy:
+    return Checkpoint.load(shipped("hard")).policy()
 
 
 def _level(level: str, boldness: float, seed: int | None) -> Bot:
@@ -34,7 +34,7 @@ def _level(level: str, boldness: float, seed: int | None) -> Bot:
         return RuleBot(level == "normal", boldness)
     if level == "search":
         return SearchBot(seed, boldness)
-    return NeuralBot(_hard(), boldness) if level == "hard" else ExpertBot(_hard(), seed, boldness)
+    return NeuralBot(hard_policy(), boldness) if level == "hard" else ExpertBot(hard_policy(), seed, boldness)
 
 
 def _is_path(name: str) -> bool:
@@ -46,7 +46,7 @@ def make_bot(spec: BotSpec, seed: int | None = None) -> Bot:
     `package.module:name`. A bot, or a function of one observation, is taken as it is."""
     seed = None if seed is None else whole_number("seed", seed, 0)
     if isinstance(spec, os.PathLike):
-        return NeuralBot(Checkpoint.load(Path(spec)).network())
+        return NeuralBot(Checkpoint.load(Path(spec)).policy())
     if not isinstance(spec, str):
         return as_bot(spec)
     spec = spec.strip()
@@ -62,7 +62,22 @@ def make_bot(spec: BotSpec, seed: int | None = None) -> Bot:
     if name.lower() in LEVELS:
         return _level(name.lower(), boldness, seed)
     if _is_path(name):
-        return NeuralBot(Checkpoint.load(Path(name).expanduser()).network(), boldness)
+        return NeuralBot(Checkpoint.load(Path(name).expanduser()).policy(), boldness)
     if ":" in name:
         return import_bot(name)
     raise unknown("bot", name, [*LEVELS, "a checkpoint's path", "package.module:name"])
+
+
+def with_personality(spec: str, personality: str) -> str:
+    """The spec of the same bot with this personality. An outside bot has none, and stays as it is."""
+    name, _, style = spec.strip().rpartition(":")
+    if "://" in spec:
+        return spec
+    return f"{name if name and style.lower() in PERSONALITIES else spec.strip()}:{personality}"
+
+
+def name_of(spec: object) -> str:
+    if isinstance(spec, str | os.PathLike):
+        return str(os.fspath(spec)).strip()
+    name = getattr(spec, "name", None)
+    return name if isinstance(name, str) else getattr(spec, "__name__", type(spec).__name__)

@@ -13,12 +13,13 @@ from urllib.parse import urlsplit
 
 import numpy as np
 
-from callbreak_env.bots.base import views_in_turn
+from callbreak_env.bots.base import is_lone
+from callbreak_env.bots.protocol import CARD_NUMBERS, ROUND_MS, request_for
 from callbreak_env.bots.transport import fetch
-from callbreak_env.cards import CALL_ZERO, members
+from callbreak_env.cards import CALL_ZERO
+from callbreak_env.core.rows import Views
+from callbreak_env.core.view import View
 from callbreak_env.errors import choose, whole_number
-from callbreak_env.kernel.table import CALLS, is_legal, legal_cards
-from callbreak_env.protocol import CARD_NUMBERS, ROUND_MS, request_for
 
 GREETING_SECONDS = 5
 MAX_BUDGET_MS = 3_600_000
@@ -76,13 +77,13 @@ class _Seating:
 
     def __init__(self, urls: tuple[str, ...]) -> None:
         self._seats: OrderedDict[str, int | None] = OrderedDict.fromkeys(urls)  # the longest idle first
-        self._hands: dict[str, int] = {}
+        self._hands: dict[str, frozenset[int]] = {}
 
-    def server_for(self, view: Any, dealt: int) -> str:
+    def server_for(self, view: View, dealt: frozenset[int]) -> str:
         # The opener moves on as the rounds run down, so this tells the seats apart all through a match.
-        seat = int(view["opener"] + view["rounds"] - view["round"]) % 4
+        seat = (view.opener + view.rounds_left) % 4
         url = next((url for url, sitter in self._seats.items() if sitter == seat), next(iter(self._seats)))
-        if view["step"] < CALLS:
+        if view.calling:
             self._seats[url], self._hands[url] = seat, dealt
         elif self._hands.get(url) != dealt:
             raise ValueError(
@@ -107,30 +108,29 @@ class RemoteBot:
     def __init__(self, spec: str) -> None:
         self.urls, self.budget = _parse(spec)
         self.faults: Counter[str] = Counter()
-        self._clocks: dict[int, tuple[int, float]] = {}  # by the hand dealt: its last step, and seconds spent
+        # By the hand dealt: the cards held after its last move, and the seconds spent.
+        self._clocks: dict[frozenset[int], tuple[int, float]] = {}
         for url in self.urls:
             _greet(url)
 
     def act(self, obs: Mapping[str, Any]) -> Any:
-        actions = [self._move(view) for view in views_in_turn(obs)]
-        vector = obs["observation"] if isinstance(obs, Mapping) else obs
-        return actions[0] if np.ndim(vector) == 1 else np.array(actions, np.int64)
+        vectors = Views.from_observation(obs).observe()["observation"]
+        actions = [self._move(View.from_observation(vector)) for vector in vectors]
+        return actions[0] if is_lone(obs) else np.array(actions, np.int64)
 
-    def _move(self, view: Any) -> int:
-        dealt, calling = int(view["hand"][0] | view["played"][0]), view["step"] < CALLS
+    def _move(self, view: View) -> int:
+        dealt = frozenset(view.hand).union(card for trick in view.tricks for seat, card in trick if seat == 0)
         url = _seating(self.urls).server_for(view, dealt) if len(self.urls) > 1 else self.urls[0]
-        step, spent = self._clocks.pop(dealt, (0, 0.0))
-        if calling or step >= view["step"]:  # the same hand in another round
+        held, spent = self._clocks.pop(dealt, (0, 0.0))
+        if view.calling or held < len(view.hand):  # the same hand in another round
             spent = 0.0
         start = time.monotonic()
         action = self._ask(url, view, self.budget / 1000 - spent)
-        if int(view["hand"][0]).bit_count() > 1:
-            self._clocks[dealt] = int(view["step"]), spent + time.monotonic() - start
-        if action is None:
-            return CALL_ZERO + 1 if calling else members(legal_cards(view))[0]
-        return action
+        if len(view.hand) > 1:
+            self._clocks[dealt] = len(view.hand) - (not view.calling), spent + time.monotonic() - start
+        return view.legal_actions[0] if action is None else action
 
-    def _ask(self, url: str, view: Any, seconds: float) -> int | None:
+    def _ask(self, url: str, view: View, seconds: float) -> int | None:
         route, body = request_for(view, int(1000 * seconds))
         try:
             if seconds <= 0:
@@ -146,7 +146,7 @@ class RemoteBot:
                 action = CARD_NUMBERS.get(value, -1)
             elif route == "/bid" and type(value) in (int, float) and value in range(1, 14):
                 action = CALL_ZERO + int(value)  # type: ignore[call-overload]
-            if status == 200 and is_legal(view, action):
+            if status == 200 and action in view.legal_actions:
                 return action
             kind = "illegal answers" if status == 200 else "failed requests"
             cause = f"answered {route} with status {status} and {content!r:.200}"

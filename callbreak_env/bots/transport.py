@@ -11,7 +11,7 @@ import time
 from typing import Any
 from urllib.parse import urlsplit
 
-from callbreak_env.protocol import MAX_BODY
+from callbreak_env.bots.protocol import MAX_BODY
 
 
 class _TimedReader(io.RawIOBase):

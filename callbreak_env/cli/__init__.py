@@ -1,22 +1,22 @@
-"""The `callbreak` command. Each subcommand is the function `command` of one module here."""
+"""The `callbreak` command."""
 
-import importlib
 import io
+import pkgutil
 import sys
 
 import typer
 
-# Subcommand and module. Only the module that is asked for gets imported.
+# Each subcommand's module and function. Only the module that is asked for gets imported.
 COMMANDS = {
-    "train": "train",
-    "eval": "evaluate",
-    "compare": "compare",
-    "league": "league",
-    "plot": "plot",
-    "play": "play",
-    "replay": "replay",
-    "serve": "serve",
-    "export-web": "export_web",
+    "train": "train:command",
+    "eval": "contests:evaluate",
+    "compare": "contests:compare",
+    "league": "contests:league",
+    "plot": "plot:command",
+    "play": "play:command",
+    "replay": "replay:command",
+    "serve": "serve:command",
+    "export-web": "export_web:command",
 }
 
 
@@ -24,7 +24,7 @@ def build_app(wanted: str | None = None) -> typer.Typer:
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback(help="Train, evaluate, serve and play Call Break bots.")(lambda: None)
     for name in [wanted] if wanted in COMMANDS else COMMANDS:
-        app.command(name)(importlib.import_module(f"{__name__}.{COMMANDS[name]}").command)
+        app.command(name)(pkgutil.resolve_name(f"{__name__}.{COMMANDS[name]}"))
     return app
 
 

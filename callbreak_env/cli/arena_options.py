@@ -1,35 +1,23 @@
 """What `eval`, `compare` and `league` share: their options, progress and output."""
 
 import contextlib
+import inspect
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeAlias
 
-import typer
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
+from typer import Option
 
 from callbreak_env.arena import BotError, Result
 from callbreak_env.arena.contests import MATCHES, planned_matches
 from callbreak_env.files import write_atomically
 
 SPECS = "a level such as normal or hard:kiran, a checkpoint or run, package.module:name, or a URL"
-Matches = Annotated[
-    int | None,
-    typer.Option(
-        help=f"Matches for each line-up, four to a deal: {MATCHES} unless given, or a limit for --precision."
-    ),
-]
-Precision = Annotated[
-    float | None, typer.Option(help="Play until the 95% intervals are within ± this margin.")
-]
-RulesText = Annotated[str, typer.Option(help="standard, stars or tournament, and changes: stars,rounds=3")]
-Seed = Annotated[int, typer.Option(help="Fixes the deals and the bots' random choices.")]
-Workers = Annotated[int, typer.Option(help="Processes to play in. The result is the same with any number.")]
-RecordPath = Annotated[Path | None, typer.Option(help="Append the matches to this JSON Lines file.")]
-HtmlPath = Annotated[Path | None, typer.Option(help="Write a report with plots to this file.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON in place of the tables.")]
+Contest: TypeAlias = Callable[..., Result]
+_MATCHES = f"Matches for each line-up, four to a deal: {MATCHES} unless given, or a limit for --precision."
 
 
 def check_output(path: Path, suffixes: tuple[str, ...]) -> None:
@@ -39,14 +27,38 @@ def check_output(path: Path, suffixes: tuple[str, ...]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
 
 
+def with_arena_options(choose: Callable[..., Contest]) -> Callable[..., None]:
+    """A command that takes the arguments of `choose` and the options of `hold`."""
+    own, shared = (inspect.signature(function).parameters for function in (choose, hold))
+
+    def command(**given: Any) -> None:
+        hold(choose(**{name: given.pop(name) for name in own}), **given)
+
+    command.__doc__ = choose.__doc__
+    command.__signature__ = inspect.Signature([*own.values(), *list(shared.values())[1:]])  # type: ignore[attr-defined]
+    return command
+
+
 def hold(
-    contest: Callable[..., Result], *bots: Any, html: Path | None, as_json: bool, **settings: Any
+    contest: Contest,
+    matches: Annotated[int | None, Option(help=_MATCHES)] = None,
+    precision: Annotated[
+        float | None, Option(help="Play until the 95% intervals are within ± this margin.")
+    ] = None,
+    rules: Annotated[
+        str, Option(help="standard, stars or tournament, and changes: stars,rounds=3")
+    ] = "standard",
+    seed: Annotated[int, Option(help="Fixes the deals and the bots' random choices.")] = 0,
+    workers: Annotated[int, Option(help="Processes to play in. The result is the same with any number.")] = 1,
+    record: Annotated[Path | None, Option(help="Append the matches to this JSON Lines file.")] = None,
+    html: Annotated[Path | None, Option(help="Write a report with plots to this file.")] = None,
+    as_json: Annotated[bool, Option("--json", help="Print JSON in place of the tables.")] = False,
 ) -> None:
     """Run a contest and show its result. After Ctrl-C or a bot's failure, show what there is of it."""
     if html is not None:
         check_output(html, (".html", ".htm"))
-    precision = settings["precision"]
-    planned = planned_matches(settings["matches"], precision)
+    settings = {"matches": matches, "precision": precision, "rules": rules, "seed": seed, "workers": workers}
+    planned = planned_matches(matches, precision)
     columns = TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn(), TimeRemainingColumn()
     console = Console(stderr=True)
     bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
@@ -54,20 +66,20 @@ def hold(
 
     def advance(result: Result) -> None:
         latest[:] = [result]
-        needed = result.matches * (result.reach / precision) ** 2 if precision else planned
-        text = f"{result.matches:,} matches, ± {result.reach:.3f}"
+        needed = result.matches * (result.half_width / precision) ** 2 if precision else planned
+        text = f"{result.matches:,} matches, ± {result.half_width:.3f}"
         bar.update(task, description=text, completed=result.matches, total=min(needed, planned))
 
     try:
         with bar, contextlib.redirect_stdout(sys.stderr):  # what a bot prints must not spoil the JSON
-            result = contest(*bots, **settings, progress=advance)
+            result = contest(**settings, record=record, progress=advance)
     except (BotError, ChildProcessError, KeyboardInterrupt):
         if latest:
             print(f"Stopped early: this is the result of {latest[0].matches:,} matches.", file=sys.stderr)
             _show(latest[0], html, as_json)
         raise
     _show(result, html, as_json)
-    if precision and result.reach > precision:
+    if precision and result.half_width > precision:
         print(f"The limit came before ± {precision} was reached: raise --matches.", file=sys.stderr)
 
 

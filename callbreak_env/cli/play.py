@@ -9,9 +9,9 @@ from typing import Annotated
 import typer
 from rich.console import Console
 
-from callbreak_env.advice import with_personality
 from callbreak_env.bots import make_bot
-from callbreak_env.game import Game
+from callbreak_env.bots.lookup import with_personality
+from callbreak_env.core.game import Game
 from callbreak_env.records import Record, write_records
 from callbreak_env.records.storage import prepare_to_append
 from callbreak_env.terminal.match import Match

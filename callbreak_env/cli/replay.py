@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 from rich.console import Console
 
+from callbreak_env.cards import STEPS
 from callbreak_env.errors import whole_number
-from callbreak_env.kernel.table import STEPS
 from callbreak_env.records import Record, read_records
 from callbreak_env.records.lines import to_line
 from callbreak_env.render.story import position, transcript

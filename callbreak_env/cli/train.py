@@ -14,7 +14,7 @@ import typer
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
-from callbreak_training.config import Config, read_settings
+from callbreak_training.config import ALIASES, Config, read_settings
 from callbreak_training.workers import TrainingError
 
 
@@ -53,7 +53,7 @@ def command(
     settings = read_settings(config) if config else {}
     settings |= {name: value for name, value in flags.items() if value is not None}
     if not resume:
-        Config.of(settings)  # refuse a typo before torch's slow import
+        Config(**settings)  # refuse a typo before torch's slow import
     elif out is None:
         raise ValueError("--resume needs the run's folder: give it with --out")
     out = out or Path("runs", time.strftime("%Y%m%d-%H%M%S"))
@@ -79,8 +79,12 @@ def command(
 
 
 def _flag(setting: dataclasses.Field[Any]) -> inspect.Parameter:
+    names = [setting.name, *(alias for alias, name in ALIASES.items() if name == setting.name)]
     option = typer.Option(
-        help=setting.metadata["help"], show_default=str(setting.default) or False, rich_help_panel="Settings"
+        *(f"--{name.replace('_', '-')}" for name in names),
+        help=setting.metadata["help"],
+        show_default=str(setting.default) or False,
+        rich_help_panel="Settings",
     )
     kind: Any = setting.type
     return inspect.Parameter(

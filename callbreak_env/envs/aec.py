@@ -7,21 +7,24 @@ from typing import Any
 from gymnasium import Space
 from pettingzoo import AECEnv
 
+from callbreak_env.arrays import Observation
+from callbreak_env.core.game import NO_REWARDS, Game
+from callbreak_env.core.tables import Tables
 from callbreak_env.envs import spaces
-from callbreak_env.errors import IllegalActionError, as_integer, choose, unknown
-from callbreak_env.game import NO_REWARDS, Game
+from callbreak_env.errors import IllegalActionError, choose, unknown
 from callbreak_env.records import Record, write_records
 from callbreak_env.records.storage import PathLike, prepare_to_append
 from callbreak_env.render import in_mode
 from callbreak_env.rules import RulesLike
-from callbreak_env.tables import Observation, Tables
 
 AGENTS = ("player_0", "player_1", "player_2", "player_3")
 _SEATS = {agent: seat for seat, agent in enumerate(AGENTS)}
 
 
 class CallBreakAEC(AECEnv):  # type: ignore[misc]
-    """Four agents play one match. It makes its own checks, so it needs none of PettingZoo's wrappers."""
+    """`player_0` to `player_3` play one match. `record` is a file to which every finished one is appended.
+
+    It makes its own checks, so it needs none of PettingZoo's wrappers."""
 
     metadata: dict[str, Any] = {  # noqa: RUF012
         "name": "callbreak_v0",
@@ -70,7 +73,7 @@ class CallBreakAEC(AECEnv):  # type: ignore[misc]
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
         tables = copy.copy(self._tables)  # the last match's `game` stays as it ended
         tables.reset(seed, options)
-        self._tables, self._game = tables, Game._at(tables)
+        self._tables, self._game = tables, Game.at(tables)
         self.agents = list(AGENTS)
         self.rewards = dict.fromkeys(AGENTS, 0.0)
         self._cumulative_rewards = dict.fromkeys(AGENTS, 0.0)
@@ -101,14 +104,7 @@ class CallBreakAEC(AECEnv):  # type: ignore[misc]
                 raise IllegalActionError(f"the match is over for {agent}: step with None")
             self._was_dead_step(None)
             return
-        replaced = False
-        try:
-            paid = game.step(action)  # type: ignore[arg-type]
-        except IllegalActionError:
-            if self._tables.on_illegal == "raise" or as_integer(action) is None:
-                raise
-            self._tables.object_to(0, action)
-            paid, replaced = game.step(game.legal_actions()[0]), True
+        paid, replaced = game.step_or_replace(action)
         self.infos[agent] = self._info(replaced)
         self._cumulative_rewards[agent] = 0.0
         if self._paid or paid is not NO_REWARDS:
@@ -132,18 +128,4 @@ class CallBreakAEC(AECEnv):  # type: ignore[misc]
         """There is nothing to release."""
 
 
-def env(
-    rules: RulesLike = None,
-    reward: str = "score",
-    render_mode: str | None = None,
-    on_illegal: str = "raise",
-    record: PathLike | None = None,
-) -> CallBreakAEC:
-    """A PettingZoo AEC environment: one match of Call Break between `player_0` to `player_3`.
-
-    `record` is a file to which every finished match is appended.
-    """
-    return CallBreakAEC(rules, reward, render_mode, on_illegal, record)
-
-
-raw_env = env
+env = raw_env = CallBreakAEC

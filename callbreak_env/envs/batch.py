@@ -7,16 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from callbreak_env.arrays import Array, Observation
 from callbreak_env.cards import ACTIONS
+from callbreak_env.core.tables import Tables
 from callbreak_env.envs import spaces
 from callbreak_env.errors import whole_number
-from callbreak_env.kernel import batch
-from callbreak_env.kernel.observation import SIZE
-from callbreak_env.kernel.table import Array
+from callbreak_env.observations.vector import SIZE
 from callbreak_env.records import Recorder
 from callbreak_env.records.storage import PathLike
 from callbreak_env.rules import RulesLike
-from callbreak_env.tables import Observation, Tables
 
 
 class BatchStep(NamedTuple):
@@ -72,21 +71,20 @@ class BatchEnv:
         self._pool = None
 
     def _advance(self, actions: Array, illegal: Array) -> BatchStep:
-        n, tables = self.num_tables, self._tables
+        n = self.num_tables
         obs, masks = np.empty((n, SIZE), np.float32), np.empty((n, ACTIONS), np.int8)
         seats, rewards, done = np.empty(n, np.int64), np.empty((n, 4), np.float32), np.empty(n, np.bool_)
-        arrays = tables.state, actions, tables.deals, obs, masks, seats, rewards, done
+        results = obs, masks, seats, rewards, done
         if self.threads == 1:
-            batch.advance(*arrays, tables.reward, self.rules.score_scale)
+            self._tables.advance(actions, results)
         else:
-            self._advance_in_threads(arrays)
+            self._advance_in_threads(actions, results)
         return BatchStep({"observation": obs, "action_mask": masks}, seats, rewards, done, illegal)
 
-    def _advance_in_threads(self, arrays: tuple[Array, ...]) -> None:
+    def _advance_in_threads(self, actions: Array, results: tuple[Array, ...]) -> None:
         def advance(part: int) -> None:
             rows = slice(*(self.num_tables * end // self.threads for end in (part, part + 1)))
-            arguments: Any = *(array[rows] for array in arrays), self._tables.reward, self.rules.score_scale
-            batch.advance(*arguments)
+            self._tables.advance(actions, results, rows)
 
         if self._pool is None or self._pool[0] != os.getpid():  # threads do not survive a fork
             self._pool = os.getpid(), ThreadPoolExecutor(self.threads - 1)

@@ -8,19 +8,21 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from callbreak_env.arrays import Array
 from callbreak_env.bots import BotSpec
+from callbreak_env.core.game import Game
+from callbreak_env.core.seating import LEARNER
+from callbreak_env.core.tables import Tables
 from callbreak_env.envs import spaces
-from callbreak_env.envs.opponents import Lineup, Opponents
-from callbreak_env.errors import IllegalActionError, as_integer, choose, whole_number
-from callbreak_env.game import Game
-from callbreak_env.kernel.table import Array
+from callbreak_env.envs.opponents import Opponents, OpponentSeats
+from callbreak_env.errors import choose, whole_number
 from callbreak_env.records import Record, write_records
 from callbreak_env.records.storage import PathLike, prepare_to_append
 from callbreak_env.render import in_mode
 from callbreak_env.rules import RulesLike
-from callbreak_env.tables import Tables
 
 METADATA: dict[str, Any] = {"render_modes": ["ansi", "human", "rgb_array"], "render_fps": 2}
+_LONE = np.zeros(1, np.int64)
 NEEDS_RESET = "call reset() first: no match has begun, or a bot failed in the last one"
 
 
@@ -58,7 +60,7 @@ class CallBreakEnv(gymnasium.Env[Any, Any]):
         self.render_mode = render_mode and choose("render_mode", render_mode, METADATA["render_modes"])
         self.observation_space, self.action_space = space_for(observation), spaces.action_space()
         self._tables = Tables(None, rules, reward, on_illegal)
-        self._lineup = Lineup(1, opponents, seat, calls, plays)
+        self._opponents = OpponentSeats(1, opponents, seat, calls, plays)
         self._record = None if record is None else prepare_to_append(record)
         self._game: Game | None = None
         self._seat = 0
@@ -73,7 +75,7 @@ class CallBreakEnv(gymnasium.Env[Any, Any]):
 
     def set_opponents(self, opponents: Opponents) -> None:
         """Play against these from the next match on."""
-        self._lineup.set_opponents(opponents)
+        self._opponents.set_opponents(opponents)
 
     def action_masks(self) -> Array:
         """True for each legal action."""
@@ -86,32 +88,33 @@ class CallBreakEnv(gymnasium.Env[Any, Any]):
         tables = copy.copy(self._tables)  # the last match's `game` stays as it ended
         tables.reset(seed, options)
         super().reset(seed=seed)
-        self._lineup.draw(tables.state, np.ones(1, np.bool_))
-        self._tables, self._seat = tables, int(self._lineup.seats[0])
-        self._let_bots_move(Game._at(tables))
+        self._opponents.draw(tables, np.ones(1, np.bool_))
+        self._tables, self._seat = tables, int(self._opponents.seating.seats[0])
+        self._let_bots_move(Game.at(tables))
         return self._observe(False)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        game, replaced = self.game, False
-        try:
-            paid = game.step(action)
-        except IllegalActionError:
-            if game.over or as_integer(action) is None:
-                raise
-            self._tables.object_to(0, action)
-            paid, replaced = game.step(game.legal_actions()[0]), True
+        game = self.game
+        paid, replaced = game.step_or_replace(action)
         reward = paid[self._seat] + self._let_bots_move(game)
         if game.over and self._record is not None:
-            write_records(self._record, [Record.from_game(game, self._lineup.names(0))], append=True)
+            write_records(self._record, [Record.from_game(game, self._opponents.names(0))], append=True)
         obs, info = self._observe(replaced)
         return obs, reward, game.over, False, info
 
     def _let_bots_move(self, game: Game) -> float:
         """Play on to the learner's turn, and return what it earns meanwhile."""
-        state, reward = self._tables.state, 0.0
+        reward, view, numbers = 0.0, None, self._opponents.seating.bots[0].tolist()
         self._game = None  # if a bot fails, the learner must not move in its place
-        while player := self._lineup.players.get(self._lineup.in_turn(state).item()):
-            reward += game.step(player.moves(state, batched=False).item())[self._seat]
+        bots, (caller, card_player) = self._opponents.bots, self._opponents.seating.phases
+        while (seat := game.turn) is not None:
+            number = numbers[seat]
+            if number == LEARNER and caller != card_player:
+                number = caller if game.calling else card_player
+            if number == LEARNER:
+                break
+            view = self._tables.views(_LONE, view)
+            reward += game.step(bots[number].moves(self._tables, _LONE, view, False).item())[self._seat]
         self._game = game
         return reward
 
@@ -120,7 +123,7 @@ class CallBreakEnv(gymnasium.Env[Any, Any]):
             self.render()
         obs = self.game.observe(self._seat)
         info = {"action_mask": obs["action_mask"].copy(), "illegal_action": replaced, "seat": self._seat}
-        return obs if isinstance(self.observation_space, gymnasium.spaces.Dict) else obs["observation"], info
+        return obs if self.observation_space.shape is None else obs["observation"], info
 
     def render(self) -> Any:
         """The table as the learner sees it."""

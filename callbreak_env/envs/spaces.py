@@ -6,7 +6,7 @@ import numpy as np
 from gymnasium import spaces
 
 from callbreak_env.cards import ACTIONS
-from callbreak_env.kernel.observation import HIGH, LOW
+from callbreak_env.observations.vector import HIGH, LOW
 
 
 def observation_space() -> spaces.Dict:

@@ -13,19 +13,18 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
+from callbreak_env.arrays import Array
 from callbreak_env.bots import BotSpec
+from callbreak_env.core.game import Game
+from callbreak_env.core.tables import Tables
 from callbreak_env.envs import spaces
-from callbreak_env.envs.opponents import Lineup, Opponents
+from callbreak_env.envs.opponents import Opponents, OpponentSeats
 from callbreak_env.envs.single import METADATA, NEEDS_RESET, space_for
 from callbreak_env.errors import IllegalActionError, choose, whole_number
-from callbreak_env.game import Game
-from callbreak_env.kernel import batch
-from callbreak_env.kernel.table import STEPS, Array
 from callbreak_env.records import Recorder
 from callbreak_env.records.storage import PathLike
 from callbreak_env.render import in_mode
 from callbreak_env.rules import RulesLike
-from callbreak_env.tables import Tables, _card_numbers, observe
 
 Info = dict[str, Any]
 
@@ -37,17 +36,6 @@ def _autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
     except ValueError:
         names = [known.name.lower() for known in AutoresetMode]
         return AutoresetMode[choose("autoreset_mode", mode, names).upper()]
-
-
-def _options_by_table(options: Mapping[str, Any], count: int) -> list[dict[str, Any]]:
-    """`hands` and `dealer` are for every table, unless they have a leading axis of `count`."""
-    hands, dealer = _card_numbers(options.get("hands")), options.get("dealer")
-    each_hands = np.shape(np.array(hands, object))[:-2][:1] == (count,)
-    each_dealer = np.shape(np.array(dealer, object)) == (count,)
-    return [
-        {"hands": hands[row] if each_hands else hands, "dealer": dealer[row] if each_dealer else dealer}  # type: ignore[index]
-        for row in range(count)
-    ]
 
 
 class CallBreakVectorEnv(VectorEnv[Any, Any, Any]):
@@ -73,7 +61,7 @@ class CallBreakVectorEnv(VectorEnv[Any, Any, Any]):
     ) -> None:
         self.num_envs = whole_number("num_envs", num_envs, 1)
         self._tables = Tables(self.num_envs, rules, reward, on_illegal)
-        self._lineup = Lineup(self.num_envs, opponents, seat, calls, plays)
+        self._opponents = OpponentSeats(self.num_envs, opponents, seat, calls, plays)
         self.autoreset_mode = _autoreset_mode(autoreset_mode)
         self.metadata = {**copy.deepcopy(METADATA), "autoreset_mode": self.autoreset_mode}
         self.render_mode = render_mode and choose("render_mode", render_mode, METADATA["render_modes"])
@@ -81,13 +69,13 @@ class CallBreakVectorEnv(VectorEnv[Any, Any, Any]):
         self.single_action_space = spaces.action_space()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self._recorder = None if record is None else Recorder(record, self._tables, self._lineup.names)
+        self._recorder = None if record is None else Recorder(record, self._tables, self._opponents.names)
         self.rules = self._tables.rules
         self._masks: Array | None = None  # None unless every table waits for the learner, or is over
 
     def set_opponents(self, opponents: Opponents) -> None:
         """Play against these from each table's next match on."""
-        self._lineup.set_opponents(opponents)
+        self._opponents.set_opponents(opponents)
 
     def action_masks(self) -> Array:
         """True for each legal action, (num_envs, 65)."""
@@ -112,12 +100,12 @@ class CallBreakVectorEnv(VectorEnv[Any, Any, Any]):
             if chosen.shape != (self.num_envs,) or chosen.dtype != np.bool_:
                 raise ValueError(f"reset_mask must be {self.num_envs} bools, one a table")
         if seed is None and self._tables.started and not options.keys() & {"hands", "dealer"}:
-            batch.restart(self._tables.state, chosen)
+            self._tables.restart(chosen)
         else:
-            self._deal(chosen, seeds, _options_by_table(options, self.num_envs))
+            self._tables.reset_each(chosen, seeds, options)
         if chosen.all() and seeds[0] is not None:
             super().reset(seed=seeds[0])
-        self._lineup.draw(self._tables.state, chosen)
+        self._opponents.draw(self._tables, chosen)
         self._advance(np.full(self.num_envs, -1))
         return self._observe(np.zeros(self.num_envs, np.bool_), chosen)
 
@@ -131,29 +119,9 @@ class CallBreakVectorEnv(VectorEnv[Any, Any, Any]):
             raise ValueError(f"give one seed, or {self.num_envs}, one a table, not {len(seed)}")
         return [None if each is None else whole_number("seed", each, 0) for each in seed]
 
-    def _deal(self, chosen: Array, seeds: Sequence[int | None], options: list[dict[str, Any]]) -> None:
-        """Reset each chosen table as a lone one. Nothing changes unless every table's options are good."""
-        state, deals, lone = self._tables.state.copy(), self._tables.deals, Tables(None, self.rules)
-        fixed = {}
-        for row in np.flatnonzero(chosen).tolist():
-            lone.state[0], lone.started = state[row], self._tables.started
-            lone.reset(seeds[row], options[row])
-            if lone.deals.size:
-                fixed[row] = lone.deals[0]
-            lone.state["match"] = not lone.deals.size  # the kernel gives fixed deals only to match 0
-            state[row] = lone.state[0]
-        if fixed and lone.deals.shape[1] != deals.shape[1]:
-            if (~chosen & (state["match"] == 0) & (state["step"] < STEPS)).any():
-                raise ValueError(f"other tables are playing {deals.shape[1]} fixed deals: give as many hands")
-            deals = np.zeros((self.num_envs, *lone.deals.shape[1:]), np.int64)
-        for row, boards in fixed.items():
-            deals[row] = boards
-        self._tables.state, self._tables.deals, self._tables.started = state, deals, True
-
     def step(self, actions: Any) -> tuple[Any, Array, Array, Array, Info]:
         self._require_match()
-        state = self._tables.state
-        over = state["step"] == STEPS
+        over = self._tables.over
         if self.autoreset_mode is AutoresetMode.DISABLED and over.any():
             raise IllegalActionError(
                 f"table {over.argmax()}: the match is over: call reset(options={{'reset_mask': terminated}})"
@@ -162,7 +130,7 @@ class CallBreakVectorEnv(VectorEnv[Any, Any, Any]):
         if over.any():
             self._restart(over)
         rewards = self._advance(legal)
-        terminated = state["step"] == STEPS
+        terminated = self._tables.over
         final = {}
         if self.autoreset_mode is AutoresetMode.SAME_STEP and terminated.any():
             final = self._final(terminated, replaced)
@@ -173,26 +141,25 @@ class CallBreakVectorEnv(VectorEnv[Any, Any, Any]):
         return obs, rewards, terminated, np.zeros(self.num_envs, np.bool_), info | final
 
     def _restart(self, chosen: Array) -> None:
-        batch.restart(self._tables.state, chosen)
-        self._lineup.draw(self._tables.state, chosen)
+        self._tables.restart(chosen)
+        self._opponents.draw(self._tables, chosen)
 
     def _advance(self, actions: Array) -> Array:
         """Play the learner's actions, -1 for none, then the bots' up to its turn. Returns its rewards."""
-        state = self._tables.state
         self._masks = None  # if a bot fails, the learner must not move in its place
         rewards = self._play(actions)
-        while (numbers := self._lineup.in_turn(state)).max() >= 0:
+        while (numbers := self._opponents.seating.in_turn(self._tables)).max() >= 0:
             actions = np.full(self.num_envs, -1)
-            for number, player in self._lineup.players.items():
-                if (rows := np.flatnonzero(numbers == number)).size:
-                    actions[rows] = player.moves(state.take(rows), batched=True)
+            for number, bot in self._opponents.bots.items():
+                if (rows := (numbers == number).nonzero()[0]).size:
+                    actions[rows] = bot.moves(self._tables, rows, self._tables.views(rows), batched=True)
             rewards += self._play(actions)
-        return rewards[np.arange(self.num_envs), self._lineup.seats]
+        return rewards[np.arange(self.num_envs), self._opponents.seating.seats]
 
     def _play(self, actions: Array) -> Array:
         if self._recorder is not None:
             self._recorder.note(actions)
-        return self._tables.step(actions)[0]
+        return self._tables.step(actions)
 
     def _in_form(self, obs: dict[str, Array]) -> Any:
         return obs if isinstance(self.single_observation_space, gymnasium.spaces.Dict) else obs["observation"]
@@ -202,12 +169,12 @@ class CallBreakVectorEnv(VectorEnv[Any, Any, Any]):
         info = {
             "action_mask": masks.copy() if rows.all() else masks * rows[:, None],
             "illegal_action": replaced & rows,
-            "seat": self._lineup.seats * rows,
+            "seat": self._opponents.seating.seats * rows,
         }
         return info | {f"_{key}": rows.copy() for key in info}
 
     def _observe(self, replaced: Array, rows: Array) -> tuple[Any, Info]:
-        obs = observe(self._tables.state, self._lineup.seats)
+        obs = self._tables.observe(self._opponents.seating.seats)
         self._masks = obs["action_mask"].view(np.bool_).copy()
         if self.render_mode == "human":
             self.render()
@@ -216,7 +183,7 @@ class CallBreakVectorEnv(VectorEnv[Any, Any, Any]):
     def _final(self, ended: Array, replaced: Array) -> Info:
         """What a same-step reset reports of the matches that ended."""
         rows = np.flatnonzero(ended)
-        vectors, masks = observe(self._tables.state.take(rows), self._lineup.seats[rows]).values()
+        vectors, masks = self._tables.take(rows).observe(self._opponents.seating.seats[rows]).values()
         final_obs = np.full(self.num_envs, None)
         for row, vector, mask in zip(rows.tolist(), vectors, masks, strict=True):
             final_obs[row] = self._in_form({"observation": vector, "action_mask": mask})
@@ -234,9 +201,4 @@ class CallBreakVectorEnv(VectorEnv[Any, Any, Any]):
         return tuple(in_mode(self.render_mode, partial(self._subject, row)) for row in range(self.num_envs))
 
     def _subject(self, row: int) -> tuple[Game, int]:
-        lone = Tables(None, self.rules)
-        lone.state[0] = self._tables.state[row]
-        game = Game._at(lone)
-        if lone.state["step"][0] == STEPS:
-            game._turn = None
-        return game, int(self._lineup.seats[row])
+        return Game.at(self._tables.take([row])), int(self._opponents.seating.seats[row])

@@ -13,17 +13,23 @@ import numpy as np
 import pyspiel
 from open_spiel.python.algorithms import ismcts, mcts
 
-from callbreak_env.bots.base import views_in_turn
 from callbreak_env.bots.custom import FunctionBot
-from callbreak_env.cards import ACTIONS, CALL_ZERO, CARDS, action_name, card_name, card_names, members
+from callbreak_env.cards import (
+    ACTIONS,
+    CARDS,
+    STEPS,
+    action_name,
+    card_name,
+    card_names,
+)
+from callbreak_env.core.game import Game
+from callbreak_env.core.rows import Views
+from callbreak_env.core.tables import REWARDS
+from callbreak_env.core.view import View
 from callbreak_env.errors import IllegalActionError, choose, whole_number
-from callbreak_env.game import Game
-from callbreak_env.kernel.batch import REWARDS
-from callbreak_env.kernel.observation import SIZE
-from callbreak_env.kernel.table import CALLS, STEPS
+from callbreak_env.observations.vector import SIZE
 from callbreak_env.render import as_text
 from callbreak_env.rules import Rules, RulesLike, as_rules, most_rounds
-from callbreak_env.view import View
 
 __all__ = ["NAME", "ISMCTSBot", "load_game"]
 
@@ -128,7 +134,7 @@ class CallBreakState(pyspiel.State):  # type: ignore[misc]
                 raise IllegalActionError(f"{action} is not a card left to deal: pick from chance_outcomes()")
             self._dealt.append(action)
             if len(self._dealt) == CARDS:
-                self._match._table["hand"] = (1 << np.reshape(self._dealt, (4, 13))).sum(axis=1)
+                self._match.deal(np.reshape(self._dealt, (4, 13)))
         else:
             self._match.step(action)
             if self.move_number() % _ROUND == 0 and not self._match.over:
@@ -161,7 +167,7 @@ class CallBreakState(pyspiel.State):  # type: ignore[misc]
             latest[own] = self._dealt[own]
         return _replay(self.get_game(), history[: len(history) - len(latest)] + latest)
 
-    def _known_to(self, player: int) -> str:
+    def known_to(self, player: int) -> str:
         """All that `player` has seen. The play of a finished round shows how it was dealt."""
         if self._match is None:
             return f"seat {player}"
@@ -198,16 +204,14 @@ class _Observer:
 
     def string_from(self, state: CallBreakState, player: int) -> str:
         if self._recall:
-            return state._known_to(player)
+            return state.known_to(player)
         return as_text(state.match, player) if state.match else "Dealing"
 
 
 def _round_so_far(match: Game) -> list[int]:
     """The chance outcomes and actions that lead from the start of a round to `match`."""
-    table = match._table
-    deal = [card for hand in table["hand"] | table["played"] for card in members(hand)]
-    calls = table["calls"][(table["opener"] + np.arange(CALLS) * table["direction"]) % 4]
-    return deal + [*(CALL_ZERO + calls).tolist(), *table["cards"].tolist()][: table["step"]]
+    _, deals, actions = match.moves_so_far()
+    return [card for hand in deals[-1] for card in sorted(hand)] + list(actions[-1])
 
 
 def _replay(game: CallBreakGame, history: Iterable[int]) -> CallBreakState:
@@ -234,7 +238,7 @@ class ISMCTSBot(FunctionBot):
         self.seed, self.exploration = whole_number("seed", seed, 0), exploration
 
     def _search(self, obs: Mapping[str, Any]) -> int:
-        views_in_turn(obs)
+        Views.from_observation(obs)  # refuses a seat that is not in turn
         view = View.from_observation(obs)
         position = zlib.crc32(view.observation()["observation"].tobytes())
         rng = np.random.RandomState(np.random.MT19937([self.seed, position]))

@@ -22,7 +22,9 @@ def local_ray(**options: Any) -> Iterator[None]:
         undo.callback(os.environ.clear)
         os.environ.update(quiet)
         import ray
-        from ray._private import ray_constants  # once Ray is imported, no public setting reaches the switch
+
+        # Once Ray is imported, no public setting reaches the switch.
+        from ray._private import ray_constants  # noqa: PLC2701
 
         undo.callback(setattr, ray_constants, "ENABLE_RAY_CLUSTER", ray_constants.ENABLE_RAY_CLUSTER)
         ray_constants.ENABLE_RAY_CLUSTER = False

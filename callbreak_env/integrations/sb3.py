@@ -8,8 +8,8 @@ import numpy as np
 from sb3_contrib.common.maskable.distributions import make_masked_proba_distribution
 from stable_baselines3.common.vec_env import VecEnv
 
+from callbreak_env.arrays import Array
 from callbreak_env.envs.vector import CallBreakVectorEnv
-from callbreak_env.kernel.table import Array
 
 Indices = int | Sequence[int] | None
 

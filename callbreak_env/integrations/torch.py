@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from callbreak_env.kernel.observation import SIZE
+from callbreak_env.observations.vector import SIZE
 
 _RULED_OUT = -1e8  # finite, so that entropy and gradients are too, even with one legal action or none
 

@@ -1,15 +1,10 @@
 """The kernel's entry points: each runs over an array of tables, and writes into arrays that it is given."""
 
-import numpy as np
-
-from callbreak_env.cards import CALL_ZERO
+from callbreak_env.arrays import Array
+from callbreak_env.cards import CALL_ZERO, CALLS, STEPS
 from callbreak_env.kernel.bits import branch, lowest, size
 from callbreak_env.kernel.compiler import jit
-from callbreak_env.kernel.observation import observe
 from callbreak_env.kernel.table import (
-    CALLS,
-    STEPS,
-    Array,
     Table,
     finish_round,
     is_legal,
@@ -19,6 +14,7 @@ from callbreak_env.kernel.table import (
     play,
     score,
     start_match,
+    visible_call,
 )
 
 REWARDS = ("score", "margin", "win")
@@ -42,10 +38,10 @@ def start(tables: Array, dealers: Array, deals: Array) -> None:
 
 
 @jit
-def set_keys(tables: Array, key: int) -> None:
-    """Give each table a stream of deals of its own."""
+def set_keys(tables: Array, key: int, streams: Array) -> None:
+    """Give each table the stream of deals that has its number in `streams`."""
     for row in range(len(tables)):
-        tables[row].key = branch(key, row)
+        tables[row].key = branch(key, streams[row])
 
 
 @jit
@@ -56,20 +52,17 @@ def next_keys(tables: Array) -> None:
 
 
 @jit
-def replace_illegal(tables: Array, actions: Array, replaced: Array) -> int:
-    """Put the lowest legal action in place of each illegal one. Returns how many there were."""
-    count = 0
+def replace_illegal(tables: Array, actions: Array, replaced: Array) -> None:
+    """Put the lowest legal action in place of each illegal one."""
     for row in range(len(tables)):
         table = tables[row]
         replaced[row] = illegal = not is_legal(table, actions[row])
         if illegal:
             actions[row] = CALL_ZERO + 1 if table.step < CALLS else lowest(legal_cards(table))
-            count += 1
-    return count
 
 
 @jit
-def _pay(table: Table, deals: Array, reward: int, scale: int, rewards: Array, row: int) -> bool:
+def pay(table: Table, deals: Array, reward: int, scale: int, rewards: Array, row: int) -> bool:
     """Close a round that has been played out. True if it ends the match."""
     for seat in range(4):
         if reward == SCORE:
@@ -96,7 +89,7 @@ def step(
         if actions[row] >= 0:
             play(table, actions[row])
             if table.step == STEPS:
-                done[row] = _pay(table, deals, reward, scale, rewards, row)
+                done[row] = pay(table, deals, reward, scale, rewards, row)
 
 
 @jit
@@ -112,7 +105,7 @@ def step_one(tables: Array, action: int) -> int:
 
 
 @jit
-def _next_match(table: Table) -> None:
+def next_match(table: Table) -> None:
     table.key = branch(table.key, -1)
     table.match += 1
     start_match(table, -1)
@@ -123,43 +116,23 @@ def restart(tables: Array, chosen: Array) -> None:
     """Begin the next match at the chosen tables, with the deals that a reset without a seed would give."""
     for row in range(len(tables)):
         if chosen[row]:
-            _next_match(tables[row])
+            next_match(tables[row])
 
 
 @jit
-def advance(
-    tables: Array,
-    actions: Array,
-    deals: Array,
-    obs: Array,
-    masks: Array,
-    seats: Array,
-    rewards: Array,
-    done: Array,
-    reward: int,
-    scale: int,
-) -> None:
-    """`step`, `restart` and `observe_all` for the seat in turn, in one pass over memory."""
+def play_all(tables: Array, actions: Array) -> None:
+    """Play a checked action at each table, and leave a finished round as it ends."""
     for row in range(len(tables)):
-        table = tables[row]
+        play(tables[row], actions[row])
+
+
+@jit
+def copy_views(tables: Array, rows: Array, views: Array) -> None:
+    """Copy `tables[rows]`, without the hands, calls and later deals that the seat in turn cannot see."""
+    for n in range(len(rows)):
+        views[n] = tables[rows[n]]
+        view = views[n]
+        view.key = 0
         for seat in range(4):
-            rewards[row, seat] = 0
-        if actions[row] >= 0:
-            play(table, actions[row])
-        done[row] = table.step == STEPS and _pay(table, deals, reward, scale, rewards, row)
-        if done[row]:
-            _next_match(table)
-        seats[row] = table.turn
-        observe(table, table.turn, obs, masks, row)
-
-
-@jit
-def observe_all(tables: Array, seats: Array, obs: Array, masks: Array) -> None:
-    for row in range(len(tables)):
-        observe(tables[row], seats[row], obs, masks, row)
-
-
-@jit
-def observe_one(tables: Array, seat: int, obs: Array, mask: Array) -> None:
-    # Before numba 0.68, `obs[None]` is not known to be contiguous, which `spread` needs.
-    observe(tables[0], seat, np.expand_dims(obs, 0), np.expand_dims(mask, 0), 0)
+            view.hand[seat] *= seat == view.turn
+            view.calls[seat] = visible_call(view, view.turn, seat)

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any, cast
 
 import numpy as np
+from llvmlite import ir
 from numba import types
-from numba.core.cgutils import false_bit
 from numba.extending import intrinsic
 
 from callbreak_env.kernel.compiler import jit
@@ -15,6 +15,7 @@ CLUBS = (1 << 13) - 1
 SPADES = CLUBS << 13 * SPADE
 DECK = (1 << 52) - 1
 STRIDE = 0x1E3779B97F4A7C15  # odd, so a stream that adds it visits every state
+_FALSE = ir.IntType(1)(0)
 
 
 def _instruction(build: Callable[[Any, Any], Any]) -> Callable[[int], int]:
@@ -27,8 +28,8 @@ def _instruction(build: Callable[[Any, Any], Any]) -> Callable[[int], int]:
 
 
 size = _instruction(lambda builder, cards: builder.ctpop(cards))
-lowest = _instruction(lambda builder, cards: builder.cttz(cards, false_bit))
-highest = _instruction(lambda builder, cards: builder.sub(cards.type(63), builder.ctlz(cards, false_bit)))
+lowest = _instruction(lambda builder, cards: builder.cttz(cards, _FALSE))
+highest = _instruction(lambda builder, cards: builder.sub(cards.type(63), builder.ctlz(cards, _FALSE)))
 
 
 def _pick(_context: Any, _condition: Any, _yes: Any, _no: Any) -> Any:

@@ -5,6 +5,8 @@ import functools
 import hashlib
 import os
 import pickle
+import re
+import sys
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -14,21 +16,25 @@ import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 
 F = TypeVar("F", bound=Callable[..., Any])
-_KERNEL = Path(__file__).parent
+_IMPORT = re.compile(r"^from ([\w.]+) import (.*)", re.MULTILINE)
 
 
 @functools.cache
-def _fingerprint(folder: Path) -> str:
-    """A hash of every source that a function compiled in `folder` may have built into it."""
-    package = _KERNEL.parent
-    sources = {*_KERNEL.glob("*.py"), package / "cards.py", package / "rules.py"}
-    if folder != _KERNEL:
-        nearby = [*package.glob("policy/*.py"), *package.glob("bots/*.py"), *folder.glob("*.py")]
-        sources.update(path for path in nearby if b"@jit" in path.read_bytes())
-    digest = hashlib.sha256(os.environ.get("NUMBA_BOUNDSCHECK", "").encode())
-    for path in sorted(sources):
-        digest.update(path.read_bytes())
-    return digest.hexdigest()
+def _sources(module: str) -> frozenset[str]:
+    """The text of a module, and of all that it takes from this project by `from ... import`, at any depth."""
+    text = Path(sys.modules[module].__file__ or "").read_text("utf-8")
+    ours, imported = {name.partition(".")[0] for name in (module, __name__)}, set[str]()
+    for source, names in _IMPORT.findall(text):
+        if source.partition(".")[0] in ours:
+            imported |= {source, *(f"{source}.{name}" for name in names.split(", "))}
+    return frozenset([text]).union(*map(_sources, imported & sys.modules.keys()))
+
+
+@functools.cache
+def _fingerprint(module: str) -> str:
+    """A hash of every source that a function compiled in `module` may have built into it."""
+    parts = [os.environ.get("NUMBA_BOUNDSCHECK", ""), *sorted(_sources(module))]
+    return hashlib.sha256("".join(parts).encode()).hexdigest()
 
 
 class _SealedFiles(IndexDataCacheFile):  # type: ignore[misc]
@@ -48,11 +54,12 @@ class _SealedFiles(IndexDataCacheFile):  # type: ignore[misc]
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]
-    """numba's own cache watches only the function's file, and trusts whatever it finds on disk."""
+    """numba's own cache watches only the function's file, and trusts whatever it finds on disk.
+    It has no public way to recover from a damaged file, so this and `_SealedFiles` extend its classes."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        stamp = _fingerprint(Path(function.__code__.co_filename).parent)
+        stamp = _fingerprint(function.__module__)
         self._cache_file = _SealedFiles(self._cache_path, self._impl.filename_base, stamp)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
@@ -84,5 +91,5 @@ def _compile(function: F, inline: bool) -> F:
     )
     if not numba.config.DISABLE_JIT:
         with contextlib.suppress(RuntimeError, OSError):  # no folder is writable
-            compiled._cache = _Cache(function)
+            compiled._cache = _Cache(function)  # noqa: SLF001
     return cast(F, compiled)

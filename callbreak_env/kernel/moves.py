@@ -1,8 +1,10 @@
 """What a player can work out about its own moves, for bots and networks alike."""
 
+from callbreak_env.arrays import Array
+from callbreak_env.cards import CALL_ZERO, CALLS
 from callbreak_env.kernel.bits import SPADE, SPADES, below, highest, lowest, suit_cards
 from callbreak_env.kernel.compiler import jit
-from callbreak_env.kernel.table import CALLS, Table, legal_cards, seat_after, unseen
+from callbreak_env.kernel.table import Table, legal_cards, seat_after, unseen
 
 
 @jit
@@ -40,3 +42,22 @@ def ruffers_behind(table: Table, suit: int) -> int:
         cards = may_hold(table, places)
         count += suit != SPADE and cards & suit_cards(suit) == 0 and cards & SPADES != 0
     return count
+
+
+@jit
+def list_options(tables: Array, actions: Array, counts: Array) -> None:
+    """Write the distinct actions at each table, in rising order and then -1, and how many there are."""
+    for row in range(len(tables)):
+        table, count = tables[row], 0
+        if table.step < CALLS:
+            for count in range(1, table.max_call + 1):
+                actions[row, count - 1] = CALL_ZERO + count
+        else:
+            cards = distinct_cards(table)
+            while cards:
+                actions[row, count] = lowest(cards)
+                count += 1
+                cards &= cards - 1
+        counts[row] = count
+        for spare in range(count, actions.shape[1]):
+            actions[row, spare] = -1

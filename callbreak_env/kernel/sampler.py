@@ -10,9 +10,11 @@ import math
 
 import numpy as np
 
+from callbreak_env.arrays import Array
+from callbreak_env.cards import CALLS
 from callbreak_env.kernel.bits import DECK, branch, draw, fraction, size, suit_cards
 from callbreak_env.kernel.compiler import jit
-from callbreak_env.kernel.table import CALLS, Array, Table, seat_after, unseen
+from callbreak_env.kernel.table import Table, seat_after, unseen
 
 _WAYS = np.array([[math.comb(n, k) for k in range(40)] for n in range(40)], np.float64)
 

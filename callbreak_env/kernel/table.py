@@ -3,12 +3,11 @@
 A round is 56 steps: four calls, then 52 cards. Scores are whole tenths, so ties are exact.
 """
 
-from typing import Annotated, Any, Protocol, TypeAlias
+from typing import Annotated, Protocol, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-from callbreak_env.cards import CALL_ZERO, CARDS
+from callbreak_env.cards import CALL_ZERO, CALLS, CARDS
 from callbreak_env.kernel.bits import (
     DECK,
     SPADE,
@@ -24,10 +23,6 @@ from callbreak_env.kernel.bits import (
 from callbreak_env.kernel.compiler import inlined, jit
 from callbreak_env.rules import MAX_EXTRA_ROUNDS
 
-CALLS = 4
-STEPS = CALLS + CARDS
-
-Array: TypeAlias = NDArray[Any]
 _Number: TypeAlias = Annotated[int, "i8", ()]
 _BySeat: TypeAlias = Annotated[list[int], "i8", 4]
 _ByPlay: TypeAlias = Annotated[list[int], "i1", CARDS]
@@ -94,17 +89,30 @@ def visible_call(table: Table, viewer: int, seat: int) -> int:
 
 
 @jit
+def follow_suit(table: Table, cards: int) -> int:
+    """Each rule of play narrows the cards on offer, unless it would leave none."""
+    following = cards & suit_cards(table.led)
+    return pick(following != 0, following, cards)
+
+
+@jit
+def play_trump(table: Table, cards: int) -> int:
+    trumps = pick(table.must_trump != 0, cards & SPADES, 0)
+    return pick(trumps != 0, trumps, cards)
+
+
+@jit
+def take_lead(table: Table, cards: int) -> int:
+    forced = pick(cards & suit_cards(table.led) != 0, table.must_beat, table.must_win)
+    winners = pick(forced != 0, cards & stronger(table.best), 0)
+    return pick(winners != 0, winners, cards)
+
+
+@jit
 def legal_cards(table: Table) -> int:
     """What the seat in turn may play, once the calls are in."""
     cards = table.hand[table.turn]
-    if not table.trick:
-        return cards
-    following = cards & suit_cards(table.led)
-    trumps = pick(table.must_trump != 0, cards & SPADES, 0)
-    cards = pick(following != 0, following, pick(trumps != 0, trumps, cards))
-    forced = pick(following != 0, table.must_beat, table.must_win)
-    winners = pick(forced != 0, cards & stronger(table.best), 0)
-    return pick(winners != 0, winners, cards)
+    return take_lead(table, play_trump(table, follow_suit(table, cards))) if table.trick else cards
 
 
 @jit

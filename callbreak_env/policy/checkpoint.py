@@ -9,11 +9,12 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
+from callbreak_env.arrays import Array
 from callbreak_env.errors import whole_number
 from callbreak_env.files import write_atomically
-from callbreak_env.kernel.table import Array
-from callbreak_env.policy import inputs
-from callbreak_env.policy.network import Architecture, Network
+from callbreak_env.policy.encoders import ENCODERS, LATEST, Encoder
+from callbreak_env.policy.network import Architecture
+from callbreak_env.policy.policy import Policy
 
 VERSION = 1
 BEST = "best.safetensors"  # the checkpoint that a run's folder stands for
@@ -32,13 +33,18 @@ class Checkpoint:
     architecture: Architecture
     weights: dict[str, Array]  # the policy's layers, and perhaps `critic.*` to go on training from
     about: dict[str, Any] = field(default_factory=dict)  # rules, config, seed, cost and results
+    encoder: Encoder = LATEST
 
-    def network(self) -> Network:
-        return Network(self.architecture, self.weights)
+    def policy(self) -> Policy:
+        return Policy(self.architecture, self.weights, self.encoder)
 
     def save(self, path: Path) -> None:
         """Write the weights as float16, whole or not at all."""
-        header = {"version": VERSION, "inputs": inputs.VERSION, "architecture": asdict(self.architecture)}
+        header = {
+            "version": VERSION,
+            "inputs": self.encoder.version,
+            "architecture": asdict(self.architecture),
+        }
         halves = {name: array.astype(np.float16) for name, array in self.weights.items()}
         write_atomically(path, safetensors.numpy.save(halves, {_KEY: json.dumps({**self.about, **header})}))
 
@@ -62,11 +68,11 @@ class Checkpoint:
             about = json.loads(text or "")
             versions = {
                 "format": (about.pop("version"), VERSION),
-                "input": (about.pop("inputs"), inputs.VERSION),
+                "input": (about.pop("inputs"), LATEST.version),
             }
             newer = [f"{kind} version {found}" for kind, (found, known) in versions.items() if found > known]
             if not newer:
-                sizes = about.pop("architecture")
+                sizes, encoder = about.pop("architecture"), ENCODERS[versions["input"][0]]
                 architecture = Architecture(**{key: whole_number(key, sizes[key], 0, 65536) for key in sizes})
         except (ValueError, KeyError, TypeError, AttributeError):
             raise ValueError(
@@ -76,7 +82,7 @@ class Checkpoint:
             raise ValueError(
                 f"{path} has {newer[0]}, which is newer than this release: upgrade callbreak-env"
             )
-        for layer, shape in architecture.layers().items():
+        for layer, shape in architecture.layers(encoder).items():
             for name, wanted in ((f"{layer}.weight", shape), (f"{layer}.bias", shape[:1])):
                 if (
                     name not in weights
@@ -86,4 +92,4 @@ class Checkpoint:
                     raise ValueError(
                         f"{path} is damaged: {name} should be {wanted} finite numbers. Copy it again"
                     )
-        return cls(architecture, weights, about)
+        return cls(architecture, weights, about, encoder)

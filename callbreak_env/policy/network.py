@@ -12,10 +12,11 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from callbreak_env.cards import CALL_ZERO
+from callbreak_env.arrays import Array
+from callbreak_env.cards import CALL_ZERO, OPTIONS
 from callbreak_env.kernel.compiler import jit
-from callbreak_env.kernel.table import Array, score
-from callbreak_env.policy.inputs import MOVE, OPTIONS, POSITION, Inputs
+from callbreak_env.kernel.table import score
+from callbreak_env.policy.encoders import LATEST, Encoder, Inputs
 
 OUTCOMES = 14  # 0 to 13 tricks
 CALL_TEMPERATURE = 0.3
@@ -33,19 +34,20 @@ class Architecture:
     depth: int  # residual layers
     scorer: int  # width of the card scorer
 
-    def layers(self) -> dict[str, tuple[int, int]]:
+    def layers(self, encoder: Encoder = LATEST) -> dict[str, tuple[int, int]]:
         """Each layer's outputs and inputs. It is stored as `<name>.weight` and `<name>.bias`."""
         return {
-            "stem": (self.width, POSITION),
+            "stem": (self.width, encoder.position_size),
             **{f"trunk.{n}": (self.width, self.width) for n in range(self.depth)},
             "heads": (OUTCOMES + OPTIONS + self.scorer, self.width),  # forecast, call corrections, context
-            "move": (self.scorer, MOVE),
+            "move": (self.scorer, encoder.move_size),
             "mix": (self.scorer, self.scorer),
             "logit": (1, self.scorer),
         }
 
 
 class Outputs(NamedTuple):
+    actions: Array  # (N, OPTIONS) the action of each option, or -1
     logits: Array  # (N, OPTIONS)
     forecast: Array  # (N, OUTCOMES) the chances of winning that many more tricks
 
@@ -110,4 +112,4 @@ class Network:
         logits.ravel()[inputs.slots] = (
             self._layer("mix", moves) @ self.weights["logit"][:, 0] + self.biases["logit"]
         )
-        return Outputs(logits, forecast)
+        return Outputs(inputs.actions, logits, forecast)

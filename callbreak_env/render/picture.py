@@ -3,9 +3,9 @@
 import numpy as np
 from PIL import Image, ImageDraw
 
+from callbreak_env.arrays import Array
+from callbreak_env.core.game import Game
 from callbreak_env.errors import whole_number
-from callbreak_env.game import Game
-from callbreak_env.kernel.table import Array
 from callbreak_env.render.sprites import CARD_HEIGHT, CARD_WIDTH, card_sprite, font
 from callbreak_env.render.text import call_text, round_text, winners_text
 
@@ -30,12 +30,12 @@ def draw_table(game: Game, viewer: int | None) -> Array:
     trick = game.trick or (game.tricks[-1] if game.tricks else ())
     for seat, card in trick:
         x, y = _PLAYED[(seat - bottom) % 4]
-        if seat == game._table["winner"]:
+        if seat == game.trick_winner:
             right, down = CARD_WIDTH // 2 + 3, CARD_HEIGHT // 2 + 3
             pen.rounded_rectangle((x - right, y - down, x + right - 1, y + down - 1), 7, GOLD)
         _put(image, card_sprite(card), x, y)
     if len(trick) == 4:
-        caption = f"Trick to seat {game._table['winner']}"
+        caption = f"Trick to seat {game.trick_winner}"
         caption = f"Match {winners_text(game).lower()}" if game.over else caption
         pen.text((448, 387), caption, GOLD, font(15), "mm")
     elif game.calling:

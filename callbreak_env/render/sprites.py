@@ -5,8 +5,8 @@ import functools
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from callbreak_env.arrays import Array
 from callbreak_env.cards import RANKS
-from callbreak_env.kernel.table import Array
 
 CARD_WIDTH, CARD_HEIGHT = 54, 76
 _ZOOM = 4  # shapes are drawn large and then shrunk, for smooth edges

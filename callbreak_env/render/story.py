@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from callbreak_env.cards import CALL_ZERO, CARDS, card_name
-from callbreak_env.game import Game
-from callbreak_env.kernel.table import STEPS
+from callbreak_env.cards import CALL_ZERO, CARDS, STEPS, card_name
+from callbreak_env.core.game import Game
 from callbreak_env.records import Record
 from callbreak_env.render.text import (
     as_text,

@@ -12,8 +12,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import EngFormatter
-from numpy.typing import NDArray
 
+from callbreak_env.arrays import Array
 from callbreak_env.errors import choose
 from callbreak_env.files import read_text
 from callbreak_env.records.storage import PathLike
@@ -53,10 +53,10 @@ def _numbers(line: str) -> dict[str, float]:
 
 
 class Curve(NamedTuple):
-    x: NDArray[np.float64]
-    y: NDArray[np.float64]
-    low: NDArray[np.float64]  # the edges of its band
-    high: NDArray[np.float64]
+    x: Array
+    y: Array
+    low: Array  # the edges of its band
+    high: Array
     colour: str
 
 

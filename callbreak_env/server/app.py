@@ -10,12 +10,12 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.cors import CORSMiddleware
 
 from callbreak_env.advice import Advice
+from callbreak_env.bots.protocol import CARD_NAMES
 from callbreak_env.cards import CALL_ZERO
 from callbreak_env.errors import IllegalActionError, choose
-from callbreak_env.protocol import CARD_NAMES
 from callbreak_env.rules import Rules
 from callbreak_env.server.bodies import REFUSALS, JsonRoute, refuse_invalid, refuse_unreadable, reply
-from callbreak_env.server.players import DEFAULT, Player
+from callbreak_env.server.players import DEFAULT, ServedBot
 from callbreak_env.server.schemas import AdviceRequest, Answer, Bots
 from callbreak_env.server.tournament import BidRequest, PlayRequest
 
@@ -24,7 +24,7 @@ _MEDIA_TYPES = {"js": "text/javascript", "mjs": "text/javascript", "webmanifest"
 
 
 def create_app(
-    players: Mapping[str, Player], rules: Rules, origins: Sequence[str], site: Mapping[str, bytes]
+    players: Mapping[str, ServedBot], rules: Rules, origins: Sequence[str], site: Mapping[str, bytes]
 ) -> FastAPI:
     app = FastAPI(
         title="Call Break bots", version=version("callbreak-env"), redoc_url=None, strict_content_type=False
@@ -36,10 +36,10 @@ def create_app(
 
     async def move(asked: BidRequest) -> Response:
         try:
-            table = asked.table(in_turn_order)
+            view = asked.view(in_turn_order)
         except ValueError as error:
             return reply({"detail": str(error)}, 422)
-        action = await players[DEFAULT].move(table, asked.seconds())
+        action = await players[DEFAULT].move(view, asked.seconds())
         return reply({"value": action - CALL_ZERO if action > CALL_ZERO else CARD_NAMES[action]})
 
     @app.get("/hi", response_model=Answer, tags=["tournament"])
@@ -62,10 +62,10 @@ def create_app(
         """A bot's action, the legal actions, the policy's probability for each, and the chances of ending
         the round with 0 to 13 tricks."""
         try:
-            player, table = players[choose("bot", asked.bot, players)], asked.table(rules)
+            player, view = players[choose("bot", asked.bot, players)], asked.view(rules)
         except (ValueError, RecursionError) as error:  # `rules` may be nested too deeply to quote
             return reply({"detail": str(error)}, 422)
-        return reply(vars(await player.advice(table)))
+        return reply(vars(await player.advice(view)))
 
     @app.get("/v1/bots", tags=["advice"])
     async def bots() -> Bots:

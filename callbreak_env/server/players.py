@@ -6,13 +6,14 @@ import time
 from collections.abc import Iterable
 from concurrent.futures import Executor, ThreadPoolExecutor
 
-from callbreak_env.advice import Advice, advice_at, move_of, read_position, with_personality
-from callbreak_env.bots import Bot, make_bot
-from callbreak_env.bots.base import TableBot
-from callbreak_env.bots.lookup import LEVELS, PERSONALITIES
+from callbreak_env.advice import Advice, advice_at
+from callbreak_env.bots import Bot, ask, make_bot
+from callbreak_env.bots.asking import is_built_in, is_timed
+from callbreak_env.bots.lookup import LEVELS, PERSONALITIES, with_personality
 from callbreak_env.bots.neural import NeuralBot
 from callbreak_env.bots.rule_based import RandomBot, RuleBot
-from callbreak_env.kernel.table import Array
+from callbreak_env.core.position import read_position
+from callbreak_env.core.rows import Views
 
 DEFAULT = "default"
 SEARCHES = 2  # that a bot runs at once: more would crowd the other requests out of the GIL
@@ -29,43 +30,41 @@ _WARM_UPS = (
 )
 
 
-class Player:
+class ServedBot:
     """A bot that may be slow runs in `threads`, which are its own unless given."""
 
     def __init__(self, bot: Bot, threads: Executor | None = None) -> None:
         self.bot = bot
         # A user's own bot may not expect threads, so it gets one request at a time.
-        self.threads = threads or ThreadPoolExecutor(SEARCHES if isinstance(bot, TableBot) else 1)
+        self.threads = threads or ThreadPoolExecutor(SEARCHES if is_built_in(bot) else 1)
 
-    async def move(self, table: Array, seconds: float) -> int:
+    async def move(self, view: Views, seconds: float) -> int:
         if type(self.bot) in _QUICK:
-            return move_of(self.bot, table)
+            return int(ask(self.bot, view)[0])
         deadline = time.monotonic() + seconds
-        queued = self.threads.submit(self._move_by, table, deadline)
+        queued = self.threads.submit(self._move_by, view, deadline)
         answer = asyncio.wrap_future(queued)
-        if hasattr(self.bot, "decide_within"):
+        if is_timed(self.bot):
             await asyncio.wait([answer], timeout=seconds)
             if queued.cancel():  # no thread came free in time, so it answers without a search
-                return self._move_by(table, 0.0)
+                return self._move_by(view, 0.0)
         return await answer
 
-    async def advice(self, table: Array) -> Advice:
+    async def advice(self, view: Views) -> Advice:
         if type(self.bot) in _QUICK:
-            return advice_at(table, self.bot)
-        return await asyncio.wrap_future(self.threads.submit(advice_at, table, self.bot))
+            return advice_at(view, self.bot)
+        return await asyncio.wrap_future(self.threads.submit(advice_at, view, self.bot))
 
     def warm_up(self) -> None:
         """Compile or load all that the bot runs, so that no request waits for it."""
-        if isinstance(self.bot, TableBot):
+        if is_built_in(self.bot):
             for hand, calls, played in _WARM_UPS:
-                table = read_position(hand, 0, 0, calls, played, [0] * 4, 1, None)
-                advice_at(table, self.bot)
-                self._move_by(table, time.monotonic() + 0.01)
+                view = read_position(hand, 0, 0, calls, played, [0] * 4, 1, None)
+                advice_at(view, self.bot)
+                self._move_by(view, time.monotonic() + 0.01)
 
-    def _move_by(self, table: Array, deadline: float) -> int:
-        if hasattr(self.bot, "decide_within"):
-            return int(self.bot.decide_within(table, max(deadline - time.monotonic(), 0.0))[0])
-        return move_of(self.bot, table)
+    def _move_by(self, view: Views, deadline: float) -> int:
+        return int(ask(self.bot, view, batched=False, seconds=max(deadline - time.monotonic(), 0.0))[0])
 
 
 def _named(offer: str) -> tuple[str, str]:
@@ -80,16 +79,16 @@ def _named(offer: str) -> tuple[str, str]:
     return name, offer.partition("=")[2]
 
 
-def load_players(default: str, offers: Iterable[str], seed: int | None = None) -> dict[str, Player]:
+def load_players(default: str, offers: Iterable[str], seed: int | None = None) -> dict[str, ServedBot]:
     """The players by the names that a request may use. A built-in bot brings its personalities."""
-    players: dict[str, Player] = {}
+    players: dict[str, ServedBot] = {}
     for name, spec in [(DEFAULT, default), *map(_named, offers)]:
-        styles = {name: Player(make_bot(spec, seed))}
+        styles = {name: ServedBot(make_bot(spec, seed))}
         styles[name].warm_up()
-        if isinstance(styles[name].bot, TableBot) and ":" not in name:
+        if is_built_in(styles[name].bot) and ":" not in name:
             for personality in PERSONALITIES:
                 key = personality if name == DEFAULT else f"{name}:{personality}"
-                styles[key] = Player(
+                styles[key] = ServedBot(
                     make_bot(with_personality(spec, personality), seed), styles[name].threads
                 )
         for taken in styles.keys() & players.keys():

@@ -4,8 +4,8 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from callbreak_env.advice import read_position
-from callbreak_env.kernel.table import Array
+from callbreak_env.core.position import read_position
+from callbreak_env.core.rows import Views
 from callbreak_env.rules import Rules
 
 _EXAMPLE: dict[str, Any] = {
@@ -49,7 +49,7 @@ class AdviceRequest(BaseModel):
     )
     bot: str = Field("default", description="One of the names that GET /v1/bots lists")
 
-    def table(self, rules: Rules) -> Array:
+    def view(self, rules: Rules) -> Views:
         asked = rules if self.rules is None else self.rules
         return read_position(
             self.hand, self.seat, self.opener, self.calls, self.played, self.totals, self.round, asked

@@ -4,9 +4,9 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from callbreak_env.kernel.table import Array
-from callbreak_env.position import MAX_TOTAL, Position
-from callbreak_env.protocol import CARD_NAMES, CARD_NUMBERS, ROUND_MS
+from callbreak_env.bots.protocol import CARD_NAMES, CARD_NUMBERS, ROUND_MS
+from callbreak_env.core.position import MAX_TOTAL, Position
+from callbreak_env.core.rows import Views
 from callbreak_env.rules import Rules
 
 RESERVE_MS = 100  # of a round's time, kept back for a stall
@@ -27,7 +27,7 @@ def _example(cards: str, calls: tuple[int, ...], won: tuple[int, ...], **more: A
     return ConfigDict(json_schema_extra={"examples": [{**body, "context": {"round": 1, "players": players}}]})
 
 
-class Standing(BaseModel):
+class PlayerState(BaseModel):
     totalPoints: float = Field(ge=-MAX_TOTAL, le=MAX_TOTAL, description="From earlier rounds")
     bid: int = Field(ge=0, le=13, description="0 until made")
     won: int = Field(0, ge=0, le=13)
@@ -35,7 +35,7 @@ class Standing(BaseModel):
 
 class Context(BaseModel):
     round: int = Field(ge=1)
-    players: dict[str, Standing]
+    players: dict[str, PlayerState]
 
 
 class BidRequest(BaseModel):
@@ -47,39 +47,39 @@ class BidRequest(BaseModel):
     context: Context
     timeBudget: float | None = Field(None, allow_inf_nan=False, description="Milliseconds left for the round")
 
-    def table(self, rules: Rules) -> Array:
-        """The position as a lone table. `rules` must run clockwise, as `playerIds` is in turn order."""
+    def view(self, rules: Rules) -> Views:
+        """The position. `rules` must run clockwise, as `playerIds` is in turn order."""
         names = [f"{name!r:.40}" for name in self.playerIds]
         if len(set(self.playerIds)) < 4:
             raise ValueError(f"playerIds must be four different names, not {', '.join(names)}")
         if self.playerId not in self.playerIds:
             raise ValueError(f"playerId {self.playerId!r:.40} is not among playerIds")
         try:
-            standings = [self.context.players[name] for name in self.playerIds]
+            states = [self.context.players[name] for name in self.playerIds]
         except KeyError as missing:
             raise ValueError(f"context.players has no entry for {missing!s:.40}") from None
-        seat, calls = self.playerIds.index(self.playerId), [standing.bid for standing in standings]
+        seat, calls = self.playerIds.index(self.playerId), [state.bid for state in states]
         opener, played, winners = self._so_far(seat, calls, names)
-        table = Position(
+        view = Position(
             rules=rules,
             seat=seat,
             opener=opener,
             hand=_numbers(self.cards),
             calls=calls,
             played=_numbers(played),
-            totals=[standing.totalPoints for standing in standings],
+            totals=[state.totalPoints for state in states],
             round=self.context.round - 1,
             winners=winners,
             players=names,
             card_names=CARD_NAMES,
-        ).table()
-        for seat, standing in enumerate(standings):
-            if standing.won != winners.count(seat) and "won" in standing.model_fields_set:
+        ).views()
+        for seat, state in enumerate(states):
+            if state.won != winners.count(seat) and "won" in state.model_fields_set:
                 raise ValueError(
-                    f"context says that {names[seat]} has won {standing.won}, "
+                    f"context says that {names[seat]} has won {state.won}, "
                     f"but the history gives them {winners.count(seat)}"
                 )
-        return table
+        return view
 
     def _so_far(self, seat: int, calls: list[int], names: list[str]) -> tuple[int, list[str], list[int]]:
         """The opener, the cards played, and the winner of each trick."""

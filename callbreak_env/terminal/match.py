@@ -9,10 +9,10 @@ from rich.console import Console
 from rich.text import Text
 
 from callbreak_env.advice import advice_at
-from callbreak_env.bots import Bot, make_bot
+from callbreak_env.bots import Bot, ask, make_bot
 from callbreak_env.cards import CALL_ZERO, CARDS, call_action, parse_card
-from callbreak_env.game import Game
-from callbreak_env.tables import views_of, why_illegal
+from callbreak_env.core.game import Game
+from callbreak_env.core.rows import Views
 from callbreak_env.terminal import screen
 from callbreak_env.terminal.screen import NAMES
 
@@ -34,7 +34,9 @@ class Match:
             if seat == 0:
                 action = self._ask()
             else:
-                action = self.bots[seat - 1].act(game.observe(seat))
+                action = ask(self.bots[seat - 1], Views.from_observation(game.observe(seat)), batched=False)[
+                    0
+                ]
                 time.sleep(self.pause)
             number = game.round
             game.step(action)
@@ -75,7 +77,7 @@ class Match:
             elif typed in ("score", "scores"):
                 say(screen.score_sheet(game))
             elif typed == "hint":
-                say(screen.hint(advice_at(views_of(game.observe(0)), make_bot("hard"))))
+                say(screen.hint(advice_at(Views.from_observation(game.observe(0)), make_bot("hard"))))
             else:
                 try:
                     return self._call(typed) if game.calling else self._card(typed)
@@ -98,6 +100,6 @@ class Match:
             what = f"{typed!r:.24} is not a card. " if typed else ""
             raise ValueError(f"{what}Type one like QS or 10h, or type help.") from None
         if card not in legal:
-            reason = why_illegal(views_of(self.game.observe(0))[0], card).partition(": ")[2].partition(";")[0]
+            reason = self.game.broken_rule(card)
             raise ValueError("Not ", screen.card(card), f": {reason}. Play one of ", screen.cards(legal))
         return card

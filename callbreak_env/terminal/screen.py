@@ -8,7 +8,8 @@ from rich.text import Text
 
 from callbreak_env.advice import Advice
 from callbreak_env.cards import RANKS, SUIT_SYMBOLS, parse_card
-from callbreak_env.game import Game
+from callbreak_env.core.game import Game
+from callbreak_env.render.text import round_text
 from callbreak_env.rules import Rules
 
 NAMES = ("You", "Pasang", "Kiran", "Maya")
@@ -41,9 +42,7 @@ def house_rules(rules: Rules) -> str:
 
 
 def heading(game: Game) -> str:
-    extra = game.round + 1 - game.rules.rounds
-    name = f"Extra round {extra}" if extra > 0 else f"Round {game.round + 1} of {game.rules.rounds}"
-    return f"{name}, dealt by {NAMES[game.dealer] if game.dealer else 'you'}"
+    return f"{round_text(game)}, dealt by {NAMES[game.dealer] if game.dealer else 'you'}"
 
 
 def hand(game: Game) -> Text:

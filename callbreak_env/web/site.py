@@ -8,9 +8,11 @@ from pathlib import Path
 import numpy as np
 import safetensors.numpy
 
-from callbreak_env.bots import careful, lookup, make_bot, neural, rule_based
-from callbreak_env.policy import network
-from callbreak_env.policy.checkpoint import Checkpoint, shipped
+from callbreak_env.bots import lookup, make_bot, neural, rule_based
+from callbreak_env.heuristics.players import WORTH_TABLES
+from callbreak_env.observations import option_fields
+from callbreak_env.policy.network import CALL_PRICES
+from callbreak_env.policy.policy import HOPELESS, LEANING, Policy
 from callbreak_env.rules import MAX_EXTRA_ROUNDS, MAX_ROUNDS, PRESETS
 
 STATIC = Path(__file__).parent / "static"
@@ -25,22 +27,20 @@ def _constants(name: str) -> bytes:
         "MAX_ROUNDS": MAX_ROUNDS,
         "MAX_EXTRA_ROUNDS": MAX_EXTRA_ROUNDS,
         "PERSONALITIES": lookup.PERSONALITIES,
-        "SPADE_HONOURS": careful.SPADE_HONOURS.tolist(),
-        "SIDE_HONOURS": careful.SIDE_HONOURS.tolist(),
-        "SPADE_LENGTH": careful.SPADE_LENGTH.tolist(),
-        "SHORT_SUIT": careful.SHORT_SUIT.tolist(),
+        **{name: table.tolist() for name, table in WORTH_TABLES.items()},
         "LEAN": rule_based.LEAN,
-        "LEANING": neural.LEANING.tolist(),
-        "HOPELESS": neural.HOPELESS,
-        "CALL_PRICES": network.CALL_PRICES.tolist(),
+        "LEANING": LEANING.tolist(),
+        "HOPELESS": HOPELESS,
+        "CALL_PRICES": CALL_PRICES.tolist(),
+        "COLUMNS": {name: at._asdict() for name, at in option_fields.COLUMNS.items()},
     }
     return "".join(f"export const {key} = {json.dumps(value)};\n" for key, value in values.items()).encode()
 
 
-def _weights(policy: network.Network) -> bytes:
+def _weights(policy: Policy) -> bytes:
     """The policy's layers alone, with no critic and nothing of how they were trained."""
-    tensors = {f"{name}.weight": weight.T for name, weight in policy.weights.items()}
-    tensors |= {f"{name}.bias": bias for name, bias in policy.biases.items()}
+    tensors = {f"{name}.weight": weight.T for name, weight in policy.network.weights.items()}
+    tensors |= {f"{name}.bias": bias for name, bias in policy.network.biases.items()}
     return safetensors.numpy.save(
         {name: np.ascontiguousarray(array, np.float16) for name, array in tensors.items()}
     )
@@ -51,7 +51,7 @@ def site_files(bot: str = "hard") -> dict[str, bytes]:
 
     If `bot` is a checkpoint or a run's folder, its network plays the hard level and gives the hints.
     With any other bot, the shipped one does."""
-    player, hard = make_bot(bot), Checkpoint.load(shipped("hard")).network()
+    player, hard = make_bot(bot), lookup.hard_policy()
     weights = _weights(player.network if isinstance(player, neural.NeuralBot) else hard)
     files = {
         path.relative_to(STATIC).as_posix(): path.read_bytes()

@@ -12,13 +12,13 @@ import pytest
 from browsing import SUB_PATH, played, replayed, write_site
 
 from callbreak_env import Game, Rules, make_bot
+from callbreak_env.bots.lookup import PERSONALITIES
+from callbreak_env.core.rows import Views
 from callbreak_env.policy.checkpoint import Checkpoint
-from callbreak_env.policy.inputs import inputs_of, options_of
 from callbreak_env.policy.network import Architecture
 from callbreak_env.records import Record
 from callbreak_env.records.lines import to_line
 from callbreak_env.rules import SWITCHES
-from callbreak_env.tables import views_of
 from callbreak_env.web import site_files
 
 CHOICES = dict.fromkeys(SWITCHES, (False, True)) | {
@@ -70,7 +70,7 @@ def compare(folder, bot, matches, stride):
     generated, worst = [generate(number) for number in range(matches)], 0
     records = [Record.from_game(game) for game, _, _ in generated]
     results = in_node(folder, site_files(bot), map(to_line, records), stride)
-    network = make_bot(bot)
+    network = make_bot(bot).network
     for number, ((game, digest, movers), result) in enumerate(zip(generated, results, strict=True)):
         where, style = f"match {number}, under {game.rules}", STYLES[number % 3]
         assert result.get("seen") == digest, where
@@ -78,13 +78,13 @@ def compare(folder, bot, matches, stride):
         points = np.cumsum([round_.points for round_ in game.history], axis=0)
         assert np.allclose(np.array(result["totals"]) * game.rules.score_scale / 10, points), where
         assert Record.from_game(replayed(result["record"])) == records[number], where
-        views = views_of(movers)
+        views = Views.from_observation(movers)
         for level in ("easy", "normal"):
             assert result[level] == make_bot(f"{level}:{style}").decide(views).tolist(), f"{level}, {where}"
 
-        asked = views[number % stride :: stride].copy()
-        actions, counts = options_of(asked)
-        logits, forecast = network.network(inputs_of(asked, np.arange(len(asked)), actions))
+        asked = views.views(np.arange(number % stride, len(views), stride))
+        actions, counts = asked.options()
+        _, logits, forecast = network.network(network.encoder.encode(asked))
         offered = np.arange(actions.shape[1]) < counts[:, None]
         theirs = {
             key: np.concatenate([row[key] for row in result["outputs"]]) for key in result["outputs"][0]
@@ -94,10 +94,11 @@ def compare(folder, bot, matches, stride):
         worst = max(worst, abs(gaps).max())
         assert abs(gaps).max() < 1e-3, where
 
-        leaned = make_bot(f"{bot}:{style}").judge(asked, np.arange(3), actions).logits
+        first = asked.views(np.arange(3))
+        leaned = network.judge(first, PERSONALITIES[style]).logits
         chosen = actions[:3] == np.array(result["hard"])[:, None]
         assert np.allclose(leaned[chosen], leaned.max(axis=1), rtol=0, atol=1e-3), where
-        at_least = network.advise(asked[:3])[1][:, ::-1].cumsum(axis=1)[:, ::-1]
+        at_least = network.predict(first)[1][:, ::-1].cumsum(axis=1)[:, ::-1]
         assert np.allclose(result["chances"], at_least, rtol=0, atol=1e-3), where
     return [game for game, _, _ in generated], worst
 

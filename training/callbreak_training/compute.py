@@ -6,9 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 import torch
+from llvmlite.binding import get_host_cpu_features
 from torch import Tensor
 
-from callbreak_env.kernel.table import Array
+from callbreak_env.arrays import Array
 
 
 class Device:
@@ -16,7 +17,7 @@ class Device:
 
     def __init__(self, name: str) -> None:
         self.name = name
-        native = torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
+        native = any(map(get_host_cpu_features().get, ("avx512bf16", "amx-tile")))
         halves = torch.cuda.is_bf16_supported() if name == "cuda" else native
         self.dtype = torch.bfloat16 if halves else torch.float32
 

@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from callbreak_env.errors import choose, unknown, whole_number
 from callbreak_env.files import read_text
@@ -15,6 +15,12 @@ MIXED = "mixed"
 ALL_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 # What may differ when a run is resumed. The rest is what the run is.
 ADJUSTABLE = ("minutes", "workers", "backend", "address", "device", "eval_seconds", "eval_matches")
+ALIASES = {"trace": "gae_lambda"}  # other names that flags, keywords and files may use
+
+
+def renamed(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """An alias wins over the setting's own name, which `dataclasses.replace` passes beside it."""
+    return {ALIASES.get(name, name): settings[name] for name in sorted(settings, key=ALIASES.__contains__)}
 
 
 def _setting(default: Any, meaning: str, *allowed: Any) -> Any:
@@ -22,7 +28,7 @@ def _setting(default: Any, meaning: str, *allowed: Any) -> Any:
     return field(default=default, metadata={"help": meaning, "allowed": allowed})
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, init=False)
 class Config:
     minutes: float = _setting(5.0, "How long to train. The schedules are spread over it", 0.001, 1e6)
     workers: int = _setting(ALL_CORES, "Processes, each on one core", 1, 4096)
@@ -44,7 +50,7 @@ class Config:
     learning_rate: float = _setting(4e-3, "The first step size; it falls to 0", 0, 1e6)
     entropy: float = _setting(0.05, "The first weight of the entropy bonus, in points", 0, 10)
     final_entropy: float = _setting(0.01, "The last weight of the entropy bonus", 0, 10)
-    trace: float = _setting(0.85, "λ of the returns", 0, 1)
+    gae_lambda: float = _setting(0.85, "λ of the advantages and returns, as in GAE", 0, 1)
     guidance: float = _setting(0.8, "The first share of the cards' gradient that comes from playouts", 0, 1)
     final_guidance: float = _setting(0.4, "The last share that comes from playouts", 0, 1)
     variety: float = _setting(0.3, "Share of rounds with rule bots or snapshots at the table", 0, 1)
@@ -55,9 +61,14 @@ class Config:
     eval_seconds: float = _setting(15.0, "Time between evaluations against 'normal'", 0.1, 1e6)
     eval_matches: int = _setting(800, "Matches in each", 8, 1_000_000)
 
-    def __post_init__(self) -> None:
+    def __init__(self, **settings: Any) -> None:
+        settings, names = renamed(settings), [setting.name for setting in fields(self)]
+        for name in settings:
+            if name not in names:
+                raise unknown("setting", name, names)
         for setting in fields(self):
-            name, value, allowed = setting.name, getattr(self, setting.name), setting.metadata["allowed"]
+            name, allowed = setting.name, setting.metadata["allowed"]
+            value: Any = settings.get(name, setting.default)
             if setting.type is int:
                 value = whole_number(name, value, *allowed)
             elif setting.type is float:
@@ -82,13 +93,9 @@ class Config:
         if self.address and self.backend != "ray":
             raise ValueError("address names a Ray cluster: set backend to 'ray' too")
 
-    @classmethod
-    def of(cls, settings: Mapping[str, Any]) -> Self:
-        names = [setting.name for setting in fields(cls)]
-        for name in settings:
-            if name not in names:
-                raise unknown("setting", name, names)
-        return cls(**settings)
+    @property
+    def trace(self) -> float:
+        return self.gae_lambda
 
 
 def read_settings(path: Path) -> dict[str, Any]:
@@ -99,4 +106,4 @@ def read_settings(path: Path) -> dict[str, Any]:
         raise ValueError(
             f'{path} is not TOML: {error}. Write lines like minutes = 5 or rules = "stars"'
         ) from None
-    return {key.lower().replace("-", "_"): value for key, value in table.items()}
+    return renamed({key.lower().replace("-", "_"): value for key, value in table.items()})

@@ -9,15 +9,17 @@ import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 
-from callbreak_env.policy.network import Architecture, Network
+from callbreak_env.policy.network import Architecture
+from callbreak_env.policy.policy import Policy
 from callbreak_training.compute import Device, Stopwatch
 from callbreak_training.config import Config
-from callbreak_training.league import League, new_tables
 from callbreak_training.model import Model
+from callbreak_training.opponents import OpponentPool
 from callbreak_training.optimiser import Optimiser
 from callbreak_training.ppo import Schedule, loss_of, minibatches
 from callbreak_training.rollout import Rollouts
-from callbreak_training.workers import Order, Report, Weights
+from callbreak_training.simulation.tables import TrainingTables
+from callbreak_training.workers import Task, Update, Weights
 
 SNAPSHOT_EVERY = 0.05  # of the run
 
@@ -45,19 +47,19 @@ class Learner:
         torch.set_flush_denormal(True)
         rng = np.random.default_rng([config.seed, *stream])
         torch.manual_seed(int(rng.integers(2**63)))
-        self.config, self.device, self.league = config, Device(config.device), League(config, rng)
+        self.config, self.device, self.opponents = config, Device(config.device), OpponentPool(config, rng)
         self.model = Model(architecture_of(config), config.critic).to(config.device)
-        self.rollouts = Rollouts(config, self.model, self.device, self.league, new_tables(config, rng))
+        self.rollouts = Rollouts(config, self.model, self.device, self.opponents, TrainingTables(config, rng))
         self.optimiser = Optimiser(self.model, self.device.dtype)
         self.next_snapshot = SNAPSHOT_EVERY
 
-    def iterate(self, order: Order) -> Report:
+    def iterate(self, task: Task) -> Update:
         """One round at each table, then one pass of PPO."""
-        weights, progress = order
+        weights, progress = task
         config, watch, schedule = self.config, Stopwatch(), Schedule.at(self.config, progress)
         self.model.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
         if progress >= self.next_snapshot:
-            self.league.remember(Network(architecture_of(config), weights))
+            self.opponents.remember(Policy(architecture_of(config), weights))
             self.next_snapshot = progress + SNAPSHOT_EVERY
         data = self.rollouts.collect(watch)
         logs = []
@@ -70,18 +72,18 @@ class Learner:
         metrics = {name: float(sum(log[name] for log in logs)) / len(logs) for name in logs[0]}
         metrics |= {f"{kind}_seconds": seconds for kind, seconds in watch.seconds.items()}
         change = {name: array - weights[name] for name, array in weights_of(self.model).items()}
-        return Report(change, metrics)
+        return Update(change, metrics)
 
 
 def serve() -> None:
-    """Be a local worker: answer the orders on standard input until it closes."""
-    orders, answers = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
+    """Be a local worker: answer the tasks on standard input until it closes."""
+    tasks, answers = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a user's bot prints must stay out of the answers
     with contextlib.suppress(EOFError, pickle.UnpicklingError, BrokenPipeError), answers:
-        learner = Learner(*pickle.load(orders))
-        while order := pickle.load(orders):
+        learner = Learner(*pickle.load(tasks))
+        while task := pickle.load(tasks):
             try:
-                answer: Report | Exception = learner.iterate(order)
+                answer: Update | Exception = learner.iterate(task)
             except Exception as error:
                 answer = error
             pickle.dump(answer, answers, pickle.HIGHEST_PROTOCOL)

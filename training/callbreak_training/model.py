@@ -5,11 +5,10 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from callbreak_env.cards import CALL_ZERO
-from callbreak_env.policy.inputs import OPTIONS
+from callbreak_env.cards import CALL_ZERO, OPTIONS
 from callbreak_env.policy.network import CALL_PRICES, NO_OPTION, OUTCOMES, Architecture
-from callbreak_training.all_hands import ALL_HANDS
 from callbreak_training.compute import log_softmax
+from callbreak_training.simulation.all_hands import ALL_HANDS
 
 
 class Judgement(NamedTuple):

@@ -10,8 +10,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from callbreak_env.cards import CALL_ZERO
-from callbreak_env.policy.inputs import OPTIONS
+from callbreak_env.cards import CALL_ZERO, OPTIONS
 from callbreak_env.policy.network import CALL_TEMPERATURE
 from callbreak_training.compute import log_softmax, padded
 from callbreak_training.config import Config
@@ -62,23 +61,23 @@ def loss_of(
 ) -> tuple[Tensor, dict[str, Tensor]]:
     logits, forecast, corrections = model(part.positions, part.actions, part.moves, slots)
     calling = part.actions[:, 0] > CALL_ZERO
-    log_chances = log_softmax(logits)
-    chances = log_chances.exp()
-    entropy = -(chances * log_chances).sum(1)
-    log_ratio = log_chances.gather(1, part.choices[:, None])[:, 0] - part.log_chances
+    log_probs = log_softmax(logits)
+    probs = log_probs.exp()
+    entropy = -(probs * log_probs).sum(1)
+    log_ratio = log_probs.gather(1, part.choices[:, None])[:, 0] - part.log_probs
     ratio = log_ratio.clamp(max=1).exp()  # or one long shot that went badly could swamp the minibatch
     gain = torch.minimum(ratio * part.advantages, ratio.clamp(1 - CLIP, 1 + CLIP) * part.advantages)
-    guided = (chances * part.guidance).sum(1)
+    guided = (probs * part.guidance).sum(1)
     gain = torch.where(calling, gain, torch.lerp(gain, guided, schedule.guidance))
     policy_loss = -((gain + schedule.entropy * entropy) * torch.where(calling, schedule.calls, 1.0)).mean()
 
-    surprise = -forecast.gather(1, part.more_tricks[:, None])[:, 0]
-    forecast_loss = (surprise * torch.where(calling, 5.0, 1.0)).mean()
+    forecast_nll = -forecast.gather(1, part.more_tricks[:, None])[:, 0]
+    forecast_loss = (forecast_nll * torch.where(calling, 5.0, 1.0)).mean()
 
     rows = calling.nonzero()[:, 0]
     called = part.choices[rows, None]
     error = corrections[rows] * CALL_TEMPERATURE - part.beyond[rows]
-    untried = (chances[rows] < UNTRIED) & ((torch.arange(OPTIONS, device=rows.device) - called).abs() <= 3)
+    untried = (probs[rows] < UNTRIED) & ((torch.arange(OPTIONS, device=rows.device) - called).abs() <= 3)
     hindsight_loss = ((error - error.gather(1, called)).square() * untried).sum() / len(calling)
 
     value_loss = (model.critic(part.all_hands).float() - part.returns).square().mean()
@@ -89,6 +88,6 @@ def loss_of(
             "kl": (log_ratio.expm1() - log_ratio).mean(),
             "clipped": ((ratio - 1).abs() > CLIP).float().mean(),
             "value_loss": value_loss.detach(),
-            "forecast_loss": surprise.mean(),
+            "forecast_loss": forecast_nll.mean(),
             "explained_variance": 1 - part.advantages.var() / part.returns[:, 0].var(),
         }

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from callbreak_env.integrations.ray import local_ray
 from callbreak_training.config import Config
 from callbreak_training.learner import Learner
-from callbreak_training.workers import KEEP_MEMORY, ONE_THREAD, Hire, Order, Report, WorkerDied
+from callbreak_training.workers import KEEP_MEMORY, ONE_THREAD, Task, Update, WorkerDied, WorkerFactory
 
 
 def _check_address(address: str) -> None:
@@ -42,7 +42,7 @@ def _connected(config: Config) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def ray_workers(config: Config) -> Iterator[Hire]:
+def ray_workers(config: Config) -> Iterator[WorkerFactory]:
     if importlib.util.find_spec("ray") is None:
         raise ValueError(
             "the Ray back end needs Ray: install the `ray` extra, as in pip install 'callbreak-env[ray]'"
@@ -68,14 +68,14 @@ def ray_workers(config: Config) -> Iterator[Hire]:
             def __init__(self, config: Config, stream: tuple[int, ...]) -> None:
                 self._actor = actors.remote(config, stream)
 
-            def work(self, order: Order) -> Report:
+            def work(self, task: Task) -> Update:
                 try:
-                    report: Report = ray.get(self._actor.iterate.remote(order))
+                    update: Update = ray.get(self._actor.iterate.remote(task))
                 except ray.exceptions.RayTaskError as error:
                     raise error.cause from None
                 except ray.exceptions.RayError:
                     raise WorkerDied from None
-                return report
+                return update
 
             def stop(self) -> None:
                 ray.kill(self._actor)

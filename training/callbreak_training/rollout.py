@@ -9,17 +9,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from callbreak_env.errors import IllegalActionError
-from callbreak_env.kernel import batch
-from callbreak_env.kernel.compiler import jit
-from callbreak_env.kernel.table import STEPS, Array, finish_round, is_legal, play
-from callbreak_env.policy.inputs import Inputs, inputs_of, options_of
-from callbreak_env.tables import why_illegal
-from callbreak_training.all_hands import critic_inputs, playout_rewards, settle
+from callbreak_env.arrays import Array
+from callbreak_env.cards import STEPS
+from callbreak_env.policy.encoders import LATEST, Inputs
 from callbreak_training.compute import Device, Stopwatch, log_softmax, padded
 from callbreak_training.config import Config
-from callbreak_training.league import League
 from callbreak_training.model import Model
+from callbreak_training.opponents import OpponentPool
+from callbreak_training.simulation.all_hands import lambda_returns
+from callbreak_training.simulation.tables import TrainingTables
 
 
 class Decisions(NamedTuple):
@@ -29,7 +27,7 @@ class Decisions(NamedTuple):
     actions: Tensor
     all_hands: Tensor
     choices: Tensor  # which option was taken
-    log_chances: Tensor  # and its log-probability then
+    log_probs: Tensor  # and its log-probability then
     guidance: Tensor  # by option: see `playout_rewards`
     advantages: Tensor
     returns: Tensor  # for all four seats, from the mover on
@@ -38,80 +36,51 @@ class Decisions(NamedTuple):
     moves: Tensor
 
 
-@jit
-def _play_all(tables: Array, actions: Array) -> int:
-    """Returns the first table whose action is illegal, or -1."""
-    for row in range(len(tables)):
-        if not is_legal(tables[row], actions[row]):
-            return row
-        play(tables[row], actions[row])
-    return -1
-
-
-@jit
-def _next_round(tables: Array) -> None:
-    over = np.empty(len(tables), np.bool_)
-    for row in range(len(tables)):
-        over[row] = finish_round(tables[row])
-    batch.restart(tables, over)
-
-
-@jit
-def lambda_returns(rows: Array, seats: Array, values: Array, rewards: Array, trace: float) -> Array:
-    """Returns along each table's decisions, whoever made them. Decision n is at table `rows[n]`, and
-    column k of `values` and of the result is about seat `seats[n, k]`."""
-    ahead, returns = rewards.copy(), np.empty_like(values)
-    for n in range(len(rows) - 1, -1, -1):
-        for place in range(4):
-            seat = seats[n, place]
-            returns[n, place] = ahead[rows[n], seat]
-            ahead[rows[n], seat] = trace * returns[n, place] + (1 - trace) * values[n, place]
-    return returns
-
-
 class Rollouts:
-    def __init__(self, config: Config, model: Model, device: Device, league: League, tables: Array) -> None:
-        self.config, self.model, self.device, self.league, self.tables = config, model, device, league, tables
+    def __init__(
+        self, config: Config, model: Model, device: Device, pool: OpponentPool, tables: TrainingTables
+    ) -> None:
+        self.config, self.model, self.device, self.pool, self.tables = config, model, device, pool, tables
 
     def _choose(self, inputs: Inputs) -> dict[str, Tensor]:
         device = self.device
         positions, moves = device.inputs(inputs.positions), device.inputs(inputs.moves)
         actions, slots = device.tensor(inputs.actions), device.tensor(inputs.slots)
         judged = self.model(padded(positions, 32), padded(actions, 32, -1), padded(moves, 128), slots)
-        log_chances = log_softmax(judged.logits[: len(actions)])
-        below = log_chances.exp().cumsum(1)
+        log_probs = log_softmax(judged.logits[: len(actions)])
+        below = log_probs.exp().cumsum(1)
         choices = (below <= below[:, -1:] * torch.rand_like(below[:, -1:])).sum(1, keepdim=True)
         return {
             "positions": positions,
             "actions": actions,
             "moves": moves,
             "choices": choices[:, 0],
-            "log_chances": log_chances.gather(1, choices)[:, 0],
+            "log_probs": log_probs.gather(1, choices)[:, 0],
         }
 
-    def _guidance(self, inputs: Inputs) -> Array:
+    def _guidance(self, rows: Array, inputs: Inputs) -> Array:
         """Playouts are half the cost of the inputs, so a run that gives them no weight goes without."""
         if self.config.guidance or self.config.final_guidance:
-            return playout_rewards(self.tables, inputs.rows, inputs.actions, self.config.match_weight)
+            return self.tables.playout_rewards(rows, inputs.actions)
         return np.zeros(inputs.actions.shape, np.float32)
 
     @torch.no_grad()
     def collect(self, watch: Stopwatch) -> Decisions:
-        tables, device, weight = self.tables, self.device, self.config.match_weight
-        players, index = self.league.seat(), np.arange(len(tables))
+        tables, device = self.tables, self.device
+        players, index = self.pool.seat(), np.arange(len(tables))
         steps, notes = [], []
         with device.autocast():
             for _ in range(STEPS):
                 with watch("environment"):
-                    options, counts = options_of(tables)
-                    actions, movers = options[:, 0].copy(), players[index, tables["turn"]]
-                    self.league.act(tables, movers, actions)
+                    options, counts = tables.options()
+                    actions, movers = options[:, 0].copy(), players[index, tables.turn]
+                    self.pool.act(tables, movers, actions)
                     rows = np.flatnonzero((movers == 0) & (counts > 1))
                 if len(rows):
                     with watch("inputs"):
-                        inputs = inputs_of(tables, rows, options)
-                        all_hands = device.inputs(critic_inputs(tables, rows, players, weight))
-                        guidance = self._guidance(inputs)
+                        inputs = LATEST.encode(tables.views(rows))
+                        all_hands = device.inputs(tables.critic_inputs(rows, players))
+                        guidance = self._guidance(rows, inputs)
                     with watch("inference"):
                         step = self._choose(inputs)
                         values = self.model.critic(padded(all_hands, 32))[: len(rows)]
@@ -124,27 +93,25 @@ class Rollouts:
                             }
                         )
                         actions[rows] = options[rows, step["choices"].cpu().numpy()]
-                        seats = tables["turn"][rows]
-                        notes.append((rows, seats, tables["won"][rows, seats]))
+                        seats = tables.turn[rows]
+                        notes.append((rows, seats, tables.tricks_won(rows, seats)))
                 with watch("environment"):
-                    if (row := _play_all(tables, actions)) >= 0:
-                        raise IllegalActionError(
-                            f"an opponent's move: {why_illegal(tables[row], actions[row])}"
-                        )
+                    tables.play(actions)
 
         with watch("inputs"):
             data = {name: torch.cat([step[name] for step in steps]) for name in steps[0]}
             rows, seats, won = map(np.concatenate, zip(*notes, strict=True))
             values = data.pop("values").float().cpu().numpy()
-            rewards, beyond = settle(tables, weight)
-            in_order = (seats[:, None] + tables["direction"][rows, None] * np.arange(4)) % 4
-            returns = lambda_returns(rows, in_order, values, rewards, self.config.trace)
+            rewards, beyond = tables.settle()
+            returns = lambda_returns(
+                rows, tables.seats_from(rows, seats), values, rewards, self.config.gae_lambda
+            )
             decisions = Decisions(
                 advantages=device.tensor(returns[:, 0] - values[:, 0]),
                 returns=device.tensor(returns),
-                more_tricks=device.tensor(tables["won"][rows, seats] - won),
+                more_tricks=device.tensor(tables.tricks_won(rows, seats) - won),
                 beyond=device.tensor(beyond[rows, seats]),
                 **data,
             )
-            _next_round(tables)
+            tables.next_round()
         return decisions

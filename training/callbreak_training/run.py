@@ -76,7 +76,7 @@ class Run:
             raise ValueError(
                 f"there is no run to resume in {self.folder}: check --out, or leave out --resume"
             )
-        return Config.of(read_settings(self.folder / CONFIG))
+        return Config(**read_settings(self.folder / CONFIG))
 
     def write_config(self, config: Config) -> None:
         write_atomically(self.folder / CONFIG, tomli_w.dumps(asdict(config)).encode())

@@ -19,7 +19,7 @@ WORKER_BYTES, TABLE_BYTES = 400e6, 250e3  # roughly what a worker takes, and wha
 
 def fresh_start(settings: Mapping[str, Any]) -> tuple[Config, State]:
     """With `init`, the checkpoint gives the network's shape and its first weights."""
-    config = Config.of(settings)
+    config = Config(**settings)
     if not config.init:
         return config, State(first_weights(config))
     start = Checkpoint.load(
@@ -34,7 +34,7 @@ def fresh_start(settings: Mapping[str, Any]) -> tuple[Config, State]:
                 f"{config.init} has {name} {size}, not {settings[name]}: leave {name} out, "
                 "or start from a checkpoint of that shape"
             )
-    config = Config.of({**settings, **shape})
+    config = Config(**{**settings, **shape})
     weights = first_weights(config)
     for name, array in weights.items():
         if (
@@ -46,7 +46,7 @@ def fresh_start(settings: Mapping[str, Any]) -> tuple[Config, State]:
 
 def resumed_start(run: Run, settings: Mapping[str, Any]) -> tuple[Config, State]:
     stored = dataclasses.asdict(run.read_config())
-    config = Config.of({**stored, **settings})
+    config = Config(**{**stored, **settings})
     for name in settings:
         if name not in ADJUSTABLE and getattr(config, name) != stored[name]:
             raise ValueError(

@@ -14,12 +14,12 @@ from threadpoolctl import threadpool_limits
 from callbreak_env.arena import evaluate
 from callbreak_env.bots.neural import NeuralBot
 from callbreak_env.policy.checkpoint import BEST, Checkpoint
-from callbreak_training.config import MIXED, Config
+from callbreak_training.config import MIXED, Config, renamed
 from callbreak_training.learner import architecture_of
 from callbreak_training.ray_workers import ray_workers
 from callbreak_training.run import LATEST, Run, State
 from callbreak_training.start import check_machine, fresh_start, resumed_start
-from callbreak_training.workers import LocalWorker, Order, Report, Team, TrainingError
+from callbreak_training.workers import LocalWorker, Task, TrainingError, Update, WorkerPool
 
 Listener: TypeAlias = Callable[[dict[str, float]], None]
 LOG_SECONDS, SAVE_SECONDS = 5, 20
@@ -42,7 +42,7 @@ def train(
     defaults = vars(Config())
     settings = {
         name: value for name, value in vars(config or Config()).items() if value != defaults[name]
-    } | settings
+    } | renamed(settings)
     run = Run(Path(out).expanduser())
     with contextlib.ExitStack() as stack:
         if resume:
@@ -52,7 +52,7 @@ def train(
             run.require_unused()
         config, state = resumed_start(run, settings) if resume else fresh_start(settings)
         check_machine(config)
-        hire = stack.enter_context(ray_workers(config)) if config.backend == "ray" else LocalWorker
+        start_worker = stack.enter_context(ray_workers(config)) if config.backend == "ray" else LocalWorker
         if not resume:
             stack.enter_context(run.locked())
             if run.exists():
@@ -61,8 +61,8 @@ def train(
         try:
             run.write_config(config)
             run.write_state(state)
-            team = stack.enter_context(contextlib.closing(Team(hire, config, state.iteration)))
-            Trainer(run, config, state, on_progress).loop(team)
+            pool = stack.enter_context(contextlib.closing(WorkerPool(start_worker, config, state.iteration)))
+            Trainer(run, config, state, on_progress).loop(pool)
         except OSError as error:
             raise TrainingError(
                 f"cannot write in {run.folder}: {error.strerror or error}. The last save is intact: "
@@ -82,30 +82,30 @@ class Trainer:
         self.unlogged: list[dict[str, float]] = []
         self.logged_at = self.saved_at = self.evaluated_at = state.seconds
 
-    def loop(self, team: Team) -> None:
+    def loop(self, pool: WorkerPool) -> None:
         state, total = self.state, 60 * self.config.minutes
         clock = None  # it starts after the first iteration, which waits for the workers to start and compile
         try:
             while state.seconds < total:
-                report = team.work(Order(state.weights, state.seconds / total), state.iteration)
-                if report is None:
+                update = pool.work(Task(state.weights, state.seconds / total), state.iteration)
+                if update is None:
                     continue
                 now = time.monotonic()
-                self.absorb(report, now - (clock or now))
+                self.absorb(update, now - (clock or now))
                 first, clock = clock is None, now
                 due = state.seconds >= min(self.evaluated_at + self.config.eval_seconds, total)
                 if first or due or state.seconds >= self.logged_at + LOG_SECONDS:
-                    self.log({"workers_replaced": team.replaced, **(self.evaluate() if first or due else {})})
+                    self.log({"workers_replaced": pool.replaced, **(self.evaluate() if first or due else {})})
                 if state.seconds >= min(self.saved_at + SAVE_SECONDS, total):
                     self.save()
         except KeyboardInterrupt:
             self.save()
             raise
 
-    def absorb(self, report: Report, seconds: float) -> None:
-        """Each worker has an equal share, so one report from each moves the weights by their mean change."""
+    def absorb(self, update: Update, seconds: float) -> None:
+        """Each worker has an equal share, so one update from each moves the weights by their mean change."""
         state = self.state
-        weights = report.added_to(state.weights, 1 / self.config.workers)
+        weights = update.added_to(state.weights, 1 / self.config.workers)
         if not all(np.abs(array).max() < np.finfo(np.float16).max for array in weights.values()):
             raise FloatingPointError("the weights are not finite")
         state.weights = weights
@@ -113,7 +113,7 @@ class Trainer:
         state.rounds += self.config.tables
         state.seconds += seconds
         state.core_seconds += seconds * self.config.workers
-        self.unlogged.append(report.metrics)
+        self.unlogged.append(update.metrics)
 
     def checkpoint(self, results: dict[str, Any]) -> Checkpoint:
         config, state = self.config, self.state
@@ -131,7 +131,7 @@ class Trainer:
         out long before self-play stops improving, and its noise would pick an early, lucky one."""
         config, state = self.config, self.state
         opponents, rules = "normal", "standard" if config.rules == MIXED else config.rules
-        bot = NeuralBot(self.checkpoint({}).network())
+        bot = NeuralBot(self.checkpoint({}).policy())
         result = evaluate(bot, opponents, matches=config.eval_matches, rules=rules, seed=EVALUATION_SEED)
         margin, error = result.margin.mean, result.margin.error
         scores = {"margin": margin, "margin_error": error, "wins": result.wins.mean, "call": result.call.mean}

@@ -1,4 +1,4 @@
-"""A team of workers that outlives any one of them, and the local back end: a process for each."""
+"""A pool of workers that outlives any one of them, and the local back end: a process for each."""
 
 import contextlib
 import os
@@ -10,14 +10,14 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from queue import SimpleQueue
 from typing import NamedTuple, Protocol, TypeAlias
 
-from callbreak_env.kernel.table import Array
+from callbreak_env.arrays import Array
 from callbreak_training.config import Config
 
 Weights: TypeAlias = dict[str, Array]
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
 # glibc would hand each update's buffers back to the system, and then fault them in again.
 KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(1 << 25), "MALLOC_TRIM_THRESHOLD_": str(1 << 29)}
-MAX_DEATHS = 3  # in a row, in one place of the team
+MAX_DEATHS = 3  # in a row, in one place of the pool
 
 
 class TrainingError(RuntimeError):
@@ -28,13 +28,13 @@ class WorkerDied(Exception):
     pass
 
 
-class Order(NamedTuple):
+class Task(NamedTuple):
     weights: Weights
     progress: float  # from 0 to 1
 
 
-class Report(NamedTuple):
-    change: Weights  # from the order's weights
+class Update(NamedTuple):
+    change: Weights  # from the task's weights
     metrics: dict[str, float]
 
     def added_to(self, weights: Weights, share: float = 1.0) -> Weights:
@@ -42,13 +42,13 @@ class Report(NamedTuple):
 
 
 class Worker(Protocol):
-    def work(self, order: Order) -> Report:
+    def work(self, task: Task) -> Update:
         """Raises what the learner raised, or `WorkerDied`."""
 
     def stop(self) -> None: ...
 
 
-Hire: TypeAlias = Callable[[Config, tuple[int, ...]], Worker]
+WorkerFactory: TypeAlias = Callable[[Config, tuple[int, ...]], Worker]
 
 
 class LocalWorker:
@@ -76,11 +76,11 @@ class LocalWorker:
             pickle.dump(message, self._process.stdin, pickle.HIGHEST_PROTOCOL)
             self._process.stdin.flush()
 
-    def work(self, order: Order) -> Report:
+    def work(self, task: Task) -> Update:
         assert self._process.stdout
-        self._send(order)
+        self._send(task)
         try:
-            answer: Report | Exception = pickle.load(self._process.stdout)
+            answer: Update | Exception = pickle.load(self._process.stdout)
         except (EOFError, pickle.UnpicklingError, OSError):
             raise WorkerDied from None
         if isinstance(answer, Exception):
@@ -92,26 +92,26 @@ class LocalWorker:
             self._process.kill()
 
 
-class Team:
+class WorkerPool:
     """No worker waits for another. `iteration` keeps their deals apart from those that the run has played."""
 
-    def __init__(self, hire: Hire, config: Config, iteration: int) -> None:
-        self._hire, self._config = hire, config
-        self._workers = [hire(config, (iteration, place)) for place in range(config.workers)]
+    def __init__(self, start_worker: WorkerFactory, config: Config, iteration: int) -> None:
+        self._start_worker, self._config = start_worker, config
+        self._workers = [start_worker(config, (iteration, place)) for place in range(config.workers)]
         self._idle, self._deaths = list(range(config.workers)), [0] * config.workers
         self._waiters = ThreadPoolExecutor(config.workers)
-        self._answers: SimpleQueue[tuple[int, Future[Report]]] = SimpleQueue()
+        self._answers: SimpleQueue[tuple[int, Future[Update]]] = SimpleQueue()
         self.replaced = 0
 
-    def _assign(self, place: int, order: Order) -> None:
-        answer = self._waiters.submit(self._workers[place].work, order)
+    def _assign(self, place: int, task: Task) -> None:
+        answer = self._waiters.submit(self._workers[place].work, task)
         answer.add_done_callback(lambda _: self._answers.put((place, answer)))
 
-    def work(self, order: Order, iteration: int) -> Report | None:
-        """Give `order` to the idle workers, and wait for the next report of any. None if a worker died
+    def work(self, task: Task, iteration: int) -> Update | None:
+        """Give `task` to the idle workers, and wait for the next update of any. None if a worker died
         first: it is replaced."""
         for place in self._idle:
-            self._assign(place, order)
+            self._assign(place, task)
         place, answer = self._answers.get()
         self._idle = [place]
         if not isinstance(answer.exception(), WorkerDied):
@@ -124,7 +124,7 @@ class Team:
             )
         self._workers[place].stop()
         self.replaced += 1
-        self._workers[place] = self._hire(self._config, (iteration, place, self.replaced))
+        self._workers[place] = self._start_worker(self._config, (iteration, place, self.replaced))
         return None
 
     def close(self) -> None:

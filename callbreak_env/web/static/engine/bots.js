@@ -1,4 +1,4 @@
-// The three levels: the twins of bots/rule_based.py and bots/neural.py.
+// The three levels: the twins of heuristics/players.py and policy/policy.py.
 
 import { CALL_ZERO, highest, lowest, SPADE, stronger, suitCards } from "./cards.js";
 import { carefulCall, carefulCard } from "./careful.js";

@@ -1,4 +1,4 @@
-// The careful player: the twin of bots/careful.py, which gives the reason for each rule of thumb.
+// The careful player: the twin of heuristics/careful.py, which gives the reason for each rule of thumb.
 
 import { above, bit, has, highest, lowest, SPADE, SPADES, SUITS, size, stronger, suitCards } from "./cards.js";
 import { SHORT_SUIT, SIDE_HONOURS, SPADE_HONOURS, SPADE_LENGTH } from "./constants.js";

@@ -15,3 +15,5 @@ export const LEAN: number;
 export const LEANING: number[];
 export const HOPELESS: number;
 export const CALL_PRICES: number[][];
+/** For each group of the network's inputs: each field's first column, and the group's `size`. */
+export const COLUMNS: Record<string, Record<string, number>>;

@@ -21,7 +21,7 @@ export function seatView(table, viewer) {
 const SIZE = 328;
 
 /**
- * The twin of `observe` in kernel/observation.py, whose LAYOUT explains each line.
+ * The twin of `observe` in observations/vector.py, whose LAYOUT explains each line.
  * @param {Table} table @param {number} viewer
  */
 export function observe(table, viewer) {

@@ -1,0 +1,58 @@
+"""The one way in which envs, the arena, advice, the terminal and the trainer ask a bot for its moves."""
+
+from typing import TypeGuard
+
+import numpy as np
+
+from callbreak_env.arrays import Array
+from callbreak_env.bots.base import Bot, BuiltInBot
+from callbreak_env.bots.expert import ExpertBot
+from callbreak_env.core.rows import Views
+from callbreak_env.errors import IllegalActionError, as_integer
+
+
+class WrongAnswer(IllegalActionError):
+    """A bot's answer is no legal action. `deed` completes "the bot ...", and `row` is the view at fault."""
+
+    def __init__(self, deed: str, row: int = 0, name: str = "") -> None:
+        super().__init__(deed, row, name)
+        self.deed, self.row, self.name = deed, row, name
+
+    def __str__(self) -> str:
+        return " ".join(filter(None, ("the bot", self.name, self.deed)))
+
+
+def is_built_in(bot: Bot) -> TypeGuard[BuiltInBot]:
+    """Whether `bot` moves as a built-in one does: not if a subclass has an `act` of its own."""
+    return isinstance(bot, BuiltInBot) and getattr(bot.act, "__func__", None) is BuiltInBot.act
+
+
+def is_timed(bot: Bot) -> TypeGuard[ExpertBot]:
+    """Whether it can fit its search to a time."""
+    return is_built_in(bot) and hasattr(bot, "decide_within")
+
+
+def ask(bot: Bot, views: Views, batched: bool = True, seconds: float | None = None, name: str = "") -> Array:
+    """The bot's action for each view, checked. Unless `batched`, there is one view, and the bot gets a lone
+    observation. A timed bot takes at most about `seconds`."""
+    if is_built_in(bot):
+        return (
+            bot.decide_within(views, seconds) if seconds is not None and is_timed(bot) else bot.decide(views)
+        )
+    obs = views.observe()
+    answer = bot.act(obs if batched else {key: rows[0] for key, rows in obs.items()})
+    given = np.atleast_1d(answer)
+    if given.shape != (len(views),):
+        wanted = (
+            f"{len(views)} whole numbers, an action for each observation" if batched else "a whole number"
+        )
+        hint = ". Pass a plain function to get one observation at a time" * batched
+        raise WrongAnswer(f"returned {answer!r:.60}: it must return {wanted}{hint}", 0, name)
+    if given.dtype.kind in "iu":
+        actions, illegal = views.legalised(given)
+        if not illegal.any():
+            return actions
+    else:
+        illegal = np.array([as_integer(action) is None for action in given.tolist()])
+    row = int(illegal.argmax())
+    raise WrongAnswer(f"made an illegal move: {views.why_illegal(row, given.tolist()[row])}", row, name)

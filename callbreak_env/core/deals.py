@@ -1,0 +1,61 @@
+"""The reset options that fix the cards, read as people give them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from callbreak_env.arrays import Array
+from callbreak_env.cards import CARDS, card_name, parse_cards
+
+
+def card_numbers(hands: Any) -> Any:
+    """`hands` with any names turned into numbers."""
+    if isinstance(hands, np.ndarray) and hands.dtype.kind in "UO":
+        hands = hands.tolist()
+    if isinstance(hands, str):
+        return parse_cards(hands)
+    if not isinstance(hands, list | tuple):
+        return hands
+    one_hand = len(hands) != 4 and not any(isinstance(part, list | tuple | np.ndarray) for part in hands)
+    if one_hand and not any(isinstance(name, str) and len(name.split()) > 2 for name in hands):
+        return parse_cards(hands)
+    return [card_numbers(part) for part in hands]
+
+
+def fixed_deals(hands: Any, leading: tuple[int, ...], most: int) -> Array:
+    """Bitboards shaped (tables, rounds, 4), from cards shaped `leading` + ([rounds,] 4, 13)."""
+    hands, n = card_numbers(hands), "".join(f"{length}, " for length in leading)
+    shapes = f"hands must hold cards shaped ({n}4, 13) or ({n}rounds, 4, 13)"
+    try:
+        cards = np.asarray(hands)
+    except ValueError:
+        raise ValueError(f"{shapes}, but its parts differ in length") from None
+    batch_axes, round_axes = cards.shape[: len(leading)], cards.shape[len(leading) : -2]
+    if cards.shape[-2:] != (4, 13) or batch_axes != leading or len(round_axes) > 1 or cards.size == 0:
+        raise ValueError(f"{shapes}, not {cards.shape}")
+    if cards.dtype.kind not in "iu" or cards.min() < 0 or cards.max() >= CARDS:
+        raise ValueError("hands must hold cards as whole numbers from 0 to 51, or by name")
+    cards = cards.astype(np.int64).reshape(*(leading or (1,)), -1, 4, 13)
+    if cards.shape[1] > most:
+        raise ValueError(f"hands holds {cards.shape[1]} deals for a match of at most {most}: give fewer")
+    boards: Array = np.bitwise_or.reduce(1 << cards, axis=-1)
+    for row, number in np.argwhere(np.bitwise_or.reduce(boards, axis=-1) != (1 << CARDS) - 1)[:1]:
+        counts = np.bincount(cards[row, number].ravel(), minlength=CARDS)
+        repeated, missing = card_name(int(counts.argmax())), card_name(int(counts.argmin()))
+        raise ValueError(
+            f"deal {number + 1}{f' of table {row}' if leading else ''} repeats {repeated} "
+            f"and lacks {missing}: deal each of the 52 cards once"
+        )
+    return boards
+
+
+def options_by_table(options: Mapping[str, Any], count: int) -> list[dict[str, Any]]:
+    """`hands` and `dealer` are for every table, unless they have a leading axis of `count`."""
+    hands, dealer = card_numbers(options.get("hands")), options.get("dealer")
+    each_hands = np.shape(np.array(hands, object))[:-2][:1] == (count,)
+    each_dealer = np.shape(np.array(dealer, object)) == (count,)
+    return [
+        {"hands": hands[row] if each_hands else hands, "dealer": dealer[row] if each_dealer else dealer}  # type: ignore[index]
+        for row in range(count)
+    ]

@@ -1,0 +1,235 @@
+"""One match, in readable form: for people who write their own bots or search."""
+
+import copy
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from callbreak_env.arrays import Observation
+from callbreak_env.cards import ACTIONS, CALLS, STEPS, members
+from callbreak_env.core.moves import Moves, moves_of
+from callbreak_env.core.tables import Tables, stream_of
+from callbreak_env.core.view import Play, View, tricks_of
+from callbreak_env.errors import IllegalActionError, as_integer, whole_number
+from callbreak_env.kernel import batch
+from callbreak_env.kernel.reasons import broken_rule
+from callbreak_env.kernel.sampler import sample_one
+from callbreak_env.kernel.table import leaders, play, score
+from callbreak_env.observations.batch import observe_one
+from callbreak_env.observations.vector import SIZE
+from callbreak_env.rules import Rules, RulesLike
+
+NO_REWARDS = (0.0, 0.0, 0.0, 0.0)
+
+
+class Round(NamedTuple):
+    """A finished round. All but `opener` and `tricks` are by seat."""
+
+    opener: int
+    hands: tuple[tuple[int, ...], ...]  # as dealt
+    calls: tuple[int, ...]
+    tricks: tuple[tuple[Play, ...], ...]
+    won: tuple[int, ...]
+    points: tuple[float, ...]
+
+
+class Game:
+    """A match, with every hand in sight. Seats are 0-3 clockwise; cards and actions are numbers.
+
+    `hands` fixes the first deals, and `dealer` the first dealer, as in an env's reset options.
+    """
+
+    def __init__(
+        self,
+        rules: RulesLike = None,
+        *,
+        seed: int | None = None,
+        hands: Any = None,
+        dealer: int | None = None,
+    ) -> None:
+        tables = Tables(None, rules)
+        tables.reset(seed, {"hands": hands, "dealer": dealer})
+        self._sit_at(tables)
+
+    @classmethod
+    def at(cls, tables: Tables) -> Self:
+        """The match at a lone table, which it shares with the caller. Its `history` starts here."""
+        game = cls.__new__(cls)
+        game._sit_at(tables)
+        return game
+
+    def _sit_at(self, tables: Tables) -> None:
+        self._tables = tables
+        self._turn = None if tables.state["step"][0] == STEPS else int(tables.turn[0])
+        self._finished: list[Any] = []  # each round's table, as it stood after the last card
+
+    @property
+    def _table(self) -> Any:
+        return self._tables.state[0]
+
+    @property
+    def rules(self) -> Rules:
+        return self._tables.rules
+
+    @property
+    def turn(self) -> int | None:
+        """The seat in turn; None once the match is over."""
+        return self._turn
+
+    @property
+    def over(self) -> bool:
+        return self._turn is None
+
+    @property
+    def calling(self) -> bool:
+        return bool(self._table["step"] < CALLS)
+
+    @property
+    def round(self) -> int:
+        """The number of this round, from 0."""
+        return int(self._table["round"])
+
+    @property
+    def opener(self) -> int:
+        return int(self._table["opener"])
+
+    @property
+    def dealer(self) -> int:
+        return int(self.opener - self._table["dealer_to_opener"] * self._table["direction"]) % 4
+
+    @property
+    def hands(self) -> tuple[tuple[int, ...], ...]:
+        """The cards that each seat still holds."""
+        return tuple(map(members, self._table["hand"]))
+
+    @property
+    def calls(self) -> tuple[int | None, ...]:
+        return tuple(call or None for call in self._table["calls"].tolist())
+
+    @property
+    def won(self) -> tuple[int, ...]:
+        return tuple(self._table["won"].tolist())
+
+    @property
+    def tricks(self) -> tuple[tuple[Play, ...], ...]:
+        """This round's finished tricks."""
+        return tricks_of(self._table)[:-1]
+
+    @property
+    def trick(self) -> tuple[Play, ...]:
+        """The cards on the table."""
+        return tricks_of(self._table)[-1]
+
+    @property
+    def trick_winner(self) -> int:
+        """The seat that is winning the trick on the table, or else that won the last one."""
+        return int(self._table["winner"])
+
+    def moves_so_far(self) -> Moves:
+        """The first dealer, and the deal and the actions of each round begun."""
+        return moves_of([state[0] for state in self._finished] + ([] if self.over else [self._table]))
+
+    @property
+    def history(self) -> tuple[Round, ...]:
+        """The finished rounds: the score sheet."""
+        return tuple(self._read_round(state[0]) for state in self._finished)
+
+    def _read_round(self, table: Any) -> Round:
+        calls, won = tuple(table["calls"].tolist()), tuple(table["won"].tolist())
+        points = tuple(self.rules.score_scale * tenths / 10 for tenths in map(score, calls, won))
+        hands = tuple(map(members, table["played"]))
+        return Round(int(table["opener"]), hands, calls, tricks_of(table)[:-1], won, points)
+
+    @property
+    def totals(self) -> tuple[float, ...]:
+        return tuple((self._table["totals"] * self.rules.score_scale / 10).tolist())
+
+    @property
+    def winners(self) -> tuple[int, ...]:
+        """The seats that share first place; empty until the match is over."""
+        return members(leaders(self._table)) if self.over else ()
+
+    def legal_actions(self) -> tuple[int, ...]:
+        if self._turn is None:
+            return ()
+        return tuple(self.observe(self._turn)["action_mask"].nonzero()[0].tolist())
+
+    def step(self, action: int) -> tuple[float, ...]:
+        """Act for the seat in turn. Returns each seat's points, which are 0 until the round ends."""
+        number = action if type(action) is int else as_integer(action)
+        outcome = batch.REFUSED
+        if number is not None and 0 <= number < ACTIONS:
+            outcome = batch.step_one(self._tables.state, number)
+        if outcome == batch.REFUSED:
+            raise IllegalActionError(self._tables.why_illegal(0, action))
+        if outcome != batch.ROUND_ENDED:
+            self._turn = outcome
+            return NO_REWARDS
+        self._finished.append(self._tables.state.copy())
+        play(self._finished[-1][0], int(action))
+        rewards = self._tables.step(np.array([number]))
+        self._turn = None if self._table["step"] == STEPS else int(self._table["turn"])
+        return tuple(rewards[0].tolist())
+
+    def step_or_replace(self, action: Any) -> tuple[tuple[float, ...], bool]:
+        """`step` under the table's `on_illegal`. Also returns whether the action was replaced."""
+        try:
+            return self.step(action), False
+        except IllegalActionError:
+            if self._tables.on_illegal == "raise" or self.over or as_integer(action) is None:
+                raise
+        self._tables.object_to(0, action)
+        return self.step(self.legal_actions()[0]), True
+
+    def broken_rule(self, action: int) -> str:
+        """The rule that forbids an illegal action, in words."""
+        return broken_rule(self._table, action)
+
+    def deal(self, hands: Any) -> None:
+        """Put these cards, shaped (4, 13), in place of a round's deal, before its first call."""
+        self._table["hand"] = (1 << np.asarray(hands)).sum(axis=1)
+
+    def observe(self, seat: int) -> Observation:
+        """What `seat` sees, as every env gives it."""
+        if type(seat) is not int or not 0 <= seat < 4:
+            seat = whole_number("seat", seat, 0, 3)
+        obs, mask = np.empty(SIZE, np.float32), np.empty(ACTIONS, np.int8)
+        observe_one(self._tables.state, seat, obs, mask)
+        return {"observation": obs, "action_mask": mask}
+
+    def view(self, seat: int) -> View:
+        return View.from_observation(self.observe(seat))
+
+    def clone(self) -> Self:
+        """A copy that plays on apart from this one, with the same later deals."""
+        twin = object.__new__(type(self))
+        twin._tables, twin._turn, twin._finished = copy.copy(self._tables), self._turn, self._finished.copy()
+        return twin
+
+    __copy__ = clone
+
+    def redeal(self, seat: int, seed: int | None = None) -> Self:
+        """A copy that `seat` cannot tell from this game, with all that it has not seen drawn anew:
+        the other hands, any calls still hidden, and the later deals."""
+        seat, stream = whole_number("seat", seat, 0, 3), stream_of(seed)
+        twin = self.clone()
+        state = twin._tables.state
+        hands = np.empty((1, 4), np.int64)
+        sample_one(state, seat, stream, hands)
+        state["hand"], state["key"] = hands, ~stream
+        twin._tables.deals = twin._tables.deals[:, :0].copy()
+        if self.rules.hidden_calls and self.calling:
+            hidden = (state["calls"] > 0) & (np.arange(4) != seat)
+            usual = np.random.default_rng(abs(stream)).integers(2, 5, hidden.sum())
+            state["calls"][hidden] = np.minimum(usual, self.rules.max_call)
+        return twin
+
+    @classmethod
+    def from_view(cls, view: View, seed: int | None = None) -> Self:
+        """A game that fits `view`, with the viewer in seat 0 and the rest drawn as in `redeal`."""
+        game = cls(view.rules, seed=0)
+        state = game._tables.state = view.rows.state.copy()
+        made = (np.arange(4) - view.opener) % 4 < state["step"]
+        state["calls"][0, made] = np.maximum(state["calls"][0, made], 1)  # `redeal` draws the hidden ones
+        game._turn = view.turn
+        return game.redeal(0, seed)

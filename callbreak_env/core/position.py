@@ -1,0 +1,193 @@
+"""A position as a player reports it, checked and turned into a view that the bots can read.
+
+A forcing rule that was broken earlier in the round is let pass, since house rules differ between
+tables. Anything that no deal could have led to is refused, with the cause.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, cast
+
+import numpy as np
+
+from callbreak_env.arrays import Array
+from callbreak_env.cards import CALLS, CARDS, SUIT_NAMES, card_name, parse_cards
+from callbreak_env.core.rows import Views, blank_rows
+from callbreak_env.errors import whole_number
+from callbreak_env.kernel.bits import lowest, size, suit_cards
+from callbreak_env.kernel.compiler import jit
+from callbreak_env.kernel.table import Table, play, seat_after, unseen
+from callbreak_env.rules import Rules, RulesLike, as_rules, most_rounds
+
+MAX_TOTAL = 1430  # points: 13 in each round of the longest match
+_CARD_NAMES = tuple(map(card_name, range(CARDS)))
+# What `_replay` finds. Each comes with a seat and one more number.
+_SOUND, _WRONG_WINNER, _OFF_TURN, _WRONG_COUNT, _REVOKE, _NO_DEAL = range(6)
+
+
+@jit
+def _begin(tables: Array, number: int, opener: int, step: int, by_seat: Array) -> None:
+    table = tables[0]
+    table.round, table.opener, table.step, table.turn = number, opener, step, seat_after(table, opener, step)
+    for seat in range(4):
+        table.calls[seat], table.totals[seat] = by_seat[0, seat], by_seat[1, seat]
+
+
+@jit
+def _fit(table: Table, viewer: int, voids: Array) -> bool:
+    """Whether the unseen cards can be shared out so that nobody gets a suit that they failed to follow."""
+    for group in range(16):
+        cards, room = unseen(table, viewer), 0
+        for seat in range(4):
+            if seat != viewer and group >> seat & 1:
+                room += 13 - size(table.played[seat])
+            elif seat != viewer:
+                cards &= voids[seat]
+        if size(cards) > room:  # more cards that only this group can hold than it has room for
+            return False
+    return True
+
+
+@jit
+def _replay(tables: Array, viewer: int, hand: int, cards: Array, winners: Array) -> tuple[int, int, int]:
+    table, voids, revoker, revoked = tables[0], np.zeros(4, np.int64), -1, 0
+    for n, card in enumerate(cards):
+        if voids[table.turn] >> card & 1:
+            revoker, revoked = table.turn, card
+        if table.trick and card // 13 != table.led:
+            voids[table.turn] |= suit_cards(table.led)
+        play(table, card)
+        if n & 3 == 3 and n >> 2 < len(winners) and winners[n >> 2] != table.turn:
+            return _WRONG_WINNER, table.turn, n >> 2
+    table.hand[viewer] = hand
+    if table.turn != viewer:
+        return _OFF_TURN, table.turn, 0
+    if size(hand | table.played[viewer]) != 13:
+        return _WRONG_COUNT, viewer, size(table.played[viewer])
+    if revoker >= 0:
+        return _REVOKE, revoker, revoked
+    if hand & voids[viewer]:
+        return _REVOKE, viewer, lowest(hand & voids[viewer])
+    return _SOUND if _fit(table, viewer, voids) else _NO_DEAL, 0, 0
+
+
+@dataclass(kw_only=True, slots=True)
+class Position:
+    """What the player in `seat` knows when asked to move. Seats are 0-3 clockwise, and cards are numbers."""
+
+    rules: Rules
+    seat: int
+    opener: int
+    hand: Sequence[int]
+    calls: Sequence[int]  # by seat; 0 until made and visible
+    played: Sequence[int]  # every card of this round so far, in order
+    totals: Sequence[float]  # by seat, in points
+    round: int  # from 0
+    winners: Sequence[int] = ()  # who is said to have won each trick, to be checked
+    players: Sequence[str] = ("seat 0", "seat 1", "seat 2", "seat 3")  # how messages name the seats
+    card_names: Sequence[str] = _CARD_NAMES  # and the cards
+
+    def views(self) -> Views:
+        """The position as a batch of one, or a ValueError that says why it cannot arise."""
+        self._check_cards()
+        step, tables = self._calls_made(), blank_rows(self.rules)
+        calls = (0, 0, 0, 0) if self.rules.hidden_calls and step < CALLS else self.calls
+        by_seat = np.array([calls, [round(10 * total) for total in self.totals]], np.int64)
+        # Any round after the last may end the match as well.
+        _begin(tables, min(self.round, self.rules.rounds - 1), self.opener, step, by_seat)
+        hand = sum([1 << card for card in self.hand])
+        cards, winners = np.array(self.played, np.int64), np.array(self.winners, np.int64)
+        finding, seat, number = _replay(tables, self.seat, hand, cards, winners)
+        if finding != _SOUND:
+            raise ValueError(self._explain(finding, self.players[seat], number))
+        return Views(tables)
+
+    def _check_cards(self) -> None:
+        cards = [*self.hand, *self.played]
+        if len(set(cards)) < len(cards):
+            twice = next(card for n, card in enumerate(cards) if card in cards[:n])
+            raise ValueError(
+                f"{self.card_names[twice]} appears twice among the hand and the cards played: "
+                "list each card once"
+            )
+        if len(self.played) == CARDS:
+            raise ValueError("the round is over: all 52 cards have been played")
+
+    def _calls_made(self) -> int:
+        if all(self.calls):
+            return CALLS
+        direction = 1 if self.rules.direction == "clockwise" else -1
+        order = [(self.opener + direction * step) % 4 for step in range(CALLS)]
+        waiting = [seat for seat in order if not self.calls[seat]]
+        if self.played:
+            raise ValueError(
+                f"cards have been played, but {self.players[waiting[0]]} has not called: give all four calls"
+            )
+        turn = self.seat if self.rules.hidden_calls and self.seat in waiting else waiting[0]
+        step = order.index(turn)
+        for seat in order[step:]:
+            if self.calls[seat]:
+                raise ValueError(
+                    f"{self.players[seat]} has called before {self.players[turn]}, though the calls "
+                    f"go round from {self.players[self.opener]}: check the calls and who opened"
+                )
+        return step
+
+    def _explain(self, finding: int, who: str, number: int) -> str:
+        if finding == _WRONG_WINNER:
+            return f"trick {number + 1} was won by {who}, not by {self.players[self.winners[number]]}"
+        if finding == _OFF_TURN:
+            return f"it is not the turn of {self.players[self.seat]}: {who} moves next"
+        if finding == _WRONG_COUNT:
+            return (
+                f"the hand has {len(self.hand)} cards, but {who} has played {number} "
+                f"and so holds {13 - number}"
+            )
+        if finding == _REVOKE:
+            return (
+                f"the history contradicts itself: {who} did not follow {SUIT_NAMES[number // 13]} "
+                f"while holding {self.card_names[number]}"
+            )
+        return (
+            "the history contradicts itself: the unseen cards do not fit the other three hands, "
+            "given the suits that they failed to follow"
+        )
+
+
+def read_position(
+    hand: Any, seat: Any, opener: Any, calls: Any, played: Any, totals: Any, round: Any, rules: RulesLike
+) -> Views:
+    """The position that the arguments of `advise` describe."""
+    rules = as_rules(rules)
+    totals, limit = _by_seat("totals", totals), MAX_TOTAL * rules.score_scale
+    for total in totals:
+        if isinstance(total, bool) or not isinstance(total, Real) or not abs(cast(float, total)) <= limit:
+            raise ValueError(
+                f"a total must be a number of points from {-limit} to {limit}, not {total!r:.40}"
+            )
+    last = most_rounds(rules)
+    return Position(
+        rules=rules,
+        seat=whole_number("seat", seat, 0, 3),
+        opener=whole_number("opener", opener, 0, 3),
+        hand=_cards("hand", hand),
+        calls=[
+            0 if call is None else whole_number("a call", call, 1, 13) for call in _by_seat("calls", calls)
+        ],
+        played=_cards("played", played),
+        totals=[total / rules.score_scale for total in totals],
+        round=whole_number("round", round, 1, last) - 1,
+    ).views()
+
+
+def _by_seat(name: str, values: Any) -> list[Any]:
+    if isinstance(values, str) or not isinstance(values, Sequence | np.ndarray) or len(values) != 4:
+        raise ValueError(f"{name} must list four values, one a seat, not {values!r:.60}")
+    return list(values)
+
+
+def _cards(name: str, cards: Any) -> list[int]:
+    if not isinstance(cards, Iterable):
+        raise ValueError(f"{name} must list cards, as in 'AS 10h', not {cards!r:.60}")
+    return parse_cards(cards)

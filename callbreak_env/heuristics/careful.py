@@ -1,0 +1,108 @@
+"""The careful player: it counts cards and plays by rules of thumb. `normal` plays it, and searches finish
+their deals with it, so it is written for speed."""
+
+from callbreak_env.cards import CALL_ZERO, CALLS, STEPS
+from callbreak_env.kernel.bits import SPADE, SPADES, above, highest, lowest, size, stronger, suit_cards
+from callbreak_env.kernel.compiler import jit
+from callbreak_env.kernel.moves import may_hold, ruffers_behind, seats_behind
+from callbreak_env.kernel.table import Table, legal_cards, play, unseen
+from callbreak_env.kernel.worth import expected_tricks
+
+
+@jit
+def careful_call(hand: int, max_call: int, lean: float) -> int:
+    return min(max(int(expected_tricks(hand) + lean + 1e-6), 1), max_call)
+
+
+@jit
+def _lead(table: Table, hand: int, hidden: int) -> int:
+    spades, spades_out = size(hand & SPADES), size(hidden & SPADES)
+    best, choice = -1000, 0
+    for suit in range(4):
+        cards = hand & suit_cards(suit)
+        if not cards:
+            continue
+        top, length, out = highest(cards), size(cards), size(hidden & suit_cards(suit))
+        higher = size(above(top) & hidden)
+        card = lowest(cards)
+        if suit == SPADE:
+            if higher == 0 and 2 * spades >= spades_out:  # long enough to draw trumps
+                worth, card = 60 if spades_out else 5, top
+            else:
+                worth = 35 if 2 * spades > spades_out + 1 else 0
+        elif spades_out and (out < 3 or ruffers_behind(table, suit)):  # it will be ruffed: lose a small card
+            worth = 30 + 12 * (length == 1 and spades > 0)
+        elif higher == 0:
+            worth, card = 70 + out, top
+        else:
+            worth = 30 + (24 - 8 * length if spades and length < 3 else 0)
+            if higher == 1 and length > 1:
+                if (
+                    above(highest(cards ^ 1 << top)) & hidden == above(top) & hidden
+                ):  # touching: force the master out
+                    worth, card = worth + 15, top
+                else:  # leading away from a guarded honour gives it up
+                    worth -= 18
+        if worth > best:
+            best, choice = worth, card
+    return choice
+
+
+@jit
+def _discard(cards: int, hidden: int) -> int:
+    """The card least likely to be missed: from a short side suit, but not a master or an honour's guard."""
+    best, choice = -1000, lowest(cards)
+    for suit in range(SPADE):
+        held = cards & suit_cards(suit)
+        if held:
+            higher = size(above(highest(held)) & hidden)
+            precious = (
+                higher < 2 and size(held) == higher + 1 and size(hidden & suit_cards(suit)) > higher + 1
+            )
+            worth = -size(held) - (20 - 10 * higher) * precious
+            if worth > best:
+                best, choice = worth, lowest(held)
+    return choice
+
+
+@jit
+def _follow(table: Table, cards: int, hidden: int) -> int:
+    winners = cards & stronger(table.best)
+    following = cards & suit_cards(table.led) != 0
+    if not winners:
+        return lowest(cards) if following else _discard(cards, hidden)
+    if seats_behind(table) == 0 or not following:
+        return lowest(winners)
+    if ruffers_behind(table, table.led):
+        return lowest(cards)
+    threats = 0
+    for places in range(1, seats_behind(table) + 1):
+        threats |= may_hold(table, places) & suit_cards(table.led)
+    safe = winners & (above(highest(threats)) if threats else winners)
+    if safe:
+        return lowest(safe)
+    # Try the highest card that costs nothing, keeping back an honour that may yet be master.
+    top = highest(winners)
+    spare = winners ^ 1 << top if size(above(top) & hidden) < min(size(cards), 3) else winners
+    if spare and table.led != SPADE:
+        return highest(spare)
+    return lowest(spare if spare and seats_behind(table) == 1 else cards)
+
+
+@jit
+def careful_action(table: Table) -> int:
+    hand = table.hand[table.turn]
+    if table.step < CALLS:
+        return CALL_ZERO + careful_call(hand, table.max_call, 0.0)
+    cards = legal_cards(table)
+    if cards & (cards - 1) == 0:
+        return lowest(cards)
+    hidden = unseen(table, table.turn)
+    return _follow(table, cards, hidden) if table.trick else _lead(table, hand, hidden)
+
+
+@jit
+def play_out(table: Table) -> None:
+    """Finish the round with the careful player in every seat."""
+    while table.step < STEPS:
+        play(table, careful_action(table))

@@ -1,0 +1,42 @@
+"""A rule of thumb for the tricks that a hand will win."""
+
+import numpy as np
+
+from callbreak_env.kernel.bits import SPADE, SPADES, size, suit_cards
+from callbreak_env.kernel.compiler import jit
+
+# Tricks expected from each part of a hand. Rows are ace, king, queen and jack; columns the suit's length.
+SPADE_HONOURS = np.array(
+    [
+        [0, 1.00, 1.00, 1.00, 1.00, 1.00, 1.00],
+        [0, 0.35, 0.80, 0.85, 0.85, 0.80, 0.70],
+        [0, 0.15, 0.25, 0.55, 0.60, 0.60, 0.55],
+        [0, 0.10, 0.10, 0.20, 0.35, 0.40, 0.35],
+    ]
+)
+SIDE_HONOURS = np.array(
+    [
+        [0, 0.95, 0.95, 0.90, 0.85, 0.80, 0.65],
+        [0, 0.10, 0.65, 0.60, 0.50, 0.35, 0.20],
+        [0, 0.00, 0.10, 0.25, 0.15, 0.10, 0.05],
+        [0, 0.00, 0.05, 0.05, 0.05, 0.00, 0.00],
+    ]
+)
+SPADE_LENGTH = np.array([0, 0, 0.1, 0.3, 0.8, 1.6, 2.7, 3.9, 5.2, 6.5, 7.7, 8.8, 9.8, 10.4])
+SHORT_SUIT = np.array([1.2, 0.75, 0.3])  # ruffs from a void, a singleton or a doubleton, with spades to spare
+
+
+@jit
+def expected_tricks(hand: int) -> float:
+    spades = size(hand & SPADES)
+    tricks: float = SPADE_LENGTH[spades]
+    ruffs = 0.0
+    for suit in range(4):
+        length = size(hand & suit_cards(suit))
+        for honour in range(4):
+            if hand >> (13 * suit + 12 - honour) & 1:
+                worth = SPADE_HONOURS if suit == SPADE else SIDE_HONOURS
+                tricks += worth[honour, min(length, 6)]
+        if suit != SPADE and length < 3:
+            ruffs += SHORT_SUIT[length]
+    return tricks + min(ruffs, 0.45 * spades)

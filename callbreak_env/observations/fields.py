@@ -1,0 +1,23 @@
+"""Named columns of a vector."""
+
+from collections import namedtuple
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+
+class Field(NamedTuple):
+    name: str
+    size: int
+    meaning: str
+    low: float = 0
+    high: float = 1
+
+
+def columns(**sizes: int) -> Any:
+    """Each field's first column by its name, and the whole `size`. Compiled code reads them as constants."""
+    kind: Any = namedtuple("Columns", [*sizes, "size"])  # type: ignore[misc]
+    return kind(*accumulate(sizes.values(), initial=0))
+
+
+def columns_of(fields: tuple[Field, ...]) -> Any:
+    return columns(**{field.name: field.size for field in fields})

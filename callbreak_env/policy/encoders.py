@@ -1,0 +1,44 @@
+"""A network's inputs, by the version that its checkpoint names. To change an input, add a version."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from callbreak_env.arrays import Array
+from callbreak_env.cards import CALL_ZERO
+from callbreak_env.core.rows import Views
+from callbreak_env.observations.option_fields import CARD, POSITION_SIZE
+from callbreak_env.observations.options import write_inputs
+
+
+class Inputs(NamedTuple):
+    """For N decisions, and the M cards among their options."""
+
+    positions: Array  # (N, position_size)
+    actions: Array  # (N, OPTIONS) the action of each option, or -1
+    moves: Array  # (M, move_size)
+    slots: Array  # (M,) where each card's logit goes in the flattened (N, OPTIONS)
+
+
+class Encoder(NamedTuple):
+    version: int
+    position_size: int
+    move_size: int
+    encode: Callable[[Views], Inputs]
+
+
+def _version_1(views: Views) -> Inputs:
+    actions, _ = views.options()
+    count = np.count_nonzero((actions >= 0) & (actions <= CALL_ZERO))
+    positions, moves = (
+        np.zeros((len(views), POSITION_SIZE), np.float32),
+        np.zeros((count, CARD.size), np.float32),
+    )
+    inputs = Inputs(positions, actions, moves, np.empty(count, np.int64))
+    write_inputs(views.state, *inputs)
+    return inputs
+
+
+ENCODERS = {1: Encoder(1, POSITION_SIZE, CARD.size, _version_1)}
+LATEST = ENCODERS[max(ENCODERS)]  # what new networks read

@@ -1,0 +1,60 @@
+"""A network with its encoder: the one face that bots, search, advice, training and the web export see."""
+
+import numpy as np
+
+from callbreak_env.arrays import Array
+from callbreak_env.cards import ACTIONS, CALL_ZERO
+from callbreak_env.core.rows import Views
+from callbreak_env.policy.encoders import LATEST, Encoder
+from callbreak_env.policy.network import NO_OPTION, OUTCOMES, Architecture, Network, Outputs, softmax
+
+CHUNK = 1024  # views at a time, so that a layer stays in the processor's cache
+# What a bold player adds to an action's logit, and a careful one takes off: it calls more, and it
+# plays the higher card where the network sees little in it.
+LEANING = np.concatenate([np.tile(np.linspace(0, 0.5, 13), 4), 2.3 * np.arange(13)]).astype(np.float32)
+# A call that the forecast gives less chance than this is ruled out. Training hardly tries such calls, so
+# after a wild call by another player their logits can be anything.
+HOPELESS = 0.01
+
+
+class Policy:
+    """In its methods, `boldness` is 0 for no lean, and below 0 for care."""
+
+    def __init__(
+        self, architecture: Architecture, weights: dict[str, Array], encoder: Encoder = LATEST
+    ) -> None:
+        self.network, self.encoder = Network(architecture, weights), encoder
+
+    def judge(self, views: Views, boldness: float = 0.0) -> Outputs:
+        """The network's outputs, less hopeless calls, with a personality's lean."""
+        actions, logits, forecast = self.network(self.encoder.encode(views))
+        if np.count_nonzero(calling := actions[:, 0] > CALL_ZERO):
+            at_least = forecast[:, :1:-1].cumsum(axis=1)[:, ::-1]  # 2 to 13 tricks
+            logits[:, 1:][calling[:, None] & (at_least < HOPELESS)] = NO_OPTION
+        if boldness:
+            # A call moves by one at most: in a lost match all calls look alike, and it would run to 13.
+            usual = np.take_along_axis(actions, logits.argmax(axis=1)[:, None], axis=1)
+            logits += (
+                boldness * LEANING[np.where(usual > CALL_ZERO, actions.clip(usual - 1, usual + 1), actions)]
+            )
+        return Outputs(actions, logits, forecast)
+
+    def choose(self, views: Views, boldness: float = 0.0) -> Array:
+        """The likeliest action. A forced one costs no forward pass."""
+        actions, counts = views.options()
+        chosen, open_rows = actions[:, 0].copy(), (counts > 1).nonzero()[0]
+        for start in range(0, len(open_rows), CHUNK):
+            rows = open_rows[start : start + CHUNK]
+            chosen[rows] = actions[rows, self.judge(views.views(rows), boldness).logits.argmax(axis=1)]
+        return chosen
+
+    def predict(self, views: Views, boldness: float = 0.0) -> tuple[Array, Array]:
+        """The probability of each action, (N, 65), and the mover's chances of ending the round with 0 to
+        13 tricks, (N, 14). Touching cards are one move, whose probability the lowest carries."""
+        rows, (actions, logits, more) = np.arange(len(views)), self.judge(views, boldness)
+        probabilities = np.zeros((len(views), ACTIONS + 1), np.float32)  # -1, no option, lands in the last
+        probabilities[rows[:, None], actions] = softmax(logits)
+        won = views.state["won"]
+        extra, left = np.arange(OUTCOMES) - won[rows, views.turn, None], 13 - won.sum(axis=1, keepdims=True)
+        tricks = np.take_along_axis(more, extra, axis=1) * ((extra >= 0) & (extra <= left))
+        return probabilities[:, :ACTIONS], tricks / tricks.sum(axis=1, keepdims=True)

@@ -1,0 +1,54 @@
+"""Everything that seats a bot asks it in the same way."""
+
+import gymnasium
+import numpy as np
+import pytest
+
+from callbreak_env import BatchEnv, Game, IllegalActionError, advise, evaluate, make_bot
+from callbreak_env.bots import ask
+from callbreak_env.bots.rule_based import RuleBot
+from callbreak_training import Config
+from callbreak_training.compute import Stopwatch
+from callbreak_training.learner import Learner
+
+HAND = "KS 7S 3S QH 9H 4H JC 8C 2C AD TD 6D 2D"
+
+
+class CallsNine(RuleBot):
+    def __init__(self):
+        super().__init__(careful=True)
+
+    def act(self, obs):
+        return np.where(obs["action_mask"][..., 60], 60, super().act(obs))[()]
+
+
+def test_a_subclass_with_its_own_act_is_obeyed_everywhere():
+    assert evaluate(CallsNine(), matches=4).call.mean == 9
+    assert advise(HAND, bot=CallsNine()).action == 9
+    env = gymnasium.make("CallBreak-v0", opponents=CallsNine(), seat=0)
+    env.reset(seed=0, options={"dealer": 0})
+    assert env.unwrapped.game.calls == (None, 9, 9, 9)
+    envs = gymnasium.make_vec("CallBreak-v0", 2, opponents=CallsNine(), seat=0)
+    obs, _ = envs.reset(seed=0, options={"dealer": 0})
+    assert (4 * obs["observation"][:, 296:299] == 9).all()
+    config = Config(tables=16, rules="standard", against=f"{__name__}:CallsNine")
+    data = Learner(config, (0,)).rollouts.collect(Stopwatch())
+    assert data.positions[-1, 175] == (9 - 3) / 2  # the next seat's call
+
+
+def test_a_view_holds_nothing_that_its_seat_cannot_see():
+    game = Game("hidden_calls", seed=0)
+    for action in (55, 56):
+        game.step(action)
+    views = [each._tables.views().state for each in (game, game.redeal(game.turn, seed=1))]
+    assert views[0].tobytes() == views[1].tobytes()
+    assert np.count_nonzero(views[0]["hand"]) == 1 and not views[0]["calls"].any()
+
+
+@pytest.mark.parametrize(("answer", "message"), [([52, 0], "2C is not legal"), ([52], "must return 2 whole")])
+def test_a_wrong_answer_names_the_bot(answer, message):
+    env, bot = BatchEnv(2), make_bot("normal")
+    env.reset(seed=0)
+    bot.act = lambda obs: answer
+    with pytest.raises(IllegalActionError, match=f"the bot mine .*{message}"):
+        ask(bot, env._tables.views(), name="mine")

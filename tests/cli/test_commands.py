@@ -1,0 +1,180 @@
+import json
+import re
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from callbreak_env.arena import evaluate
+from callbreak_env.cli import main
+from callbreak_env.records import read_records
+from callbreak_env.reports.curves import read_metrics
+
+FIXTURE = Path(__file__).parents[1] / "fixtures" / "record-v1.jsonl"
+BOT = """
+from callbreak_env import make_bot
+normal, calls = make_bot("normal"), iter(range(2000))
+def play(obs):
+    print("thinking")
+    if next(calls, None) is None:
+        raise {}
+    return normal.act(obs)
+"""
+
+
+@pytest.fixture
+def run(monkeypatch, capsys, tmp_path):
+    """Runs a command in an empty folder, and returns its exit status or message, and what it printed."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+
+    def run(command, *more):
+        monkeypatch.setattr(sys, "argv", ["callbreak", *command.split(), *map(str, more)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, capsys.readouterr().out
+
+    return run
+
+
+def test_eval_prints_what_python_returns(run):
+    status, out = run("eval HARD normal --matches 40 --rules tournament --seed 2 --json")
+    result = evaluate("HARD", matches=40, rules="tournament", seed=2)
+    assert (status, out) == (0, result.as_json() + "\n")
+    assert json.loads(out)["margin"] == vars(result.margin)
+    assert run("eval HARD --matches 40 --rules tournament --seed 2") == (0, f"{result}\n")
+
+
+def test_eval_seats_any_four_bots_and_saves_its_work(run):
+    status, out = run("eval easy normal random easy:kiran --matches 8 --record a/b.jsonl --html c/d.html")
+    assert (status, out.splitlines()[0]) == (0, "easy against normal, random and easy:kiran")
+    assert next(read_records("a/b.jsonl")).players == ("easy", "normal", "random", "easy:kiran")
+    assert "<h1>easy against normal" in Path("c/d.html").read_text(encoding="utf-8")
+
+
+def test_compare_and_league(run):
+    compared = json.loads(run("compare normal random --against easy --matches 40 --json")[1])
+    assert compared["against"] == ["easy"] * 3 and compared["differences"][0]["margin"]["low"] > 0
+    status, out = run("league random easy --matches 40")
+    assert status == 0 and "1. easy" in out and "2. random" in out
+
+
+@pytest.mark.parametrize(
+    ("name", "status"), [("RuntimeError", "raised RuntimeError"), ("KeyboardInterrupt", "130")]
+)
+def test_results_so_far_outlast_a_failing_bot_or_ctrl_c(run, name, status):
+    Path(f"bot_{name}.py").write_text(BOT.format(name))
+    ended, out = run(f"eval bot_{name}:play --rules rounds=1 --json --html kept.html")
+    assert status in str(ended) and json.loads(out)["matches"] == 128
+    assert "128 matches" in Path("kept.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("eval hrad", "Did you mean 'hard'"),
+        ("eval easy easy easy", "or three opponents, not 2"),
+        ("eval easy --html notes.txt", "ends in .html"),
+        ("eval easy --record notes.txt", "something other than records"),
+        ("compare easy", "from 2 to 32 bots"),
+        ("league easy normal --precision 0", "precision must be"),
+        ("plot .", "there is no metrics.jsonl"),
+        ("plot notes.txt", "has no metrics yet"),
+        ("replay notes.txt", "notes.txt, line 1: it is cut off or is not JSON"),
+        ("replay missing.jsonl", "No such file"),
+    ],
+)
+def test_bad_input_gets_one_message(run, command, message):
+    Path("notes.txt").write_text("mine")
+    status, out = run(command)
+    assert message in status and not out
+    assert {path.name: path.read_text() for path in Path().iterdir()} == {"notes.txt": "mine"}
+
+
+def write_run(name, rows):
+    Path(name).mkdir()
+    Path(name, "metrics.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows) + '{"minutes": 9')
+
+
+def test_plot_draws_each_run_and_tolerates_a_cut_off_line(run):
+    rows = [
+        {"minutes": n / 2, "rounds": 1000 * n, "entropy": 1 / (n + 1), "kl": float("nan")} for n in range(9)
+    ]
+    for row in rows[::2]:
+        row |= {"margin": row["minutes"] / 10, "margin_error": 0.02}
+    write_run("a&b", rows)
+    write_run("young", rows[1:2])
+    assert run("plot a&b young --out plots/curve.svg") == (0, "Wrote plots/curve.svg\n")
+    svg = ElementTree.parse("plots/curve.svg")
+    assert {"a&b", "young", "KL of an update: none yet"} <= {text.text for text in svg.findall(".//{*}text")}
+    lines = [line for line in svg.findall(".//{*}path") if "stroke-width: 1.5" in line.get("style", "")]
+    margin, entropy, young = (re.findall(r"[ML] \S+ (\S+)", line.get("d")) for line in lines)
+    heights = list(map(float, margin))
+    assert (len(margin), len(entropy), len(young)) == (5, 9, 1) and heights == sorted(heights, reverse=True)
+    assert "ends in .svg" in run("plot young --out young/metrics.jsonl")[0]
+
+
+def test_a_plot_keeps_names_as_text_and_repeats_exactly(run):
+    names = ["_first", "$x^$", "माया"]
+    for name in names:
+        write_run(name, [{"minutes": 1, "rounds": 1, "margin": 0.1}])
+    for out in ("a.svg", "b.svg"):
+        assert run("plot --out", out, *names)[0] == 0
+    assert set(names) <= {text.text for text in ElementTree.parse("a.svg").findall(".//{*}text")}
+    assert Path("a.svg").read_bytes() == Path("b.svg").read_bytes()
+
+
+def test_without_matplotlib_a_page_has_its_tables_and_the_extra_is_named(run, monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    assert run("eval easy --matches 8 --html a.html")[0] == 0
+    page = Path("a.html").read_text(encoding="utf-8")
+    assert "<table>" in page and "<svg" not in page and "callbreak-env[plot]" in page
+    assert "pip install 'callbreak-env[plot]'" in run("plot .")[0]
+
+
+def test_metrics_that_a_resumed_run_did_again_are_dropped(run):
+    write_run("resumed", [{"minutes": n, "rounds": n} for n in (1, 2, 4, 5, 3, 6)])
+    assert [row["minutes"] for row in read_metrics("resumed")] == [1, 2, 3, 6]
+
+
+def test_replay_prints_a_match_a_position_or_a_count(run):
+    assert run("replay", FIXTURE)[1].endswith("Won by seat 2\n")
+    assert run("replay --match 2", FIXTURE)[1].endswith("The match is unfinished\n")
+    assert run("replay --move 6 --seat 2", FIXTURE)[1].endswith("Move 6 of 112. Seat 1 played AC\n")
+    assert run("replay --check --json", FIXTURE) == (0, '{"matches": 2}\n')
+    assert run("replay --json", FIXTURE)[1] == FIXTURE.read_text(encoding="utf-8").splitlines(True)[0]
+    assert "has no match 3: it holds 2" in run("replay --match 3", FIXTURE)[0]
+    assert "--move must be a whole number from 0 to 112" in run("replay --move 113", FIXTURE)[0]
+
+
+def test_replay_steps_in_a_terminal():
+    pexpect = pytest.importorskip("pexpect")
+    arguments = ["-m", "callbreak_env", "replay", str(FIXTURE)]
+    with pexpect.spawn(sys.executable, arguments, encoding="utf-8", timeout=120) as child:
+        child.expect("Move 0 of 112")
+        for key, move in [
+            ("b", 0),
+            ("\r", 1),
+            ("\x1b[B", 4),
+            ("\x1b[D", 3),
+            ("r", 56),
+            ("b", 55),
+            ("R", 0),
+            ("q", None),
+        ]:
+            child.expect("q: quit")
+            child.waitnoecho()
+            child.send(key)
+            child.expect(pexpect.EOF if move is None else f"Move {move} of")
+    assert child.exitstatus == 0
+
+
+@pytest.mark.parametrize(("page", "printed"), [("evaluation", "easy is better"), ("records", "(2800, 65)")])
+def test_the_manuals_examples_run(run, capsys, page, printed):
+    text = (Path(__file__).parents[2] / "docs" / f"{page}.md").read_text(encoding="utf-8")
+    exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), {})
+    assert printed in capsys.readouterr().out
+    for line in re.findall(r"```json\n(.*?)```", text, re.DOTALL):
+        Path("typed.jsonl").write_text(line, encoding="utf-8")
+        assert run("replay typed.jsonl --check")[0] == 0

@@ -1,0 +1,171 @@
+"""The learner's parts, and that it learns."""
+
+import threading
+
+import numpy as np
+import pytest
+import torch
+
+from callbreak_env import BatchEnv, Rules, evaluate, make_bot
+from callbreak_env.bots.neural import NeuralBot
+from callbreak_env.core.rows import Views
+from callbreak_env.core.tables import Tables
+from callbreak_env.policy.checkpoint import Checkpoint, shipped
+from callbreak_env.policy.policy import Policy
+from callbreak_env.policy.reward import WIN, chance_to_win, reward
+from callbreak_training import Config
+from callbreak_training.compute import Stopwatch
+from callbreak_training.learner import Learner, architecture_of, first_weights
+from callbreak_training.model import Model
+from callbreak_training.opponents import Wild
+from callbreak_training.optimiser import Muon
+from callbreak_training.ppo import Schedule, loss_of, minibatches
+from callbreak_training.simulation.all_hands import lambda_returns
+from callbreak_training.workers import Task, Update, WorkerPool
+
+SMALL = {"width": 32, "depth": 1, "scorer": 16, "critic": 32, "tables": 64, "minibatch": 512}
+
+
+def test_hard_plays_in_numpy_as_it_does_in_pytorch():
+    checkpoint = Checkpoint.load(shipped("hard"))
+    model = Model(checkpoint.architecture, len(checkpoint.weights["critic.0.bias"]))
+    model.load_state_dict({name: torch.tensor(array) for name, array in checkpoint.weights.items()})
+    env, bot, network = BatchEnv(32, "tournament"), make_bot("hard"), checkpoint.policy().network
+    now = env.reset(seed=0)
+    for _ in range(112):
+        views = Views.from_observation(now.obs)
+        inputs = checkpoint.encoder.encode(views)
+        with torch.no_grad():
+            theirs = model(*map(torch.from_numpy, inputs))
+        ours, actions = network(inputs), bot.act(now.obs)
+        np.testing.assert_allclose(ours.logits, theirs.logits, atol=1e-3)
+        np.testing.assert_allclose(ours.forecast, theirs.forecast.exp(), atol=1e-4)
+        chosen = theirs.logits.numpy()[inputs.actions == actions[:, None]]
+        np.testing.assert_allclose(chosen, theirs.logits.max(1).values, atol=1e-3)
+        now = env.step(actions)
+
+
+def test_it_learns_from_random_weights():
+    config = Config(width=64, depth=1, scorer=32, critic=64, tables=128, minibatch=512, rules="standard")
+    learner, weights = Learner(config, (0,)), first_weights(config)
+
+    def strength():
+        return evaluate(NeuralBot(Policy(architecture_of(config), weights)), "normal", matches=400, seed=1)
+
+    before = strength()
+    for iteration in range(80):
+        weights = learner.iterate(Task(weights, iteration / 80)).added_to(weights)
+    after = strength()
+    assert before.margin.mean < -1.5
+    assert after.margin.mean > -0.4
+    assert after.call.mean > 1.8
+
+
+@pytest.mark.parametrize("shape", [(8, 24), (24, 8)])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_muon_steps_as_pytorchs_does(shape, dtype):
+    start, *gradients = torch.randn((4, *shape), generator=torch.Generator().manual_seed(0))
+    ours, theirs = torch.nn.Parameter(start.clone()), torch.nn.Parameter(start.clone())
+    settings = {"weight_decay": 0.01, "momentum": 0.9, "ns_steps": 4, "adjust_lr_fn": "match_rms_adamw"}
+    for matrix, optimiser in (ours, Muon([ours], dtype)), (theirs, torch.optim.Muon([theirs], **settings)):
+        optimiser.param_groups[0]["lr"] = 0.5
+        for matrix.grad in gradients:
+            optimiser.step()
+    assert (ours - theirs).norm() < 0.05 * (theirs - start).norm()
+
+
+def test_returns_follow_each_seat_along_its_own_table():
+    rows, seats = np.array([0, 1, 0]), np.array([[0, 1, 2, 3], [0, 1, 2, 3], [1, 2, 3, 0]])
+    values = np.array([[9, 9, 9, 9], [7, 7, 7, 7], [10, 20, 30, 40]], np.float32)
+    rewards = np.array([[1, 2, 3, 4], [5, 6, 7, 8]], np.float32)
+    returns = lambda_returns(rows, seats, values, rewards, 0.5)
+    assert returns.tolist() == [[20.5, 6, 11.5, 17], [5, 6, 7, 8], [2, 3, 4, 1]]
+
+
+def test_the_reward_follows_the_standings():
+    assert chance_to_win((0, 0, 0, 0), 2, 3) == pytest.approx(0.25)
+    assert [chance_to_win((31, 31, 30, 0), seat, 0) for seat in range(4)] == pytest.approx([0.5, 0.5, 0, 0])
+    assert chance_to_win((30, 0, 0, 0), 0, 1) > chance_to_win((30, 0, 0, 0), 0, 4) > 0.25
+    state = Tables(1, Rules(rounds=1)).state
+    state["calls"], state["won"] = (3, 4, 2, 2), (4, 3, 2, 4)
+    assert reward(state[0], 0, 0.0) == pytest.approx(3.1 - (-4 + 2 + 2.2) / 3)
+    assert [reward(state[0], seat, 1.0) / WIN for seat in range(4)] == pytest.approx(
+        [0.75, -0.25, -0.25, -0.25]
+    )
+
+
+def test_minibatches_keep_each_decision_with_its_own_moves():
+    learner = Learner(Config(**SMALL), (0,))
+    data = learner.rollouts.collect(Stopwatch())
+    for part, slots in minibatches(data, 512):
+        cards = part.actions.flatten()[slots]
+        ranks = part.moves[: len(slots), -1].float() * 6 + 6  # a move's last input is its rank
+        assert torch.equal(ranks.round().long(), cards % 13)
+
+
+def test_loss_and_gradients_stay_finite_with_one_legal_action():
+    config = Config(**SMALL)
+    learner = Learner(config, (0,))
+    part, slots = next(minibatches(learner.rollouts.collect(Stopwatch()), 512))
+    part.actions[:, 1:], part.choices[:], part.log_probs[:] = -1, 0, 0
+    with learner.device.autocast():
+        loss, log = loss_of(learner.model, part, slots[slots % 13 == 0], Schedule.at(config, 0.5))
+    loss.backward()
+    assert loss.isfinite()
+    assert log["entropy"] == 0
+    assert all(parameter.grad.isfinite().all() for parameter in learner.model.parameters())
+
+
+def test_a_slow_worker_holds_up_nobody_and_its_report_still_counts():
+    gates = [threading.Semaphore(0), threading.Semaphore(3)]
+
+    class Gated:
+        def __init__(self, config, stream):
+            self.place = stream[1]
+
+        def work(self, task):
+            assert gates[self.place].acquire(timeout=30)
+            return Update({}, {"place": self.place, "progress": task.progress})
+
+        def stop(self):
+            gates[self.place].release()
+
+    pool = WorkerPool(Gated, Config(workers=2), 0)
+    for progress in (0.1, 0.2, 0.3):
+        assert pool.work(Task({}, progress), 0).metrics == {"place": 1, "progress": progress}
+    gates[0].release()
+    assert pool.work(Task({}, 0.4), 0).metrics == {"place": 0, "progress": 0.1}
+    pool.close()
+
+
+@pytest.mark.parametrize(("first", "last"), [(0, 0), (0, 0.1), (0.1, 0)])
+def test_playouts_are_made_only_for_a_run_that_uses_them(first, last):
+    learner = Learner(Config(**SMALL, guidance=first, final_guidance=last), (0,))
+    assert learner.rollouts.collect(Stopwatch()).guidance.any() == bool(first or last)
+
+
+def test_the_wild_player_makes_every_call_and_only_legal_moves():
+    env, wild, normal = BatchEnv(1000, "must_win"), Wild(np.random.default_rng(0)), make_bot("normal")
+    now, unusual = env.reset(seed=0), []
+    assert set(wild.act(now.obs) - 51) == set(range(1, 14))
+    for _ in range(56):
+        actions = wild.act(now.obs)
+        assert now.obs["action_mask"][np.arange(1000), actions].all()
+        unusual.append(np.mean(actions != normal.act(now.obs)))
+        now = env.step(actions)
+    assert np.mean(unusual[:4]) > 0.3 > 0.1 > np.mean(unusual[4:]) > 0.01
+
+
+def test_against_seats_one_learner_at_each_table():
+    learner = Learner(Config(**SMALL, against="easy"), (0,))
+    assert ((learner.opponents.seat() == 0).sum(axis=1) == 1).all()
+    calls = learner.rollouts.collect(Stopwatch()).actions[:, 0] > 51
+    assert calls.sum() == 64
+
+
+def test_mixed_tables_cover_every_switch_and_several_lengths():
+    tables = Learner(Config(**{**SMALL, "tables": 512}), (0,)).rollouts.tables.state
+    for switch in ("must_beat", "must_win", "must_trump", "hidden_calls"):
+        assert 0.1 < tables[switch].mean() < 0.6
+    assert len(set(tables["rounds"])) > 5
+    assert (Learner(Config(**SMALL, rules="tournament"), (0,)).rollouts.tables.state["must_win"] == 1).all()
