@@ -2,12 +2,14 @@
 
 from callbreak_env.advice import Advice, advise
 from callbreak_env.arena import compare, evaluate, league
-from callbreak_env.bots import Bot, make_bot
+from callbreak_env.bots import Bot, OptionsBot, make_bot
 from callbreak_env.core.game import Game
+from callbreak_env.core.rows import as_options
 from callbreak_env.core.view import View
 from callbreak_env.envs.aec import env, raw_env
 from callbreak_env.envs.batch import BatchEnv
 from callbreak_env.envs.registration import register as _register
+from callbreak_env.envs.returns import turn_based_gae
 from callbreak_env.errors import IllegalActionError
 from callbreak_env.rules import Rules
 
@@ -17,15 +19,18 @@ __all__ = [
     "Bot",
     "Game",
     "IllegalActionError",
+    "OptionsBot",
     "Rules",
     "View",
     "advise",
+    "as_options",
     "compare",
     "env",
     "evaluate",
     "league",
     "make_bot",
     "raw_env",
+    "turn_based_gae",
 ]
 
 _register()

@@ -1,22 +1,29 @@
 """The house rules of a table, and their presets. docs/rules.md explains each."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 
-from callbreak_env.errors import choose, unknown, whole_number
+from callbreak_env.errors import as_integer, choose, unknown, whole_number
 
 MAX_ROUNDS = 100
 MAX_EXTRA_ROUNDS = 10
 SWITCHES = ("must_beat", "must_win", "must_trump", "hidden_calls")
-_LIMITS = {"rounds": MAX_ROUNDS, "max_call": 13, "score_scale": 100}
+BIG_CALL = 8  # the lowest call that `big_call_score` pays
+# The rules that only version 1 of the observation carries. Records name them only where they are changed.
+VERSION_1_RULES = ("min_call", "trump_to_win", "no_spade_opening", "overtricks", "big_call_score", "redeal")
+REDEALS = ("never", "no_spade", "no_face", "either")
+ALL_SWITCHES = (*SWITCHES, "trump_to_win", "no_spade_opening")
+_LIMITS = {"rounds": MAX_ROUNDS, "min_call": 13, "max_call": 13, "score_scale": 100}
 _CHOICES = {
     "direction": ("clockwise", "anticlockwise"),
     "opener": ("after_dealer", "before_dealer"),
     "tiebreak": ("shared", "extra_round"),
+    "overtricks": ("tenth", "nothing"),
+    "redeal": REDEALS,
 }
 
 
@@ -34,6 +41,12 @@ class Rules:
     opener: Literal["after_dealer", "before_dealer"] = "after_dealer"
     tiebreak: Literal["shared", "extra_round"] = "shared"
     score_scale: int = 1
+    min_call: int = 1
+    trump_to_win: bool = False
+    no_spade_opening: bool = False
+    overtricks: Literal["tenth", "nothing"] = "tenth"
+    big_call_score: int = 0
+    redeal: Literal["never", "no_spade", "no_face", "either"] = "never"
 
     def __new__(cls, /, **settings: Any) -> Self:
         names = [field.name for field in fields(cls)]
@@ -43,7 +56,7 @@ class Rules:
         return super().__new__(cls)
 
     def __post_init__(self) -> None:
-        for name in SWITCHES:
+        for name in ALL_SWITCHES:
             value = getattr(self, name)
             if not isinstance(value, bool | np.bool_):
                 raise ValueError(f"{name} must be true or false, not {value!r:.40}")
@@ -52,14 +65,24 @@ class Rules:
             object.__setattr__(self, name, whole_number(name, getattr(self, name), 1, limit))
         for name, choices in _CHOICES.items():
             object.__setattr__(self, name, choose(name, getattr(self, name), choices))
+        if (big := as_integer(self.big_call_score)) not in (0, *range(13, 27)):
+            raise ValueError(
+                f"big_call_score must be a whole number from 13 to 26, or 0 for none, "
+                f"not {self.big_call_score!r:.40}"
+            )
+        object.__setattr__(self, "big_call_score", big)
+        if self.min_call > self.max_call:
+            raise ValueError(
+                f"min_call {self.min_call} is above max_call {self.max_call}, so no call is left: "
+                "lower the first or raise the second"
+            )
 
     def __str__(self) -> str:
         """The shortest text that `as_rules` reads back."""
         for name, preset in PRESETS.items():
             if self == preset:
                 return name
-        changed = [f.name for f in fields(self) if getattr(self, f.name) != f.default]
-        return ",".join(f"{name}={getattr(self, name)}".lower() for name in changed)
+        return ",".join(f"{name}={value}".lower() for name, value in changes(self).items())
 
 
 PRESETS = {
@@ -69,6 +92,28 @@ PRESETS = {
 }
 
 RulesLike: TypeAlias = Rules | str | Mapping[str, Any] | None
+MixedRules: TypeAlias = RulesLike | Sequence[RulesLike]
+
+
+def changes(rules: Rules) -> dict[str, Any]:
+    """The fields that differ from the default."""
+    return {f.name: getattr(rules, f.name) for f in fields(rules) if getattr(rules, f.name) != f.default}
+
+
+def stored_form(rules: Rules) -> dict[str, Any]:
+    """The fields for a record or a result, which a release that lacks unused rules can still read."""
+    return {name: value for name, value in vars(rules).items() if name not in VERSION_1_RULES} | changes(
+        rules
+    )
+
+
+def as_rule_sets(rules: MixedRules) -> tuple[Rules, ...]:
+    """One set of rules, or each of a list."""
+    if not isinstance(rules, list | tuple):
+        return (as_rules(rules),)  # type: ignore[arg-type]
+    if not rules:
+        raise ValueError("rules is an empty list: give at least one set of rules")
+    return tuple(map(as_rules, rules))
 
 
 def most_rounds(rules: Rules) -> int:
@@ -92,10 +137,10 @@ def as_rules(rules: RulesLike) -> Rules:
         if equals:
             number = re.fullmatch(r"-?\d{1,100}", value)
             settings[name] = int(value) if number else {"true": True, "false": False}.get(value, value)
-        elif name in SWITCHES:
+        elif name in ALL_SWITCHES:
             settings[name] = True
         else:
-            presets.append(choose("rules", name, [*PRESETS, *SWITCHES]))
+            presets.append(choose("rules", name, [*PRESETS, *ALL_SWITCHES]))
     if len(presets) > 1:
         raise ValueError(f"give one preset and any changes to it, not both {presets[0]} and {presets[1]}")
     preset = PRESETS[presets[0] if presets else "standard"]

@@ -1,9 +1,6 @@
-"""PPO in plain PyTorch, on the native vector env.
+"""PPO in plain PyTorch, on the native vector env and the options view.
 
-    python examples/plain_ppo.py [STEPS]
-
-It learns its calls first, while `normal` plays its cards, and then the whole game. Starting with the whole
-game, it would call 1 on every hand and stay there: docs/frameworks.md explains why.
+python examples/plain_ppo.py [STEPS] [SEED]
 """
 
 import sys
@@ -13,64 +10,61 @@ import torch
 from torch.distributions import Categorical
 
 import callbreak_env
-from callbreak_env.integrations.torch import TorchBot, mask_logits, mlp
+from callbreak_env.integrations.torch import OptionScorer, TorchBot, position_critic
 
-ENVS, HORIZON, MINIBATCH = 256, 14, 512  # a round is 14 of the learner's steps
-LEARNING_RATE, ENTROPY, CLIP, LAMBDA = 2e-3, 0.04, 0.2, 0.9
+ENVS, HORIZON, MINIBATCH, EPOCHS = 256, 32, 512, 2
+LEARNING_RATE, ENTROPY, CLIP, LAMBDA = 1e-3, 0.02, 0.2, 0.9
 
 
 @torch.no_grad()
 def collect(envs, obs, actor, critic):
-    """Play whole rounds, so that no value has to stand in for the rest of one."""
     steps = []
     for _ in range(HORIZON):
-        vectors, masks = torch.tensor(obs["observation"]), torch.tensor(obs["action_mask"])
-        policy = Categorical(logits=mask_logits(actor(vectors), masks))
+        position, options = torch.from_numpy(obs["position"]), torch.from_numpy(obs["options"])
+        policy = Categorical(logits=actor(position, options), validate_args=False)
         actions = policy.sample()
         obs, rewards, done, _, _ = envs.step(actions.numpy())
         outcome = torch.tensor(rewards, dtype=torch.float32), torch.tensor(done)
-        steps.append((vectors, masks, actions, policy.log_prob(actions), *outcome))
-    vectors, masks, actions, log_probs, returns, done = map(torch.stack, zip(*steps, strict=True))
-    values = critic(vectors).squeeze(-1)
-    for t in reversed(range(HORIZON - 1)):  # rewards become undiscounted lambda-returns
-        returns[t] += ~done[t] * (LAMBDA * returns[t + 1] + (1 - LAMBDA) * values[t + 1])
-    return obs, [
-        part.flatten(0, 1) for part in (vectors, masks, actions, log_probs, returns, returns - values)
-    ]
+        steps.append((position, options, actions, policy.log_prob(actions), *outcome))
+    *batch, returns, done = map(torch.stack, zip(*steps, strict=True))
+    values, ahead = critic(batch[0])[..., 0], critic(torch.from_numpy(obs["position"]))[:, 0]
+    for t in reversed(range(HORIZON)):  # rewards become undiscounted lambda-returns
+        returns[t] += ~done[t] * ahead
+        ahead = LAMBDA * returns[t] + (1 - LAMBDA) * values[t]
+    return obs, [part.flatten(0, 1) for part in (*batch, returns, returns - values)]
 
 
 def update(batch, actor, critic, optimizer):
-    for rows in torch.randperm(ENVS * HORIZON).split(MINIBATCH):
-        vectors, masks, actions, log_probs, returns, advantages = (part[rows] for part in batch)
+    for rows in torch.cat([torch.randperm(ENVS * HORIZON) for _ in range(EPOCHS)]).split(MINIBATCH):
+        position, options, actions, log_probs, returns, advantages = (p.index_select(0, rows) for p in batch)
         advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
-        policy = Categorical(logits=mask_logits(actor(vectors), masks))
+        policy = Categorical(logits=actor(position, options), validate_args=False)
         ratio = (policy.log_prob(actions) - log_probs).exp()
         gain = torch.min(ratio * advantages, ratio.clamp(1 - CLIP, 1 + CLIP) * advantages)
-        error = (critic(vectors).squeeze(-1) - returns).square()
+        error = (critic(position)[:, 0] - returns).square()
         optimizer.zero_grad()
         (0.5 * error - gain - ENTROPY * policy.entropy()).mean().backward()
         torch.nn.utils.clip_grad_norm_(optimizer.param_groups[0]["params"], 0.5)
         optimizer.step()
 
 
-def main(steps=3_000_000):
-    torch.manual_seed(0)
-    actor, critic = mlp(65), mlp(1)
-    optimizer = torch.optim.Adam([*actor.parameters(), *critic.parameters()], LEARNING_RATE)
-    before = callbreak_env.evaluate(TorchBot(actor), "normal")
+def main(steps=5_000_000, seed=0):
+    torch.manual_seed(seed)
+    actor, critic = OptionScorer(), position_critic()
+    optimizer = torch.optim.Adam([*actor.parameters(), *critic.parameters()], fused=True)
+    before = callbreak_env.evaluate(TorchBot(actor, observation="options"), "normal", matches=400)
     print(f"Untrained: margin {before.margin:+.2f}")
 
-    options = {"rules": "rounds=1", "reward": "margin", "autoreset_mode": "same_step"}
-    for plays, share in (("normal", 0.15), (None, 0.85)):
-        envs = gymnasium.make_vec("CallBreak-v0", ENVS, opponents="normal", plays=plays, **options)
-        obs, _ = envs.reset(seed=0)
-        for number, _ in enumerate(range(0, int(share * steps), ENVS * HORIZON)):
-            obs, batch = collect(envs, obs, actor, critic)
-            update(batch, actor, critic, optimizer)
-            if number % 50 == 0:
-                print(f"{'calls' if plays else 'whole game'}, update {number}: return {batch[4].mean():+.2f}")
+    envs = gymnasium.make_vec("CallBreakOptions-v0", ENVS, opponents="normal", autoreset_mode="same_step")
+    obs, _ = envs.reset(seed=seed * ENVS)
+    for number, done in enumerate(range(0, steps, ENVS * HORIZON)):
+        optimizer.param_groups[0]["lr"] = LEARNING_RATE * (1 - done / steps)
+        obs, batch = collect(envs, obs, actor, critic)
+        update(batch, actor, critic, optimizer)
+        if number % 50 == 0:
+            print(f"{done:,} steps: return {batch[4].mean():+.2f}")
 
-    after = callbreak_env.evaluate(TorchBot(actor), "normal")
+    after = callbreak_env.evaluate(TorchBot(actor, observation="options"), "normal", matches=4000, seed=9001)
     print(after)
     return before, after
 

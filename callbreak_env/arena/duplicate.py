@@ -12,6 +12,7 @@ from callbreak_env.arena.entrants import BotError, Entrant, faults_of
 from callbreak_env.arrays import Array
 from callbreak_env.bots import Bot, ask
 from callbreak_env.bots.asking import WrongAnswer
+from callbreak_env.bots.memory import ARENA, SeatTracker
 from callbreak_env.cards import STEPS
 from callbreak_env.core.moves import RoundLog
 from callbreak_env.core.tables import Tables
@@ -64,7 +65,7 @@ class _Session:
             self.bots[place] = lineup[place].bot(seeds[place], self.bots.values())
         self.tables = Tables(4 * len(deals), contest.rules)
         self.tables.reset(contest.seed, streams=np.repeat(deals, 4))
-        self.log = RoundLog(self.tables)
+        self.log, self.tracker = RoundLog(self.tables), SeatTracker(len(self.tables), ARENA)
 
     def play(self) -> Block:
         before = {place: faults_of(bot) for place, bot in self.bots.items()}
@@ -89,17 +90,22 @@ class _Session:
             self.tables.step(actions)
 
     def _decide(self, place: int, rows: Array) -> Array:
+        bot, views = self.bots[place], self.tables.views(rows)
         try:
-            return ask(self.bots[place], self.tables.views(rows), batched=not self.lineup[place].serial)
+            return ask(
+                bot, views, not self.lineup[place].serial, seats=self.tracker.seats_for(bot, rows, views)
+            )
         except WrongAnswer as error:
             self._blame(rows[error.row], error.deed)
         except Exception as error:
-            self._blame_for_raising(self.bots[place], rows, error)
+            self._blame_for_raising(bot, rows, error)
 
     def _blame_for_raising(self, bot: Bot, rows: Array, error: Exception) -> NoReturn:
         """Find which position of a batch the bot fails on, by asking about each alone."""
         culprit, where = rows[0], ""
-        if len(rows) > 1:
+        if hasattr(bot, "act_at"):  # asking again would change what it remembers
+            where = f" (in a batch of {len(rows)} that starts here)"
+        elif len(rows) > 1:
             where = f" (in a batch of {len(rows)} that starts here; no position raises alone)"
             for row in rows:
                 try:

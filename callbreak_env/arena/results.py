@@ -10,7 +10,7 @@ import numpy as np
 
 from callbreak_env.arena.statistics import Estimate
 from callbreak_env.reports.layout import Grid, Summary
-from callbreak_env.rules import Rules
+from callbreak_env.rules import Rules, stored_form
 
 VERSION = 1
 HIGH_CALL = 7  # calls from here up are rare, and share a column
@@ -54,7 +54,12 @@ class Result:
     def as_dict(self) -> dict[str, Any]:
         """Plain values, as in the JSON. What one deal cannot tell is None."""
         fields = dataclasses.asdict(self, dict_factory=_finite)
-        return {"version": VERSION, "kind": type(self).__name__.lower(), **fields}
+        return {
+            "version": VERSION,
+            "kind": type(self).__name__.lower(),
+            **fields,
+            "rules": stored_form(self.rules),
+        }
 
     def as_json(self) -> str:
         return json.dumps(self.as_dict(), allow_nan=False)

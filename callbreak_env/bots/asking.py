@@ -4,9 +4,10 @@ from typing import TypeGuard
 
 import numpy as np
 
-from callbreak_env.arrays import Array
+from callbreak_env.arrays import Array, first_of
 from callbreak_env.bots.base import Bot, BuiltInBot
 from callbreak_env.bots.expert import ExpertBot
+from callbreak_env.bots.memory import Seats
 from callbreak_env.core.rows import Views
 from callbreak_env.errors import IllegalActionError, as_integer
 
@@ -32,15 +33,22 @@ def is_timed(bot: Bot) -> TypeGuard[ExpertBot]:
     return is_built_in(bot) and hasattr(bot, "decide_within")
 
 
-def ask(bot: Bot, views: Views, batched: bool = True, seconds: float | None = None, name: str = "") -> Array:
+def ask(
+    bot: Bot,
+    views: Views,
+    batched: bool = True,
+    seconds: float | None = None,
+    name: str = "",
+    seats: Seats | None = None,
+) -> Array:
     """The bot's action for each view, checked. Unless `batched`, there is one view, and the bot gets a lone
-    observation. A timed bot takes at most about `seconds`."""
-    if is_built_in(bot):
+    observation. A timed bot takes at most about `seconds`. With `seats`, the bot's `act_at` is asked."""
+    if seats is None and is_built_in(bot):
         return (
             bot.decide_within(views, seconds) if seconds is not None and is_timed(bot) else bot.decide(views)
         )
     obs = views.observe()
-    answer = bot.act(obs if batched else {key: rows[0] for key, rows in obs.items()})
+    answer = bot.act(obs if batched else first_of(obs)) if seats is None else bot.act_at(obs, seats)  # type: ignore[attr-defined]
     given = np.atleast_1d(answer)
     if given.shape != (len(views),):
         wanted = (

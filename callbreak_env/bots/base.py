@@ -3,20 +3,15 @@
 from collections.abc import Mapping
 from typing import Any, Protocol
 
-import numpy as np
-
-from callbreak_env.arrays import Array
+from callbreak_env.arrays import Array, is_lone
 from callbreak_env.core.rows import Views
 
 
 class Bot(Protocol):
+    """A bot that remembers also has `act_at(obs, seats)`, for a batch and its `Seats`."""
+
     def act(self, obs: Mapping[str, Any]) -> Any:
         """An `int` for one observation, or an integer array for a batch of them."""
-
-
-def is_lone(obs: Mapping[str, Any] | Array) -> bool:
-    """Whether this is one observation, and not a batch."""
-    return np.ndim(obs["observation"] if isinstance(obs, Mapping) else obs) == 1
 
 
 class BuiltInBot:

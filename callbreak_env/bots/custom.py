@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from callbreak_env.bots.base import Bot, is_lone
+from callbreak_env.arrays import is_lone
+from callbreak_env.bots.base import Bot
 
 
 class FunctionBot:

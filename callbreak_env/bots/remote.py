@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 import numpy as np
 
-from callbreak_env.bots.base import is_lone
+from callbreak_env.arrays import is_lone
 from callbreak_env.bots.protocol import CARD_NUMBERS, ROUND_MS, request_for
 from callbreak_env.bots.transport import fetch
 from callbreak_env.cards import CALL_ZERO

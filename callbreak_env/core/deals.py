@@ -1,12 +1,16 @@
 """The reset options that fix the cards, read as people give them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from callbreak_env.arrays import Array
 from callbreak_env.cards import CARDS, card_name, parse_cards
+from callbreak_env.kernel.reasons import why_thrown_in
+
+_DECK = list(range(CARDS))
 
 
 def card_numbers(hands: Any) -> Any:
@@ -23,7 +27,23 @@ def card_numbers(hands: Any) -> Any:
     return [card_numbers(part) for part in hands]
 
 
-def fixed_deals(hands: Any, leading: tuple[int, ...], most: int) -> Array:
+def check_deal(deal: Sequence[Sequence[int]], name: str, table: Any) -> None:
+    if len(deal) != 4:
+        raise ValueError(f"{name} has {len(deal)} hands: give four, one a seat")
+    for seat, hand in enumerate(deal):
+        if len(hand) != 13:
+            raise ValueError(f"{name} gives seat {seat} {len(hand)} cards: give it 13")
+    if (cards := sorted(chain.from_iterable(deal))) != _DECK:
+        repeated, missing = max(cards, key=cards.count), min(set(_DECK).difference(cards))
+        raise ValueError(
+            f"{name} repeats {card_name(repeated)} and lacks {card_name(missing)}: "
+            "deal each of the 52 cards once"
+        )
+    if reason := why_thrown_in(table, (sum(1 << card for card in hand) for hand in deal)):
+        raise ValueError(f"{name} {reason}")
+
+
+def fixed_deals(hands: Any, leading: tuple[int, ...], most: int, rule_sets: Array) -> Array:
     """Bitboards shaped (tables, rounds, 4), from cards shaped `leading` + ([rounds,] 4, 13)."""
     hands, n = card_numbers(hands), "".join(f"{length}, " for length in leading)
     shapes = f"hands must hold cards shaped ({n}4, 13) or ({n}rounds, 4, 13)"
@@ -40,13 +60,14 @@ def fixed_deals(hands: Any, leading: tuple[int, ...], most: int) -> Array:
     if cards.shape[1] > most:
         raise ValueError(f"hands holds {cards.shape[1]} deals for a match of at most {most}: give fewer")
     boards: Array = np.bitwise_or.reduce(1 << cards, axis=-1)
-    for row, number in np.argwhere(np.bitwise_or.reduce(boards, axis=-1) != (1 << CARDS) - 1)[:1]:
-        counts = np.bincount(cards[row, number].ravel(), minlength=CARDS)
-        repeated, missing = card_name(int(counts.argmax())), card_name(int(counts.argmin()))
-        raise ValueError(
-            f"deal {number + 1}{f' of table {row}' if leading else ''} repeats {repeated} "
-            f"and lacks {missing}: deal each of the 52 cards once"
-        )
+    doubtful = (np.bitwise_or.reduce(boards, axis=-1) != (1 << CARDS) - 1) | rule_sets["redeal"].any()
+    for row, number in np.argwhere(doubtful):
+        for table in rule_sets:
+            check_deal(
+                cards[row, number].tolist(),
+                f"deal {number + 1}{f' of table {row}' if leading else ''}",
+                table,
+            )
     return boards
 
 
@@ -55,7 +76,16 @@ def options_by_table(options: Mapping[str, Any], count: int) -> list[dict[str, A
     hands, dealer = card_numbers(options.get("hands")), options.get("dealer")
     each_hands = np.shape(np.array(hands, object))[:-2][:1] == (count,)
     each_dealer = np.shape(np.array(dealer, object)) == (count,)
-    return [
-        {"hands": hands[row] if each_hands else hands, "dealer": dealer[row] if each_dealer else dealer}  # type: ignore[index]
-        for row in range(count)
-    ]
+    all_hands: Any = hands if each_hands else [hands] * count
+    dealers: Any = dealer if each_dealer else [dealer] * count
+    positions = positions_by_table(options.get("position"), count)
+    return [{"hands": all_hands[n], "dealer": dealers[n], "position": positions[n]} for n in range(count)]
+
+
+def positions_by_table(position: Any, count: int) -> Sequence[Any]:
+    """A list has a position, or None, for each table. Anything else is for them all."""
+    if not isinstance(position, list | tuple):
+        return [position] * count
+    if len(position) != count:
+        raise ValueError(f"give one position, or a list of {count}, one a table, not {len(position)}")
+    return position

@@ -5,9 +5,11 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from callbreak_env.arrays import Observation
+from callbreak_env.arrays import Array, Observation, first_of
 from callbreak_env.cards import ACTIONS, CALLS, STEPS, members
 from callbreak_env.core.moves import Moves, moves_of
+from callbreak_env.core.rows import Views
+from callbreak_env.core.start import Start
 from callbreak_env.core.tables import Tables, stream_of
 from callbreak_env.core.view import Play, View, tricks_of
 from callbreak_env.errors import IllegalActionError, as_integer, whole_number
@@ -16,8 +18,8 @@ from callbreak_env.kernel.reasons import broken_rule
 from callbreak_env.kernel.sampler import sample_one
 from callbreak_env.kernel.table import leaders, play, score
 from callbreak_env.observations.batch import observe_one
-from callbreak_env.observations.vector import SIZE
-from callbreak_env.rules import Rules, RulesLike
+from callbreak_env.observations.vector import SIZES
+from callbreak_env.rules import Rules, RulesLike, as_rules, most_rounds
 
 NO_REWARDS = (0.0, 0.0, 0.0, 0.0)
 
@@ -46,14 +48,15 @@ class Game:
         seed: int | None = None,
         hands: Any = None,
         dealer: int | None = None,
+        observation_version: int | None = None,
     ) -> None:
-        tables = Tables(None, rules)
+        tables = Tables(None, as_rules(rules), observation_version=observation_version)
         tables.reset(seed, {"hands": hands, "dealer": dealer})
         self._sit_at(tables)
 
     @classmethod
     def at(cls, tables: Tables) -> Self:
-        """The match at a lone table, which it shares with the caller. Its `history` starts here."""
+        """The match at a lone table, which it shares with the caller."""
         game = cls.__new__(cls)
         game._sit_at(tables)
         return game
@@ -61,7 +64,9 @@ class Game:
     def _sit_at(self, tables: Tables) -> None:
         self._tables = tables
         self._turn = None if tables.state["step"][0] == STEPS else int(tables.turn[0])
-        self._finished: list[Any] = []  # each round's table, as it stood after the last card
+        earlier = tables.earlier.get(0, [])
+        self._finished = list(earlier or ())  # each round's row, as it stood after the last card
+        self.from_the_start = earlier is not None  # whether every earlier round is known
 
     @property
     def _table(self) -> Any:
@@ -69,7 +74,7 @@ class Game:
 
     @property
     def rules(self) -> Rules:
-        return self._tables.rules
+        return self._tables.rules_at(0)
 
     @property
     def turn(self) -> int | None:
@@ -127,6 +132,10 @@ class Game:
 
     def moves_so_far(self) -> Moves:
         """The first dealer, and the deal and the actions of each round begun."""
+        if not self.from_the_start:
+            raise ValueError(
+                "this match began at a position whose earlier rounds are unknown, so it has no record"
+            )
         return moves_of([state[0] for state in self._finished] + ([] if self.over else [self._table]))
 
     @property
@@ -136,7 +145,7 @@ class Game:
 
     def _read_round(self, table: Any) -> Round:
         calls, won = tuple(table["calls"].tolist()), tuple(table["won"].tolist())
-        points = tuple(self.rules.score_scale * tenths / 10 for tenths in map(score, calls, won))
+        points = tuple(self.rules.score_scale * tenths / 10 for tenths in map(score, [table] * 4, calls, won))
         hands = tuple(map(members, table["played"]))
         return Round(int(table["opener"]), hands, calls, tricks_of(table)[:-1], won, points)
 
@@ -172,7 +181,10 @@ class Game:
         return tuple(rewards[0].tolist())
 
     def step_or_replace(self, action: Any) -> tuple[tuple[float, ...], bool]:
-        """`step` under the table's `on_illegal`. Also returns whether the action was replaced."""
+        """`step` with an env's action, under its `on_illegal`. Also returns whether it was replaced."""
+        if self._tables.by_option:
+            action, replaced = self._option(action)
+            return self.step(action), replaced
         try:
             return self.step(action), False
         except IllegalActionError:
@@ -180,6 +192,24 @@ class Game:
                 raise
         self._tables.object_to(0, action)
         return self.step(self.legal_actions()[0]), True
+
+    def _option(self, index: Any) -> tuple[int, bool]:
+        (actions,), (count,) = self._tables.options()
+        if self.over or (number := as_integer(index)) is None:
+            raise IllegalActionError(self._tables.why_no_option(0, index))
+        if 0 <= number < count:
+            return int(actions[number]), False
+        self._tables.object_to(0, number, stacklevel=5)
+        return int(actions[0]), True
+
+    def as_start(self) -> Start:
+        """This position, with the deals still to come, for a reset."""
+        if self.over:
+            raise ValueError("the position's match is over: give a Game that is still in play")
+        state, deals = self._tables.state.copy(), np.zeros((most_rounds(self.rules), 4), np.int64)
+        batch.later_deals(state.copy(), self._tables.deals, deals)
+        known = self.from_the_start and (self._finished or not (self.round or any(self.totals)))
+        return Start(self.rules, state, deals, self._finished.copy() if known else None)
 
     def broken_rule(self, action: int) -> str:
         """The rule that forbids an illegal action, in words."""
@@ -193,9 +223,18 @@ class Game:
         """What `seat` sees, as every env gives it."""
         if type(seat) is not int or not 0 <= seat < 4:
             seat = whole_number("seat", seat, 0, 3)
-        obs, mask = np.empty(SIZE, np.float32), np.empty(ACTIONS, np.int8)
+        obs, mask = np.empty(SIZES[self._tables.version], np.float32), np.empty(ACTIONS, np.int8)
         observe_one(self._tables.state, seat, obs, mask)
         return {"observation": obs, "action_mask": mask}
+
+    def observe_options(self, seat: int) -> tuple[Observation, Array]:
+        """The options view of `seat`, and the action behind each option."""
+        view, actions = self._tables.observe_options(np.array([whole_number("seat", seat, 0, 3)]))
+        return first_of(view), actions[0]
+
+    def mover_view(self) -> Views:
+        """What the seat in turn knows, as `bots.ask` takes it."""
+        return self._tables.views()
 
     def view(self, seat: int) -> View:
         return View.from_observation(self.observe(seat))
@@ -203,7 +242,7 @@ class Game:
     def clone(self) -> Self:
         """A copy that plays on apart from this one, with the same later deals."""
         twin = object.__new__(type(self))
-        twin._tables, twin._turn, twin._finished = copy.copy(self._tables), self._turn, self._finished.copy()
+        vars(twin).update(vars(self), _tables=copy.copy(self._tables), _finished=self._finished.copy())
         return twin
 
     __copy__ = clone
@@ -221,13 +260,13 @@ class Game:
         if self.rules.hidden_calls and self.calling:
             hidden = (state["calls"] > 0) & (np.arange(4) != seat)
             usual = np.random.default_rng(abs(stream)).integers(2, 5, hidden.sum())
-            state["calls"][hidden] = np.minimum(usual, self.rules.max_call)
+            state["calls"][hidden] = usual.clip(self.rules.min_call, self.rules.max_call)
         return twin
 
     @classmethod
     def from_view(cls, view: View, seed: int | None = None) -> Self:
         """A game that fits `view`, with the viewer in seat 0 and the rest drawn as in `redeal`."""
-        game = cls(view.rules, seed=0)
+        game = cls(view.rules, seed=0, observation_version=view.rows.version)
         state = game._tables.state = view.rows.state.copy()
         made = (np.arange(4) - view.opener) % 4 < state["step"]
         state["calls"][0, made] = np.maximum(state["calls"][0, made], 1)  # `redeal` draws the hidden ones

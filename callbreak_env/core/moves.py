@@ -11,7 +11,6 @@ from callbreak_env.core.tables import Tables
 from callbreak_env.kernel.bits import highest
 from callbreak_env.kernel.compiler import jit
 from callbreak_env.kernel.table import finish_round, play, seat_after
-from callbreak_env.rules import most_rounds
 
 _ROUND = np.dtype([("deal", "i1", (4, 13)), ("actions", "i1", STEPS), ("calls", "i1", 4), ("won", "i1", 4)])
 
@@ -64,7 +63,7 @@ class RoundLog:
     """The finished rounds of the match at each of `tables`. Resets need no notice."""
 
     def __init__(self, tables: Tables) -> None:
-        self._tables, self._log = tables, np.zeros((len(tables), most_rounds(tables.rules)), _ROUND)
+        self._tables, self._log = tables, np.zeros((len(tables), tables.most_rounds), _ROUND)
 
     def note(self, actions: Array) -> Array:
         """Call this just before `tables.step(actions)`, at least for each round's last card.
@@ -80,6 +79,16 @@ class RoundLog:
         _, deals, actions = Moves(0, (), ()) if finished else moves_of([table])
         deals = (*(tuple(map(tuple, deal)) for deal in rounds["deal"].tolist()), *deals)
         return Moves(_first_dealer(table), deals, (*map(tuple, rounds["actions"].tolist()), *actions))
+
+    def whole_match(self, row: int) -> Moves | None:
+        """The match that is ending at one table, with the rounds before any position that it began at.
+        None if those are unknown."""
+        moves, first = self.moves(row), self._tables.state["match"][row] == 0
+        earlier = self._tables.earlier.get(row, []) if first else []
+        if not earlier:
+            return None if earlier is None else moves
+        _, deals, actions = moves_of([state[0] for state in earlier])
+        return Moves(moves.dealer, deals + moves.deals[len(deals) :], actions + moves.actions[len(deals) :])
 
     def score_sheets(self) -> tuple[Array, Array, Array]:
         """Totals in tenths, (tables, 4), then calls and tricks, (tables, rounds, 4): 0 if never played."""

@@ -13,25 +13,25 @@ import numpy as np
 
 from callbreak_env.arrays import Array
 from callbreak_env.cards import CALLS, CARDS, SUIT_NAMES, card_name, parse_cards
-from callbreak_env.core.rows import Views, blank_rows
+from callbreak_env.core.rows import Views, blank_rows, version_for
 from callbreak_env.errors import whole_number
 from callbreak_env.kernel.bits import lowest, size, suit_cards
 from callbreak_env.kernel.compiler import jit
 from callbreak_env.kernel.table import Table, play, seat_after, unseen
+from callbreak_env.observations.vector import MAX_TOTAL
 from callbreak_env.rules import Rules, RulesLike, as_rules, most_rounds
 
-MAX_TOTAL = 1430  # points: 13 in each round of the longest match
 _CARD_NAMES = tuple(map(card_name, range(CARDS)))
 # What `_replay` finds. Each comes with a seat and one more number.
 _SOUND, _WRONG_WINNER, _OFF_TURN, _WRONG_COUNT, _REVOKE, _NO_DEAL = range(6)
 
 
 @jit
-def _begin(tables: Array, number: int, opener: int, step: int, by_seat: Array) -> None:
+def _begin(tables: Array, number: int, opener: int, step: int, sheet: Array) -> None:
     table = tables[0]
     table.round, table.opener, table.step, table.turn = number, opener, step, seat_after(table, opener, step)
     for seat in range(4):
-        table.calls[seat], table.totals[seat] = by_seat[0, seat], by_seat[1, seat]
+        table.calls[seat], table.totals[seat] = sheet[0, seat], sheet[1, seat]
 
 
 @jit
@@ -93,15 +93,15 @@ class Position:
         self._check_cards()
         step, tables = self._calls_made(), blank_rows(self.rules)
         calls = (0, 0, 0, 0) if self.rules.hidden_calls and step < CALLS else self.calls
-        by_seat = np.array([calls, [round(10 * total) for total in self.totals]], np.int64)
+        sheet = np.array([calls, [round(10 * total) for total in self.totals]], np.int64)
         # Any round after the last may end the match as well.
-        _begin(tables, min(self.round, self.rules.rounds - 1), self.opener, step, by_seat)
+        _begin(tables, min(self.round, self.rules.rounds - 1), self.opener, step, sheet)
         hand = sum([1 << card for card in self.hand])
         cards, winners = np.array(self.played, np.int64), np.array(self.winners, np.int64)
         finding, seat, number = _replay(tables, self.seat, hand, cards, winners)
         if finding != _SOUND:
             raise ValueError(self._explain(finding, self.players[seat], number))
-        return Views(tables)
+        return Views(tables, version_for([self.rules]))
 
     def _check_cards(self) -> None:
         cards = [*self.hand, *self.played]
@@ -160,34 +160,46 @@ def read_position(
 ) -> Views:
     """The position that the arguments of `advise` describe."""
     rules = as_rules(rules)
-    totals, limit = _by_seat("totals", totals), MAX_TOTAL * rules.score_scale
-    for total in totals:
-        if isinstance(total, bool) or not isinstance(total, Real) or not abs(cast(float, total)) <= limit:
-            raise ValueError(
-                f"a total must be a number of points from {-limit} to {limit}, not {total!r:.40}"
-            )
     last = most_rounds(rules)
     return Position(
         rules=rules,
         seat=whole_number("seat", seat, 0, 3),
         opener=whole_number("opener", opener, 0, 3),
-        hand=_cards("hand", hand),
+        hand=card_list("hand", hand),
         calls=[
-            0 if call is None else whole_number("a call", call, 1, 13) for call in _by_seat("calls", calls)
+            0 if call is None else whole_number("a call", call, 1, 13) for call in by_seat("calls", calls)
         ],
-        played=_cards("played", played),
-        totals=[total / rules.score_scale for total in totals],
+        played=card_list("played", played),
+        totals=read_totals(totals, rules),
         round=whole_number("round", round, 1, last) - 1,
     ).views()
 
 
-def _by_seat(name: str, values: Any) -> list[Any]:
+def read_totals(totals: Any, rules: Rules) -> list[float]:
+    """In points, from totals as the rules' `score_scale` shows them."""
+    totals, limit = (
+        by_seat("totals", totals),
+        (MAX_TOTAL if rules.big_call_score else MAX_TOTAL // 2) * rules.score_scale,
+    )
+    for total in totals:
+        if (
+            isinstance(total, bool)
+            or not isinstance(total, Real)
+            or not -limit <= cast(float, total) <= limit
+        ):
+            raise ValueError(
+                f"a total must be a number of points from {-limit} to {limit}, not {total!r:.40}"
+            )
+    return [total / rules.score_scale for total in totals]
+
+
+def by_seat(name: str, values: Any) -> list[Any]:
     if isinstance(values, str) or not isinstance(values, Sequence | np.ndarray) or len(values) != 4:
         raise ValueError(f"{name} must list four values, one a seat, not {values!r:.60}")
     return list(values)
 
 
-def _cards(name: str, cards: Any) -> list[int]:
+def card_list(name: str, cards: Any) -> list[int]:
     if not isinstance(cards, Iterable):
         raise ValueError(f"{name} must list cards, as in 'AS 10h', not {cards!r:.60}")
     return parse_cards(cards)

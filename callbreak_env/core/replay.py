@@ -1,12 +1,12 @@
 """Playing a match's moves again: to check them against the rules, or to see what each mover saw."""
 
-from collections.abc import Sequence
 from itertools import chain
 
 import numpy as np
 
 from callbreak_env.arrays import Array, Observation
-from callbreak_env.cards import ACTIONS, CARDS, STEPS, card_name
+from callbreak_env.cards import ACTIONS, STEPS
+from callbreak_env.core.deals import check_deal
 from callbreak_env.core.moves import Moves
 from callbreak_env.core.rows import blank_rows
 from callbreak_env.errors import whole_number
@@ -14,10 +14,8 @@ from callbreak_env.kernel import batch
 from callbreak_env.kernel.compiler import jit
 from callbreak_env.kernel.reasons import why_illegal
 from callbreak_env.kernel.table import finish_round, is_legal, play, start_match
-from callbreak_env.observations.vector import SIZE, observe
+from callbreak_env.observations.vector import SIZES, observe
 from callbreak_env.rules import Rules
-
-_DECK = list(range(CARDS))
 
 
 def check_moves(rules: Rules, moves: Moves) -> None:
@@ -40,27 +38,13 @@ def check_moves(rules: Rules, moves: Moves) -> None:
                 f"round {number - 1} stops after {table['step']} of its {STEPS} moves: "
                 "only the last round may be unfinished"
             )
-        _check_deal(deal, number)
+        check_deal(deal, f"deal {number}", table)
         if len(actions) > STEPS:
             raise ValueError(f"round {number} has {len(actions)} moves: a round is 4 calls and 52 cards")
         wrong = _replay(state, np.array(deal, np.int64), np.array(actions, np.int64))
         if wrong >= 0:
             reason = why_illegal(table, actions[wrong])
             raise ValueError(f"round {number}, move {wrong + 1}, by seat {table['turn']}: {reason}")
-
-
-def _check_deal(deal: Sequence[Sequence[int]], number: int) -> None:
-    if len(deal) != 4:
-        raise ValueError(f"deal {number} has {len(deal)} hands: give four, one a seat")
-    for seat, hand in enumerate(deal):
-        if len(hand) != 13:
-            raise ValueError(f"deal {number} gives seat {seat} {len(hand)} cards: give it 13")
-    if (cards := sorted(chain.from_iterable(deal))) != _DECK:
-        repeated, missing = max(cards, key=cards.count), min(set(_DECK).difference(cards))
-        raise ValueError(
-            f"deal {number} repeats {card_name(repeated)} and lacks {card_name(missing)}: "
-            "deal each of the 52 cards once"
-        )
 
 
 @jit
@@ -85,16 +69,16 @@ def _replay(tables: Array, deal: Array, actions: Array) -> int:
     return -1
 
 
-def unroll(rules: Rules, moves: Moves, reward: str) -> tuple[Observation, Array, Array, bool]:
+def unroll(rules: Rules, moves: Moves, reward: str, version: int) -> tuple[Observation, Array, Array, bool]:
     """For each checked move: what the mover saw, its seat, and its reward until its next move. Then whether
     the match is over."""
     actions, state = np.array([*chain.from_iterable(moves.actions)], np.int64), blank_rows(rules)
     n, mode = len(actions), batch.REWARDS.index(reward)
     deals = np.bitwise_or.reduce(1 << np.array([moves.deals], np.int64), axis=-1)
-    obs, masks = np.empty((n, SIZE), np.float32), np.empty((n, ACTIONS), np.int8)
+    obs, masks = np.empty((n, SIZES[version]), np.float32), np.empty((n, ACTIONS), np.int8)
     seats, rewards = np.empty(n, np.int64), np.zeros(n, np.float32)
-    batch.start(state, np.array([moves.dealer]), deals)
-    over = _unroll(state, deals, actions, mode, rules.score_scale, obs, masks, seats, rewards)
+    batch.start(state, state, np.array([moves.dealer]), deals)
+    over = _unroll(state, deals, actions, mode, obs, masks, seats, rewards)
     return {"observation": obs, "action_mask": masks}, seats, rewards, over
 
 
@@ -104,7 +88,6 @@ def _unroll(
     deals: Array,
     actions: Array,
     mode: int,
-    scale: int,
     obs: Array,
     masks: Array,
     seats: Array,
@@ -116,7 +99,7 @@ def _unroll(
         seats[move] = tables[0].turn
         latest[seats[move]] = move
         observe(tables[0], seats[move], obs, masks, move)
-        batch.step(tables, actions[move : move + 1], deals, mode, scale, paid, done)
+        batch.step(tables, actions[move : move + 1], deals, mode, paid, done)
         for seat in range(4):
             rewards[latest[seat]] += paid[0, seat]
             paid[0, seat] = 0

@@ -8,27 +8,32 @@
 """
 
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self
 
 import numpy as np
 
-from callbreak_env.arrays import Array, Observation
-from callbreak_env.cards import ACTIONS, CALLS, OPTIONS, STEPS
+from callbreak_env.arrays import Array, Observation, first_of, is_lone
+from callbreak_env.cards import ACTIONS, CALLS, OPTIONS, STEPS, action_name
+from callbreak_env.errors import whole_number
 from callbreak_env.kernel import batch, reasons
 from callbreak_env.kernel.moves import list_options
 from callbreak_env.kernel.table import TABLE
 from callbreak_env.observations.batch import observe_all
-from callbreak_env.observations.vector import SIZE, decode
-from callbreak_env.rules import SWITCHES, Rules
+from callbreak_env.observations.option_fields import OPTION_SIZE, POSITION_SIZE
+from callbreak_env.observations.options import write_view
+from callbreak_env.observations.vector import SIZES, decode
+from callbreak_env.rules import ALL_SWITCHES, REDEALS, VERSION_1_RULES, Rules, changes
 
 
 @functools.lru_cache(256)
 def _blank_row(rules: Rules) -> bytes:
     state = np.zeros(1, TABLE)
-    for name in ("rounds", "max_call", *SWITCHES):
+    for name in ("rounds", "min_call", "max_call", "big_call_score", "score_scale", *ALL_SWITCHES):
         state[name] = getattr(rules, name)
     state["must_beat"] |= rules.must_win
+    state["overtricks"] = rules.overtricks == "tenth"
+    state["redeal"] = REDEALS.index(rules.redeal)
     state["extra_rounds"] = rules.tiebreak == "extra_round"
     state["direction"] = 1 if rules.direction == "clockwise" else 3
     state["dealer_to_opener"] = 1 if rules.opener == "after_dealer" else 3
@@ -40,33 +45,53 @@ def blank_rows(rules: Rules, count: int = 1) -> Array:
     return np.frombuffer(bytearray(_blank_row(rules)) * count, TABLE)
 
 
+def version_for(rule_sets: Iterable[Rules], wanted: int | None = None) -> int:
+    """The version of the observation: the `wanted` one, or else the oldest that can express the rules."""
+    needs = [name for rules in rule_sets for name in changes(rules) if name in VERSION_1_RULES]
+    version = (
+        int(bool(needs)) if wanted is None else whole_number("observation_version", wanted, 0, len(SIZES) - 1)
+    )
+    if needs and version == 0:
+        raise ValueError(
+            f"observation_version=0 has no room for the rule {needs[0]}: leave it out, or give 1"
+        )
+    return version
+
+
 def _new_rows(count: int, allocate: Callable[..., Any]) -> Array:
     """NumPy takes several times as long to allocate a few records as to allocate their bytes."""
     return np.frombuffer(allocate(count * TABLE.itemsize, np.uint8), TABLE)
 
 
-def decoded_rows(obs: Mapping[str, Any] | Array) -> Array:
-    """The rows that an observation, or a batch of them, shows: the observer in seat 0, no other hand."""
+def decoded_rows(obs: Mapping[str, Any] | Array) -> tuple[Array, int]:
+    """The rows that an observation, or a batch of them, shows: the observer in seat 0, no other hand. Then
+    the observation's version."""
+    if isinstance(obs, Mapping) and "position" in obs:
+        raise ValueError(
+            "this is the options view, and a bot or a View needs the ordinary observation: "
+            "make the env with observation='dict', or take env.game.observe(seat)"
+        )
     try:
         vectors = np.ascontiguousarray(obs["observation"] if isinstance(obs, Mapping) else obs, np.float32)
     except (KeyError, TypeError, ValueError):
         raise ValueError("expected an observation as the envs return it: a dict with 'observation'") from None
-    if vectors.ndim not in (1, 2) or vectors.shape[-1] != SIZE:
+    if vectors.ndim not in (1, 2) or (size := vectors.shape[-1]) not in SIZES:
         raise ValueError(
-            f"an observation has shape ({SIZE},), or (N, {SIZE}) in a batch, not {vectors.shape}"
+            f"an observation has shape ({SIZES[0]},), or (N, {SIZES[0]}) in a batch, with {SIZES[1]} "
+            f"numbers in version 1, not {vectors.shape}"
         )
-    state = _new_rows(vectors.size // SIZE, np.zeros)
-    wrong = decode(vectors.reshape(-1, SIZE), state)
+    state = _new_rows(vectors.size // size, np.zeros)
+    wrong = decode(vectors.reshape(-1, size), state)
     if wrong >= 0:
         raise ValueError(f"observation {wrong} shows no position of the game: pass it as the env returned it")
-    return state
+    return state, SIZES.index(size)
 
 
 class Rows:
     """What all three types can tell. `state` is for the packages that may import the kernel."""
 
-    def __init__(self, state: Array) -> None:
-        self.state = state
+    def __init__(self, state: Array, version: int = len(SIZES) - 1) -> None:
+        self.state, self.version = state, version  # that of its observations
 
     def __len__(self) -> int:
         return len(self.state)
@@ -74,6 +99,14 @@ class Rows:
     @property
     def turn(self) -> Array:
         return self.state["turn"]
+
+    @property
+    def round(self) -> Array:
+        return self.state["round"]
+
+    @property
+    def just_dealt(self) -> Array:
+        return self.state["step"] < 1
 
     @property
     def calling(self) -> Array:
@@ -86,15 +119,39 @@ class Rows:
     def views(self, rows: Array | None = None, out: "Views | None" = None) -> "Views":
         """What the seat in turn knows, at every table or at those numbered in `rows`. `out` is reused."""
         rows = np.arange(len(self.state)) if rows is None else rows
-        views = Views(_new_rows(len(rows), np.empty)) if out is None else out
+        views = Views(_new_rows(len(rows), np.empty), self.version) if out is None else out
         batch.copy_views(self.state, rows, views.state)
         return views
 
-    def observe(self, seats: Array | None = None) -> Observation:
-        """What one seat sees at each table, in fresh arrays: by default, the seat in turn."""
-        obs, masks = np.empty((len(self), SIZE), np.float32), np.empty((len(self), ACTIONS), np.int8)
-        observe_all(self.state, self.turn.copy() if seats is None else seats, obs, masks)
-        return {"observation": obs, "action_mask": masks}
+    def empty_observations(self) -> Observation:
+        return {
+            "observation": np.empty((len(self.state), SIZES[self.version]), np.float32),
+            "action_mask": np.empty((len(self.state), ACTIONS), np.int8),
+        }
+
+    def empty_options(self) -> tuple[Observation, Array]:
+        view: Observation = {
+            "position": np.empty((len(self), POSITION_SIZE), np.float32),
+            "options": np.empty((len(self), OPTIONS, OPTION_SIZE), np.float32),
+            "action_mask": np.empty((len(self), OPTIONS), np.int8),
+        }
+        return view, np.empty((len(self), OPTIONS), np.int64)
+
+    def observe_options(
+        self, seats: Array | None = None, out: tuple[Observation, Array] | None = None
+    ) -> tuple[Observation, Array]:
+        """The options view of one seat at each table, and the action behind each option."""
+        view, actions = out or self.empty_options()
+        positions, options, masks = view["position"], view["options"], view["action_mask"]
+        seats = self.turn.copy() if seats is None else seats
+        write_view(self.state, seats, positions, options.reshape(-1, OPTION_SIZE), masks, actions)
+        return view, actions
+
+    def observe(self, seats: Array | None = None, out: Observation | None = None) -> Observation:
+        """What one seat sees at each table: by default the seat in turn, and in fresh arrays."""
+        obs, seats = out or self.empty_observations(), self.turn.copy() if seats is None else seats
+        observe_all(self.state, seats, obs["observation"], obs["action_mask"])
+        return obs
 
     def options(self) -> tuple[Array, Array]:
         """The distinct actions at each table, (N, OPTIONS) and filled out with -1, and how many there are."""
@@ -108,6 +165,15 @@ class Rows:
         batch.replace_illegal(self.state, legal, replaced)
         return legal, replaced
 
+    def why_no_option(self, row: int, index: object) -> str:
+        if self.over[row]:
+            return self.why_illegal(row, index)
+        actions, counts = self.views(np.array([row])).options()
+        offered = ", ".join(
+            f"{n} ({action_name(action)})" for n, action in enumerate(actions[0, : counts[0]])
+        )
+        return f"there is no option {index!r:.40}: give an option's index, one of {offered}"
+
     def why_illegal(self, row: int, action: object) -> str:
         return reasons.why_illegal(self.state[row], action)
 
@@ -116,9 +182,23 @@ class Views(Rows):
     @classmethod
     def from_observation(cls, obs: Mapping[str, Any] | Array) -> Self:
         """Decode an observation, or a batch of them, of the seat in turn."""
-        views = cls(decoded_rows(obs))
+        views = cls(*decoded_rows(obs))
         if np.count_nonzero(views.turn) or np.count_nonzero(views.over):
             raise ValueError(
                 "this seat is not in turn, so it has no move: pass the observation of the seat that is"
             )
         return views
+
+
+def as_options(obs: Mapping[str, Any] | Array) -> tuple[Observation, Array]:
+    """The options view of an ordinary observation, or of a batch of them, and the action behind each option:
+    -1 where there is none."""
+    rows = Rows(*decoded_rows(obs))
+    view, actions = rows.observe_options(np.zeros(len(rows), np.int64))
+    return (first_of(view), actions[0]) if is_lone(obs) else (view, actions)
+
+
+def option_of(options: Array, actions: Array) -> Array:
+    """Which option each action is. Of touching cards only the lowest is an option, and options rise."""
+    places: Array = ((options >= 0) & (options <= actions[:, None])).sum(axis=1) - 1
+    return places

@@ -3,22 +3,26 @@
 import numpy as np
 
 from callbreak_env.arrays import Array
-from callbreak_env.cards import CALLS, STEPS
+from callbreak_env.cards import CALL_ZERO, CALLS, STEPS
 from callbreak_env.core.tables import Tables
-from callbreak_env.kernel.bits import branch, fraction
+from callbreak_env.kernel.batch import LUCK_STREAM, SEATING_STREAM
+from callbreak_env.kernel.bits import branch, fraction, lowest, size
 from callbreak_env.kernel.compiler import jit
-from callbreak_env.kernel.table import seat_after
+from callbreak_env.kernel.moves import options_at
+from callbreak_env.kernel.table import Table, seat_after
 
 LEARNER = -1  # in place of a bot's number
-NOBODY = -2  # the match is over
-_SEATING, _LUCK = -3, -4  # branches of a table's key that no deal uses
+NOBODY = -2  # the episode is over
+FORCED = -3  # the learner has one option, which is played for it
+# Which forced moves are played for the learner. An episode needs a step, so a reset leaves it a last turn.
+NEVER, ALL_BUT_LAST, ALWAYS = range(3)
 
 
 @jit
 def _luck(tables: Array, rows: Array, draws: Array) -> None:
     for n, row in enumerate(rows):
         table = tables[row]
-        draws[n] = fraction(branch(branch(table.key, _LUCK), STEPS * table.round + table.step))
+        draws[n] = fraction(branch(branch(table.key, LUCK_STREAM), STEPS * table.round + table.step))
 
 
 def luck(tables: Tables, rows: Array) -> Array:
@@ -29,11 +33,13 @@ def luck(tables: Tables, rows: Array) -> Array:
 
 
 @jit
-def _seat(tables: Array, chosen: Array, seat: int, odds: Array, first: int, seats: Array, at: Array) -> None:
+def _seat(
+    tables: Array, chosen: Array, wanted: Array, odds: Array, first: int, seats: Array, at: Array
+) -> None:
     for row in range(len(tables)):
         if chosen[row]:
-            stream = branch(tables[row].key, _SEATING)
-            seats[row] = seat if seat >= 0 else int(4 * fraction(branch(stream, 3)))
+            stream = branch(tables[row].key, SEATING_STREAM)
+            seats[row] = wanted[row] if wanted[row] >= 0 else int(4 * fraction(branch(stream, 3)))
             at[row, seats[row]] = LEARNER
             for place in range(3):
                 draw, number = fraction(branch(stream, place)), 0
@@ -43,12 +49,33 @@ def _seat(tables: Array, chosen: Array, seat: int, odds: Array, first: int, seat
 
 
 @jit
-def _in_turn(tables: Array, at: Array, caller: int, card_player: int, numbers: Array) -> None:
+def _is_last_turn(table: Table, card_player: int) -> bool:
+    """Whether the learner, who is in turn, moves no more in this round after this."""
+    return card_player != LEARNER or size(table.hand[table.turn]) == 1
+
+
+@jit
+def _in_turn(
+    tables: Array,
+    at: Array,
+    phases: tuple[int, int],
+    last_rounds: Array,
+    skip: Array,
+    numbers: Array,
+    actions: Array,
+) -> None:
     for row in range(len(tables)):
-        table = tables[row]
-        numbers[row] = NOBODY if table.step == STEPS else at[row, table.turn]
-        if numbers[row] == LEARNER:
-            numbers[row] = caller if table.step < CALLS else card_player
+        table, number = tables[row], at[row, tables[row].turn]
+        if table.step == STEPS or table.round > last_rounds[row]:
+            number = NOBODY
+        elif number == LEARNER:
+            number = phases[0] if table.step < CALLS else phases[1]
+        actions[row] = -1
+        if number == LEARNER and skip[row]:
+            options = options_at(table)
+            if size(options) == 1 and (skip[row] == ALWAYS or not _is_last_turn(table, phases[1])):
+                number, actions[row] = FORCED, CALL_ZERO * (table.step < CALLS) + lowest(options)
+        numbers[row] = number
 
 
 class Seating:
@@ -59,12 +86,30 @@ class Seating:
         self.seats: Array = np.zeros(count, np.int64)  # the learner's
         self.bots: Array = np.full((count, 4), LEARNER)  # the bot's number, by seat
 
-    def draw(self, tables: Tables, chosen: Array, odds: Array, first: int) -> None:
-        """Seat the chosen tables. `odds` are cumulative, for each place, over the bots from `first` on."""
-        _seat(tables.state, chosen, self._seat, odds, first, self.seats, self.bots)
+    def _wanted(self, tables: Tables, placed: Array) -> Array:
+        return np.where(placed & (self._seat < 0), tables.turn, self._seat)
 
-    def in_turn(self, tables: Tables) -> Array:
-        """The number of the bot to move at each table, or LEARNER, or NOBODY."""
-        numbers = np.empty(len(self.seats), np.int64)
-        _in_turn(tables.state, self.bots, *self.phases, numbers)
-        return numbers
+    def check(self, tables: Tables, placed: Array) -> None:
+        """Refuse positions in whose round the learner would never move."""
+        state, seats = tables.state[placed], self._wanted(tables, placed)[placed]
+        rows = np.arange(len(state))
+        moves = (
+            state["hand"][rows, seats] != 0 if self.phases[1] == LEARNER else state["calls"][rows, seats] == 0
+        )
+        if not moves.all():
+            raise ValueError(
+                f"the learner, in seat {seats[moves.argmin()]}, has no move left in the position's round: "
+                "give an earlier position, or another seat"
+            )
+
+    def draw(self, tables: Tables, chosen: Array, placed: Array, odds: Array, first: int) -> None:
+        """Seat the chosen tables. `odds` are cumulative, for each place, over the bots from `first` on.
+        Where a table has been `placed` at a position, a learner with no fixed seat is the one in turn."""
+        _seat(tables.state, chosen, self._wanted(tables, placed), odds, first, self.seats, self.bots)
+
+    def in_turn(self, tables: Tables, last_rounds: Array, skip: Array) -> tuple[Array, Array]:
+        """For each table, the number of the bot to move, or LEARNER, FORCED or NOBODY; and a FORCED action,
+        or -1. Play stops after `last_rounds`, and `skip` says which forced moves are played."""
+        numbers, actions = np.empty(len(skip), np.int64), np.empty(len(skip), np.int64)
+        _in_turn(tables.state, self.bots, self.phases, last_rounds, skip, numbers, actions)
+        return numbers, actions

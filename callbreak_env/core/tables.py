@@ -1,4 +1,4 @@
-"""Many tables under one set of rules: the checked Python face of the kernel, under every game and env."""
+"""Many tables: the checked Python face of the kernel, under every game and env."""
 
 import warnings
 from collections.abc import Mapping, Sequence
@@ -7,19 +7,28 @@ from typing import Any
 import numpy as np
 import psutil
 
-from callbreak_env.arrays import Array
-from callbreak_env.cards import ACTIONS
-from callbreak_env.core.deals import fixed_deals, options_by_table
-from callbreak_env.core.rows import Rows, blank_rows
+from callbreak_env.arrays import Array, Observation
+from callbreak_env.cards import OPTIONS
+from callbreak_env.core.deals import fixed_deals, positions_by_table
+from callbreak_env.core.rows import Rows, blank_rows, version_for
+from callbreak_env.core.start import Start, start_at
 from callbreak_env.errors import IllegalActionError, as_integer, choose, whole_number
 from callbreak_env.kernel import batch
+from callbreak_env.kernel.moves import take_options
 from callbreak_env.kernel.table import TABLE
 from callbreak_env.observations.batch import advance
-from callbreak_env.observations.vector import SIZE
-from callbreak_env.rules import RulesLike, as_rules, most_rounds
+from callbreak_env.observations.option_fields import OPTION_SIZE, POSITION_SIZE
+from callbreak_env.observations.options import write_view
+from callbreak_env.observations.state import STATE, write_states
+from callbreak_env.observations.vector import SIZES
+from callbreak_env.rules import MixedRules, Rules, as_rule_sets, most_rounds
 
 REWARDS = batch.REWARDS
-_BYTES_A_TABLE = TABLE.itemsize + 2 * (4 * SIZE + ACTIONS + 64)  # its state, and the results of two steps
+RESET_OPTIONS = ("hands", "dealer", "position")
+# Its state and the results of two steps, with the ordinary observation and with the options view.
+_BYTES_A_TABLE = [
+    TABLE.itemsize + 2 * (4 * floats + 200) for floats in (SIZES[-1], POSITION_SIZE + OPTIONS * OPTION_SIZE)
+]
 
 
 def stream_of(seed: object) -> int:
@@ -28,21 +37,40 @@ def stream_of(seed: object) -> int:
     return int(np.random.SeedSequence(entropy).generate_state(1, np.uint64).view(np.int64)[0])
 
 
+def is_given(options: Mapping[str, Any]) -> bool:
+    """Whether reset options say anything about the match."""
+    return any(options.get(name) is not None for name in RESET_OPTIONS)
+
+
 class Tables(Rows):
-    """`count` tables; None means a lone one, whose options and messages have no batch axis."""
+    """`count` tables; None means a lone one, whose options and messages have no batch axis. With a list of
+    rules, each match draws one set. If `by_option`, the actions given to `check` are indices of options."""
 
     def __init__(
-        self, count: int | None, rules: RulesLike = None, reward: str = "score", on_illegal: str = "raise"
+        self,
+        count: int | None,
+        rules: MixedRules = None,
+        reward: str = "score",
+        on_illegal: str = "raise",
+        observation_version: int | None = None,
+        by_option: bool = False,
     ) -> None:
-        self.rules = as_rules(rules)
+        self.rule_sets = as_rule_sets(rules)
+        self.rules = self.rule_sets if isinstance(rules, list | tuple) else self.rule_sets[0]
         self.reward = REWARDS.index(choose("reward", reward, REWARDS))
-        self.on_illegal = choose("on_illegal", on_illegal, ("raise", "replace"))
+        self.on_illegal, self.by_option = choose("on_illegal", on_illegal, ("raise", "replace")), by_option
         self._leading = () if count is None else (whole_number("the number of tables", count, 1),)
-        count = self._leading[0] if self._leading else 1
-        if count > 4096 and count > (fit := psutil.virtual_memory().available // _BYTES_A_TABLE):
+        count, need = self._leading[0] if self._leading else 1, _BYTES_A_TABLE[by_option]
+        if count > 4096 and count > (fit := psutil.virtual_memory().available // need):
             raise ValueError(f"{count:,} tables do not fit in the free memory: use at most {fit:,}")
-        super().__init__(blank_rows(self.rules, count))
+        super().__init__(
+            blank_rows(self.rule_sets[0], count), version_for(self.rule_sets, observation_version)
+        )
+        self._blanks = np.frombuffer(bytearray().join(map(blank_rows, self.rule_sets)), TABLE)  # type: ignore[arg-type]
+        self._blanks["rule_set"] = range(len(self.rule_sets))
+        self.most_rounds = max(map(most_rounds, self.rule_sets))
         self.deals: Array = np.zeros((count, 0, 4), np.int64)
+        self.earlier: dict[int, list[Array] | None] = {}  # by table, if its first match began at a position
         self.started = self._warned = False
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
@@ -51,57 +79,80 @@ class Tables(Rows):
         self.state = self.state.view(np.uint8).copy().view(TABLE)  # far quicker than field by field
         self.deals = self.deals.copy()
 
+    def rules_at(self, row: int) -> Rules:
+        """The rules of the match at one table."""
+        number: int = self.state["rule_set"][row] if len(self.rule_sets) > 1 else 0
+        return self.rule_sets[number]
+
     def take(self, rows: Sequence[int] | Array) -> "Tables":
-        """A copy of some of the tables."""
+        """A copy of some of the tables, to look at."""
         part = object.__new__(Tables)
-        vars(part).update(vars(self), state=self.state.take(rows), deals=self.deals[rows])
+        vars(part).update(vars(self), state=self.state.take(rows), deals=self.deals[rows], earlier={})
         return part
+
+    def adopt(self, other: "Tables") -> None:
+        """Take on the matches of a copy."""
+        vars(self).update(vars(other))
 
     def reset(
         self, seed: object = None, options: Mapping[str, Any] | None = None, streams: Array | None = None
     ) -> None:
         """Start a match everywhere. Table n plays the seed's nth stream of deals, or that in `streams`.
-        Without a seed the deals go on from the last one's streams."""
+        Without a seed the deals go on from the last one's streams. Bad options change nothing."""
         if not isinstance(options, Mapping | None):
-            raise ValueError(f"options must be a dict with 'hands' or 'dealer', not {options!r:.100}")
-        hands, dealer = (options or {}).get("hands"), (options or {}).get("dealer")
-        most = most_rounds(self.rules)
-        deals = self.deals[:, :0].copy() if hands is None else fixed_deals(hands, self._leading, most)
-        dealers = np.full(len(self.state), -1)
+            raise ValueError(
+                f"options must be a dict with any of {', '.join(RESET_OPTIONS)}, not {options!r:.100}"
+            )
+        hands, dealer, position = map((options or {}).get, RESET_OPTIONS)
+        if position is not None and (hands is not None or dealer is not None):
+            raise ValueError("a position has its own hands and dealer: give them inside it, not beside it")
+        deals = np.zeros((len(self), 0, 4), np.int64)
+        if hands is not None:
+            deals = fixed_deals(hands, self._leading, self.most_rounds, self._blanks)
+        dealers = np.full(len(self), -1)
         if self._leading and np.shape(dealer) == self._leading:  # type: ignore[arg-type]
             dealers[:] = [whole_number("dealer", seat, 0, 3) for seat in dealer]  # type: ignore[union-attr]
         elif dealer is not None:
             dealers[:] = whole_number("dealer", dealer, 0, 3)
+        state = self.state if position is None else self.state.copy()
         if seed is not None or not self.started:
-            batch.set_keys(self.state, stream_of(seed), np.arange(len(self)) if streams is None else streams)
+            batch.set_keys(state, stream_of(seed), np.arange(len(self)) if streams is None else streams)
         else:
-            batch.next_keys(self.state)
-        self.state["match"] = 0
-        self.deals, self.started = deals, True
-        batch.start(self.state, dealers, deals)
+            batch.next_keys(state)
+        state["match"] = 0
+        batch.start(state, self._blanks, dealers, deals)
+        starts = {
+            row: start_at(each, state[row : row + 1], self.rule_sets)
+            for row, each in enumerate(() if position is None else positions_by_table(position, len(self)))
+            if each is not None
+        }
+        self.state, self.deals, self.earlier, self.started = state, deals, {}, True
+        for row, start in starts.items():
+            self._place(row, start)
 
-    def reset_each(self, chosen: Array, seeds: Sequence[int | None], options: Mapping[str, Any]) -> None:
+    def _place(self, row: int, start: Start) -> None:
+        if (more := len(start.deals) - self.deals.shape[1]) > 0:
+            self.deals = np.pad(self.deals, ((0, 0), (0, more), (0, 0)))
+        self.state[row], self.deals[row] = start.state[0], 0
+        self.deals[row, : len(start.deals)] = start.deals
+        self.earlier[row] = start.earlier
+
+    def reset_each(
+        self, chosen: Array, seeds: Sequence[int | None], options: Sequence[Mapping[str, Any]]
+    ) -> None:
         """Reset each chosen table as a lone one. Nothing changes unless every table's options are good."""
-        state, deals, lone = self.state.copy(), self.deals, Tables(None, self.rules)
-        fixed, each = {}, options_by_table(options, len(self))
+        lone, starts = Tables(None, self.rules), {}
         for row in np.flatnonzero(chosen).tolist():
-            lone.state[0], lone.started = state[row], self.started
-            lone.reset(seeds[row], each[row])
-            if lone.deals.size:
-                fixed[row] = lone.deals[0]
-            lone.state["match"] = not lone.deals.size  # the kernel gives fixed deals only to match 0
-            state[row] = lone.state[0]
-        if fixed and lone.deals.shape[1] != deals.shape[1]:
-            if (~chosen & (state["match"] == 0) & ~self.over).any():
-                raise ValueError(f"other tables are playing {deals.shape[1]} fixed deals: give as many hands")
-            deals = np.zeros((len(self), *lone.deals.shape[1:]), np.int64)
-        for row, boards in fixed.items():
-            deals[row] = boards
-        self.state, self.deals, self.started = state, deals, True
+            lone.state, lone.started = self.state[row : row + 1].copy(), self.started
+            lone.reset(seeds[row], options[row])
+            starts[row] = Start(lone.rules_at(0), lone.state, lone.deals[0], lone.earlier.get(0, []))
+        self.earlier, self.started = dict(self.earlier), True
+        for row, start in starts.items():
+            self._place(row, start)
 
     def restart(self, chosen: Array) -> None:
         """Begin the next match at the chosen tables, as a reset without a seed would."""
-        batch.restart(self.state, chosen)
+        batch.restart(self.state, self._blanks, chosen)
 
     def check(self, actions: object, active: Array | None = None) -> tuple[Array, Array]:
         """Legal actions for `step`, and which were replaced. Tables that are not `active` get -1."""
@@ -114,7 +165,11 @@ class Tables(Rows):
                 f"expected {len(self.state)} whole numbers, one action a table, "
                 f"not {'mixed values' if mixed else given.dtype} shaped {given.shape}"
             )
-        legal, replaced = self.legalised(given)
+        if self.by_option:
+            legal, replaced = given.astype(np.int64), np.empty(len(given), np.bool_)
+            take_options(self.state, legal, replaced)
+        else:
+            legal, replaced = self.legalised(given)
         if active is not None:
             legal[~active], replaced[~active] = -1, False
         if np.count_nonzero(replaced):
@@ -122,27 +177,54 @@ class Tables(Rows):
             self.object_to(row, int(given[row]))
         return legal, replaced
 
-    def object_to(self, row: int, action: object) -> None:
+    def object_to(self, row: int, action: object, stacklevel: int = 4) -> None:
         """Raise for an illegal action, or warn the first time that one is replaced."""
         if self.on_illegal == "replace" and self._warned:
             return
-        message = (f"table {row}: " if self._leading else "") + self.why_illegal(row, action)
+        reason = self.why_no_option(row, action) if self.by_option else self.why_illegal(row, action)
+        message = (f"table {row}: " if self._leading else "") + reason
         if self.on_illegal == "raise":
             raise IllegalActionError(message)
         self._warned = True
         warnings.warn(
             f"{message}. The lowest legal action is played in its place, now and from now on. "
             "Sample with the action mask, or pass on_illegal='raise'.",
-            stacklevel=4,
+            stacklevel=stacklevel,
         )
 
     def step(self, actions: Array) -> Array:
         """Play checked actions, and return the rewards by seat. A match that ends stays as it is."""
         rewards, done = np.zeros((len(actions), 4)), np.zeros(len(actions), np.bool_)
-        batch.step(self.state, actions, self.deals, self.reward, self.rules.score_scale, rewards, done)
+        batch.step(self.state, actions, self.deals, self.reward, rewards, done)
         return rewards
 
-    def advance(self, actions: Array, results: Sequence[Array], rows: slice | None = None) -> None:
-        """Step, restart and observe in one pass, into the arrays of a `BatchStep`."""
+    def advance(self, actions: Array, results: Sequence[Array], rows: slice | None = None) -> bool:
+        """Step, restart and observe in one pass. `results` are the seats, the rewards and the ends, and then
+        the arrays of `empty_observations` or `empty_options`. True if any round ended."""
         arrays: Any = self.state, actions, self.deals, *results
-        advance(self.reward, self.rules.score_scale, *(arrays if rows is None else (a[rows] for a in arrays)))
+        arrays = arrays if rows is None else [array[rows] for array in arrays]
+        if not self.by_option:
+            return advance(self.reward, self._blanks, *arrays)
+        state, _, _, seats, _, _, positions, options, *rest = arrays
+        unobserved: Any = *arrays[:6], positions[:0], rest[0][:0]
+        ended = advance(self.reward, self._blanks, *unobserved)
+        write_view(state, seats, positions, options.reshape(-1, OPTION_SIZE), *rest)
+        return ended
+
+    def last_round(self) -> Observation:
+        """The last finished round at each table, by seat, with points as the rules show them."""
+        scores = self.state["last_scores"].astype(np.int64)
+        return {
+            "call": self.state["last_calls"].astype(np.int64),
+            "won": self.state["last_won"].astype(np.int64),
+            "score": scores / 10,
+            "margin": (4 * scores - scores.sum(axis=1, keepdims=True)) / 30,
+        }
+
+    def all_hands(self, seats: Array | None = None) -> Array:
+        """The state for a critic, from the side of one seat at each table: by default, the seat in turn."""
+        if not self.started:
+            raise RuntimeError("call reset() before state()")
+        states = np.zeros((len(self), STATE.size), np.float32)
+        write_states(self.state, self.turn.copy() if seats is None else seats, states)
+        return states

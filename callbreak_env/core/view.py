@@ -6,13 +6,13 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from callbreak_env.arrays import Array, Observation
+from callbreak_env.arrays import Array, Observation, first_of
 from callbreak_env.cards import CALLS, CARDS, STEPS, members
 from callbreak_env.core.rows import Rows, decoded_rows
 from callbreak_env.core.tables import stream_of
 from callbreak_env.errors import whole_number
 from callbreak_env.kernel.sampler import sample_one
-from callbreak_env.rules import SWITCHES, Rules
+from callbreak_env.rules import ALL_SWITCHES, REDEALS, Rules
 
 MAX_SAMPLES = 1_000_000
 _VIEWER = np.zeros(1, np.int64)
@@ -56,15 +56,18 @@ class View:
     @classmethod
     def from_observation(cls, obs: Mapping[str, Any] | Array) -> Self:
         """Decode one observation: the dict, or its vector alone."""
-        state = decoded_rows(obs)
+        state, version = decoded_rows(obs)
         if len(state) != 1:
             raise ValueError(f"a View shows one observation, not a batch of {len(state)}: index it first")
         table = state[0]
         *tricks, trick = tricks_of(table)
         unseen = ~(table["hand"][0] | np.bitwise_or.reduce(table["played"]))
-        settings: dict[str, Any] = {name: bool(table[name]) for name in SWITCHES}
+        settings: dict[str, Any] = {name: bool(table[name]) for name in ALL_SWITCHES}
         settings["must_beat"] &= not settings["must_win"]
         settings["tiebreak"] = "extra_round" if table["extra_rounds"] else "shared"
+        settings["overtricks"] = "tenth" if table["overtricks"] else "nothing"
+        settings["redeal"] = REDEALS[table["redeal"]]
+        settings |= {name: table[name] for name in ("rounds", "min_call", "max_call", "big_call_score")}
         return cls(
             hand=members(table["hand"][0]),
             calls=tuple(call or None for call in table["calls"].tolist()),
@@ -78,14 +81,14 @@ class View:
             calling=bool(table["step"] < CALLS),
             totals=tuple((table["totals"] / 10).tolist()),
             rounds_left=int(table["rounds"] - 1 - table["round"]),
-            rules=Rules(rounds=table["rounds"], max_call=table["max_call"], **settings),
-            legal_actions=tuple(Rows(state).observe(_VIEWER)["action_mask"].nonzero()[1].tolist()),
-            rows=Rows(state),
+            rules=Rules(**settings),
+            legal_actions=tuple(Rows(state, version).observe(_VIEWER)["action_mask"].nonzero()[1].tolist()),
+            rows=Rows(state, version),
         )
 
     def observation(self) -> Observation:
         """The observation that this view came from."""
-        return {key: rows[0] for key, rows in self.rows.observe(_VIEWER).items()}
+        return first_of(self.rows.observe(_VIEWER))
 
     def sample_hands(self, count: int = 1, seed: int | None = None) -> Array:
         """Draw the four hands as they may now be, uniformly over all that the play allows.

@@ -4,18 +4,20 @@ import copy
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 from gymnasium import Space
 from pettingzoo import AECEnv
 
-from callbreak_env.arrays import Observation
+from callbreak_env.arrays import Array
+from callbreak_env.cards import OPTIONS
 from callbreak_env.core.game import NO_REWARDS, Game
 from callbreak_env.core.tables import Tables
 from callbreak_env.envs import spaces
 from callbreak_env.errors import IllegalActionError, choose, unknown
-from callbreak_env.records import Record, write_records
+from callbreak_env.records.recorder import record_game
 from callbreak_env.records.storage import PathLike, prepare_to_append
 from callbreak_env.render import in_mode
-from callbreak_env.rules import RulesLike
+from callbreak_env.rules import MixedRules
 
 AGENTS = ("player_0", "player_1", "player_2", "player_3")
 _SEATS = {agent: seat for seat, agent in enumerate(AGENTS)}
@@ -35,22 +37,29 @@ class CallBreakAEC(AECEnv):  # type: ignore[misc]
 
     def __init__(
         self,
-        rules: RulesLike = None,
+        rules: MixedRules = None,
         reward: str = "score",
         render_mode: str | None = None,
         on_illegal: str = "raise",
         record: PathLike | None = None,
+        *,
+        observation: str = "dict",
+        observation_version: int | None = None,
     ) -> None:
         super().__init__()
         self.metadata = copy.deepcopy(self.metadata)
         self.render_mode = render_mode and choose("render_mode", render_mode, self.metadata["render_modes"])
-        self._tables = Tables(None, rules, reward, on_illegal)
+        self._form = form = choose("observation", observation, spaces.FORMS)
+        self._tables = Tables(None, rules, reward, on_illegal, observation_version, form == "options")
         self._record = None if record is None else prepare_to_append(record)
         self._game: Game | None = None
         self.rules = self._tables.rules
         self.possible_agents = list(AGENTS)
-        self.observation_spaces = {agent: spaces.observation_space() for agent in AGENTS}
-        self.action_spaces = {agent: spaces.action_space() for agent in AGENTS}
+        self.observation_spaces = {
+            agent: spaces.observation_space(form, self._tables.version) for agent in AGENTS
+        }
+        self.action_spaces = {agent: spaces.action_space(form) for agent in AGENTS}
+        self.state_space = spaces.state_space()
 
     def __getattr__(self, name: str) -> Any:
         if name in ("agents", "agent_selection", "rewards", "terminations", "truncations", "infos"):
@@ -79,20 +88,34 @@ class CallBreakAEC(AECEnv):  # type: ignore[misc]
         self._cumulative_rewards = dict.fromkeys(AGENTS, 0.0)
         self.terminations = dict.fromkeys(AGENTS, False)
         self.truncations = dict.fromkeys(AGENTS, False)
-        self.infos = {agent: self._info(False) for agent in AGENTS}
-        self.agent_selection = AGENTS[self._game.opener]
+        self.infos = {agent: self._info(agent, False) for agent in AGENTS}
+        self.agent_selection = AGENTS[self._game.turn or 0]
         self._skip_agent_selection = None
         self._paid = False
         if self.render_mode == "human":
             self.render()
 
-    def _info(self, replaced: bool) -> dict[str, Any]:
-        return {"illegal_action": replaced} if self._tables.on_illegal == "replace" else {}
+    def _info(self, agent: str, replaced: bool) -> dict[str, Any]:
+        info: dict[str, Any] = {"illegal_action": replaced} if self._tables.on_illegal == "replace" else {}
+        if self._form == "box":
+            info["action_mask"] = self.game.observe(_SEATS[agent])["action_mask"]
+        elif self._form == "options":
+            in_turn = self.game.turn == _SEATS[agent]
+            info["actions"] = self._tables.options()[0][0] if in_turn else np.full(OPTIONS, -1)
+        return info
 
-    def observe(self, agent: str) -> Observation:
+    def observe(self, agent: str) -> Any:
         if agent not in _SEATS:
             raise unknown("agent", agent, AGENTS)
-        return self.game.observe(_SEATS[agent])
+        if self._form == "options":
+            return self.game.observe_options(_SEATS[agent])[0]
+        obs = self.game.observe(_SEATS[agent])
+        return obs if self._form == "dict" else obs["observation"]
+
+    def state(self) -> Array:
+        """Every hand and the public play, from the side of the seat in turn: for a critic."""
+        state: Array = self._tables.all_hands()[0]
+        return state
 
     def step(self, action: int | None) -> None:
         game = self.game
@@ -105,7 +128,7 @@ class CallBreakAEC(AECEnv):  # type: ignore[misc]
             self._was_dead_step(None)
             return
         paid, replaced = game.step_or_replace(action)
-        self.infos[agent] = self._info(replaced)
+        self.infos[agent] = self._info(agent, replaced)
         self._cumulative_rewards[agent] = 0.0
         if self._paid or paid is not NO_REWARDS:
             self._paid = paid is not NO_REWARDS
@@ -115,8 +138,10 @@ class CallBreakAEC(AECEnv):  # type: ignore[misc]
         if turn is None:
             self.terminations = dict.fromkeys(AGENTS, True)
             if self._record is not None:
-                write_records(self._record, [Record.from_game(game, AGENTS)], append=True)
-        self.agent_selection = AGENTS[turn or 0]
+                record_game(self._record, game, AGENTS)
+        self.agent_selection = mover = AGENTS[turn or 0]
+        if self._form != "dict":
+            self.infos[mover] = self._info(mover, self.infos[mover].get("illegal_action", False))
         if self.render_mode == "human":
             self.render()
 

@@ -1,24 +1,23 @@
 """All four seats of many tables, stepped together: the env for self-play."""
 
+import functools
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from callbreak_env.arrays import Array, Observation
-from callbreak_env.cards import ACTIONS
 from callbreak_env.core.tables import Tables
 from callbreak_env.envs import spaces
-from callbreak_env.errors import whole_number
-from callbreak_env.observations.vector import SIZE
+from callbreak_env.errors import choose, whole_number
 from callbreak_env.records import Recorder
 from callbreak_env.records.storage import PathLike
-from callbreak_env.rules import RulesLike
+from callbreak_env.rules import MixedRules, Rules
 
 
-class BatchStep(NamedTuple):
+class _Fields(NamedTuple):
     obs: Observation  # of the seat in turn at each table
     seat: Array  # (N,) that seat
     rewards: Array  # (N, 4) by seat
@@ -26,32 +25,60 @@ class BatchStep(NamedTuple):
     illegal: Array  # (N,) the action was replaced, under on_illegal="replace"
 
 
+class BatchStep(_Fields):
+    """It unpacks as the five fields above, and has two more attributes."""
+
+    actions: Array | None = None  # (N, OPTIONS) in the options view, the action behind each option, or -1
+    round: Observation  # "ended", (N,); and where a round did, "call", "won", "score" and "margin", (N, 4)
+
+
+@functools.lru_cache(16)
+def _no_round(count: int) -> Observation:
+    """Read-only zeros, which cost a step nothing."""
+    zeros = {"call": 0, "won": 0, "score": 0.0, "margin": 0.0}
+    return {
+        "ended": np.broadcast_to(False, count),
+        **{key: np.broadcast_to(zero, (count, 4)) for key, zero in zeros.items()},
+    }
+
+
 class BatchEnv:
     """`num_tables` matches at once. `threads` shares each step among that many cores.
 
-    `record` is a file to which every finished match is appended.
+    `record` is a file to which every finished match is appended. With `copy=False`, each step overwrites
+    the arrays of the last.
     """
 
     def __init__(
         self,
         num_tables: int,
-        rules: RulesLike = None,
+        rules: MixedRules = None,
         reward: str = "score",
         on_illegal: str = "raise",
         threads: int = 1,
         record: PathLike | None = None,
+        *,
+        observation: str = "dict",
+        observation_version: int | None = None,
+        copy: bool = True,
     ) -> None:
         self.num_tables = whole_number("num_tables", num_tables, 1)
         self.threads = min(whole_number("threads", threads, 1, 1024), self.num_tables)
-        self._tables = Tables(self.num_tables, rules, reward, on_illegal)
+        form = choose("observation", observation, ("dict", "options"))
+        self._tables = Tables(
+            self.num_tables, rules, reward, on_illegal, observation_version, form == "options"
+        )
+        self.copy = copy
+        self._last: tuple[Array, ...] | None = None
         self._recorder = None if record is None else Recorder(record, self._tables)
         self._pool: tuple[int, ThreadPoolExecutor] | None = None
         self.rules = self._tables.rules
-        self.single_observation_space = spaces.observation_space()
-        self.single_action_space = spaces.action_space()
+        self.single_observation_space = spaces.observation_space(form, self._tables.version)
+        self.single_action_space = spaces.action_space(form)
+        self.state_space = spaces.state_space()  # of one table
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_pool": None}
+        return {**vars(self), "_pool": None, "_last": None}
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> BatchStep:
         self._tables.reset(seed, options)
@@ -64,31 +91,55 @@ class BatchEnv:
             self._recorder.note(legal)
         return self._advance(legal, replaced)
 
+    def state(self) -> Array:
+        """Every hand and the public play at each table, from the side of its seat in turn: for a critic."""
+        return self._tables.all_hands()
+
+    def rules_at(self, table: int) -> Rules:
+        """The rules of the match at one table."""
+        return self._tables.rules_at(whole_number("table", table, 0, self.num_tables - 1))
+
     def close(self) -> None:
         """Stop the threads, if any. A later step starts them again."""
         if self._pool is not None:
             self._pool[1].shutdown()
         self._pool = None
 
-    def _advance(self, actions: Array, illegal: Array) -> BatchStep:
-        n = self.num_tables
-        obs, masks = np.empty((n, SIZE), np.float32), np.empty((n, ACTIONS), np.int8)
-        seats, rewards, done = np.empty(n, np.int64), np.empty((n, 4), np.float32), np.empty(n, np.bool_)
-        results = obs, masks, seats, rewards, done
-        if self.threads == 1:
-            self._tables.advance(actions, results)
-        else:
-            self._advance_in_threads(actions, results)
-        return BatchStep({"observation": obs, "action_mask": masks}, seats, rewards, done, illegal)
+    def _new_results(self) -> tuple[Array, ...]:
+        n, tables = self.num_tables, self._tables
+        obs, actions = tables.empty_options() if tables.by_option else (tables.empty_observations(), None)
+        outcome = np.empty(n, np.int64), np.empty((n, 4), np.float32), np.empty(n, np.bool_)
+        return *outcome, *obs.values(), *([] if actions is None else [actions])
 
-    def _advance_in_threads(self, actions: Array, results: tuple[Array, ...]) -> None:
-        def advance(part: int) -> None:
+    def _advance(self, actions: Array, illegal: Array) -> BatchStep:
+        results = seats, rewards, done, *seen = self._last or self._new_results()
+        self._last = None if self.copy else results
+        advance = self._tables.advance if self.threads == 1 else self._advance_in_threads
+        ended = advance(actions, results)
+        keys = (
+            ("position", "options", "action_mask")
+            if self._tables.by_option
+            else ("observation", "action_mask")
+        )
+        now = BatchStep(dict(zip(keys, seen, strict=False)), seats, rewards, done, illegal)
+        now.round = self._finished_rounds() if ended else dict(_no_round(self.num_tables))
+        if self._tables.by_option:
+            now.actions = seen[-1]
+        return now
+
+    def _finished_rounds(self) -> Observation:
+        ended = self._tables.just_dealt
+        return {
+            "ended": ended,
+            **{key: rows * ended[:, None] for key, rows in self._tables.last_round().items()},
+        }
+
+    def _advance_in_threads(self, actions: Array, results: Sequence[Array]) -> bool:
+        def advance(part: int) -> bool:
             rows = slice(*(self.num_tables * end // self.threads for end in (part, part + 1)))
-            self._tables.advance(actions, results, rows)
+            return self._tables.advance(actions, results, rows)
 
         if self._pool is None or self._pool[0] != os.getpid():  # threads do not survive a fork
             self._pool = os.getpid(), ThreadPoolExecutor(self.threads - 1)
         jobs = [self._pool[1].submit(advance, part) for part in range(1, self.threads)]
-        advance(0)
-        for job in jobs:
-            job.result()
+        return any([advance(0), *(job.result() for job in jobs)])

@@ -10,6 +10,7 @@ import numpy as np
 from callbreak_env.arrays import Array
 from callbreak_env.bots import BotSpec, ask, make_bot
 from callbreak_env.bots.lookup import name_of
+from callbreak_env.bots.memory import SeatTracker
 from callbreak_env.bots.rule_based import RandomBot
 from callbreak_env.core.rows import Views
 from callbreak_env.core.seating import LEARNER, Seating, luck
@@ -21,17 +22,19 @@ Opponents: TypeAlias = BotSpec | Sequence[BotSpec] | Mapping[BotSpec, float]
 
 
 class SeatedBot:
-    def __init__(self, spec: BotSpec) -> None:
+    def __init__(self, spec: BotSpec, tracker: SeatTracker) -> None:
         # The searches draw from their seed and the position alone, so one seed serves every match.
         self.bot, self.name = make_bot(spec, seed=0), name_of(spec)
+        self._tracker = tracker if hasattr(self.bot, "act_at") else None
         self._by_luck = isinstance(spec, str) and type(self.bot) is RandomBot
 
     def moves(self, tables: Tables, rows: Array, views: Views, batched: bool) -> Array:
         """A legal action for the seat in turn at each of these tables, whose `views` are given."""
         if self._by_luck:  # `random` draws from each table's own stream, so the batch makes no difference
             return random_moves(views, luck(tables, rows))
+        seats = self._tracker.seats_for(self.bot, rows, views) if self._tracker else None
         try:
-            return ask(self.bot, views, batched, None, self.name)
+            return ask(self.bot, views, batched, None, self.name, seats)
         except Exception as error:
             error.add_note(f"raised by the bot {self.name}")
             raise
@@ -66,22 +69,24 @@ class OpponentSeats:
             raise ValueError("with both calls= and plays= the learner has nothing to do: give one of them")
         phases = LEARNER if calls is None else 0, LEARNER if plays is None else 0
         self.seating = Seating(count, -1 if seat is None else whole_number("seat", seat, 0, 3), phases)
+        self._tracker = SeatTracker(count)
         helper = plays if calls is None else calls
-        self.bots = {} if helper is None else {0: SeatedBot(helper)}
+        self.bots = {} if helper is None else {0: SeatedBot(helper, self._tracker)}
         self.set_opponents(opponents)
 
     def set_opponents(self, opponents: Opponents) -> None:
         """Draw from these for later matches. Earlier opponents stay only while they have a seat."""
         specs, odds = _specs_and_odds(opponents)
         first = max(self.bots, default=0) + 1
-        new = {number: SeatedBot(spec) for number, spec in enumerate(specs, first)}
+        new = {number: SeatedBot(spec, self._tracker) for number, spec in enumerate(specs, first)}
         seated = {0, *np.unique(self.seating.bots).tolist()}
         self.bots = {number: bot for number, bot in self.bots.items() if number in seated} | new
         self._first, self._odds = first, odds
 
-    def draw(self, tables: Tables, chosen: Array) -> None:
-        """Seat the chosen tables for the match that has just been dealt."""
-        self.seating.draw(tables, chosen, self._odds, self._first)
+    def draw(self, tables: Tables, chosen: Array, placed: Array) -> None:
+        """Seat the chosen tables for the match that has just been dealt, or `placed` at a position."""
+        self.seating.draw(tables, chosen, placed, self._odds, self._first)
+        self._tracker.new_match(chosen)
 
     def names(self, row: int) -> list[str]:
         """The players at one table, by seat."""

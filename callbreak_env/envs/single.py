@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from collections.abc import Mapping
 from typing import Any
 
 import gymnasium
@@ -10,26 +11,22 @@ import numpy as np
 
 from callbreak_env.arrays import Array
 from callbreak_env.bots import BotSpec
-from callbreak_env.core.game import Game
-from callbreak_env.core.seating import LEARNER
-from callbreak_env.core.tables import Tables
+from callbreak_env.core.game import NO_REWARDS, Game
+from callbreak_env.core.seating import ALL_BUT_LAST, ALWAYS, FORCED, LEARNER, NEVER
+from callbreak_env.core.tables import Tables, is_given
 from callbreak_env.envs import spaces
 from callbreak_env.envs.opponents import Opponents, OpponentSeats
-from callbreak_env.errors import choose, whole_number
-from callbreak_env.records import Record, write_records
+from callbreak_env.errors import IllegalActionError, choose, whole_number
+from callbreak_env.records.recorder import record_game
 from callbreak_env.records.storage import PathLike, prepare_to_append
 from callbreak_env.render import in_mode
-from callbreak_env.rules import RulesLike
+from callbreak_env.rules import MixedRules
 
 METADATA: dict[str, Any] = {"render_modes": ["ansi", "human", "rgb_array"], "render_fps": 2}
+EPISODES = ("match", "round")
+NO_LAST_ROUND = 127  # past any match's end
 _LONE = np.zeros(1, np.int64)
 NEEDS_RESET = "call reset() first: no match has begun, or a bot failed in the last one"
-
-
-def space_for(observation: str) -> gymnasium.Space[Any]:
-    """The observation space that the `observation` argument names."""
-    space = spaces.observation_space()
-    return space if choose("observation", observation, ("dict", "box")) == "dict" else space["observation"]
 
 
 class CallBreakEnv(gymnasium.Env[Any, Any]):
@@ -37,6 +34,7 @@ class CallBreakEnv(gymnasium.Env[Any, Any]):
 
     `opponents` is one bot, three in play order, or a pool: a dict of weights, or a list of another length.
     `calls` or `plays` names a bot that takes over that phase of the learner's seat.
+    In the options view, the learner's forced moves are made for it.
     `record` is a file to which every finished match is appended.
     """
 
@@ -45,25 +43,32 @@ class CallBreakEnv(gymnasium.Env[Any, Any]):
     def __init__(
         self,
         opponents: Opponents = "normal",
-        rules: RulesLike = None,
+        rules: MixedRules = None,
         reward: str = "score",
         *,
         seat: int | None = None,
         calls: BotSpec | None = None,
         plays: BotSpec | None = None,
         observation: str = "dict",
+        episode: str = "match",
+        observation_version: int | None = None,
         on_illegal: str = "replace",
         render_mode: str | None = None,
         record: PathLike | None = None,
     ) -> None:
         self.metadata = copy.deepcopy(METADATA)
         self.render_mode = render_mode and choose("render_mode", render_mode, METADATA["render_modes"])
-        self.observation_space, self.action_space = space_for(observation), spaces.action_space()
-        self._tables = Tables(None, rules, reward, on_illegal)
+        self._form, self._by_round = (
+            choose("observation", observation, spaces.FORMS),
+            choose("episode", episode, EPISODES) == "round",
+        )
+        self._tables = Tables(None, rules, reward, on_illegal, observation_version, self._form == "options")
+        self.observation_space = spaces.observation_space(self._form, self._tables.version)
+        self.action_space, self.state_space = spaces.action_space(self._form), spaces.state_space()
         self._opponents = OpponentSeats(1, opponents, seat, calls, plays)
         self._record = None if record is None else prepare_to_append(record)
         self._game: Game | None = None
-        self._seat = 0
+        self._seat, self._terminated = 0, False
         self.rules = self._tables.rules
 
     @property
@@ -79,51 +84,87 @@ class CallBreakEnv(gymnasium.Env[Any, Any]):
 
     def action_masks(self) -> Array:
         """True for each legal action."""
-        return self.game.observe(self._seat)["action_mask"].astype(np.bool_)
+        game, seat = self.game, self._seat
+        obs = game.observe_options(seat)[0] if self._tables.by_option else game.observe(seat)
+        return obs["action_mask"].astype(np.bool_)
+
+    def state(self) -> Array:
+        """Every hand and the public play, from the learner's side: for a critic."""
+        state: Array = self._tables.all_hands(self._opponents.seating.seats)[0]
+        return state
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         seed = None if seed is None else whole_number("seed", seed, 0)
+        plain = seed is None and not (isinstance(options, Mapping) and is_given(options))
+        goes_on = plain and self._terminated and self._game is not None and not self._game.over
+        game = self.game if goes_on else self._new_match(seed, options)
+        super().reset(seed=seed)
+        self._let_others_move(game, NO_REWARDS, ALL_BUT_LAST)
+        return self._observe(False)
+
+    def _new_match(self, seed: int | None, options: dict[str, Any] | None) -> Game:
         tables = copy.copy(self._tables)  # the last match's `game` stays as it ended
         tables.reset(seed, options)
-        super().reset(seed=seed)
-        self._opponents.draw(tables, np.ones(1, np.bool_))
+        if (placed := np.array([0 in tables.earlier])).item():
+            self._opponents.seating.check(tables, placed)
+        self._opponents.draw(tables, np.ones(1, np.bool_), placed)
         self._tables, self._seat = tables, int(self._opponents.seating.seats[0])
-        self._let_bots_move(Game.at(tables))
-        return self._observe(False)
+        return Game.at(tables)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         game = self.game
+        if self._terminated and not game.over:
+            raise IllegalActionError("the round is over: call reset() to go on to the next")
         paid, replaced = game.step_or_replace(action)
-        reward = paid[self._seat] + self._let_bots_move(game)
-        if game.over and self._record is not None:
-            write_records(self._record, [Record.from_game(game, self._opponents.names(0))], append=True)
+        reward, round_ended = self._let_others_move(game, paid, ALWAYS)
+        if self._record is not None and game.over:
+            record_game(self._record, game, self._opponents.names(0))
         obs, info = self._observe(replaced)
-        return obs, reward, game.over, False, info
+        if round_ended:
+            info["round"] = {
+                key: rows[0, self._seat].item() for key, rows in self._tables.last_round().items()
+            }
+        return obs, reward, self._terminated, False, info
 
-    def _let_bots_move(self, game: Game) -> float:
-        """Play on to the learner's turn, and return what it earns meanwhile."""
-        reward, view, numbers = 0.0, None, self._opponents.seating.bots[0].tolist()
-        self._game = None  # if a bot fails, the learner must not move in its place
-        bots, (caller, card_player) = self._opponents.bots, self._opponents.seating.phases
-        while (seat := game.turn) is not None:
-            number = numbers[seat]
-            if number == LEARNER and caller != card_player:
-                number = caller if game.calling else card_player
+    def _let_others_move(self, game: Game, paid: tuple[float, ...], skip: int) -> tuple[float, bool]:
+        """Play on, from a move that `paid` so much, to the learner's next decision or the episode's end.
+        Returns what the learner has earned, and whether a round ended."""
+        tables, bots, seating = self._tables, self._opponents.bots, self._opponents.seating
+        reward, round_ended, view, numbers = 0.0, False, None, seating.bots[0].tolist()
+        self._game, self._terminated = None, False  # if a bot fails, the learner must not move in its place
+        while True:
+            if paid is not NO_REWARDS:
+                reward, round_ended = reward + paid[self._seat], True
+                self._terminated = self._by_round or game.over
+                if self._terminated:
+                    break
+            number = numbers[game.turn]
+            if number == LEARNER and (tables.by_option or 0 in bots):
+                skips = np.array([skip if tables.by_option else NEVER])
+                number, action = map(
+                    int, np.concatenate(seating.in_turn(tables, np.array([NO_LAST_ROUND]), skips))
+                )
             if number == LEARNER:
                 break
-            view = self._tables.views(_LONE, view)
-            reward += game.step(bots[number].moves(self._tables, _LONE, view, False).item())[self._seat]
+            if number != FORCED:
+                view = tables.views(_LONE, view)
+                action = bots[number].moves(tables, _LONE, view, False).item()
+            paid = game.step(action)
         self._game = game
-        return reward
+        return reward, round_ended
 
     def _observe(self, replaced: bool) -> tuple[Any, dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
-        obs = self.game.observe(self._seat)
-        info = {"action_mask": obs["action_mask"].copy(), "illegal_action": replaced, "seat": self._seat}
-        return obs if self.observation_space.shape is None else obs["observation"], info
+        info: dict[str, Any] = {"illegal_action": replaced, "seat": self._seat}
+        if self._tables.by_option:
+            obs, info["actions"] = self.game.observe_options(self._seat)
+        else:
+            obs = self.game.observe(self._seat)
+        info["action_mask"] = obs["action_mask"].copy()
+        return obs["observation"] if self._form == "box" else obs, info
 
     def render(self) -> Any:
         """The table as the learner sees it."""

@@ -3,8 +3,9 @@ tables at once."""
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Mapping, Sequence
+from copy import copy as shallow_copy
+from copy import deepcopy
 from functools import partial
 from typing import Any
 
@@ -13,18 +14,20 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from callbreak_env.arrays import Array
+from callbreak_env.arrays import Array, Observation
 from callbreak_env.bots import BotSpec
+from callbreak_env.core.deals import options_by_table
 from callbreak_env.core.game import Game
-from callbreak_env.core.tables import Tables
+from callbreak_env.core.seating import ALL_BUT_LAST, ALWAYS, FORCED, NEVER
+from callbreak_env.core.tables import Tables, is_given
 from callbreak_env.envs import spaces
 from callbreak_env.envs.opponents import Opponents, OpponentSeats
-from callbreak_env.envs.single import METADATA, NEEDS_RESET, space_for
+from callbreak_env.envs.single import EPISODES, METADATA, NEEDS_RESET, NO_LAST_ROUND
 from callbreak_env.errors import IllegalActionError, choose, whole_number
 from callbreak_env.records import Recorder
 from callbreak_env.records.storage import PathLike
 from callbreak_env.render import in_mode
-from callbreak_env.rules import RulesLike
+from callbreak_env.rules import MixedRules, Rules
 
 Info = dict[str, Any]
 
@@ -38,8 +41,14 @@ def _autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
         return AutoresetMode[choose("autoreset_mode", mode, names).upper()]
 
 
+def _reported(info: Info, rows: Array) -> Info:
+    """In Gymnasium's layout: `_key` marks the tables that report `key`, and the rest hold zeros."""
+    return info | {f"_{key}": rows.copy() for key in info}
+
+
 class CallBreakVectorEnv(VectorEnv[Any, Any, Any]):
-    """`num_envs` tables, with the arguments of `CallBreakEnv` and any of Gymnasium's autoreset modes."""
+    """`num_envs` tables, with the arguments of `CallBreakEnv` and any of Gymnasium's autoreset modes.
+    With `copy=False`, each step overwrites the observations of the last."""
 
     metadata = {**METADATA, "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
 
@@ -47,39 +56,64 @@ class CallBreakVectorEnv(VectorEnv[Any, Any, Any]):
         self,
         num_envs: int = 1,
         opponents: Opponents = "normal",
-        rules: RulesLike = None,
+        rules: MixedRules = None,
         reward: str = "score",
         *,
         seat: int | None = None,
         calls: BotSpec | None = None,
         plays: BotSpec | None = None,
         observation: str = "dict",
+        episode: str = "match",
+        observation_version: int | None = None,
         on_illegal: str = "replace",
         render_mode: str | None = None,
         record: PathLike | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        copy: bool = True,
     ) -> None:
         self.num_envs = whole_number("num_envs", num_envs, 1)
-        self._tables = Tables(self.num_envs, rules, reward, on_illegal)
+        self._form, self._by_round = (
+            choose("observation", observation, spaces.FORMS),
+            choose("episode", episode, EPISODES) == "round",
+        )
+        self._tables = Tables(
+            self.num_envs, rules, reward, on_illegal, observation_version, self._form == "options"
+        )
         self._opponents = OpponentSeats(self.num_envs, opponents, seat, calls, plays)
         self.autoreset_mode = _autoreset_mode(autoreset_mode)
-        self.metadata = {**copy.deepcopy(METADATA), "autoreset_mode": self.autoreset_mode}
+        self.metadata = {**deepcopy(METADATA), "autoreset_mode": self.autoreset_mode}
         self.render_mode = render_mode and choose("render_mode", render_mode, METADATA["render_modes"])
-        self.single_observation_space = space_for(observation)
-        self.single_action_space = spaces.action_space()
+        self.single_observation_space = spaces.observation_space(self._form, self._tables.version)
+        self.single_action_space = spaces.action_space(self._form)
+        self.state_space = spaces.state_space()  # of one table
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._recorder = None if record is None else Recorder(record, self._tables, self._opponents.names)
         self.rules = self._tables.rules
         self._masks: Array | None = None  # None unless every table waits for the learner, or is over
+        self._last_rounds = np.full(self.num_envs, NO_LAST_ROUND)  # of each table's episode
+        self._skip = np.full(self.num_envs, NEVER)
+        self.copy = copy
+        self._last_seen: Any = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_last_seen": None}
 
     def set_opponents(self, opponents: Opponents) -> None:
         """Play against these from each table's next match on."""
         self._opponents.set_opponents(opponents)
 
     def action_masks(self) -> Array:
-        """True for each legal action, (num_envs, 65)."""
+        """True for each legal action or option, by table."""
         return self._require_match().copy()
+
+    def state(self) -> Array:
+        """Every hand and the public play at each table, from its learner's side: for a critic."""
+        return self._tables.all_hands(self._opponents.seating.seats)
+
+    def rules_at(self, table: int) -> Rules:
+        """The rules of the match at one table."""
+        return self._tables.rules_at(whole_number("table", table, 0, self.num_envs - 1))
 
     def _require_match(self) -> Array:
         if self._masks is None:
@@ -99,15 +133,31 @@ class CallBreakVectorEnv(VectorEnv[Any, Any, Any]):
             chosen = np.asarray(options["reset_mask"])
             if chosen.shape != (self.num_envs,) or chosen.dtype != np.bool_:
                 raise ValueError(f"reset_mask must be {self.num_envs} bools, one a table")
-        if seed is None and self._tables.started and not options.keys() & {"hands", "dealer"}:
-            self._tables.restart(chosen)
-        else:
-            self._tables.reset_each(chosen, seeds, options)
+        each = options_by_table(options, self.num_envs) if is_given(options) else [{}] * self.num_envs
+        given = chosen & (not self._tables.started)
+        if seed is not None or is_given(options):
+            given |= chosen & [
+                own is not None or is_given(rest) for own, rest in zip(seeds, each, strict=True)
+            ]
+        goes_on = chosen & ~given & self._ended() & ~self._tables.over & (self._masks is not None)
+        if given.any():
+            self._deal(given, seeds, each)
         if chosen.all() and seeds[0] is not None:
             super().reset(seed=seeds[0])
-        self._opponents.draw(self._tables, chosen)
+        self._begin_episodes(chosen, chosen & ~given & ~goes_on)
         self._advance(np.full(self.num_envs, -1))
         return self._observe(np.zeros(self.num_envs, np.bool_), chosen)
+
+    def _deal(self, chosen: Array, seeds: Sequence[int | None], options: Sequence[Mapping[str, Any]]) -> None:
+        """Nothing changes unless every table's options are good."""
+        tables, placed = (
+            shallow_copy(self._tables),
+            chosen & [each.get("position") is not None for each in options],
+        )
+        tables.reset_each(chosen, seeds, options)
+        self._opponents.seating.check(tables, placed)
+        self._tables.adopt(tables)
+        self._opponents.draw(self._tables, chosen, placed)
 
     def _seeds(self, seed: Any) -> Sequence[int | None]:
         if seed is None:
@@ -121,79 +171,97 @@ class CallBreakVectorEnv(VectorEnv[Any, Any, Any]):
 
     def step(self, actions: Any) -> tuple[Any, Array, Array, Array, Info]:
         self._require_match()
-        over = self._tables.over
-        if self.autoreset_mode is AutoresetMode.DISABLED and over.any():
+        tables, waiting = self._tables, self._ended()
+        if self.autoreset_mode is AutoresetMode.DISABLED and waiting.any():
             raise IllegalActionError(
-                f"table {over.argmax()}: the match is over: call reset(options={{'reset_mask': terminated}})"
+                f"table {waiting.argmax()}: the {'round' if self._by_round else 'match'} is over: "
+                "call reset(options={'reset_mask': terminated})"
             )
-        legal, replaced = self._tables.check(actions, ~over)
-        if over.any():
-            self._restart(over)
+        legal, replaced = tables.check(actions, ~waiting)
+        self._skip[:] = ALWAYS if tables.by_option else NEVER
+        if waiting.any():
+            self._begin_episodes(waiting, tables.over)
+        before = tables.round.copy()
         rewards = self._advance(legal)
-        terminated = self._tables.over
-        final = {}
+        terminated, rounds = self._ended(), self._round_info((tables.round > before) | tables.over)
         if self.autoreset_mode is AutoresetMode.SAME_STEP and terminated.any():
-            final = self._final(terminated, replaced)
+            rounds = self._round_info(rounds["_round"] & ~terminated) | self._final(terminated, replaced)
             replaced &= ~terminated
-            self._restart(terminated)
+            self._begin_episodes(terminated, tables.over)
             self._advance(np.full(self.num_envs, -1))
         obs, info = self._observe(replaced, np.ones(self.num_envs, np.bool_))
-        return obs, rewards, terminated, np.zeros(self.num_envs, np.bool_), info | final
+        return obs, rewards, terminated, np.zeros(self.num_envs, np.bool_), info | rounds
 
-    def _restart(self, chosen: Array) -> None:
-        self._tables.restart(chosen)
-        self._opponents.draw(self._tables, chosen)
+    def _ended(self) -> Array:
+        """Whose episodes are over."""
+        over = self._tables.over
+        return over | (self._tables.round > self._last_rounds) if self._by_round else over
+
+    def _begin_episodes(self, chosen: Array, new_match: Array) -> None:
+        if new_match.any():
+            self._tables.restart(new_match)
+            self._opponents.draw(self._tables, new_match, np.zeros(self.num_envs, np.bool_))
+        if self._by_round:
+            self._last_rounds[chosen] = self._tables.round[chosen]
+        if self._tables.by_option:
+            self._skip[chosen] = ALL_BUT_LAST
 
     def _advance(self, actions: Array) -> Array:
-        """Play the learner's actions, -1 for none, then the bots' up to its turn. Returns its rewards."""
+        """Play the learner's actions, -1 for none, then the others' up to its turn. Returns its rewards."""
+        tables, seating = self._tables, self._opponents.seating
         self._masks = None  # if a bot fails, the learner must not move in its place
         rewards = self._play(actions)
-        while (numbers := self._opponents.seating.in_turn(self._tables)).max() >= 0:
-            actions = np.full(self.num_envs, -1)
+        while True:
+            numbers, actions = seating.in_turn(tables, self._last_rounds, self._skip)
+            if numbers.max() < 0 and not (tables.by_option and FORCED in numbers):
+                return rewards[np.arange(self.num_envs), seating.seats]
             for number, bot in self._opponents.bots.items():
                 if (rows := (numbers == number).nonzero()[0]).size:
-                    actions[rows] = bot.moves(self._tables, rows, self._tables.views(rows), batched=True)
+                    actions[rows] = bot.moves(tables, rows, tables.views(rows), batched=True)
             rewards += self._play(actions)
-        return rewards[np.arange(self.num_envs), self._opponents.seating.seats]
 
     def _play(self, actions: Array) -> Array:
         if self._recorder is not None:
             self._recorder.note(actions)
         return self._tables.step(actions)
 
-    def _in_form(self, obs: dict[str, Array]) -> Any:
-        return obs if isinstance(self.single_observation_space, gymnasium.spaces.Dict) else obs["observation"]
+    def _show(self, tables: Tables, seats: Array, out: Any = None) -> tuple[Observation, Observation]:
+        """The observations, and what `info` says of their actions."""
+        if not tables.by_option:
+            obs = tables.observe(seats, out and out[0])
+            return obs, {"action_mask": obs["action_mask"]}
+        obs, actions = tables.observe_options(seats, out and (out[0], out[1]["actions"]))
+        return obs, {"action_mask": obs["action_mask"], "actions": actions}
 
-    def _info(self, masks: Array, replaced: Array, rows: Array) -> Info:
-        """In Gymnasium's layout: `_key` marks the tables that report `key`, and the rest hold zeros."""
-        info = {
-            "action_mask": masks.copy() if rows.all() else masks * rows[:, None],
-            "illegal_action": replaced & rows,
-            "seat": self._opponents.seating.seats * rows,
-        }
-        return info | {f"_{key}": rows.copy() for key in info}
+    def _info(self, about: Observation, replaced: Array, rows: Array) -> Info:
+        info = {key: values.copy() if rows.all() else values * rows[:, None] for key, values in about.items()}
+        return _reported(
+            info | {"illegal_action": replaced & rows, "seat": self._opponents.seating.seats * rows}, rows
+        )
+
+    def _round_info(self, ended: Array) -> Info:
+        if not np.count_nonzero(ended):
+            return {}
+        own = np.arange(self.num_envs), self._opponents.seating.seats
+        figures = {key: np.where(ended, values[own], 0) for key, values in self._tables.last_round().items()}
+        return _reported({"round": _reported(figures, ended)}, ended)
 
     def _observe(self, replaced: Array, rows: Array) -> tuple[Any, Info]:
-        obs = self._tables.observe(self._opponents.seating.seats)
-        self._masks = obs["action_mask"].view(np.bool_).copy()
+        seen = obs, about = self._show(self._tables, self._opponents.seating.seats, self._last_seen)
+        self._masks, self._last_seen = obs["action_mask"].view(np.bool_).copy(), None if self.copy else seen
         if self.render_mode == "human":
             self.render()
-        return self._in_form(obs), self._info(obs["action_mask"], replaced, rows)
+        return obs["observation"] if self._form == "box" else dict(obs), self._info(about, replaced, rows)
 
     def _final(self, ended: Array, replaced: Array) -> Info:
-        """What a same-step reset reports of the matches that ended."""
-        rows = np.flatnonzero(ended)
-        vectors, masks = self._tables.take(rows).observe(self._opponents.seating.seats[rows]).values()
-        final_obs = np.full(self.num_envs, None)
-        for row, vector, mask in zip(rows.tolist(), vectors, masks, strict=True):
-            final_obs[row] = self._in_form({"observation": vector, "action_mask": mask})
-        final_info = self._info(np.zeros((self.num_envs, masks.shape[1]), np.int8), replaced, ended)
-        return {
-            "final_obs": final_obs,
-            "_final_obs": ended.copy(),
-            "final_info": final_info,
-            "_final_info": ended.copy(),
-        }
+        """What a same-step reset reports of the episodes that ended."""
+        rows, final_obs = np.flatnonzero(ended), np.full(self.num_envs, None)
+        obs, about = self._show(self._tables.take(rows), self._opponents.seating.seats[rows])
+        for row, *parts in zip(rows.tolist(), *obs.values(), strict=True):
+            final_obs[row] = parts[0] if self._form == "box" else dict(zip(obs, parts, strict=True))
+        spread = {key: values[ended.cumsum() - 1] for key, values in about.items()}
+        final_info = self._info(spread, replaced, ended) | self._round_info(ended)
+        return _reported({"final_obs": final_obs, "final_info": final_info}, ended)
 
     def render(self) -> tuple[Any, ...]:
         """Each table as its learner sees it."""

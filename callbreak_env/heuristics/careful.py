@@ -5,21 +5,41 @@ from callbreak_env.cards import CALL_ZERO, CALLS, STEPS
 from callbreak_env.kernel.bits import SPADE, SPADES, above, highest, lowest, size, stronger, suit_cards
 from callbreak_env.kernel.compiler import jit
 from callbreak_env.kernel.moves import may_hold, ruffers_behind, seats_behind
-from callbreak_env.kernel.table import Table, legal_cards, play, unseen
-from callbreak_env.kernel.worth import expected_tricks
+from callbreak_env.kernel.table import Table, legal_cards, play, score, unseen
+from callbreak_env.kernel.worth import expected_score, expected_tricks
 
 
 @jit
-def careful_call(hand: int, max_call: int, lean: float) -> int:
-    return min(max(int(expected_tricks(hand) + lean + 1e-6), 1), max_call)
+def _best_call(table: Table, overtricks: int, big_call_score: int, worth: float) -> int:
+    best, choice = -1000.0, 0
+    for call in range(table.min_call, table.max_call + 1):
+        tenths = expected_score(overtricks, big_call_score, worth, call)
+        if tenths > best:
+            best, choice = tenths, call
+    return choice
 
 
 @jit
-def _lead(table: Table, hand: int, hidden: int) -> int:
-    spades, spades_out = size(hand & SPADES), size(hidden & SPADES)
+def careful_call(table: Table, hand: int, lean: float) -> int:
+    """The hand's worth, rounded down. It goes higher where the table's scoring pays for that and the usual
+    scoring would not, and lower where that scores as much."""
+    worth = expected_tricks(hand) + lean
+    call = min(max(int(worth + 1e-6), table.min_call), table.max_call)
+    if table.big_call_score or not table.overtricks:
+        best = _best_call(table, table.overtricks, table.big_call_score, worth)
+        if best > _best_call(table, 1, 0, worth):
+            call = max(call, best)
+        while call > table.min_call and score(table, call - 1, call - 1) >= score(table, call, call):
+            call -= 1
+    return call
+
+
+@jit
+def _lead(table: Table, legal: int, hidden: int) -> int:
+    spades, spades_out = size(table.hand[table.turn] & SPADES), size(hidden & SPADES)
     best, choice = -1000, 0
     for suit in range(4):
-        cards = hand & suit_cards(suit)
+        cards = legal & suit_cards(suit)
         if not cards:
             continue
         top, length, out = highest(cards), size(cards), size(hidden & suit_cards(suit))
@@ -93,12 +113,12 @@ def _follow(table: Table, cards: int, hidden: int) -> int:
 def careful_action(table: Table) -> int:
     hand = table.hand[table.turn]
     if table.step < CALLS:
-        return CALL_ZERO + careful_call(hand, table.max_call, 0.0)
+        return CALL_ZERO + careful_call(table, hand, 0.0)
     cards = legal_cards(table)
     if cards & (cards - 1) == 0:
         return lowest(cards)
     hidden = unseen(table, table.turn)
-    return _follow(table, cards, hidden) if table.trick else _lead(table, hand, hidden)
+    return _follow(table, cards, hidden) if table.trick else _lead(table, cards, hidden)
 
 
 @jit

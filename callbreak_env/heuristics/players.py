@@ -13,7 +13,9 @@ from callbreak_env.kernel.moves import seats_behind
 from callbreak_env.kernel.table import Table, legal_cards
 
 # For the browser's copy of these players.
-WORTH_TABLES = {name: table for name, table in vars(worth).items() if isinstance(table, np.ndarray)}
+WORTH_TABLES = {
+    name: np.asarray(value) for name, value in vars(worth).items() if isinstance(value, np.ndarray | float)
+}
 
 
 @jit
@@ -21,7 +23,9 @@ def _at_random(tables: Array, draws: Array, actions: Array) -> None:
     for row in range(len(tables)):
         table = tables[row]
         if table.step < CALLS:
-            actions[row] = CALL_ZERO + 1 + int(draws[row] * table.max_call)
+            actions[row] = (
+                CALL_ZERO + table.min_call + int(draws[row] * (table.max_call - table.min_call + 1))
+            )
         else:
             cards = legal_cards(table)
             for _ in range(int(draws[row] * size(cards))):
@@ -53,7 +57,7 @@ def _by_rules(tables: Array, careful: bool, lean: float, actions: Array) -> None
     for row in range(len(tables)):
         table = tables[row]
         if table.step < CALLS:
-            actions[row] = CALL_ZERO + careful_call(table.hand[table.turn], table.max_call, lean)
+            actions[row] = CALL_ZERO + careful_call(table, table.hand[table.turn], lean)
         else:
             actions[row] = careful_action(table) if careful else _easy_card(table)
 

@@ -1,21 +1,28 @@
-"""Stable-Baselines3: the native vector env as a `VecEnv`, and a MaskablePPO model as a bot."""
+"""Stable-Baselines3: the native vector env as a `VecEnv`, an options policy, and a model as a bot."""
 
 import copy
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import torch
 from sb3_contrib.common.maskable.distributions import make_masked_proba_distribution
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import VecEnv
 
-from callbreak_env.arrays import Array
+from callbreak_env.arrays import Array, Observation, is_lone
+from callbreak_env.bots.options import OptionsBot, vectors_for
+from callbreak_env.cards import OPTIONS
+from callbreak_env.core.tables import RESET_OPTIONS
 from callbreak_env.envs.vector import CallBreakVectorEnv
+from callbreak_env.integrations.torch import OptionScorer, position_critic
 
 Indices = int | Sequence[int] | None
 
 
 class CallBreakVecEnv(VecEnv):  # type: ignore[misc]
-    """Takes the arguments of `CallBreak-v0`. The observation is a Box unless you ask for "dict".
+    """Takes the arguments of `CallBreak-v0`. The observation is a Box unless you ask for another.
 
     Attributes and methods belong to all the tables at once, so `set_opponents` takes no `indices`."""
 
@@ -27,7 +34,7 @@ class CallBreakVecEnv(VecEnv):  # type: ignore[misc]
 
     def reset(self) -> Any:
         options = {}
-        for name in ("hands", "dealer"):
+        for name in RESET_OPTIONS:
             given = [each.get(name) for each in self._options]
             if any(value is not None for value in given):
                 options[name] = given
@@ -53,10 +60,14 @@ class CallBreakVecEnv(VecEnv):  # type: ignore[misc]
 
     @staticmethod
     def _by_table(info: dict[str, Any]) -> list[dict[str, Any]]:
-        columns = zip(
-            info["action_mask"], info["illegal_action"].tolist(), info["seat"].tolist(), strict=True
-        )
-        return [{"action_mask": mask, "illegal_action": flag, "seat": seat} for mask, flag, seat in columns]
+        columns: dict[str, Any] = {key: info[key] for key in ("action_mask", "actions") if key in info}
+        columns |= {key: info[key].tolist() for key in ("illegal_action", "seat")}
+        infos = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+        for row in np.flatnonzero(info.get("_round", ())):
+            infos[row]["round"] = {
+                key: values[row].item() for key, values in info["round"].items() if key[0] != "_"
+            }
+        return infos
 
     def set_opponents(self, opponents: Any) -> None:
         """Play against these from each table's next match on."""
@@ -90,8 +101,62 @@ class CallBreakVecEnv(VecEnv):  # type: ignore[misc]
         self.env.close()
 
 
+class _WholeView(BaseFeaturesExtractor):  # type: ignore[misc]
+    """Passes the view on as it is, where SB3 would flatten it."""
+
+    def __init__(self, observation_space: Any) -> None:
+        super().__init__(observation_space, features_dim=1)
+
+    def forward(self, view: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+        return view
+
+
+class _ScorerAndCritic(torch.nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.scorer, self.critic = OptionScorer(width), position_critic(width)[:-1]
+        self.latent_dim_pi, self.latent_dim_vf = OPTIONS, width
+
+    def forward(self, view: dict[str, torch.Tensor]) -> tuple[Any, Any]:
+        return self.forward_actor(view), self.forward_critic(view)
+
+    def forward_actor(self, view: dict[str, torch.Tensor]) -> Any:
+        return self.scorer(view["position"], view["options"])
+
+    def forward_critic(self, view: dict[str, torch.Tensor]) -> Any:
+        return self.critic(view["position"])
+
+
+class OptionsPolicy(MaskableActorCriticPolicy):
+    """MaskablePPO's policy for the options view: an `OptionScorer`, and a critic of the position.
+    `policy_kwargs={"width": 128}` widens both."""
+
+    def __init__(self, observation_space: Any, *args: Any, width: int = 64, **settings: Any) -> None:
+        if "options" not in getattr(observation_space, "spaces", ()):
+            raise ValueError("OptionsPolicy reads the options view: make the env with observation='options'")
+        self.width = width
+        settings = {"features_extractor_class": _WholeView, "ortho_init": False, **settings}
+        super().__init__(observation_space, *args, **settings)
+        self.action_net = torch.nn.Identity()  # the scorer gives the logits itself
+        self.optimizer: Any = self.optimizer_class(
+            self.parameters(), lr=self.optimizer.defaults["lr"], **self.optimizer_kwargs
+        )
+
+    @property
+    def scorer(self) -> OptionScorer:
+        """For `TorchBot` and `export_onnx`."""
+        scorer: OptionScorer = self.mlp_extractor.scorer
+        return scorer
+
+    def _build_mlp_extractor(self) -> None:
+        self.mlp_extractor: Any = _ScorerAndCritic(self.width)
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        return {**super()._get_constructor_parameters(), "width": self.width}
+
+
 class MaskablePPOBot:
-    """Plays the likeliest legal action of a MaskablePPO model, trained on either observation. It keeps
+    """Plays the likeliest legal action of a MaskablePPO model, trained on any form of observation. It keeps
     a copy of the policy as it is now, so it can be the opponent while the model goes on learning."""
 
     def __init__(self, model: Any) -> None:
@@ -103,6 +168,17 @@ class MaskablePPOBot:
         )
 
     def act(self, obs: Mapping[str, Any]) -> Any:
-        inputs = dict(obs) if self.policy.observation_space.shape is None else obs["observation"]
-        actions, _ = self.policy.predict(inputs, action_masks=obs["action_mask"], deterministic=True)
-        return int(actions) if np.ndim(actions) == 0 else actions
+        space = self.policy.observation_space
+        if space.shape is None and "options" in space.spaces:
+            return OptionsBot(lambda view: self._predict(view, view["action_mask"])).act(obs)
+        vectors, masks = (
+            vectors_for(obs, (space.shape or space["observation"].shape)[0]),
+            np.atleast_2d(obs["action_mask"]),
+        )
+        actions = self._predict(
+            vectors if space.shape else {"observation": vectors, "action_mask": masks}, masks
+        )
+        return int(actions[0]) if is_lone(obs) else actions
+
+    def _predict(self, inputs: Array | Observation, masks: Array) -> Any:
+        return self.policy.predict(inputs, action_masks=masks, deterministic=True)[0]

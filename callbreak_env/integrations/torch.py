@@ -1,43 +1,111 @@
 """What every PyTorch trainer needs: a network, masked logits, and the network as a bot."""
 
 import copy
+import inspect
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor, nn
 
+from callbreak_env.arrays import Array, Observation, is_lone
+from callbreak_env.bots.options import OptionsBot, best_legal, vectors_for
+from callbreak_env.envs.spaces import FORMS
+from callbreak_env.errors import choose, whole_number
+from callbreak_env.observations.option_fields import OPTION_SIZE, POSITION_SIZE
 from callbreak_env.observations.vector import SIZE
 
 _RULED_OUT = -1e8  # finite, so that entropy and gradients are too, even with one legal action or none
 
 
-def mlp(outputs: int, width: int = 64) -> torch.nn.Sequential:
-    """Two hidden layers on the observation vector: 65 outputs make an actor, and 1 a critic."""
-    linear, relu = torch.nn.Linear, torch.nn.ReLU
-    return torch.nn.Sequential(
-        linear(SIZE, width), relu(), linear(width, width), relu(), linear(width, outputs)
+def mlp(outputs: int, width: int = 64, inputs: int = SIZE) -> nn.Sequential:
+    """Two hidden layers, by default on the observation vector: 65 outputs make an actor, and 1 a critic."""
+    return nn.Sequential(
+        nn.Linear(inputs, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU(), nn.Linear(width, outputs)
     )
 
 
-def mask_logits(logits: torch.Tensor, mask: Any) -> torch.Tensor:
+def position_critic(width: int = 64) -> nn.Sequential:
+    """The critic that goes with `OptionScorer`: from positions, (N, P), to values, (N, 1)."""
+    return mlp(1, width, POSITION_SIZE)
+
+
+class OptionScorer(nn.Module):
+    """A policy over the options view. One small layer, shared by all options, reads each beside a summary of
+    the position. Where there is no option, the logit leaves no chance, so it needs no mask."""
+
+    def __init__(self, width: int = 64) -> None:
+        super().__init__()
+        scorer = whole_number("width", width, 2) // 2
+        self.context = nn.Sequential(nn.Linear(POSITION_SIZE, width), nn.ReLU(), nn.Linear(width, scorer))
+        self.option = nn.Linear(OPTION_SIZE, scorer, bias=False)
+        self.score = nn.Linear(scorer, 1, bias=False)
+        nn.init.kaiming_normal_(self.option.weight, nonlinearity="relu")
+
+    def forward(self, position: Tensor, options: Tensor) -> Tensor:
+        """From (..., P) and (..., 13, F) to logits, (..., 13)."""
+        hidden = (self.option(options) + self.context(position).unsqueeze(-2)).relu()
+        return mask_logits(self.score(hidden).squeeze(-1), options.amax(-1) > 0)
+
+
+def mask_logits(logits: Tensor, mask: Any) -> Tensor:
     """`logits` with no chance left on the actions where `mask` is 0."""
     legal = torch.as_tensor(mask, device=logits.device).bool()
     return logits.masked_fill(~legal, max(_RULED_OUT, torch.finfo(logits.dtype).min))
 
 
+def reads_options(network: Callable[..., Tensor], observation: str) -> bool:
+    """Whether `observation` names the options view. A network that cannot take that view is refused."""
+    by_option = choose("observation", observation, FORMS) == "options"
+    try:
+        inspect.signature(getattr(network, "forward", network)).bind(*range(1 + by_option))
+    except TypeError:
+        takes, other = (
+            ("(position, options)", "dict") if by_option else ("one tensor of observation vectors", "options")
+        )
+        raise ValueError(
+            f"with observation={observation!r} the network must take {takes}, and {type(network).__name__} "
+            f"does not: if it reads the other view, give observation={other!r}"
+        ) from None
+    except ValueError:  # it is compiled, and shows no signature
+        pass
+    return by_option
+
+
+def input_size(network: object) -> int | None:
+    """The inputs of a module's first linear layer, if it has one."""
+    layers = network.modules() if isinstance(network, nn.Module) else ()
+    return next((layer.in_features for layer in layers if isinstance(layer, nn.Linear)), None)
+
+
 class TorchBot:
     """Plays the legal action that `network` rates highest. `network` maps observation vectors, (N, size), to
-    logits or action values, (N, 65). A module is copied to the CPU as it is now, so the bot can be the
-    opponent while the module goes on learning. A function is called as it is, with CPU tensors."""
+    logits or action values, (N, 65); or for `observation="options"`, positions and options to (N, 13).
 
-    def __init__(self, network: Callable[[torch.Tensor], torch.Tensor]) -> None:
-        is_module = isinstance(network, torch.nn.Module)
-        self.network = copy.deepcopy(network).cpu().eval() if is_module else network  # type: ignore[attr-defined]
+    A module is copied to the CPU as it is now, so the bot can be the opponent while the module goes on
+    learning. A function is called as it is, with CPU tensors."""
+
+    def __init__(self, network: Callable[..., Tensor], observation: str = "dict") -> None:
+        self._by_option, self._size = reads_options(network, observation), input_size(network)
+        self.network = copy.deepcopy(network).cpu().eval() if isinstance(network, nn.Module) else network
 
     def act(self, obs: Mapping[str, Any]) -> Any:
-        vectors = torch.tensor(np.atleast_2d(obs["observation"]))
-        with torch.no_grad():
-            ratings = self.network(vectors).float().cpu().numpy()
-        actions = np.where(obs["action_mask"], np.nan_to_num(ratings), -np.inf).argmax(axis=-1)
-        return int(actions[0]) if np.ndim(obs["observation"]) == 1 else actions
+        if self._by_option:
+            return OptionsBot(self._choose).act(obs)
+        vectors = vectors_for(obs, self._size)
+        try:
+            ratings = self._rate(vectors)
+        except RuntimeError:
+            if self._size is None:  # most likely it was built for the shorter observation
+                vectors_for(obs, SIZE)
+            raise
+        actions = best_legal(ratings, np.atleast_2d(obs["action_mask"]))
+        return int(actions[0]) if is_lone(obs) else actions
+
+    def _choose(self, view: Observation) -> Array:
+        return best_legal(self._rate(view["position"], view["options"]), view["action_mask"])
+
+    @torch.no_grad()
+    def _rate(self, *inputs: Array) -> Array:
+        return self.network(*map(torch.tensor, inputs)).float().cpu().numpy()

@@ -1,11 +1,15 @@
 """The kernel's entry points: each runs over an array of tables, and writes into arrays that it is given."""
 
+from numba import literal_unroll
+
 from callbreak_env.arrays import Array
 from callbreak_env.cards import CALL_ZERO, CALLS, STEPS
-from callbreak_env.kernel.bits import branch, lowest, size
+from callbreak_env.kernel.bits import branch, lowest, size, under
 from callbreak_env.kernel.compiler import jit
 from callbreak_env.kernel.table import (
+    RULE_FIELDS,
     Table,
+    deal,
     finish_round,
     is_legal,
     leaders,
@@ -19,22 +23,46 @@ from callbreak_env.kernel.table import (
 
 REWARDS = ("score", "margin", "win")
 SCORE, MARGIN, WIN = range(3)
+SEATING_STREAM, LUCK_STREAM, RULES_STREAM = -3, -4, -5  # branches of a table's key that no deal uses
 REFUSED, ROUND_ENDED = -1, 4  # what `step_one` returns when it is not the next seat
 
 
 @jit
+def _draw_rules(table: Table, rule_sets: Array) -> None:
+    """From a blank row for each set of rules. With one set or none, the table keeps its own."""
+    if len(rule_sets) > 1:
+        rules = rule_sets[under(branch(table.key, RULES_STREAM), len(rule_sets))]
+        for name in literal_unroll(RULE_FIELDS):
+            table[name] = rules[name]  # type: ignore[index]
+
+
+@jit
 def _use_fixed_deal(table: Table, deals: Array, row: int) -> None:
-    if table.match == 0 and table.round < deals.shape[1]:
+    if table.match == 0 and table.round < deals.shape[1] and deals[row, table.round, 0]:
         for seat in range(4):
             table.hand[seat] = deals[row, table.round, seat]
 
 
 @jit
-def start(tables: Array, dealers: Array, deals: Array) -> None:
-    """Begin a match at each table. `deals` holds bitboards, (tables, rounds, 4), for match 0."""
+def start(tables: Array, rule_sets: Array, dealers: Array, deals: Array) -> None:
+    """Begin a match at each table. `deals` holds bitboards, (tables, rounds, 4), for match 0:
+    zeros leave a round's deal to chance."""
     for row in range(len(tables)):
+        _draw_rules(tables[row], rule_sets)
         start_match(tables[row], dealers[row])
         _use_fixed_deal(tables[row], deals, row)
+
+
+@jit
+def later_deals(scratch: Array, fixed: Array, deals: Array) -> None:
+    """Fill `deals` with the hands of a lone table's later rounds. It spoils the table."""
+    table = scratch[0]
+    for number in range(table.round + 1, len(deals)):
+        table.round = number
+        deal(table)
+        _use_fixed_deal(table, fixed, 0)
+        for seat in range(4):
+            deals[number, seat] = table.hand[seat]
 
 
 @jit
@@ -58,17 +86,17 @@ def replace_illegal(tables: Array, actions: Array, replaced: Array) -> None:
         table = tables[row]
         replaced[row] = illegal = not is_legal(table, actions[row])
         if illegal:
-            actions[row] = CALL_ZERO + 1 if table.step < CALLS else lowest(legal_cards(table))
+            actions[row] = CALL_ZERO + table.min_call if table.step < CALLS else lowest(legal_cards(table))
 
 
 @jit
-def pay(table: Table, deals: Array, reward: int, scale: int, rewards: Array, row: int) -> bool:
+def pay(table: Table, deals: Array, reward: int, rewards: Array, row: int) -> bool:
     """Close a round that has been played out. True if it ends the match."""
     for seat in range(4):
         if reward == SCORE:
-            rewards[row, seat] = scale * score(table.calls[seat], table.won[seat]) / 10
+            rewards[row, seat] = table.score_scale * score(table, table.calls[seat], table.won[seat]) / 10
         elif reward == MARGIN:
-            rewards[row, seat] = scale * margin(table, seat)
+            rewards[row, seat] = table.score_scale * margin(table, seat)
     if not finish_round(table):
         _use_fixed_deal(table, deals, row)
         return False
@@ -80,16 +108,14 @@ def pay(table: Table, deals: Array, reward: int, scale: int, rewards: Array, row
 
 
 @jit
-def step(
-    tables: Array, actions: Array, deals: Array, reward: int, scale: int, rewards: Array, done: Array
-) -> None:
+def step(tables: Array, actions: Array, deals: Array, reward: int, rewards: Array, done: Array) -> None:
     """Play one checked action at each table; -1 leaves a table alone. `rewards` and `done` come zeroed."""
     for row in range(len(tables)):
         table = tables[row]
         if actions[row] >= 0:
             play(table, actions[row])
             if table.step == STEPS:
-                done[row] = pay(table, deals, reward, scale, rewards, row)
+                done[row] = pay(table, deals, reward, rewards, row)
 
 
 @jit
@@ -105,18 +131,19 @@ def step_one(tables: Array, action: int) -> int:
 
 
 @jit
-def next_match(table: Table) -> None:
+def next_match(table: Table, rule_sets: Array) -> None:
     table.key = branch(table.key, -1)
     table.match += 1
+    _draw_rules(table, rule_sets)
     start_match(table, -1)
 
 
 @jit
-def restart(tables: Array, chosen: Array) -> None:
+def restart(tables: Array, rule_sets: Array, chosen: Array) -> None:
     """Begin the next match at the chosen tables, with the deals that a reset without a seed would give."""
     for row in range(len(tables)):
         if chosen[row]:
-            next_match(tables[row])
+            next_match(tables[row], rule_sets)
 
 
 @jit

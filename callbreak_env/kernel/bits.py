@@ -13,6 +13,8 @@ from callbreak_env.kernel.compiler import jit
 SPADE = 3
 CLUBS = (1 << 13) - 1
 SPADES = CLUBS << 13 * SPADE
+TWOS = 1 | 1 << 13 | 1 << 26 | 1 << 39
+FACES = 0b1111 * TWOS << 9  # the jacks, queens, kings and aces
 DECK = (1 << 52) - 1
 STRIDE = 0x1E3779B97F4A7C15  # odd, so a stream that adds it visits every state
 _FALSE = ir.IntType(1)(0)

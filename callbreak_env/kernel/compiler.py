@@ -27,7 +27,9 @@ def _sources(module: str) -> frozenset[str]:
     for source, names in _IMPORT.findall(text):
         if source.partition(".")[0] in ours:
             imported |= {source, *(f"{source}.{name}" for name in names.split(", "))}
-    return frozenset([text]).union(*map(_sources, imported & sys.modules.keys()))
+    # A package's own file only gathers its modules, and would lead back to this one.
+    imported = {name for name in imported & sys.modules.keys() if not hasattr(sys.modules[name], "__path__")}
+    return frozenset([text]).union(*map(_sources, imported))
 
 
 @functools.cache

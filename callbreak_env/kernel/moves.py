@@ -1,8 +1,8 @@
 """What a player can work out about its own moves, for bots and networks alike."""
 
 from callbreak_env.arrays import Array
-from callbreak_env.cards import CALL_ZERO, CALLS
-from callbreak_env.kernel.bits import SPADE, SPADES, below, highest, lowest, suit_cards
+from callbreak_env.cards import CALL_ZERO, CALLS, OPTIONS
+from callbreak_env.kernel.bits import DECK, SPADE, SPADES, TWOS, lowest, pick, size, suit_cards
 from callbreak_env.kernel.compiler import jit
 from callbreak_env.kernel.table import Table, legal_cards, seat_after, unseen
 
@@ -12,14 +12,10 @@ def distinct_cards(table: Table) -> int:
     """The legal cards, keeping only the lowest of each run that no live card separates."""
     cards = legal_cards(table)
     live = unseen(table, table.turn) | table.hand[table.turn] | (1 << table.best if table.trick else 0)
-    distinct, rest = 0, cards
-    while rest:
-        card = lowest(rest)
-        under = live & below(card)
-        if not (under and cards >> highest(under) & 1):
-            distinct |= 1 << card
-        rest &= rest - 1
-    return distinct
+    # Adding one above each card carries through the dead cards, and stops at the next live one or suit.
+    dead = DECK & ~live & ~TWOS
+    touched = (dead + (cards << 1 & ~TWOS)) & ~TWOS
+    return cards & ~touched
 
 
 @jit
@@ -45,19 +41,34 @@ def ruffers_behind(table: Table, suit: int) -> int:
 
 
 @jit
+def options_at(table: Table) -> int:
+    """The mover's distinct actions as a set of bits: cards, or while calling, the numbers of tricks."""
+    return (2 << table.max_call) - (1 << table.min_call) if table.step < CALLS else distinct_cards(table)
+
+
+@jit
+def write_options(table: Table, options: int, actions: Array, row: int) -> None:
+    """The action of each of `options` in rising order, and then -1."""
+    first = CALL_ZERO * (table.step < CALLS)
+    for index in range(OPTIONS):
+        actions[row, index] = pick(options != 0, first + lowest(options), -1)
+        options &= options - 1
+
+
+@jit
 def list_options(tables: Array, actions: Array, counts: Array) -> None:
-    """Write the distinct actions at each table, in rising order and then -1, and how many there are."""
     for row in range(len(tables)):
-        table, count = tables[row], 0
-        if table.step < CALLS:
-            for count in range(1, table.max_call + 1):
-                actions[row, count - 1] = CALL_ZERO + count
-        else:
-            cards = distinct_cards(table)
-            while cards:
-                actions[row, count] = lowest(cards)
-                count += 1
-                cards &= cards - 1
-        counts[row] = count
-        for spare in range(count, actions.shape[1]):
-            actions[row, spare] = -1
+        options = options_at(tables[row])
+        write_options(tables[row], options, actions, row)
+        counts[row] = size(options)
+
+
+@jit
+def take_options(tables: Array, choices: Array, replaced: Array) -> None:
+    """Turn each option's index into its action. The first option takes the place of one that is not there."""
+    for row in range(len(tables)):
+        options = options_at(tables[row])
+        replaced[row] = not 0 <= choices[row] < size(options)
+        for _ in range(0 if replaced[row] else choices[row]):
+            options &= options - 1
+        choices[row] = CALL_ZERO * (tables[row].step < CALLS) + lowest(options)

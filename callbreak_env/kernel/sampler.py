@@ -3,7 +3,8 @@
 The play proves only facts of the form "this seat lacks these cards". So each unseen card falls into
 one of seven pools, by which of the three other seats may hold it. A split says how the three pools
 that two seats share are divided; the hand sizes then fix how the pool that all share is. Splits are
-weighted by the number of deals that they stand for, so no draw is ever rejected.
+weighted by the number of deals that they stand for, so a draw is rejected only if `redeal` would have
+thrown it in.
 """
 
 import math
@@ -14,8 +15,11 @@ from callbreak_env.arrays import Array
 from callbreak_env.cards import CALLS
 from callbreak_env.kernel.bits import DECK, branch, draw, fraction, size, suit_cards
 from callbreak_env.kernel.compiler import jit
-from callbreak_env.kernel.table import Table, seat_after, unseen
+from callbreak_env.kernel.table import Table, seat_after, stands, unseen
 
+MAX_TRIES = (
+    10_000  # draws for one deal that `redeal` would keep: past this, the history is taken to allow none
+)
 _WAYS = np.array([[math.comb(n, k) for k in range(40)] for n in range(40)], np.float64)
 
 
@@ -64,8 +68,9 @@ def _deal(table: Table, viewer: int, allowed: Array, stream: int, hands: Array) 
     if count == 0:
         return False
 
-    for row in range(len(hands)):
-        own = branch(stream, row)
+    row, tries = 0, 0
+    while row < len(hands):
+        own = branch(stream, row + (tries << 32))
         n, target = 0, fraction(own) * total
         while n < count - 1 and ways[n] <= target:
             n += 1
@@ -75,6 +80,12 @@ def _deal(table: Table, viewer: int, allowed: Array, stream: int, hands: Array) 
         hand_b |= draw(abc & ~hand_a, splits[n, 4], branch(own, 4))
         hands[row, viewer], hands[row, seat_a], hands[row, seat_b] = table.hand[viewer], hand_a, hand_b
         hands[row, seat_c] = hidden & ~hand_a & ~hand_b
+        if tries == MAX_TRIES:  # and stays there
+            row += 1
+        elif stands(table, hands[row]):
+            row, tries = row + 1, 0
+        else:
+            tries += 1
     return True
 
 

@@ -3,13 +3,14 @@
 A round is 56 steps: four calls, then 52 cards. Scores are whole tenths, so ties are exact.
 """
 
-from typing import Annotated, Protocol, TypeAlias
+from typing import Annotated, Any, Protocol, TypeAlias
 
 import numpy as np
 
 from callbreak_env.cards import CALL_ZERO, CALLS, CARDS
 from callbreak_env.kernel.bits import (
     DECK,
+    FACES,
     SPADE,
     SPADES,
     branch,
@@ -21,9 +22,13 @@ from callbreak_env.kernel.bits import (
     under,
 )
 from callbreak_env.kernel.compiler import inlined, jit
-from callbreak_env.rules import MAX_EXTRA_ROUNDS
+from callbreak_env.rules import BIG_CALL, MAX_EXTRA_ROUNDS
+
+NEEDS_SPADE, NEEDS_FACE = 1, 2  # the bits of a place in `rules.REDEALS`
 
 _Number: TypeAlias = Annotated[int, "i8", ()]
+_Rule: TypeAlias = Annotated[int, "i1", ()]
+_Small4: TypeAlias = Annotated[list[int], "i1", 4]
 _BySeat: TypeAlias = Annotated[list[int], "i8", 4]
 _ByPlay: TypeAlias = Annotated[list[int], "i1", CARDS]
 _ByCard: TypeAlias = Annotated[list[int], "i1", CARDS + 4]  # filled out to whole words
@@ -51,18 +56,31 @@ class Table(Protocol):
     round: _Number  # from 0
     key: _Number  # the random stream of this match's deals
     match: _Number  # matches finished since the last reset
-    rounds: _Number
-    must_beat: _Number  # set whenever must_win is
-    must_win: _Number
-    must_trump: _Number
-    hidden_calls: _Number
-    max_call: _Number
-    extra_rounds: _Number  # whether a tie for first is played off
-    direction: _Number  # 1 clockwise, 3 anticlockwise
-    dealer_to_opener: _Number  # in steps of the direction
+    last_calls: _Small4  # of the last round that was finished, in this match or the one before
+    last_won: _Small4
+    last_scores: Annotated[list[int], "i2", 4]  # in tenths, times the score_scale
+    rule_set: Annotated[int, "i4", ()]  # which of a list of rules the next fields hold
+    rounds: _Rule
+    must_beat: _Rule  # set whenever must_win is
+    must_win: _Rule
+    must_trump: _Rule
+    trump_to_win: _Rule
+    no_spade_opening: _Rule
+    hidden_calls: _Rule
+    min_call: _Rule
+    max_call: _Rule
+    overtricks: _Rule  # tenths for each
+    big_call_score: _Rule
+    redeal: _Rule  # NEEDS_SPADE and NEEDS_FACE
+    score_scale: _Rule
+    extra_rounds: _Rule  # whether a tie for first is played off
+    direction: _Rule  # 1 clockwise, 3 anticlockwise
+    dealer_to_opener: _Rule  # in steps of the direction
 
 
 TABLE = np.dtype([(name, *hint.__metadata__) for name, hint in Table.__annotations__.items()], align=True)
+_FIELDS = tuple(Table.__annotations__)
+RULE_FIELDS = _FIELDS[_FIELDS.index("rule_set") :]
 
 
 @jit
@@ -103,22 +121,31 @@ def play_trump(table: Table, cards: int) -> int:
 
 @jit
 def take_lead(table: Table, cards: int) -> int:
-    forced = pick(cards & suit_cards(table.led) != 0, table.must_beat, table.must_win)
+    forced = pick(cards & suit_cards(table.led) != 0, table.must_beat, table.must_win | table.trump_to_win)
     winners = pick(forced != 0, cards & stronger(table.best), 0)
     return pick(winners != 0, winners, cards)
+
+
+@jit
+def open_trick(table: Table, cards: int) -> int:
+    return (cards & ~SPADES or cards) if table.no_spade_opening and table.step == CALLS else cards
 
 
 @jit
 def legal_cards(table: Table) -> int:
     """What the seat in turn may play, once the calls are in."""
     cards = table.hand[table.turn]
-    return take_lead(table, play_trump(table, follow_suit(table, cards))) if table.trick else cards
+    return (
+        take_lead(table, play_trump(table, follow_suit(table, cards)))
+        if table.trick
+        else open_trick(table, cards)
+    )
 
 
 @jit
 def is_legal(table: Table, action: int) -> bool:
     if table.step < CALLS:
-        return CALL_ZERO < action <= CALL_ZERO + table.max_call
+        return table.min_call <= action - CALL_ZERO <= table.max_call
     return 0 <= action < CARDS and legal_cards(table) >> action & 1 == 1
 
 
@@ -128,7 +155,7 @@ def _proved_lacking(table: Table, card: int) -> int:
     led, winners = suit_cards(table.led), stronger(table.best)
     passed_over = pick(winners >> card & 1 == 1, 0, winners)
     if_following = led & passed_over if table.must_beat else 0
-    if_void = led | (passed_over if table.must_win else 0)
+    if_void = led | (passed_over if table.must_win | table.trump_to_win else 0)
     if table.must_trump:
         if_void |= pick(suit_of(card) == SPADE, 0, SPADES)
     return pick(suit_of(card) == table.led, if_following, if_void)
@@ -150,6 +177,8 @@ def play(table: Table, action: int) -> None:
         table.best, table.winner = pick(takes, action, table.best), pick(takes, seat, table.winner)
     else:
         table.led, table.best, table.winner = suit_of(action), action, seat
+        if table.no_spade_opening and table.step == CALLS + 1 and table.led == SPADE:
+            table.lacks[seat] |= DECK & ~SPADES
     table.cards[table.step - CALLS - 1] = action
     table.players[table.step - CALLS - 1] = seat
     table.trick_of[action] = (table.step - 1) >> 2
@@ -162,9 +191,18 @@ def play(table: Table, action: int) -> None:
 
 
 @jit
-def score(call: int, won: int) -> int:
-    """A round's score in tenths."""
-    return 10 * call + won - call if won >= call else -10 * call
+def score_under(overtricks: int, big_call_score: int, call: int, won: int) -> int:
+    """A round's score in tenths, where an overtrick is worth `overtricks` of them."""
+    if won < call:
+        return -10 * call
+    return (
+        10 * big_call_score if big_call_score and call >= BIG_CALL else 10 * call + overtricks * (won - call)
+    )
+
+
+@jit
+def score(table: Table, call: int, won: int) -> int:
+    return score_under(table.overtricks, table.big_call_score, call, won)
 
 
 @jit
@@ -172,8 +210,8 @@ def margin(table: Table, seat: int) -> float:
     """A finished round's points for `seat`, less the mean of the other three."""
     total = 0
     for other in range(4):
-        total += score(table.calls[other], table.won[other])
-    return (4 * score(table.calls[seat], table.won[seat]) - total) / 30
+        total += score(table, table.calls[other], table.won[other])
+    return (4 * score(table, table.calls[seat], table.won[seat]) - total) / 30
 
 
 @jit
@@ -196,13 +234,34 @@ def clear_round(table: Table) -> None:
 
 
 @jit
+def is_thrown_in(table: Table, hand: int) -> bool:
+    """Whether being dealt `hand` forces a new deal."""
+    lacking = NEEDS_SPADE * (hand & SPADES == 0) | NEEDS_FACE * (hand & FACES == 0)
+    return table.redeal & lacking != 0
+
+
+@jit
+def stands(table: Table, hands: Any) -> bool:
+    """Whether the deal that leaves the four seats `hands`, after this round's play, would have been kept."""
+    for seat in range(4 if table.redeal else 0):
+        if is_thrown_in(table, hands[seat] | table.played[seat]):
+            return False
+    return True
+
+
+@jit
 def deal(table: Table) -> None:
     clear_round(table)
-    stream, deck = branch(table.key, table.round), DECK
-    for seat in range(3):
-        table.hand[seat] = draw(deck, 13, branch(stream, seat))
-        deck ^= table.hand[seat]
-    table.hand[3] = deck
+    stream = branch(table.key, table.round)
+    while True:
+        deck = DECK
+        for seat in range(3):
+            table.hand[seat] = draw(deck, 13, branch(stream, seat))
+            deck ^= table.hand[seat]
+        table.hand[3] = deck
+        if stands(table, (table.hand[0], table.hand[1], table.hand[2], deck)):
+            return
+        stream = branch(stream, 3)
 
 
 @jit
@@ -221,7 +280,10 @@ def start_match(table: Table, dealer: int) -> None:
 def finish_round(table: Table) -> bool:
     """Add up a round that has been played out. Deal the next, or return True if the match is over."""
     for seat in range(4):
-        table.totals[seat] += score(table.calls[seat], table.won[seat])
+        tenths = score(table, table.calls[seat], table.won[seat])
+        table.totals[seat] += tenths
+        table.last_calls[seat], table.last_won[seat] = table.calls[seat], table.won[seat]
+        table.last_scores[seat] = tenths * table.score_scale
     extra = table.round + 1 - table.rounds
     first = leaders(table)
     play_off = table.extra_rounds != 0 and first & (first - 1) != 0 and extra < MAX_EXTRA_ROUNDS

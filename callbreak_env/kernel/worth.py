@@ -1,9 +1,12 @@
-"""A rule of thumb for the tricks that a hand will win."""
+"""A rule of thumb for the tricks that a hand will win: its worth."""
+
+import math
 
 import numpy as np
 
 from callbreak_env.kernel.bits import SPADE, SPADES, size, suit_cards
 from callbreak_env.kernel.compiler import jit
+from callbreak_env.kernel.table import score_under
 
 # Tricks expected from each part of a hand. Rows are ace, king, queen and jack; columns the suit's length.
 SPADE_HONOURS = np.array(
@@ -24,6 +27,11 @@ SIDE_HONOURS = np.array(
 )
 SPADE_LENGTH = np.array([0, 0, 0.1, 0.3, 0.8, 1.6, 2.7, 3.9, 5.2, 6.5, 7.7, 8.8, 9.8, 10.4])
 SHORT_SUIT = np.array([1.2, 0.75, 0.3])  # ruffs from a void, a singleton or a doubleton, with spades to spare
+BASE_TRICKS, TRICKS_A_WORTH, TRICKS_SPREAD = (
+    0.6,
+    0.93,
+    0.6,
+)  # tricks won are logistic about a line in the worth
 
 
 @jit
@@ -40,3 +48,21 @@ def expected_tricks(hand: int) -> float:
         if suit != SPADE and length < 3:
             ruffs += SHORT_SUIT[length]
     return tricks + min(ruffs, 0.45 * spades)
+
+
+@jit
+def chance_of(worth: float, tricks: int) -> float:
+    """The chance that a hand of this worth wins at least so many tricks: a fit to the careful player's."""
+    return 1 / (1 + math.exp((tricks - BASE_TRICKS - TRICKS_A_WORTH * worth - 0.5) / TRICKS_SPREAD))
+
+
+@jit
+def expected_score(overtricks: int, big_call_score: int, worth: float, call: int) -> float:
+    """In tenths, under that scoring."""
+    before = score_under(overtricks, big_call_score, call, 0)
+    tenths = float(before)
+    for won in range(call, 14):
+        after = score_under(overtricks, big_call_score, call, won)
+        tenths += (after - before) * chance_of(worth, won)
+        before = after
+    return tenths

@@ -13,28 +13,34 @@ from callbreak_env.observations.vector import observe
 @jit
 def advance(
     reward: int,
-    scale: int,
+    rule_sets: Array,
     tables: Array,
     actions: Array,
     deals: Array,
-    obs: Array,
-    masks: Array,
     seats: Array,
     rewards: Array,
     done: Array,
-) -> None:
-    """`step`, `restart` and `observe_all` for the seat in turn, in one pass over memory."""
+    obs: Array,
+    masks: Array,
+) -> bool:
+    """`step`, `restart` and, unless `obs` is empty, `observe_all` for the seat in turn, in one pass over
+    memory. True if any round ended."""
+    ended = False
     for row in range(len(tables)):
         table = tables[row]
+        done[row] = False
         for seat in range(4):
             rewards[row, seat] = 0
         if actions[row] >= 0:
             play(table, actions[row])
-        done[row] = table.step == STEPS and pay(table, deals, reward, scale, rewards, row)
-        if done[row]:
-            next_match(table)
+        if table.step == STEPS:
+            ended, done[row] = True, pay(table, deals, reward, rewards, row)
+            if done[row]:
+                next_match(table, rule_sets)
         seats[row] = table.turn
-        observe(table, table.turn, obs, masks, row)
+        if len(obs):
+            observe(table, table.turn, obs, masks, row)
+    return ended
 
 
 @jit

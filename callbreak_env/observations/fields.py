@@ -1,7 +1,9 @@
 """Named columns of a vector."""
 
 from collections import namedtuple
-from itertools import accumulate
+from collections.abc import Mapping
+from itertools import accumulate, pairwise
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 
@@ -21,3 +23,10 @@ def columns(**sizes: int) -> Any:
 
 def columns_of(fields: tuple[Field, ...]) -> Any:
     return columns(**{field.name: field.size for field in fields})
+
+
+def slices_of(fields: tuple[Field, ...]) -> Mapping[str, slice]:
+    starts = accumulate((field.size for field in fields), initial=0)
+    return MappingProxyType(
+        {field.name: slice(*span) for field, span in zip(fields, pairwise(starts), strict=True)}
+    )

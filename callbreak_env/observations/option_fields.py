@@ -1,8 +1,9 @@
-"""The columns that describe a position and each card that may be played. Checkpoints depend on them all.
+"""The columns of the options view. They are frozen: users' networks and our checkpoints depend on them.
 
-The position is `SUIT_FIELDS` for each suit, `SEAT_FIELDS` for each seat from the mover on, and then
-`TABLE_FIELDS`. A card is live until it is played. A seat is unlikely to hold a card that would have been a
-better play than one that it made.
+The position is `SUIT_FIELDS` for each suit, `SEAT_FIELDS` for each seat from the viewer on, `TABLE_FIELDS`
+and `RULE_FIELDS`. An option is `CARD_FIELDS` and then `CALL_FIELDS`, with zeros in the part that it is not.
+A card is live until it is played. A seat is unlikely to hold a card that would have been a better play than
+one that it made.
 """
 
 from callbreak_env.observations.fields import Field, columns_of
@@ -87,8 +88,43 @@ CARD_FIELDS = (
     Field("shortens", 1, "Spades held / 4, if it is from a side suit of one or two cards"),
     Field("rank", 1, "-1 for a two to 1 for an ace"),
 )
-SUIT, SEAT, TABLE, CARD = map(columns_of, (SUIT_FIELDS, SEAT_FIELDS, TABLE_FIELDS, CARD_FIELDS))
+RULE_FIELDS = (
+    Field("worth", 1, "While calling, (the hand's worth in tricks - 3) / 2"),
+    Field("min_call", 1, "(The lowest call allowed - 1) / 4"),
+    Field("max_call", 1, "(13 - the highest call allowed) / 8"),
+    Field("switches", 4, "trump_to_win; no_spade_opening; overtricks score nothing; ties played off"),
+    Field("big_call_score", 1, "That rule's value / 16"),
+    Field("redeal", 2, "A hand is dealt again if it has no spade; if it has no face card"),
+    Field("reserved", 6, "0, kept for later rules"),
+)
+CALL_FIELDS = (
+    Field("is_call", 1, "1 for a call"),
+    Field("tricks", 1, "(The call - 3) / 2"),
+    Field("over_worth", 1, "The call less the hand's worth, from -3 to 3"),
+    Field("off_worth", 1, "How far the call is from the worth less a half, up to 3"),
+    Field("chance", 1, "A rough chance to make it, from the worth"),
+    Field("points", 1, "Its score if it is just made, by the table's scoring / 8"),
+    Field("expected", 1, "Its expected score at that chance, overtricks aside / 4"),
+    Field("over_count", 1, "The call less the aces, the kings and the spades past three, from -3 to 3"),
+)
+SUIT, SEAT, TABLE, RULE = map(columns_of, (SUIT_FIELDS, SEAT_FIELDS, TABLE_FIELDS, RULE_FIELDS))
+CARD, CALL = map(columns_of, (CARD_FIELDS, CALL_FIELDS))
+POSITION_LAYOUT = (
+    Field(
+        "suits",
+        4 * SUIT.size,
+        "The suit fields: spades, then the side suits from the longest and highest held",
+    ),
+    Field("seats", 4 * SEAT.size, "The seat fields: the viewer, then the others in play order"),
+    *TABLE_FIELDS,
+    *RULE_FIELDS,
+)
+OPTION_LAYOUT = CARD_FIELDS + CALL_FIELDS
 COLUMNS = {"holder": HOLDER, "suit": SUIT, "seat": SEAT, "table": TABLE, "card": CARD}
 SEATS_START: int = 4 * SUIT.size
 TABLE_START: int = SEATS_START + 4 * SEAT.size
-POSITION_SIZE: int = TABLE_START + TABLE.size
+RULES_START: int = TABLE_START + TABLE.size
+POSITION_SIZE: int = RULES_START + RULE.size
+CALL_START: int = CARD.size
+OPTION_SIZE: int = CALL_START + CALL.size
+LIMIT = 16  # no column lies further from 0

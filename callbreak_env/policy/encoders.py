@@ -8,7 +8,7 @@ import numpy as np
 from callbreak_env.arrays import Array
 from callbreak_env.cards import CALL_ZERO
 from callbreak_env.core.rows import Views
-from callbreak_env.observations.option_fields import CARD, POSITION_SIZE
+from callbreak_env.observations.option_fields import CARD, RULES_START
 from callbreak_env.observations.options import write_inputs
 
 
@@ -19,6 +19,7 @@ class Inputs(NamedTuple):
     actions: Array  # (N, OPTIONS) the action of each option, or -1
     moves: Array  # (M, move_size)
     slots: Array  # (M,) where each card's logit goes in the flattened (N, OPTIONS)
+    scoring: Array  # (N,) which of `network.call_prices()` the table pays
 
 
 class Encoder(NamedTuple):
@@ -32,13 +33,14 @@ def _version_1(views: Views) -> Inputs:
     actions, _ = views.options()
     count = np.count_nonzero((actions >= 0) & (actions <= CALL_ZERO))
     positions, moves = (
-        np.zeros((len(views), POSITION_SIZE), np.float32),
+        np.zeros((len(views), RULES_START), np.float32),
         np.zeros((count, CARD.size), np.float32),
     )
-    inputs = Inputs(positions, actions, moves, np.empty(count, np.int64))
-    write_inputs(views.state, *inputs)
+    scoring = 2 * views.state["big_call_score"] + views.state["overtricks"]
+    inputs = Inputs(positions, actions, moves, np.empty(count, np.int64), scoring)
+    write_inputs(views.state, *inputs[:-1])
     return inputs
 
 
-ENCODERS = {1: Encoder(1, POSITION_SIZE, CARD.size, _version_1)}
+ENCODERS = {1: Encoder(1, RULES_START, CARD.size, _version_1)}
 LATEST = ENCODERS[max(ENCODERS)]  # what new networks read

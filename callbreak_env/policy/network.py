@@ -15,17 +15,23 @@ from threadpoolctl import threadpool_limits
 from callbreak_env.arrays import Array
 from callbreak_env.cards import CALL_ZERO, OPTIONS
 from callbreak_env.kernel.compiler import jit
-from callbreak_env.kernel.table import score
+from callbreak_env.kernel.table import score_under
 from callbreak_env.policy.encoders import LATEST, Encoder, Inputs
 
 OUTCOMES = 14  # 0 to 13 tricks
 CALL_TEMPERATURE = 0.3
 NO_OPTION = -(2.0**100)  # below any real logit, and finite, so that softmax never meets inf - inf
-# A call's logit for each number of tricks won: its score in points, over the temperature.
-CALL_PRICES = np.array(
-    [[score.py_func(call, won) / 10 / CALL_TEMPERATURE for call in range(1, 14)] for won in range(OUTCOMES)],  # type: ignore[attr-defined]
-    np.float32,
-)
+USUAL_SCORING = 1
+
+
+@functools.cache
+def call_prices() -> Array:
+    """A call's logit for each number of tricks won, (scorings, OUTCOMES, 13): its score in points, over the
+    temperature. A scoring's number is twice its `big_call_score`, plus the tenths that an overtrick pays."""
+    big, overtricks, won, call = np.mgrid[:27, :2, :OUTCOMES, 1:14]
+    tenths = np.vectorize(score_under.py_func)(overtricks, big, call, won)  # type: ignore[attr-defined]
+    prices: Array = (tenths / 10 / CALL_TEMPERATURE).astype(np.float32)
+    return prices.reshape(-1, OUTCOMES, 13)
 
 
 @dataclass(frozen=True)
@@ -88,6 +94,7 @@ def _warm_up_blas() -> None:
 class Network:
     def __init__(self, architecture: Architecture, weights: dict[str, Array]) -> None:
         _warm_up_blas()
+        call_prices()
         self.architecture = architecture
         names = architecture.layers()
         self.weights = {name: np.ascontiguousarray(weights[f"{name}.weight"].T, np.float32) for name in names}
@@ -104,8 +111,14 @@ class Network:
             _add_rectified(hidden, hidden @ self.weights[f"trunk.{n}"], self.biases[f"trunk.{n}"])
         heads = hidden @ self.weights["heads"] + self.biases["heads"]
         forecast = softmax(heads[:, :OUTCOMES])
-        calls = forecast @ CALL_PRICES + heads[:, OUTCOMES : OUTCOMES + OPTIONS]
-        logits = np.where(inputs.actions > CALL_ZERO, calls, np.float32(NO_OPTION))
+        logits = np.full(inputs.actions.shape, NO_OPTION, np.float32)
+        if len(rows := (inputs.actions[:, 0] > CALL_ZERO).nonzero()[0]):
+            prices = (forecast[rows, None] @ call_prices()[inputs.scoring[rows]])[:, 0]
+            by_call, calls = (
+                prices + heads[rows, OUTCOMES : OUTCOMES + OPTIONS],
+                inputs.actions[rows] - CALL_ZERO,
+            )
+            logits[rows] = np.where(calls > 0, np.take_along_axis(by_call, calls.clip(1) - 1, 1), NO_OPTION)
 
         moves = inputs.moves @ self.weights["move"]
         _rectify(moves, heads[:, OUTCOMES + OPTIONS :] + self.biases["move"], inputs.slots // OPTIONS)

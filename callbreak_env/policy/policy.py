@@ -29,8 +29,9 @@ class Policy:
         """The network's outputs, less hopeless calls, with a personality's lean."""
         actions, logits, forecast = self.network(self.encoder.encode(views))
         if np.count_nonzero(calling := actions[:, 0] > CALL_ZERO):
-            at_least = forecast[:, :1:-1].cumsum(axis=1)[:, ::-1]  # 2 to 13 tricks
-            logits[:, 1:][calling[:, None] & (at_least < HOPELESS)] = NO_OPTION
+            at_least = forecast[:, ::-1].cumsum(axis=1)[:, ::-1]
+            chances = np.take_along_axis(at_least, (actions[:, 1:] - CALL_ZERO).clip(0), axis=1)
+            logits[:, 1:][calling[:, None] & (chances < HOPELESS)] = NO_OPTION  # the lowest call stays
         if boldness:
             # A call moves by one at most: in a lost match all calls look alike, and it would run to 13.
             usual = np.take_along_axis(actions, logits.argmax(axis=1)[:, None], axis=1)

@@ -22,7 +22,7 @@ def chance_to_win(totals: tuple[int, int, int, int], seat: int, rounds_left: int
 
 @jit
 def _total_after(table: Table, seat: int) -> int:
-    return table.totals[seat] + score(table.calls[seat], table.won[seat])
+    return table.totals[seat] + score(table, table.calls[seat], table.won[seat])
 
 
 @jit

@@ -1,8 +1,16 @@
 """Saved matches, one a line of JSON. docs/records.md is the manual."""
 
-from callbreak_env.records.arrays import Transitions, to_arrays
+from callbreak_env.records.arrays import OptionTransitions, Transitions, to_arrays
 from callbreak_env.records.record import Record
 from callbreak_env.records.recorder import Recorder
 from callbreak_env.records.storage import read_records, write_records
 
-__all__ = ["Record", "Recorder", "Transitions", "read_records", "to_arrays", "write_records"]
+__all__ = [
+    "OptionTransitions",
+    "Record",
+    "Recorder",
+    "Transitions",
+    "read_records",
+    "to_arrays",
+    "write_records",
+]

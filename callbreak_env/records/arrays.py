@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from callbreak_env.arrays import Array
 from callbreak_env.core.moves import Moves
 from callbreak_env.core.replay import unroll
+from callbreak_env.core.rows import as_options, option_of, version_for
 from callbreak_env.core.tables import REWARDS
 from callbreak_env.errors import choose, unknown, whole_number
 from callbreak_env.records.record import Record
@@ -27,11 +28,37 @@ class Transitions(NamedTuple):
     match: Array  # the record's place among those given, from 0
 
 
+class OptionTransitions(NamedTuple):
+    """The same rows in the options view."""
+
+    position: Array
+    options: Array
+    action_mask: Array  # (N, 13) int8
+    action: Array  # the index of the option taken; a card that touches a lower one counts as that
+    reward: Array
+    terminated: Array
+    truncated: Array
+    seat: Array
+    match: Array
+    actions: Array  # (N, 13) the action behind each option, or -1
+
+
 def to_arrays(
-    records: Iterable[Record], reward: str = "score", player: str | None = None, matches: int = 256
-) -> Iterator[Transitions]:
-    """Replay records into arrays, `matches` of them at a time. `player` keeps one name's decisions."""
+    records: Iterable[Record],
+    reward: str = "score",
+    player: str | None = None,
+    matches: int = 256,
+    *,
+    observation: str = "dict",
+    observation_version: int | None = None,
+) -> Iterator[Any]:
+    """Replay records into arrays, `matches` of them at a time. `player` keeps one name's decisions.
+
+    The chunks are `Transitions`, or for `observation="options"`, `OptionTransitions`."""
     reward, matches = choose("reward", reward, REWARDS), whole_number("matches", matches, 1)
+    by_option = choose("observation", observation, ("dict", "options")) == "options"
+    wanted = 1 if by_option else observation_version
+    version_for([], wanted)
     names: dict[str, None] = {}  # those seen, until `player` is
 
     def parts() -> Iterator[Transitions]:
@@ -40,23 +67,33 @@ def to_arrays(
                 names.update(dict.fromkeys(record.players))
             seats = [seat for seat, name in enumerate(record.players) if player in (None, name)]
             if seats:
-                yield _transitions(record, number, reward, seats)
+                yield _transitions(record, number, reward, seats, version_for([record.rules], wanted))
 
-    def chunks() -> Iterator[Transitions]:
-        rest, found = parts(), False
+    def chunks() -> Iterator[Any]:
+        rest, sizes = parts(), set[int]()
         while chunk := list(islice(rest, matches)):
-            found = True
-            yield Transitions(*map(np.concatenate, zip(*chunk, strict=True)))
-        if names and not found:
+            sizes.update(part.observation.shape[1] for part in chunk)
+            if len(sizes) > 1:
+                raise ValueError(
+                    "these records' rules need both versions of the observation: give observation_version=1"
+                )
+            rows = Transitions(*map(np.concatenate, zip(*chunk, strict=True)))
+            yield _as_options(rows) if by_option else rows
+        if names and not sizes:
             raise unknown("player", player, names)
 
     return chunks()
 
 
-def _transitions(record: Record, number: int, reward: str, wanted: list[int]) -> Transitions:
+def _as_options(rows: Transitions) -> OptionTransitions:
+    view, actions = as_options(rows.observation)
+    return OptionTransitions._make([*view.values(), option_of(actions, rows.action), *rows[3:], actions])
+
+
+def _transitions(record: Record, number: int, reward: str, wanted: list[int], version: int) -> Transitions:
     record.check()
     obs, seats, rewards, over = unroll(
-        record.rules, Moves(record.dealer, record.deals, record.actions), reward
+        record.rules, Moves(record.dealer, record.deals, record.actions), reward, version
     )
     columns = *obs.values(), np.array(record.moves, np.int64), rewards
     rows = np.concatenate([np.flatnonzero(seats == seat) for seat in wanted])

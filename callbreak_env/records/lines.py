@@ -6,7 +6,7 @@ from typing import Any
 from callbreak_env.cards import ACTIONS, CALL_ZERO, CARDS, call_action, card_name, parse_card, parse_cards
 from callbreak_env.errors import choose, whole_number
 from callbreak_env.records.record import PLAYERS, Record, four_names
-from callbreak_env.rules import as_rules
+from callbreak_env.rules import as_rules, stored_form
 
 VERSION = 1
 _KEYS = ("version", "rules", "dealer", "players", "deals", "actions")
@@ -18,7 +18,7 @@ _CARDS = {name: card for card, name in enumerate(_NAMES)}
 def to_line(record: Record) -> str:
     fields = {
         "version": VERSION,
-        "rules": vars(record.rules),
+        "rules": stored_form(record.rules),
         "dealer": record.dealer,
         "players": record.players,
         "deals": [[" ".join([_NAMES[card] for card in hand]) for hand in deal] for deal in record.deals],

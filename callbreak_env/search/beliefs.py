@@ -41,7 +41,8 @@ def fitting_the_calls(tables: Array, row: int, hands: Array, stream: int) -> tup
             call = visible_call(table, me, seat)
             if call and seat != me:
                 worth = min(
-                    max(expected_tricks(hands[n, seat] | table.played[seat]) - 0.5, 1), table.max_call
+                    max(expected_tricks(hands[n, seat] | table.played[seat]) - 0.5, table.min_call),
+                    table.max_call,
                 )
                 fits[n] *= ODD_CALL + math.exp(-0.5 * ((worth - call) / CALL_NOISE) ** 2)
 
@@ -57,5 +58,5 @@ def fitting_the_calls(tables: Array, row: int, hands: Array, stream: int) -> tup
         for seat in range(4):
             deal.hand[seat] = hands[n, seat]
             if (seat - table.opener) * table.direction & 3 < table.step and not visible_call(table, me, seat):
-                deal.calls[seat] = careful_call(hands[n, seat], table.max_call, 0.0)
+                deal.calls[seat] = careful_call(table, hands[n, seat], 0.0)
     return deals, kept

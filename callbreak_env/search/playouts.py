@@ -10,7 +10,7 @@ import numpy as np
 
 from callbreak_env.arrays import Array
 from callbreak_env.cards import CALL_ZERO, CALLS, STEPS
-from callbreak_env.core.rows import Rows, Views
+from callbreak_env.core.rows import Rows, Views, option_of
 from callbreak_env.heuristics.players import rule_moves
 from callbreak_env.kernel.batch import play_all
 from callbreak_env.kernel.compiler import jit
@@ -38,18 +38,12 @@ def _rewind(deals: Array) -> Array:
     return starts
 
 
-def _option(options: Array, actions: Array) -> Array:
-    """Which option each action is. Of touching cards only the lowest is an option, and options rise."""
-    places: Array = ((options >= 0) & (options <= actions[:, None])).sum(axis=1) - 1
-    return places
-
-
 def _probabilities(policy: Policy, views: Views, seen: Array) -> Array:
     options, counts = views.options()
-    rows, option, taken = np.flatnonzero(counts > 1), _option(options, seen), np.ones((2, len(views)))
+    rows, option, taken = np.flatnonzero(counts > 1), option_of(options, seen), np.ones((2, len(views)))
     probabilities = softmax(policy.judge(views.views(rows)).logits / TEMPERATURE)
     taken[0, rows] = probabilities[np.arange(len(rows)), option[rows]]
-    taken[1] = _option(options, rule_moves(views)) == option
+    taken[1] = option_of(options, rule_moves(views)) == option
     softened: Array = (1 - ODD_MOVE) * taken + ODD_MOVE / counts
     return softened
 

@@ -21,13 +21,15 @@ from callbreak_env.kernel.bits import (
     suit_cards,
 )
 from callbreak_env.kernel.compiler import jit
-from callbreak_env.kernel.table import Table, seat_after, unseen
+from callbreak_env.kernel.sampler import sample_hands
+from callbreak_env.kernel.table import Table, seat_after, stands, unseen
 
 # What each kind of tell multiplies the odds by, that the seat holds a card that it points at.
 TOUCHING = 0.1  # the next live card down, which is the same move
 STRONG = 0.2  # a lower card, where the trick's fate is already known
 WEAK = 0.55  # any other cheaper card, or a winner that was not played
 ODDS = np.array([TOUCHING, STRONG, WEAK])
+REDRAWS = 1000
 RULED_OUT = 1e-10  # not 0, as a history from another table may break our forcing rules
 
 
@@ -91,8 +93,10 @@ def sample_by_tells(table: Table, stream: int, hands: Array) -> None:
                 ways[n + 1, a, b + 1] += ways[n, a, b] * odds[n, 1]
                 ways[n + 1, a, b] += ways[n, a, b] * odds[n, 2]
 
-    for row in range(len(hands)):
-        own, a, b = branch(stream, row), 13 - size(table.played[seats[0]]), 13 - size(table.played[seats[1]])
+    row, tries = 0, 0
+    while row < len(hands):
+        own = branch(stream, row + (tries << 32))
+        a, b = 13 - size(table.played[seats[0]]), 13 - size(table.played[seats[1]])
         hands[row], hands[row, me] = 0, table.hand[me]
         for n in range(len(cards) - 1, -1, -1):
             mark = fraction(branch(own, n)) * ways[n + 1, a, b]
@@ -101,6 +105,12 @@ def sample_by_tells(table: Table, stream: int, hands: Array) -> None:
             place = 0 if mark < first else 1 if mark < first + second else 2
             hands[row, seats[place]] |= 1 << cards[n]
             a, b = a - (place == 0), b - (place == 1)
+        tries += 1
+        if tries == REDRAWS:  # the tells point only to deals that `redeal` throws in
+            sample_hands(table, me, own, hands[row:])
+            return
+        if stands(table, hands[row]):
+            row, tries = row + 1, 0
 
 
 @jit

@@ -5,8 +5,9 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field
 
 from callbreak_env.bots.protocol import CARD_NAMES, CARD_NUMBERS, ROUND_MS
-from callbreak_env.core.position import MAX_TOTAL, Position
+from callbreak_env.core.position import Position
 from callbreak_env.core.rows import Views
+from callbreak_env.observations.vector import MAX_TOTAL
 from callbreak_env.rules import Rules
 
 RESERVE_MS = 100  # of a round's time, kept back for a stall

@@ -5,14 +5,15 @@ import time
 import unicodedata
 from collections.abc import Sequence
 
+import numpy as np
 from rich.console import Console
 from rich.text import Text
 
 from callbreak_env.advice import advice_at
 from callbreak_env.bots import Bot, ask, make_bot
+from callbreak_env.bots.memory import SeatTracker
 from callbreak_env.cards import CALL_ZERO, CARDS, call_action, parse_card
 from callbreak_env.core.game import Game
-from callbreak_env.core.rows import Views
 from callbreak_env.terminal import screen
 from callbreak_env.terminal.screen import NAMES
 
@@ -22,6 +23,7 @@ class Match:
 
     def __init__(self, game: Game, bots: Sequence[Bot], console: Console, pause: float) -> None:
         self.game, self.bots, self.console, self.pause = game, bots, console, pause
+        self._tracker = SeatTracker(1)
 
     def play(self) -> None:
         """Play to the end. Raises EOFError if the person quits, or the input ends."""
@@ -34,14 +36,16 @@ class Match:
             if seat == 0:
                 action = self._ask()
             else:
-                action = ask(self.bots[seat - 1], Views.from_observation(game.observe(seat)), batched=False)[
-                    0
-                ]
+                action = self._move_of(self.bots[seat - 1])
                 time.sleep(self.pause)
             number = game.round
             game.step(action)
             self._tell(seat, int(action), round_over=game.over or game.round != number)
         say(screen.result(game.winners), style="bold")
+
+    def _move_of(self, bot: Bot) -> int:
+        view = self.game.mover_view()
+        return int(ask(bot, view, False, seats=self._tracker.seats_for(bot, np.zeros(1, np.int64), view))[0])
 
     def _tell(self, seat: int, action: int, round_over: bool) -> None:
         game, say = self.game, self.console.print
@@ -68,7 +72,11 @@ class Match:
         game, say = self.game, self.console.print
         say(screen.hand(game))
         while True:
-            prompt = f"Your call, 1 to {game.rules.max_call}> " if game.calling else "Your card> "
+            prompt = (
+                f"Your call, {game.rules.min_call} to {game.rules.max_call}> "
+                if game.calling
+                else "Your card> "
+            )
             typed = unicodedata.normalize("NFKC", input(prompt)).strip("\ufeff\u200b \t\r").lower()
             if typed in ("quit", "exit"):  # not "q", which may be half of a queen
                 raise EOFError
@@ -77,7 +85,7 @@ class Match:
             elif typed in ("score", "scores"):
                 say(screen.score_sheet(game))
             elif typed == "hint":
-                say(screen.hint(advice_at(Views.from_observation(game.observe(0)), make_bot("hard"))))
+                say(screen.hint(advice_at(game.mover_view(), make_bot("hard"))))
             else:
                 try:
                     return self._call(typed) if game.calling else self._card(typed)
@@ -85,9 +93,10 @@ class Match:
                     say(Text.assemble(*error.args))
 
     def _call(self, typed: str) -> int:
-        number, most = re.fullmatch(r"(?:call|bid)?\s*(\d{1,2})", typed), self.game.rules.max_call
-        if not number or not 1 <= int(number[1]) <= most:
-            raise ValueError(f"Call a number from 1 to {most}, or type help.")
+        number = re.fullmatch(r"(?:call|bid)?\s*(\d{1,2})", typed)
+        least, most = self.game.rules.min_call, self.game.rules.max_call
+        if not number or not least <= int(number[1]) <= most:
+            raise ValueError(f"Call a number from {least} to {most}, or type help.")
         return call_action(int(number[1]))
 
     def _card(self, typed: str) -> int:

@@ -10,7 +10,7 @@ from callbreak_env.advice import Advice
 from callbreak_env.cards import RANKS, SUIT_SYMBOLS, parse_card
 from callbreak_env.core.game import Game
 from callbreak_env.render.text import round_text
-from callbreak_env.rules import Rules
+from callbreak_env.rules import BIG_CALL, Rules
 
 NAMES = ("You", "Pasang", "Kiran", "Maya")
 _COLOURS = ("green", "yellow", "red", "bright_blue")  # by suit; each reads on dark and light
@@ -30,11 +30,18 @@ def cards(numbers: Iterable[int]) -> Text:
 
 
 def house_rules(rules: Rules) -> str:
+    big_score = rules.big_call_score * rules.score_scale
     said = {
         "Spades are trumps. Follow suit if you can.": True,
         "In the suit led, beat the winning card if you can.": rules.must_beat and not rules.must_win,
         "Play a card that takes the lead if you can.": rules.must_win,
         "Out of the suit led, you must play a spade.": rules.must_trump,
+        "Out of the suit led, trump if that takes the lead.": rules.trump_to_win and not rules.must_win,
+        "The first trick may not be led with a spade.": rules.no_spade_opening,
+        "Extra tricks score nothing.": rules.overtricks == "nothing",
+        f"A call of {BIG_CALL} or more scores {big_score} if it is made.": big_score,
+        "A hand with no spade is dealt again.": rules.redeal in ("no_spade", "either"),
+        "A hand with no jack, queen, king or ace is dealt again.": rules.redeal in ("no_face", "either"),
         "Calls stay hidden until all four are made.": rules.hidden_calls,
         "A tie for first is played off.": rules.tiebreak == "extra_round",
     }

@@ -11,7 +11,7 @@ import safetensors.numpy
 from callbreak_env.bots import lookup, make_bot, neural, rule_based
 from callbreak_env.heuristics.players import WORTH_TABLES
 from callbreak_env.observations import option_fields
-from callbreak_env.policy.network import CALL_PRICES
+from callbreak_env.policy.network import USUAL_SCORING, call_prices
 from callbreak_env.policy.policy import HOPELESS, LEANING, Policy
 from callbreak_env.rules import MAX_EXTRA_ROUNDS, MAX_ROUNDS, PRESETS
 
@@ -31,7 +31,7 @@ def _constants(name: str) -> bytes:
         "LEAN": rule_based.LEAN,
         "LEANING": LEANING.tolist(),
         "HOPELESS": HOPELESS,
-        "CALL_PRICES": CALL_PRICES.tolist(),
+        "CALL_PRICES": call_prices()[USUAL_SCORING].tolist(),
         "COLUMNS": {name: at._asdict() for name, at in option_fields.COLUMNS.items()},
     }
     return "".join(f"export const {key} = {json.dumps(value)};\n" for key, value in values.items()).encode()

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from callbreak_env.cards import CALL_ZERO, OPTIONS
-from callbreak_env.policy.network import CALL_PRICES, NO_OPTION, OUTCOMES, Architecture
+from callbreak_env.policy.network import NO_OPTION, OUTCOMES, Architecture, call_prices
 from callbreak_training.compute import log_softmax
 from callbreak_training.simulation.all_hands import ALL_HANDS
 
@@ -14,7 +14,7 @@ from callbreak_training.simulation.all_hands import ALL_HANDS
 class Judgement(NamedTuple):
     logits: Tensor  # (N, OPTIONS)
     forecast: Tensor  # (N, OUTCOMES), as log-probabilities
-    corrections: Tensor  # (N, OPTIONS), the learned part of the calls' logits
+    corrections: Tensor  # (N, OPTIONS), by call, the learned part of its logit
 
 
 class Model(nn.Module):
@@ -37,7 +37,7 @@ class Model(nn.Module):
             nn.ReLU(True),
             nn.Linear(critic, 4),
         )
-        self.register_buffer("prices", torch.tensor(CALL_PRICES), persistent=False)
+        self.register_buffer("prices", torch.tensor(call_prices()), persistent=False)
         with torch.no_grad():
             for layer in (self.stem, self.move, self.mix):
                 nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
@@ -45,7 +45,9 @@ class Model(nn.Module):
             self.heads.bias[: OUTCOMES + OPTIONS] = 0
             self.logit.weight *= 0.1
 
-    def forward(self, positions: Tensor, actions: Tensor, moves: Tensor, slots: Tensor) -> Judgement:
+    def forward(
+        self, positions: Tensor, actions: Tensor, moves: Tensor, slots: Tensor, scoring: Tensor
+    ) -> Judgement:
         """Rows of `moves` beyond `slots` are padding."""
         hidden = self.stem(positions).relu_()
         for layer in self.trunk:
@@ -58,6 +60,16 @@ class Model(nn.Module):
         cards = self.logit(scored)[: len(slots), 0].float()
         with torch.autocast(positions.device.type, enabled=False):
             forecast, corrections = log_softmax(forecast.float()), corrections.float()
-            calls = forecast.detach().exp() @ self.prices + corrections
-        logits = torch.where(actions > CALL_ZERO, calls, NO_OPTION).flatten().scatter(0, slots, cards)
+            rows = (actions[:, 0] > CALL_ZERO).nonzero()[:, 0]
+            prices = (forecast[rows, None].detach().exp() @ self.prices[scoring[rows].long()])[:, 0]
+        calls = actions[rows] - CALL_ZERO
+        offered = torch.where(
+            calls > 0, (prices + corrections[rows]).gather(1, calls.clamp(1) - 1), NO_OPTION
+        )
+        logits = (
+            torch.full_like(corrections, NO_OPTION)
+            .index_copy(0, rows, offered)
+            .flatten()
+            .scatter(0, slots, cards)
+        )
         return Judgement(logits.view(-1, OPTIONS), forecast, corrections)

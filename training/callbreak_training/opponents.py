@@ -7,6 +7,7 @@ import numpy as np
 from callbreak_env.arrays import Array
 from callbreak_env.bots import Bot, ask, make_bot
 from callbreak_env.bots.base import BuiltInBot
+from callbreak_env.bots.memory import SeatTracker
 from callbreak_env.bots.neural import NeuralBot
 from callbreak_env.core.rows import Views
 from callbreak_env.heuristics.players import rule_moves
@@ -39,6 +40,7 @@ class OpponentPool:
 
     def __init__(self, config: Config, rng: np.random.Generator) -> None:
         self._config, self._rng = config, rng
+        self._tracker = SeatTracker(config.tables)
         self._snapshots: deque[Bot] = deque(maxlen=SNAPSHOTS)
         if config.against:
             pool = [(self._bot(config.against), 1.0)]
@@ -57,6 +59,7 @@ class OpponentPool:
     def seat(self) -> Array:
         """The player in each seat for one round, (tables, 4)."""
         count, rng = self._config.tables, self._rng
+        self._tracker.new_match(slice(None))  # the seats change hands every round
         others = np.arange(4) != rng.integers(4, size=(count, 1))
         if self._config.against:
             return np.where(others, 1, 0)
@@ -72,4 +75,5 @@ class OpponentPool:
         for number, bot in enumerate(self.bots, 1):
             rows = np.flatnonzero(movers == number)
             if len(rows):
-                actions[rows] = ask(bot, tables.views(rows))
+                views = tables.views(rows)
+                actions[rows] = ask(bot, views, seats=self._tracker.seats_for(bot, rows, views))

@@ -59,7 +59,7 @@ def minibatches(data: Decisions, size: int) -> Iterator[tuple[Decisions, Tensor]
 def loss_of(
     model: Model, part: Decisions, slots: Tensor, schedule: Schedule
 ) -> tuple[Tensor, dict[str, Tensor]]:
-    logits, forecast, corrections = model(part.positions, part.actions, part.moves, slots)
+    logits, forecast, corrections = model(part.positions, part.actions, part.moves, slots, part.scoring)
     calling = part.actions[:, 0] > CALL_ZERO
     log_probs = log_softmax(logits)
     probs = log_probs.exp()
@@ -76,8 +76,10 @@ def loss_of(
 
     rows = calling.nonzero()[:, 0]
     called = part.choices[rows, None]
-    error = corrections[rows] * CALL_TEMPERATURE - part.beyond[rows]
-    untried = (probs[rows] < UNTRIED) & ((torch.arange(OPTIONS, device=rows.device) - called).abs() <= 3)
+    options = torch.arange(OPTIONS, device=rows.device)
+    calls = part.actions[rows, :1] - CALL_ZERO + options  # by option
+    error = (corrections[rows] * CALL_TEMPERATURE - part.beyond[rows]).gather(1, calls.clamp(max=13) - 1)
+    untried = (probs[rows] < UNTRIED) & ((options - called).abs() <= 3) & (calls <= 13)
     hindsight_loss = ((error - error.gather(1, called)).square() * untried).sum() / len(calling)
 
     value_loss = (model.critic(part.all_hands).float() - part.returns).square().mean()

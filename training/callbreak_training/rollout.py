@@ -25,6 +25,7 @@ class Decisions(NamedTuple):
 
     positions: Tensor
     actions: Tensor
+    scoring: Tensor
     all_hands: Tensor
     choices: Tensor  # which option was taken
     log_probs: Tensor  # and its log-probability then
@@ -45,14 +46,17 @@ class Rollouts:
     def _choose(self, inputs: Inputs) -> dict[str, Tensor]:
         device = self.device
         positions, moves = device.inputs(inputs.positions), device.inputs(inputs.moves)
-        actions, slots = device.tensor(inputs.actions), device.tensor(inputs.slots)
-        judged = self.model(padded(positions, 32), padded(actions, 32, -1), padded(moves, 128), slots)
+        actions, slots, scoring = map(device.tensor, (inputs.actions, inputs.slots, inputs.scoring))
+        judged = self.model(
+            padded(positions, 32), padded(actions, 32, -1), padded(moves, 128), slots, scoring
+        )
         log_probs = log_softmax(judged.logits[: len(actions)])
         below = log_probs.exp().cumsum(1)
         choices = (below <= below[:, -1:] * torch.rand_like(below[:, -1:])).sum(1, keepdim=True)
         return {
             "positions": positions,
             "actions": actions,
+            "scoring": scoring,
             "moves": moves,
             "choices": choices[:, 0],
             "log_probs": log_probs.gather(1, choices)[:, 0],

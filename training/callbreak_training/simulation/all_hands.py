@@ -129,7 +129,7 @@ def settle(tables: Array, match_weight: float) -> tuple[Array, Array]:
             for call in range(1, 14):
                 table.calls[seat] = call
                 beyond[row, seat, call - 1] = (
-                    reward(table, seat, match_weight) - score(call, table.won[seat]) / 10
+                    reward(table, seat, match_weight) - score(table, call, table.won[seat]) / 10
                 )
             table.calls[seat] = made
     return rewards, beyond

@@ -3,7 +3,7 @@
 import numpy as np
 
 from callbreak_env.arrays import Array
-from callbreak_env.core.rows import Rows, blank_rows
+from callbreak_env.core.rows import Rows, blank_rows, version_for
 from callbreak_env.kernel import batch
 from callbreak_env.kernel.compiler import jit
 from callbreak_env.kernel.table import finish_round
@@ -23,7 +23,7 @@ def mixed_rules(rng: np.random.Generator) -> Rules:
 def _next_round(tables: Array) -> None:
     for row in range(len(tables)):
         if finish_round(tables[row]):
-            batch.next_match(tables[row])
+            batch.next_match(tables[row], tables[:0])
 
 
 class TrainingTables(Rows):
@@ -34,10 +34,10 @@ class TrainingTables(Rows):
             mixed_rules(rng) if config.rules == MIXED else as_rules(config.rules)
             for _ in range(config.tables)
         ]
-        super().__init__(np.concatenate([blank_rows(each) for each in rules]))
+        super().__init__(np.concatenate([blank_rows(each) for each in rules]), version_for(rules))
         batch.set_keys(self.state, int(rng.integers(2**63)), np.arange(len(self)))
-        batch.restart(self.state, np.ones(len(self), np.bool_))
-        self.state["round"] = rng.integers(self.state["rounds"])
+        batch.restart(self.state, self.state[:0], np.ones(len(self), np.bool_))
+        self.state["round"] = rng.integers(self.state["rounds"].astype(np.int64))
         self._match_weight = config.match_weight
 
     def play(self, actions: Array) -> None:

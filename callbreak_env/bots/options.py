@@ -1,0 +1,64 @@
+"""Users' policies as bots: one over the options view, and what one over the vector has to check."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from callbreak_env.arrays import Array, Observation, is_lone
+from callbreak_env.cards import OPTIONS
+from callbreak_env.core.rows import Views
+from callbreak_env.errors import IllegalActionError
+from callbreak_env.observations.vector import SIZES
+
+
+class OptionsBot:
+    """An ordinary bot, from a function that takes a batch of the options view and gives an index a row."""
+
+    def __init__(self, choose: Callable[[Observation], Any]) -> None:
+        self.choose = choose
+
+    def act(self, obs: Mapping[str, Any]) -> Any:
+        views = Views.from_observation(obs)
+        view, actions = views.observe_options()
+        chosen = np.asarray(self.choose(view))
+        if chosen.shape != (len(views),) or chosen.dtype.kind not in "iu":
+            raise IllegalActionError(
+                f"choose returned {chosen.dtype} shaped {chosen.shape}: it gets a batch, even of one, "
+                f"and must return {len(views)} whole numbers, an option's index for each row"
+            )
+        taken = np.where(
+            (chosen >= 0) & (chosen < OPTIONS), actions[np.arange(len(views)), chosen % OPTIONS], -1
+        )
+        for row in np.flatnonzero(taken < 0)[:1]:
+            raise IllegalActionError(views.why_no_option(row, int(chosen[row])))
+        return int(taken[0]) if is_lone(obs) else taken
+
+
+def best_legal(ratings: Array, mask: Array, source: str = "the network") -> Array:
+    """The legal column that each row of a network's output rates highest."""
+    if ratings.shape != mask.shape:
+        view, other = ("the options view", "dict") if mask.shape[1] == OPTIONS else ("the vector", "options")
+        raise ValueError(
+            f"{source} returned the shape {ratings.shape}, and on {view} it must rate each action: "
+            f"{mask.shape}. If it reads the other view, give observation={other!r}"
+        )
+    best: Array = np.where(mask, np.nan_to_num(ratings), -np.inf).argmax(axis=1)
+    return best
+
+
+def vectors_for(obs: Mapping[str, Any], size: int | None) -> Array:
+    """A batch of observation vectors for a network with `size` inputs, if that is known. Version 1 only adds
+    columns that are 0 at a table of version 0, so a network built for it plays at both."""
+    if "observation" not in obs:
+        raise ValueError("this network reads the ordinary observation: make the env with observation='dict'")
+    vectors: Array = np.atleast_2d(np.asarray(obs["observation"], np.float32))
+    if size not in SIZES:
+        return vectors
+    if size < vectors.shape[1]:
+        raise ValueError(
+            f"the network was built for {size} inputs, and this observation has {vectors.shape[1]}: it is "
+            "version 1, as the table has a rule that version 0 cannot show, or observation_version=1. "
+            "Train on that version, or on the options view, which has one shape under all rules"
+        )
+    return np.pad(vectors, ((0, 0), (0, size - vectors.shape[1])))
