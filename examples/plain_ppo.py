@@ -12,7 +12,7 @@ from torch.distributions import Categorical
 import callbreak_env
 from callbreak_env.integrations.torch import OptionScorer, TorchBot, position_critic
 
-ENVS, HORIZON, MINIBATCH, EPOCHS = 256, 32, 512, 2
+ENVS, HORIZON, MINIBATCH, EPOCHS = 512, 16, 512, 2
 LEARNING_RATE, ENTROPY, CLIP, LAMBDA = 1e-3, 0.02, 0.2, 0.9
 
 

@@ -63,6 +63,14 @@ def _new_rows(count: int, allocate: Callable[..., Any]) -> Array:
     return np.frombuffer(allocate(count * TABLE.itemsize, np.uint8), TABLE)
 
 
+def _aligned_floats(count: int, size: int) -> Array:
+    """A large batch starts on a cache line, which makes it quicker to write. NumPy's own arrays do not."""
+    if count < 256:
+        return np.empty((count, size), np.float32)
+    room = np.empty(count * size + 16, np.float32)
+    return room[-room.ctypes.data % 64 // 4 :][: count * size].reshape(count, size)
+
+
 def decoded_rows(obs: Mapping[str, Any] | Array) -> tuple[Array, int]:
     """The rows that an observation, or a batch of them, shows: the observer in seat 0, no other hand. Then
     the observation's version."""
@@ -125,7 +133,7 @@ class Rows:
 
     def empty_observations(self) -> Observation:
         return {
-            "observation": np.empty((len(self.state), SIZES[self.version]), np.float32),
+            "observation": _aligned_floats(len(self.state), SIZES[self.version]),
             "action_mask": np.empty((len(self.state), ACTIONS), np.int8),
         }
 

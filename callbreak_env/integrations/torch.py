@@ -13,7 +13,7 @@ from callbreak_env.arrays import Array, Observation, is_lone
 from callbreak_env.bots.options import OptionsBot, best_legal, vectors_for
 from callbreak_env.envs.spaces import FORMS
 from callbreak_env.errors import choose, whole_number
-from callbreak_env.observations.option_fields import OPTION_SIZE, POSITION_SIZE
+from callbreak_env.observations.option_fields import CALL, CALL_START, CARD, OPTION_SIZE, POSITION_SIZE
 from callbreak_env.observations.vector import SIZE
 
 _RULED_OUT = -1e8  # finite, so that entropy and gradients are too, even with one legal action or none
@@ -46,7 +46,8 @@ class OptionScorer(nn.Module):
     def forward(self, position: Tensor, options: Tensor) -> Tensor:
         """From (..., P) and (..., 13, F) to logits, (..., 13)."""
         hidden = (self.option(options) + self.context(position).unsqueeze(-2)).relu()
-        return mask_logits(self.score(hidden).squeeze(-1), options.amax(-1) > 0)
+        offered = options[..., CARD.length] + options[..., CALL_START + CALL.is_call] != 0
+        return mask_logits(self.score(hidden).squeeze(-1), offered)
 
 
 def mask_logits(logits: Tensor, mask: Any) -> Tensor:

@@ -14,6 +14,7 @@ SPADE = 3
 CLUBS = (1 << 13) - 1
 SPADES = CLUBS << 13 * SPADE
 TWOS = 1 | 1 << 13 | 1 << 26 | 1 << 39
+ACES = TWOS << 12
 FACES = 0b1111 * TWOS << 9  # the jacks, queens, kings and aces
 DECK = (1 << 52) - 1
 STRIDE = 0x1E3779B97F4A7C15  # odd, so a stream that adds it visits every state
@@ -110,7 +111,7 @@ def draw(cards: int, count: int, stream: int) -> int:
     while count:
         card = cards & -cards
         taken = under(branch(stream, left), left) < count
-        drawn |= card * taken
+        drawn |= pick(taken, card, 0)
         count -= taken
         cards ^= card
         left -= 1

@@ -134,7 +134,7 @@ def open_trick(table: Table, cards: int) -> int:
 @jit
 def legal_cards(table: Table) -> int:
     """What the seat in turn may play, once the calls are in."""
-    cards = table.hand[table.turn]
+    cards = table.hand[table.turn & 3]
     return (
         take_lead(table, play_trump(table, follow_suit(table, cards)))
         if table.trick
@@ -164,7 +164,7 @@ def _proved_lacking(table: Table, card: int) -> int:
 @inlined
 def play(table: Table, action: int) -> None:
     """Make a call or play a card for the seat in turn. The caller has checked it."""
-    seat = table.turn
+    seat = table.turn & 3  # the mask spares each index a check for being negative
     table.turn = seat_after(table, seat, 1)
     table.step += 1
     if action >= CARDS:
@@ -179,14 +179,14 @@ def play(table: Table, action: int) -> None:
         table.led, table.best, table.winner = suit_of(action), action, seat
         if table.no_spade_opening and table.step == CALLS + 1 and table.led == SPADE:
             table.lacks[seat] |= DECK & ~SPADES
-    table.cards[table.step - CALLS - 1] = action
-    table.players[table.step - CALLS - 1] = seat
-    table.trick_of[action] = (table.step - 1) >> 2
+    table.cards[(table.step - CALLS - 1) & 63] = action
+    table.players[(table.step - CALLS - 1) & 63] = seat
+    table.trick_of[action & 63] = (table.step - 1) >> 2
     table.hand[seat] &= ~card
     table.played[seat] |= card
     table.trick |= card
     if table.step & 3 == 0:
-        table.won[table.winner] += 1
+        table.won[table.winner & 3] += 1
         table.turn, table.trick = table.winner, 0
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from callbreak_env.arrays import Array
 from callbreak_env.cards import ACTIONS, CALLS, CARDS, STEPS
-from callbreak_env.kernel.bits import lowest, size, suit_cards, suit_of
+from callbreak_env.kernel.bits import ACES, TWOS, lowest, size, suit_of
 from callbreak_env.kernel.compiler import inlined, jit
 from callbreak_env.kernel.table import (
     NEEDS_FACE,
@@ -19,10 +19,9 @@ from callbreak_env.kernel.table import (
     legal_cards,
     play,
     seat_after,
-    visible_call,
 )
 from callbreak_env.observations.fields import Field, columns_of
-from callbreak_env.observations.spread import spread, spread_values
+from callbreak_env.observations.spread import spread, spread_seats, spread_shortfall, spreader
 from callbreak_env.rules import MAX_EXTRA_ROUNDS, MAX_ROUNDS
 
 LAYOUT = (
@@ -58,6 +57,8 @@ AT = columns_of(LAYOUTS[-1])
 SIZES: tuple[int, ...] = tuple(columns_of(layout).size for layout in LAYOUTS)
 SIZE = SIZES[0]
 MAX_TOTAL = 26 * (MAX_ROUNDS + MAX_EXTRA_ROUNDS)  # points: the most in each round of the longest match
+_RANKS = np.pad(np.tile(np.arange(1, 14, dtype=np.float32) / 16, 4), (0, 13))  # by card; 64 is no card
+_spread_row = spreader(SIZE, range(AT.played, AT.trick), 19, 32)
 
 
 def bounds(version: int) -> tuple[Array, Array]:
@@ -94,50 +95,68 @@ def _observe_version_1(table: Table, out: Array, row: int) -> None:
         out[row, column] = 0
 
 
+@jit
+def _voids(lacks: int) -> int:
+    """Four bits: the suits of which a seat lacks every card."""
+    aces = ((lacks & ~ACES) + TWOS) & lacks & ACES  # the carry reaches the ace only through a whole suit
+    return aces * 0x1001001001 >> 48 & 15  # the product lays the four aces side by side
+
+
+@inlined
+def _flags(table: Table, viewer: int) -> int:
+    """The fields from `trick` to `calling` that are 0 or 1, as one bit a column."""
+    flags: int = 1 << (AT.opener - AT.trick + _place(table, viewer, table.opener))
+    flags |= (table.step < STEPS) << (AT.turn - AT.trick + _place(table, viewer, table.turn))
+    flags |= (table.step < CALLS) << (AT.calling - AT.trick)
+    for place in range(1, 4):
+        seat = seat_after(table, viewer, place)
+        flags |= _voids(table.lacks[seat]) << (AT.voids - AT.trick + 4 * (place - 1))
+        card = table.trick & table.played[seat]
+        flags |= (card != 0) << (5 * (place - 1) + suit_of(lowest(card)))
+    on_table = table.trick != 0
+    flags |= on_table << (AT.led - AT.trick + table.led)
+    flags |= on_table << (AT.winning - AT.trick + _place(table, viewer, table.winner))
+    return flags
+
+
 @inlined
 def observe(table: Table, viewer: int, out: Array, masks: Array, row: int) -> None:
     """Write what `viewer` sees into one row of `out` and `masks`. The row's length tells the version."""
-    step, mover = table.step, _place(table, viewer, table.turn)
-    cards = legal_cards(table) if mover == 0 and step >= CALLS else 0
-    calls = (2 << table.max_call) - (1 << table.min_call) if mover == 0 and step < CALLS else 0
+    step, in_turn, unsigned = table.step, viewer == table.turn, np.uint64(row)
+    cards = legal_cards(table) if in_turn and step >= CALLS else 0
+    calls = (2 << table.max_call) - (1 << table.min_call) if in_turn and step < CALLS else 0
     spread(masks, row, ACTIONS - CARDS, calls << (CARDS - 14))  # the last 13 columns are the calls
     spread(masks, row, 0, cards)
 
-    spread(out, row, AT.hand, table.hand[viewer])
-    for place in range(4):
-        played = table.played[seat_after(table, viewer, place)]
-        spread_values(out, row, AT.played + CARDS * place, played, table.trick_of, 19, 32)
-    for column in range(AT.trick, SIZE):
-        out[row, column] = 0
-    if table.trick:
-        out[row, AT.led + table.led] = 1
-        out[row, AT.winning + _place(table, viewer, table.winner)] = 1
-        for n in range((step - CALLS) & ~3, step - CALLS):
-            place, card = _place(table, viewer, table.players[n]), table.cards[n]
-            if place:
-                out[row, AT.trick + 5 * (place - 1) + suit_of(card)] = 1
-                out[row, AT.trick + 5 * place - 1] = _over(card - 13 * suit_of(card) + 1, 16)
-    for place in range(4):
-        seat = seat_after(table, viewer, place)
-        call, won, possible = visible_call(table, viewer, seat), table.won[seat], ~table.lacks[seat]
-        out[row, AT.totals + place] = _over(table.totals[seat], 128)
-        out[row, AT.calls + place] = _over(call, 4)
-        out[row, AT.won + place] = _over(won, 4)
-        out[row, AT.needed + place] = _over(max(call - won, 0), 4)
-        if place:
-            for suit in range(4):
-                out[row, AT.voids + 4 * (place - 1) + suit] = suit_cards(suit) & possible == 0
-    out[row, AT.opener + _place(table, viewer, table.opener)] = 1
-    out[row, AT.turn + mover] = step < STEPS
-    out[row, AT.calling] = step < CALLS
-    out[row, AT.step] = _over(step, 64)
-    out[row, AT.rounds_left] = _over(table.rounds - 1 - table.round, 8)
-    out[row, AT.rules] = table.must_beat
-    out[row, AT.rules + 1] = table.must_win
-    out[row, AT.rules + 2] = table.must_trump
-    out[row, AT.rules + 3] = table.hidden_calls
-    out[row, AT.rules + 4] = table.extra_rounds
-    out[row, AT.max_call] = _over(table.max_call, 16)
+    seats = (
+        viewer & 3,
+        seat_after(table, viewer, 1),
+        seat_after(table, viewer, 2),
+        seat_after(table, viewer, 3),
+    )
+    played = table.played[seats[0]], table.played[seats[1]], table.played[seats[2]], table.played[seats[3]]
+    flags, rules = _flags(table, viewer), table.must_beat | table.must_win << 1 | table.must_trump << 2
+    words = (  # five bitboards of 52 bits and then the flags, end to end
+        table.hand[seats[0]] | played[0] << 52,
+        played[0] >> 12 | played[1] << 40,
+        played[1] >> 24 | played[2] << 28,
+        played[2] >> 36 | played[3] << 16,
+        played[3] >> 48 | flags << 4,
+        (rules | table.hidden_calls << 3 | table.extra_rounds << 4) << (AT.rules - 5 * 64),
+    )
+    _spread_row(out, row, words, table.trick_of)
+    spread_seats(out, row, AT.totals, table.totals, seats, 128)
+    spread_seats(out, row, AT.won, table.won, seats, 4)
+    spread_seats(out, row, AT.calls, table.calls, seats, 4)
+    spread_shortfall(out, row, AT.needed, AT.calls, AT.won)
+    for place in range(1, 4):
+        out[unsigned, AT.trick + 5 * place - 1] = _RANKS[np.uint64(lowest(table.trick & played[place]))]
+    if table.hidden_calls and step < CALLS:
+        for place in range(1, 4):
+            out[unsigned, AT.calls + place] = out[unsigned, AT.needed + place] = 0
+    out[unsigned, AT.step] = _over(step, 64)
+    out[unsigned, AT.rounds_left] = _over(table.rounds - 1 - table.round, 8)
+    out[unsigned, AT.max_call] = _over(table.max_call, 16)
     if out.shape[1] > SIZE:
         _observe_version_1(table, out, row)
 
