@@ -4,7 +4,7 @@
 
 Only the environment is timed: actions, and the peer's chance outcomes, are drawn beforehand and replayed.
 Our dealing is always timed; the peer is shown both with its dealing and without. Each figure is the median
-of several turns that alternate with the peer's, in CPU time on one core. It takes about a minute.
+of several turns that alternate with the peer's, in CPU time on one core. It takes about two minutes.
 """
 
 import os
@@ -18,11 +18,13 @@ from collections.abc import Callable
 import numpy as np
 import psutil
 import pyspiel
+import torch
 from open_spiel.python import rl_environment
 from open_spiel.python.observation import make_observation
 
 import callbreak_env
-from callbreak_env import BatchEnv, make_bot
+from callbreak_env import BatchEnv
+from callbreak_env.integrations.torch import OptionScorer, mask_logits, mlp
 
 Trial = Callable[[], float]  # returns seconds a decision
 clock = time.process_time
@@ -72,12 +74,18 @@ def spades_env(games: int = 30) -> Trial:
     return trial
 
 
-def batch_env(tables: int, threads: int = 1, timer: Callable[[], float] = clock) -> Trial:
-    env, bot, script = BatchEnv(tables, threads=threads), make_bot("random", seed=0), []
-    now = env.reset(seed=0)
-    for _ in range(280):
-        script.append(bot.act(now.obs))
+def random_script(env: BatchEnv, steps: int) -> list[np.ndarray]:
+    now, rng, script = env.reset(seed=0), np.random.default_rng(0), []
+    for _ in range(steps):
+        mask = now.obs["action_mask"]
+        script.append((mask * (1 + rng.random(mask.shape, np.float32))).argmax(axis=1))
         now = env.step(script[-1])
+    return script
+
+
+def batch_env(tables: int, timer: Callable[[], float] = clock, **settings: object) -> Trial:
+    env = BatchEnv(tables, **settings)
+    script = random_script(env, 280)
 
     def trial() -> float:
         start = timer()
@@ -86,6 +94,30 @@ def batch_env(tables: int, threads: int = 1, timer: Callable[[], float] = clock)
             now = env.step(actions)  # kept until the next one arrives, as in a training loop
         assert now.done.all()
         return (timer() - start) / (280 * tables)
+
+    return trial
+
+
+def in_training(tables: int, **settings: object) -> Trial:
+    """`step` alone, in a loop that also samples from a network, stores the rollout and learns from it."""
+    env, by_option = BatchEnv(tables, reward="margin", **settings), "observation" in settings
+    network = OptionScorer() if by_option else mlp(65)
+    optimizer = torch.optim.Adam(network.parameters())
+
+    def trial() -> float:
+        now, seconds, log_probs = env.reset(seed=0), 0.0, []
+        for _ in range(56):
+            *inputs, mask = map(torch.tensor, now.obs.values())
+            policy = torch.distributions.Categorical(logits=mask_logits(network(*inputs), mask))
+            log_probs.append((policy.log_prob(actions := policy.sample()), torch.tensor(now.seat)))
+            chosen, start = actions.numpy(), clock()
+            now = env.step(chosen)
+            seconds += clock() - start
+        rewards = torch.tensor(now.rewards)
+        optimizer.zero_grad()
+        sum(-(log_prob * rewards[range(tables), seats]).mean() for log_prob, seats in log_probs).backward()
+        optimizer.step()
+        return seconds / (56 * tables)
 
     return trial
 
@@ -138,13 +170,28 @@ def show(name: str, seconds: float, note: str = "") -> None:
 
 def main() -> None:
     random.seed(0)
-    whole, dealt, small, large = race(spades_raw(True), spades_raw(False), batch_env(1024), batch_env(10_240))
+    torch.set_num_threads(1)
+    options = {"observation": "options", "copy": False}
+    trials = {
+        "BatchEnv, 1,024 tables": batch_env(1024),
+        "  copy=False": batch_env(1024, copy=False),
+        "  copy=False, 4,096 tables": batch_env(4096, copy=False),
+        "  copy=False, options view": batch_env(1024, **options),
+        "In a training loop, 1,024 tables": in_training(1024),
+        "  copy=False, in that loop": in_training(1024, copy=False),
+        "  copy=False, options view, in that loop": in_training(1024, **options),
+    }
+    whole, dealt, *times = race(spades_raw(True), spades_raw(False), *trials.values())
     show("OpenSpiel spades, make_observation, whole games", whole)
     show("  with its dealing not timed", dealt)
-    show("BatchEnv, 1,024 tables", small, f"{whole / small:.1f} and {dealt / small:.1f} times those")
-    show("BatchEnv, 10,240 tables", large, f"{large / small:.2f} times the cost of a step at 1,024")
-    one, two = race(batch_env(10_240, 1, time.perf_counter), batch_env(10_240, 2, time.perf_counter))
-    show("  with two threads", two, f"{one / two:.2f} times one thread, by the wall clock")
+    for name, seconds in zip(trials, times, strict=True):
+        show(name, seconds, f"{whole / seconds:.1f} and {dealt / seconds:.1f} times those")
+    for name, tables, settings in (
+        ("10,240 tables", 10_240, {"copy": False}),
+        ("options view", 4096, options),
+    ):
+        one, two = race(*(batch_env(tables, time.perf_counter, threads=n, **settings) for n in (1, 2)))
+        show(f"Two threads, {name}", two, f"{one / two:.2f} times one thread, by the wall clock")
     peer, ours = race(spades_env(), aec_env())
     show("OpenSpiel spades, rl_environment", peer)
     show("AEC", ours, f"{peer / ours:.1f} times that")

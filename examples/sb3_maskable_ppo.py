@@ -14,7 +14,7 @@ import callbreak_env
 from callbreak_env.integrations.sb3 import CallBreakVecEnv, MaskablePPOBot, OptionsPolicy
 
 
-def main(steps=2_500_000, seed=0):
+def main(steps=2_000_000, seed=0):
     envs = CallBreakVecEnv(512, opponents="normal", observation="options", reward="margin", episode="round")
     model = MaskablePPO(
         OptionsPolicy,
@@ -22,9 +22,9 @@ def main(steps=2_500_000, seed=0):
         n_steps=16,
         batch_size=512,
         n_epochs=2,
-        learning_rate=lambda remaining: 1e-3 * max(remaining, 0),
+        learning_rate=lambda remaining: 2e-3 * max(remaining, 0),
         gamma=1.0,
-        gae_lambda=0.8,
+        gae_lambda=0.85,
         ent_coef=0.02,
         seed=seed * 512,  # table n gets this seed plus n
         verbose=1,

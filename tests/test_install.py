@@ -84,7 +84,7 @@ def test_the_readme_examples_run(tmp_path):
         assert done.stdout
 
 
-@pytest.mark.parametrize("page", ["environment", "bots", "gymnasium", "openspiel"])
+@pytest.mark.parametrize("page", ["environment", "bots", "gymnasium", "options", "openspiel"])
 def test_the_manuals_examples_run(page):
     examples = re.findall(r"```python\n(.*?)```", (ROOT / f"docs/{page}.md").read_text(), re.DOTALL)
     assert examples

@@ -1,6 +1,7 @@
 """One match, in readable form: for people who write their own bots or search."""
 
 import copy
+import pkgutil
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -67,6 +68,16 @@ class Game:
         earlier = tables.earlier.get(0, [])
         self._finished = list(earlier or ())  # each round's row, as it stood after the last card
         self.from_the_start = earlier is not None  # whether every earlier round is known
+
+    def __repr__(self) -> str:
+        doing = "call" if self.calling else f"play to trick {sum(self.won) + 1}"
+        stage = "over" if self.over else f"round {self.round + 1}, seat {self.turn} to {doing}"
+        return f"<Game under {self.rules}: {stage}, totals {self.totals}>"
+
+    def _repr_png_(self) -> bytes:
+        """A notebook shows the table with every hand. `render` builds on this, so it is not imported."""
+        picture: bytes = pkgutil.resolve_name("callbreak_env.render.picture:as_png")(self)
+        return picture
 
     @property
     def _table(self) -> Any:

@@ -71,13 +71,22 @@ class Tables(Rows):
         self.most_rounds = max(map(most_rounds, self.rule_sets))
         self.deals: Array = np.zeros((count, 0, 4), np.int64)
         self.earlier: dict[int, list[Array] | None] = {}  # by table, if its first match began at a position
+        self._legal: Array = np.zeros(count, np.int64)  # as `advance` last found them; 0 if it has not
         self.started = self._warned = False
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         """Every copy gets arrays of its own: unpickled ones may be read-only, as in Ray."""
         vars(self).update(attributes)
         self.state = self.state.view(np.uint8).copy().view(TABLE)  # far quicker than field by field
-        self.deals = self.deals.copy()
+        self.deals, self._legal = self.deals.copy(), self._legal.copy()
+
+    def describe(self, **more: object) -> str:
+        """Arguments for the repr of an env."""
+        rules = list(map(str, self.rules)) if isinstance(self.rules, tuple) else str(self.rules)
+        settings = {"rules": rules, "reward": REWARDS[self.reward], **more}
+        return ", ".join(
+            [*map(str, self._leading), *(f"{name}={value!r}" for name, value in settings.items())]
+        )
 
     def rules_at(self, row: int) -> Rules:
         """The rules of the match at one table."""
@@ -154,7 +163,7 @@ class Tables(Rows):
         """Begin the next match at the chosen tables, as a reset without a seed would."""
         batch.restart(self.state, self._blanks, chosen)
 
-    def check(self, actions: object, active: Array | None = None) -> tuple[Array, Array]:
+    def check(self, actions: object, active: Array | None = None, stacklevel: int = 4) -> tuple[Array, Array]:
         """Legal actions for `step`, and which were replaced. Tables that are not `active` get -1."""
         if not self.started:
             raise RuntimeError("call reset() before step()")
@@ -174,8 +183,17 @@ class Tables(Rows):
             legal[~active], replaced[~active] = -1, False
         if np.count_nonzero(replaced):
             row = int(replaced.argmax())
-            self.object_to(row, int(given[row]))
+            self.object_to(row, int(given[row]), stacklevel)
         return legal, replaced
+
+    def check_after_advance(self, actions: object) -> tuple[Array, Array]:
+        """`check`, more quickly, where nothing has moved the tables since `advance`."""
+        usual = (
+            type(actions) is np.ndarray and actions.dtype == np.int64 and actions.shape == self._legal.shape
+        )
+        if usual and batch.all_legal(self._legal, legal := np.array(actions)):
+            return legal, np.zeros(len(legal), np.bool_)
+        return self.check(actions, stacklevel=5)
 
     def object_to(self, row: int, action: object, stacklevel: int = 4) -> None:
         """Raise for an illegal action, or warn the first time that one is replaced."""
@@ -201,12 +219,12 @@ class Tables(Rows):
     def advance(self, actions: Array, results: Sequence[Array], rows: slice | None = None) -> bool:
         """Step, restart and observe in one pass. `results` are the seats, the rewards and the ends, and then
         the arrays of `empty_observations` or `empty_options`. True if any round ended."""
-        arrays: Any = self.state, actions, self.deals, *results
+        arrays: Any = self.state, actions, self.deals, *results[:3], self._legal, *results[3:]
         arrays = arrays if rows is None else [array[rows] for array in arrays]
         if not self.by_option:
             return advance(self.reward, self._blanks, *arrays)
-        state, _, _, seats, _, _, positions, options, *rest = arrays
-        unobserved: Any = *arrays[:6], positions[:0], rest[0][:0]
+        state, _, _, seats, _, _, _, positions, options, *rest = arrays
+        unobserved: Any = *arrays[:7], positions[:0], rest[0][:0]
         ended = advance(self.reward, self._blanks, *unobserved)
         write_view(state, seats, positions, options.reshape(-1, OPTION_SIZE), *rest)
         return ended

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from callbreak_env.arrays import Array, Observation, first_of
-from callbreak_env.cards import CALLS, CARDS, STEPS, members
+from callbreak_env.cards import CALLS, CARDS, STEPS, card_names, members
 from callbreak_env.core.rows import Rows, decoded_rows
 from callbreak_env.core.tables import stream_of
 from callbreak_env.errors import whole_number
@@ -30,7 +30,7 @@ def tricks_of(table: Any) -> tuple[tuple[Play, ...], ...]:
     return tuple(plays[n : n + 4] for n in range(0, count + 1, 4))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class View:
     """One observation, decoded. The viewer is seat 0, and seats 1-3 follow it in play order.
 
@@ -51,7 +51,14 @@ class View:
     rounds_left: int  # after this one; -n in the nth extra round
     rules: Rules  # those that change decisions; `rounds` counts from this round
     legal_actions: tuple[int, ...]  # empty off turn
-    rows: Rows = field(repr=False, compare=False)
+    rows: Rows = field(compare=False)
+
+    def __repr__(self) -> str:
+        trick, turn = card_names(card for _, card in self.trick), self.turn
+        return (
+            f"<View under {self.rules}: hand [{card_names(self.hand[::-1])}], trick [{trick}], "
+            f"calls {self.calls}, won {self.won}, totals {self.totals}, {turn=}>"
+        )
 
     @classmethod
     def from_observation(cls, obs: Mapping[str, Any] | Array) -> Self:

@@ -66,6 +66,9 @@ class CallBreakAEC(AECEnv):  # type: ignore[misc]
             raise AttributeError(f"call reset() before using {name}")
         raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
 
+    def __repr__(self) -> str:
+        return f"CallBreakAEC({self._tables.describe(observation=self._form)})"
+
     @property
     def game(self) -> Game:
         """The match in play, with every hand in sight. Clone it before stepping it yourself."""

@@ -77,6 +77,10 @@ class BatchEnv:
         self.single_action_space = spaces.action_space(form)
         self.state_space = spaces.state_space()  # of one table
 
+    def __repr__(self) -> str:
+        form = "options" if self._tables.by_option else "dict"
+        return f"BatchEnv({self._tables.describe(observation=form)})"
+
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_pool": None, "_last": None}
 
@@ -86,7 +90,7 @@ class BatchEnv:
 
     def step(self, actions: Any) -> BatchStep:
         """Play one action at each table, for the seat in turn."""
-        legal, replaced = self._tables.check(actions)
+        legal, replaced = self._tables.check_after_advance(actions)
         if self._recorder is not None:
             self._recorder.note(legal)
         return self._advance(legal, replaced)

@@ -88,6 +88,10 @@ class OpponentSeats:
         self.seating.draw(tables, chosen, placed, self._odds, self._first)
         self._tracker.new_match(chosen)
 
+    def on_offer(self) -> list[str]:
+        """The names of the opponents that the next match may draw."""
+        return [bot.name for number, bot in self.bots.items() if number >= self._first]
+
     def names(self, row: int) -> list[str]:
         """The players at one table, by seat."""
         return [

@@ -71,6 +71,10 @@ class CallBreakEnv(gymnasium.Env[Any, Any]):
         self._seat, self._terminated = 0, False
         self.rules = self._tables.rules
 
+    def __repr__(self) -> str:
+        shape = {"observation": self._form, "episode": EPISODES[self._by_round]}
+        return f"CallBreakEnv({self._tables.describe(**shape, opponents=self._opponents.on_offer())})"
+
     @property
     def game(self) -> Game:
         """The match in play, with every hand in sight. Clone it before stepping it yourself."""

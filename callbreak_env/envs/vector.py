@@ -96,6 +96,10 @@ class CallBreakVectorEnv(VectorEnv[Any, Any, Any]):
         self.copy = copy
         self._last_seen: Any = None
 
+    def __repr__(self) -> str:
+        shape = {"observation": self._form, "episode": EPISODES[self._by_round]}
+        return f"CallBreakVectorEnv({self._tables.describe(**shape, opponents=self._opponents.on_offer())})"
+
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_last_seen": None}
 

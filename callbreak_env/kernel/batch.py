@@ -80,6 +80,16 @@ def next_keys(tables: Array) -> None:
 
 
 @jit
+def all_legal(legal: Array, actions: Array) -> bool:
+    """Check actions against each table's `legal_actions`. It touches no table, so threads keep their own."""
+    sound = True
+    for row in range(len(legal)):
+        bit = actions[row] - CALL_ZERO * (legal[row] < 0)
+        sound &= (bit >= 0) & (bit < 64) & (abs(legal[row]) >> (bit & 63) & 1 == 1)
+    return sound
+
+
+@jit
 def replace_illegal(tables: Array, actions: Array, replaced: Array) -> None:
     """Put the lowest legal action in place of each illegal one."""
     for row in range(len(tables)):

@@ -4,7 +4,7 @@ from callbreak_env.arrays import Array
 from callbreak_env.cards import CALL_ZERO, CALLS, OPTIONS
 from callbreak_env.kernel.bits import DECK, SPADE, SPADES, TWOS, lowest, pick, size, suit_cards
 from callbreak_env.kernel.compiler import jit
-from callbreak_env.kernel.table import Table, legal_cards, seat_after, unseen
+from callbreak_env.kernel.table import Table, legal_calls, legal_cards, seat_after, unseen
 
 
 @jit
@@ -43,7 +43,7 @@ def ruffers_behind(table: Table, suit: int) -> int:
 @jit
 def options_at(table: Table) -> int:
     """The mover's distinct actions as a set of bits: cards, or while calling, the numbers of tricks."""
-    return (2 << table.max_call) - (1 << table.min_call) if table.step < CALLS else distinct_cards(table)
+    return legal_calls(table) if table.step < CALLS else distinct_cards(table)
 
 
 @jit

@@ -143,6 +143,18 @@ def legal_cards(table: Table) -> int:
 
 
 @jit
+def legal_calls(table: Table) -> int:
+    """A bit for each number of tricks that may be called."""
+    return (2 << table.max_call) - (1 << table.min_call)
+
+
+@jit
+def legal_actions(table: Table) -> int:
+    """The legal cards, or while calling, minus the legal calls."""
+    return -legal_calls(table) if table.step < CALLS else legal_cards(table)
+
+
+@jit
 def is_legal(table: Table, action: int) -> bool:
     if table.step < CALLS:
         return table.min_call <= action - CALL_ZERO <= table.max_call

@@ -6,7 +6,7 @@ from callbreak_env.arrays import Array
 from callbreak_env.cards import STEPS
 from callbreak_env.kernel.batch import next_match, pay
 from callbreak_env.kernel.compiler import jit
-from callbreak_env.kernel.table import play
+from callbreak_env.kernel.table import legal_actions, play
 from callbreak_env.observations.vector import observe
 
 
@@ -20,11 +20,12 @@ def advance(
     seats: Array,
     rewards: Array,
     done: Array,
+    legal: Array,
     obs: Array,
     masks: Array,
 ) -> bool:
     """`step`, `restart` and, unless `obs` is empty, `observe_all` for the seat in turn, in one pass over
-    memory. True if any round ended."""
+    memory. `legal` is then filled for `all_legal`. True if any round ended."""
     ended = False
     for row in range(len(tables)):
         table = tables[row]
@@ -39,6 +40,7 @@ def advance(
                 next_match(table, rule_sets)
         seats[row] = table.turn
         if len(obs):
+            legal[row] = legal_actions(table)
             observe(table, table.turn, obs, masks, row)
     return ended
 

@@ -16,6 +16,7 @@ from callbreak_env.kernel.table import (
     Table,
     clear_round,
     gone,
+    legal_calls,
     legal_cards,
     play,
     seat_after,
@@ -105,7 +106,7 @@ def _voids(lacks: int) -> int:
 @inlined
 def _flags(table: Table, viewer: int) -> int:
     """The fields from `trick` to `calling` that are 0 or 1, as one bit a column."""
-    flags: int = 1 << (AT.opener - AT.trick + _place(table, viewer, table.opener))
+    flags = 1 << (AT.opener - AT.trick + _place(table, viewer, table.opener))
     flags |= (table.step < STEPS) << (AT.turn - AT.trick + _place(table, viewer, table.turn))
     flags |= (table.step < CALLS) << (AT.calling - AT.trick)
     for place in range(1, 4):
@@ -116,7 +117,7 @@ def _flags(table: Table, viewer: int) -> int:
     on_table = table.trick != 0
     flags |= on_table << (AT.led - AT.trick + table.led)
     flags |= on_table << (AT.winning - AT.trick + _place(table, viewer, table.winner))
-    return flags
+    return int(flags)
 
 
 @inlined
@@ -124,7 +125,7 @@ def observe(table: Table, viewer: int, out: Array, masks: Array, row: int) -> No
     """Write what `viewer` sees into one row of `out` and `masks`. The row's length tells the version."""
     step, in_turn, unsigned = table.step, viewer == table.turn, np.uint64(row)
     cards = legal_cards(table) if in_turn and step >= CALLS else 0
-    calls = (2 << table.max_call) - (1 << table.min_call) if in_turn and step < CALLS else 0
+    calls = legal_calls(table) if in_turn and step < CALLS else 0
     spread(masks, row, ACTIONS - CARDS, calls << (CARDS - 14))  # the last 13 columns are the calls
     spread(masks, row, 0, cards)
 

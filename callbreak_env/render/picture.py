@@ -1,5 +1,7 @@
 """A game as a picture of a card table, with the viewer at the bottom."""
 
+import io
+
 import numpy as np
 from PIL import Image, ImageDraw
 
@@ -41,6 +43,11 @@ def draw_table(game: Game, viewer: int | None) -> Array:
     elif game.calling:
         pen.text((448, 288), f"Seat {game.turn} to call", CHALK, font(22), "mm")
     return np.array(image)
+
+
+def as_png(game: Game) -> bytes:
+    Image.fromarray(draw_table(game, None)).save(file := io.BytesIO(), "png")
+    return file.getvalue()
 
 
 def _put(image: Image.Image, sprite: Image.Image, x: int, y: int) -> None:

@@ -83,8 +83,7 @@ def test_seeds_and_options_match_sync_vector_env():
     alike(envs, "reset", seed=[4, 0, 9], options={"hands": [HANDS, HANDS[::-1]], "dealer": 2})
     play_alike(envs, 5)
     alike(envs, "reset", seed=[None, 1, None], options={"reset_mask": np.array([False, True, True])})
-    with pytest.raises(ValueError, match="2 fixed deals"):
-        envs[0].reset(options={"reset_mask": np.array([False, True, False]), "hands": HANDS})
+    alike(envs, "reset", options={"reset_mask": np.array([False, True, False]), "hands": HANDS})
     play_alike(envs, 30)
     alike(envs, "reset", options={"reset_mask": np.array([False, True, False]), "hands": HANDS})
     play_alike(envs, 30)

@@ -14,8 +14,8 @@ from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecMonitor
 
 from callbreak_env import BatchEnv
-from callbreak_env.integrations.sb3 import CallBreakVecEnv, MaskablePPOBot
-from callbreak_env.integrations.torch import TorchBot, mask_logits
+from callbreak_env.integrations.sb3 import CallBreakVecEnv, MaskablePPOBot, OptionsPolicy
+from callbreak_env.integrations.torch import OptionScorer, TorchBot, mask_logits, mlp
 
 make = functools.partial(gymnasium.make, "callbreak_env:CallBreak-v0")
 BRIEFLY = {"n_steps": 32, "batch_size": 64, "n_epochs": 1, "seed": 0}
@@ -33,7 +33,7 @@ def plays_a_round(bot):
 
 
 @pytest.mark.filterwarnings("ignore:.*lowest legal action")
-@pytest.mark.parametrize("observation", ["dict", "box"])
+@pytest.mark.parametrize("observation", ["dict", "box", "options"])
 def test_sb3_checker_passes(observation):
     check_env(make(observation=observation))
 
@@ -49,7 +49,7 @@ def test_maskable_ppo_runs_under_subproc_vec_env():
     assert plays_a_round(MaskablePPOBot(model))
 
 
-@pytest.mark.parametrize("observation", ["dict", "box"])
+@pytest.mark.parametrize("observation", ["dict", "box", "options"])
 def test_the_adapter_matches_dummy_vec_env(observation):
     options = {"observation": observation, "rules": "rounds=1"}
     both = CallBreakVecEnv(3, **options), DummyVecEnv([functools.partial(make, **options)] * 3)
@@ -99,3 +99,43 @@ def test_a_torch_bot_is_a_snapshot_without_dropout():
     before = bot.act(obs)
     torch.nn.init.zeros_(network[0].weight)
     assert (bot.act(obs) == before).all() and network.training
+
+
+def test_the_options_policy_learns_saves_and_plays(tmp_path):
+    settings = {"observation": "options", "episode": "round", "on_illegal": "raise"}
+    envs = VecMonitor(CallBreakVecEnv(4, **settings), info_keywords=("round",))
+    model = MaskablePPO(OptionsPolicy, envs, policy_kwargs={"width": 16}, **BRIEFLY)
+    before = model.policy.scorer.score.weight.clone()
+    model.learn(128).save(tmp_path / "model")
+    assert not torch.equal(before, model.policy.scorer.score.weight)
+    assert model.ep_info_buffer[0]["round"].keys() == {"call", "won", "score", "margin"}
+    obs = BatchEnv(50, "min_call=2").reset(seed=0).obs
+    bots = MaskablePPOBot(MaskablePPO.load(tmp_path / "model")), TorchBot(model.policy.scorer, "options")
+    assert bots[0].act(obs).tolist() == bots[1].act(obs).tolist() and all(map(plays_a_round, bots))
+    with pytest.raises(ValueError, match="make the env with observation='options'"):
+        MaskablePPO(OptionsPolicy, CallBreakVecEnv(2))
+
+
+def test_the_scorer_leaves_no_chance_where_there_is_no_option():
+    torch.manual_seed(0)
+    env = BatchEnv(20, "tournament", observation="options")
+    now = env.reset(seed=0)
+    for _ in range(20):
+        position, options, mask = map(torch.from_numpy, now.obs.values())
+        assert torch.equal(OptionScorer()(position, options).softmax(1) > 0, mask.bool())
+        now = env.step(np.zeros(20, int))
+
+
+def test_a_network_given_the_other_view_or_version_is_told_so():
+    old, new = (BatchEnv(2, rules).reset(seed=0).obs for rules in ("standard", "min_call=2"))
+    with pytest.raises(ValueError, match="give observation='options'"):
+        TorchBot(OptionScorer())
+    with pytest.raises(ValueError, match="give observation='dict'"):
+        TorchBot(mlp(65), observation="options")
+    with pytest.raises(ValueError, match=r"the shape \(2, 13\).* give observation='options'"):
+        TorchBot(mlp(13)).act(old)
+    network, model = mlp(65), MaskablePPO("MlpPolicy", CallBreakVecEnv(2), **BRIEFLY)
+    for bot in (TorchBot(network), TorchBot(lambda vectors: network(vectors)), MaskablePPOBot(model)):
+        with pytest.raises(ValueError, match=r"built for 328 inputs, and this observation has 344"):
+            bot.act(new)
+    assert plays_a_round(TorchBot(mlp(65, inputs=344)))

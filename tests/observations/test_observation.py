@@ -12,8 +12,9 @@ from playing import MIXED_DEAL, RULE_SETS, SUITS_DEAL, game_after, positions, sa
 from callbreak_env import BatchEnv, Game, View, make_bot
 from callbreak_env.cards import action_name, card_names
 from callbreak_env.envs.spaces import observation_space
-from callbreak_env.observations.vector import AT, HIGH, LAYOUT, LOW, SIZE
+from callbreak_env.observations.vector import AT, LAYOUTS, SIZE, bounds
 
+LAYOUT, (LOW, HIGH) = LAYOUTS[0], bounds(0)
 PLAYTHROUGH = Path(__file__).parents[1] / "fixtures" / "playthrough_v0.txt"
 MANUAL = Path(__file__).parents[2] / "docs" / "environment.md"
 
@@ -58,13 +59,15 @@ def test_observations_and_seeded_deals_are_frozen():
 
 
 def manual_rows():
-    for field, start in zip(LAYOUT, AT, strict=False):
+    for field, start in zip(LAYOUTS[1], AT, strict=False):
         yield f"| `{field.name}` | {start} | {field.size} | {field.low} to {field.high} | {field.meaning} |"
 
 
 def test_the_manual_gives_the_layout():
     text = MANUAL.read_text(encoding="utf-8")
-    assert "|\n" + "\n".join(manual_rows()) + "\n\n" in text
+    rows = list(manual_rows())
+    for version in (rows[: len(LAYOUT)], rows[len(LAYOUT) :]):
+        assert "|\n" + "\n".join(version) + "\n\n" in text
     assert f"float32[{SIZE}]" in text
 
 

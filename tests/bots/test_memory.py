@@ -1,0 +1,54 @@
+"""A bot that counts its own moves gets the same count wherever it sits."""
+
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium.vector import AutoresetMode
+
+from callbreak_env import evaluate, make_bot
+from callbreak_env.bots import Memory
+from callbreak_env.observations import OBSERVATION_FIELDS
+
+ID, RULES = "callbreak_env:CallBreak-v0", "rounds=2"
+
+
+class Counter:
+    """Plays as `normal` does, and fails unless its count is the one that the observation implies."""
+
+    def __init__(self):
+        self.act, self.memory, self.most = make_bot("normal").act, Memory(), 0
+
+    def act_at(self, obs, seats):
+        count = self.memory.read(seats)
+        held, left, calling = (
+            obs["observation"][:, OBSERVATION_FIELDS[name]].sum(axis=1)
+            for name in ("hand", "rounds_left", "calling")
+        )
+        assert count.tolist() == (14 * (1 - 8 * left) + 14 - held - calling).tolist()
+        self.memory.write(seats, count + 1)
+        self.most = max(self.most, count.max() + 1)
+        return self.act(obs)
+
+
+@pytest.mark.parametrize("mode", AutoresetMode)
+@pytest.mark.parametrize("kind", ["sync", "vector_entry_point"])
+@pytest.mark.parametrize("settings", [{}, {"episode": "round", "observation": "options"}])
+def test_in_envs_that_share_it_across_autoresets(mode, kind, settings):
+    bot = Counter()
+    how = {"vector_kwargs": {"autoreset_mode": mode}} if kind == "sync" else {"autoreset_mode": mode}
+    envs = gymnasium.make_vec(ID, 3, kind, opponents=bot, rules=RULES, **how, **settings)
+    obs, _ = envs.reset(seed=0)
+    for step in range(90):
+        obs, _, done, *_ = envs.step(obs["action_mask"].argmax(axis=1))
+        again = (done & (mode is AutoresetMode.DISABLED)) | (np.arange(3) == step)
+        if again.any():
+            obs, _ = envs.reset(options={"reset_mask": again})
+    assert bot.most == 28
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_in_the_arena_across_blocks_and_workers(workers):
+    bot = Counter()
+    result = evaluate(bot, [bot, "easy", bot], matches=200, rules=RULES, workers=workers)
+    assert result.margin == evaluate("normal", ["normal", "easy", "normal"], matches=200, rules=RULES).margin
+    assert bot.most == 28 * (workers == 1)
