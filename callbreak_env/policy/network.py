@@ -1,4 +1,4 @@
-"""The policy network's forward pass in NumPy. `callbreak_training.model` is its twin in PyTorch.
+"""The policy network's forward pass in NumPy. `integrations.layers` is its twin in PyTorch.
 
 A residual trunk reads the position. One small scorer, shared by all cards, reads the trunk's context
 beside each card's own inputs. A forecast of the tricks still to be won prices the calls, and a learned
