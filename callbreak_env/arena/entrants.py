@@ -7,8 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from callbreak_env.bots import Bot, BotSpec, make_bot
-from callbreak_env.bots.lookup import name_of
-from callbreak_env.bots.neural import NeuralBot
+from callbreak_env.bots.lookup import is_network, name_of
 from callbreak_env.records import Record
 
 if TYPE_CHECKING:
@@ -40,13 +39,15 @@ class Entrant:
         self.name = name_of(spec) if name is None else str(name)
         self.serial = bool(getattr(bot, "one_table_at_a_time", False))
         # A network is read once, as a run that is still training may replace its file.
-        self._spec = bot if type(bot) is NeuralBot else spec
+        self._spec = bot if is_network(bot) else spec
+        # One that samples gets each block's seed, so that the number of workers changes nothing.
+        self._temperature = bot.temperature if is_network(bot) else None
         self._instances = [bot] if self.serial else []
 
     def bot(self, seed: int, seated: Collection[Bot]) -> Bot:
         """The bot for one block. One that follows its match is never among those already `seated`."""
         if not self.serial:
-            return make_bot(self._spec, seed)
+            return make_bot(self._spec, seed, self._temperature)
         taken = set(map(id, seated))
         for bot in self._instances:
             if id(bot) not in taken:

@@ -4,27 +4,33 @@ import functools
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeGuard
 
 from callbreak_env.bots.base import Bot
 from callbreak_env.bots.custom import as_bot, import_bot
 from callbreak_env.bots.expert import ExpertBot
 from callbreak_env.bots.neural import NeuralBot
+from callbreak_env.bots.onnx import OnnxBot
 from callbreak_env.bots.rule_based import RandomBot, RuleBot
 from callbreak_env.bots.search import SearchBot
 from callbreak_env.errors import choose, unknown, whole_number
-from callbreak_env.policy.checkpoint import Checkpoint, shipped
+from callbreak_env.policy.checkpoint import SHIPPED, Checkpoint, shipped
 from callbreak_env.policy.policy import Policy
 
-LEVELS = ("random", "easy", "normal", "search", "hard", "expert")
+LEVELS = ("random", "easy", "normal", "search", "hard", "hard-v1", "expert")
 # How bold each is. Calling too little costs less than calling too much, so Pasang can lean further.
 PERSONALITIES = {"pasang": -1.4, "maya": 0.0, "kiran": 1.0}
+_SAMPLING = " at temperature "
 BotSpec: TypeAlias = str | os.PathLike[str] | Bot | Callable[[Any], Any]
 
 
 @functools.cache
+def _shipped_policy(file: str) -> Policy:
+    return Checkpoint.load(shipped(file)).policy()
+
+
 def hard_policy() -> Policy:
-    return Checkpoint.load(shipped("hard")).policy()
+    return _shipped_policy(SHIPPED["hard"])
 
 
 def _level(level: str, boldness: float, seed: int | None) -> Bot:
@@ -34,19 +40,53 @@ def _level(level: str, boldness: float, seed: int | None) -> Bot:
         return RuleBot(level == "normal", boldness)
     if level == "search":
         return SearchBot(seed, boldness)
-    return NeuralBot(hard_policy(), boldness) if level == "hard" else ExpertBot(hard_policy(), seed, boldness)
+    if level == "expert":
+        return ExpertBot(hard_policy(), seed, boldness)
+    return NeuralBot(_shipped_policy(SHIPPED[level]), boldness)
+
+
+def _is_onnx(name: str) -> bool:
+    return name.lower().endswith(".onnx")
 
 
 def _is_path(name: str) -> bool:
     return "/" in name or "\\" in name or name.endswith(".safetensors") or os.path.lexists(name)
 
 
-def make_bot(spec: BotSpec, seed: int | None = None) -> Bot:
-    """The bot that `spec` names: a level, `level:personality`, a checkpoint or a run's folder, or
-    `package.module:name`. A bot, or a function of one observation, is taken as it is."""
+def _saved(path: Path, boldness: float = 0.0) -> Bot:
+    path = path.expanduser()
+    if _is_onnx(path.name) and not path.is_dir():
+        return OnnxBot.load(path, boldness)
+    return NeuralBot(Checkpoint.load(path).policy(), boldness)
+
+
+def is_network(bot: object) -> TypeGuard[NeuralBot | OnnxBot]:
+    """Whether `bot` plays straight from a network, with no search and no subclass's changes."""
+    return type(bot) in (NeuralBot, OnnxBot)
+
+
+def make_bot(spec: BotSpec, seed: int | None = None, temperature: float | None = None) -> Bot:
+    """The bot that `spec` names: a level, `level:personality`, a checkpoint or a run's folder, an ONNX file,
+    or `package.module:name`. A bot, or a function of one observation, is taken as it is.
+
+    With a `temperature`, a network samples its moves. At 1 they follow its own probabilities."""
     seed = None if seed is None else whole_number("seed", seed, 0)
+    bot = _find(spec, seed)
+    if temperature is None:
+        return bot
+    if not is_network(bot):
+        raise ValueError(
+            f"{name_of(spec)!r:.100} cannot sample its moves at a temperature: leave temperature out, "
+            f"or give {', '.join(SHIPPED)}, a checkpoint or an ONNX file"
+        )
+    bot = bot.sampling(temperature, seed)
+    bot.name = f"{name_of(spec).partition(_SAMPLING)[0]}{_SAMPLING}{bot.temperature:g}"
+    return bot
+
+
+def _find(spec: BotSpec, seed: int | None) -> Bot:
     if isinstance(spec, os.PathLike):
-        return NeuralBot(Checkpoint.load(Path(spec)).policy())
+        return _saved(Path(spec))
     if not isinstance(spec, str):
         return as_bot(spec)
     spec = spec.strip()
@@ -55,17 +95,18 @@ def make_bot(spec: BotSpec, seed: int | None = None) -> Bot:
 
         return RemoteBot(spec)
     name, colon, style = spec.rpartition(":")
-    if name.lower() in LEVELS or (colon and style.lower() in PERSONALITIES):
+    has_styles = name.lower() in LEVELS or (_is_onnx(name) and _is_path(name))
+    if has_styles or (colon and style.lower() in PERSONALITIES):
         boldness = PERSONALITIES[choose("personality", style, PERSONALITIES)]
     else:
         name, boldness = spec, 0.0
     if name.lower() in LEVELS:
         return _level(name.lower(), boldness, seed)
-    if _is_path(name):
-        return NeuralBot(Checkpoint.load(Path(name).expanduser()).policy(), boldness)
+    if _is_path(name) or _is_onnx(name):
+        return _saved(Path(name), boldness)
     if ":" in name:
         return import_bot(name)
-    raise unknown("bot", name, [*LEVELS, "a checkpoint's path", "package.module:name"])
+    raise unknown("bot", name, [*LEVELS, "a checkpoint's path", "an ONNX file", "package.module:name"])
 
 
 def with_personality(spec: str, personality: str) -> str:

@@ -11,6 +11,7 @@ from rich.console import Console
 
 from callbreak_env.bots import make_bot
 from callbreak_env.bots.lookup import with_personality
+from callbreak_env.bots.onnx import check_reads
 from callbreak_env.core.game import Game
 from callbreak_env.records import Record, write_records
 from callbreak_env.records.storage import prepare_to_append
@@ -20,7 +21,7 @@ from callbreak_env.terminal.screen import NAMES
 
 def command(
     level: Annotated[
-        str, typer.Option(help="How the three play: easy, normal, hard, expert, or any other bot spec.")
+        str, typer.Option(help="How the three play: easy, normal, hard, expert, mine.onnx, or any bot spec.")
     ] = "hard",
     rules: Annotated[str, typer.Option(help="A preset, or text like stars,rounds=3.")] = "standard",
     record: Annotated[Path, typer.Option(help="The match is added to this file.")] = Path("matches.jsonl"),
@@ -29,7 +30,7 @@ def command(
 ) -> None:
     """Play a match in the terminal against Pasang, Kiran and Maya. Type hint, score, help or quit."""
     game = Game(rules, seed=seed)
-    make_bot(level)  # so that a mistake is reported in the words that were typed
+    check_reads(make_bot(level), game.rules)  # and a mistake is reported in the words that were typed
     bots = [
         make_bot(with_personality(level, name.lower()), None if seed is None else seed + seat)
         for seat, name in enumerate(NAMES[1:])

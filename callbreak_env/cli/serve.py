@@ -5,13 +5,14 @@ from typing import Annotated
 
 import typer
 
+from callbreak_env.bots.onnx import check_reads
 from callbreak_env.rules import as_rules
 
 OFFERED = ("easy", "normal", "hard", "expert")
 
 
 def command(
-    bot: Annotated[str, typer.Option(help="The bot that answers: any bot spec.")] = "hard",
+    bot: Annotated[str, typer.Option(help="The bot that answers: any bot spec, such as mine.onnx.")] = "hard",
     rules: Annotated[str, typer.Option(help="A preset, or text like stars,rounds=3.")] = "tournament",
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 7000,
@@ -41,4 +42,6 @@ def command(
     with bind(host, port) as listener:
         typer.echo("Loading the bots. The first start compiles them, which can take a minute.", err=True)
         players = load_players(bot, offer or OFFERED, seed)
+        for player in players.values():
+            check_reads(player.bot, table_rules)
         run(create_app(players, table_rules, origins, site_files(bot)), listener, log_requests)

@@ -1,6 +1,7 @@
 """The checkpoint: one safetensors file, with everything but the weights as JSON in its metadata."""
 
 import json
+import os
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -18,7 +19,10 @@ from callbreak_env.policy.policy import Policy
 
 VERSION = 1
 BEST = "best.safetensors"  # the checkpoint that a run's folder stands for
+# The file behind each name. `hard-v1` never changes: when `hard` gets new weights, it keeps the old ones.
+SHIPPED = {"hard": "hard", "hard-v1": "hard"}
 _KEY = "callbreak"
+_GIVE = f"give a .safetensors file or a run's folder, or the name {' or '.join(SHIPPED)}"
 _PACKAGE = Path(__file__).parents[1]
 
 
@@ -49,12 +53,21 @@ class Checkpoint:
         write_atomically(path, safetensors.numpy.save(halves, {_KEY: json.dumps({**self.about, **header})}))
 
     @classmethod
+    def named(cls, spec: str | os.PathLike[str]) -> Self:
+        """A shipped checkpoint by its name, or any other by its path."""
+        if isinstance(spec, str) and (name := spec.strip().lower()) in SHIPPED:
+            return cls.load(shipped(SHIPPED[name]))
+        if not isinstance(spec, str | os.PathLike):
+            raise ValueError(f"{spec!r:.100} names no checkpoint: {_GIVE}")
+        return cls.load(Path(spec).expanduser())
+
+    @classmethod
     def load(cls, path: Path) -> Self:
         """Read a checkpoint file, or the best one of a run's folder."""
         if path.is_dir():
             path = path / BEST
         if not path.is_file():
-            raise ValueError(f"there is no checkpoint at {path}: give a .safetensors file or a run's folder")
+            raise ValueError(f"there is no checkpoint at {path}: {_GIVE}")
         try:
             with safetensors.safe_open(path, "numpy") as file:
                 text = (file.metadata() or {}).get(_KEY)

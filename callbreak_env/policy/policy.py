@@ -17,6 +17,17 @@ LEANING = np.concatenate([np.tile(np.linspace(0, 0.5, 13), 4), 2.3 * np.arange(1
 HOPELESS = 0.01
 
 
+def lean(actions: Array, logits: Array, boldness: float) -> Array:
+    """The logits of these actions, with a personality's lean."""
+    if not boldness:
+        return logits
+    # A call moves by one at most: in a lost match all calls look alike, and it would run to 13.
+    usual = np.take_along_axis(actions, logits.argmax(axis=1)[:, None], axis=1)
+    places = np.where(usual > CALL_ZERO, actions.clip(usual - 1, usual + 1), actions)
+    leaning: Array = logits + boldness * LEANING[places]
+    return leaning
+
+
 class Policy:
     """In its methods, `boldness` is 0 for no lean, and below 0 for care."""
 
@@ -32,13 +43,7 @@ class Policy:
             at_least = forecast[:, ::-1].cumsum(axis=1)[:, ::-1]
             chances = np.take_along_axis(at_least, (actions[:, 1:] - CALL_ZERO).clip(0), axis=1)
             logits[:, 1:][calling[:, None] & (chances < HOPELESS)] = NO_OPTION  # the lowest call stays
-        if boldness:
-            # A call moves by one at most: in a lost match all calls look alike, and it would run to 13.
-            usual = np.take_along_axis(actions, logits.argmax(axis=1)[:, None], axis=1)
-            logits += (
-                boldness * LEANING[np.where(usual > CALL_ZERO, actions.clip(usual - 1, usual + 1), actions)]
-            )
-        return Outputs(actions, logits, forecast)
+        return Outputs(actions, lean(actions, logits, boldness), forecast)
 
     def choose(self, views: Views, boldness: float = 0.0) -> Array:
         """The likeliest action. A forced one costs no forward pass."""

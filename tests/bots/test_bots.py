@@ -1,5 +1,6 @@
 """Bots see only their own seat; bad names and checkpoints are refused with the fix."""
 
+import hashlib
 import json
 
 import numpy as np
@@ -127,3 +128,22 @@ def test_a_copied_checkpoint_plays_as_hard_does(tmp_path):
     (tmp_path / "best.safetensors").write_bytes(altered())
     obs = BatchEnv(50).reset(seed=0).obs
     assert np.array_equal(make_bot(tmp_path).act(obs), make_bot("hard").act(obs))
+
+
+@pytest.mark.parametrize(
+    ("spec", "rules", "digest"),
+    [
+        ("hard-v1", "standard", "586c94684696a16d"),
+        ("HARD-V1", "tournament", "e3c89cd9560e7f4d"),
+        ("hard-v1:kiran", "stars", "d920ce04845494bc"),
+    ],
+)
+def test_hard_v1_never_changes(spec, rules, digest):
+    """The digests are of the moves of `hard` in release 851a30f. Never update them."""
+    env, bot, moves = BatchEnv(4, rules), make_bot(spec), hashlib.sha256()
+    now = env.reset(seed=1)
+    for _ in range(280):
+        actions = bot.act(now.obs)
+        moves.update(actions.astype(np.int8).tobytes())
+        now = env.step(actions)
+    assert moves.hexdigest()[:16] == digest

@@ -2,14 +2,13 @@
 
 import dataclasses
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import psutil
 import torch
 
 from callbreak_env import make_bot
-from callbreak_env.policy.checkpoint import Checkpoint, shipped
+from callbreak_env.policy.checkpoint import Checkpoint
 from callbreak_training.config import ADJUSTABLE, Config
 from callbreak_training.learner import first_weights
 from callbreak_training.run import Run, State
@@ -22,9 +21,7 @@ def fresh_start(settings: Mapping[str, Any]) -> tuple[Config, State]:
     config = Config(**settings)
     if not config.init:
         return config, State(first_weights(config))
-    start = Checkpoint.load(
-        shipped("hard") if config.init.lower() == "hard" else Path(config.init).expanduser()
-    )
+    start = Checkpoint.named(config.init)
     shape = dataclasses.asdict(start.architecture)
     if "critic.0.bias" in start.weights:
         shape["critic"] = len(start.weights["critic.0.bias"])
