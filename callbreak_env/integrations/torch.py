@@ -1,7 +1,6 @@
 """What every PyTorch trainer needs: a network, masked logits, and the network as a bot."""
 
 import copy
-import inspect
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -11,12 +10,14 @@ from torch import Tensor, nn
 
 from callbreak_env.arrays import Array, Observation, is_lone
 from callbreak_env.bots.options import OptionsBot, best_legal, vectors_for
-from callbreak_env.envs.spaces import FORMS
-from callbreak_env.errors import choose, whole_number
+from callbreak_env.errors import whole_number
+from callbreak_env.integrations.networks import mask_logits, reads_options
+from callbreak_env.integrations.onnx_export import export_onnx
+from callbreak_env.integrations.pretrained import load_network
 from callbreak_env.observations.option_fields import OPTION_SIZE, POSITION_SIZE
 from callbreak_env.observations.vector import SIZE
 
-_RULED_OUT = -1e8  # finite, so that entropy and gradients are too, even with one legal action or none
+__all__ = ["OptionScorer", "TorchBot", "export_onnx", "load_network", "mask_logits", "mlp", "position_critic"]
 
 
 def mlp(outputs: int, width: int = 64, inputs: int = SIZE) -> nn.Sequential:
@@ -47,30 +48,6 @@ class OptionScorer(nn.Module):
         """From (..., P) and (..., 13, F) to logits, (..., 13)."""
         hidden = (self.option(options) + self.context(position).unsqueeze(-2)).relu()
         return mask_logits(self.score(hidden).squeeze(-1), options.amax(-1) > 0)
-
-
-def mask_logits(logits: Tensor, mask: Any) -> Tensor:
-    """`logits` with no chance left on the actions where `mask` is 0."""
-    legal = torch.as_tensor(mask, device=logits.device).bool()
-    return logits.masked_fill(~legal, max(_RULED_OUT, torch.finfo(logits.dtype).min))
-
-
-def reads_options(network: Callable[..., Tensor], observation: str) -> bool:
-    """Whether `observation` names the options view. A network that cannot take that view is refused."""
-    by_option = choose("observation", observation, FORMS) == "options"
-    try:
-        inspect.signature(getattr(network, "forward", network)).bind(*range(1 + by_option))
-    except TypeError:
-        takes, other = (
-            ("(position, options)", "dict") if by_option else ("one tensor of observation vectors", "options")
-        )
-        raise ValueError(
-            f"with observation={observation!r} the network must take {takes}, and {type(network).__name__} "
-            f"does not: if it reads the other view, give observation={other!r}"
-        ) from None
-    except ValueError:  # it is compiled, and shows no signature
-        pass
-    return by_option
 
 
 def input_size(network: object) -> int | None:
