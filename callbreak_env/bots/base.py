@@ -5,6 +5,7 @@ from typing import Any, Protocol
 
 from callbreak_env.arrays import Array, is_lone
 from callbreak_env.core.rows import Views
+from callbreak_env.policy.policy import Policy
 
 
 class Bot(Protocol):
@@ -24,3 +25,13 @@ class BuiltInBot:
     def act(self, obs: Mapping[str, Any]) -> Any:
         actions = self.decide(Views.from_observation(obs))
         return int(actions[0]) if is_lone(obs) else actions
+
+    def __repr__(self) -> str:
+        """Its public attributes that are plain settings, and the size of any network."""
+        settings: dict[str, object] = {}
+        for name, value in vars(self).items():
+            if isinstance(value, Policy):
+                settings |= vars(value.network.architecture)
+            elif isinstance(value, int | float | str) and not name.startswith("_"):
+                settings[name] = value
+        return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in settings.items())})"

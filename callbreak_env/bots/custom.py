@@ -24,6 +24,9 @@ class FunctionBot:
         rows = range(len(obs["observation"]))
         return np.array([self.function({key: value[row] for key, value in obs.items()}) for row in rows])
 
+    def __repr__(self) -> str:
+        return f"FunctionBot({getattr(self.function, '__name__', type(self.function).__name__)})"
+
 
 def as_bot(thing: Any) -> Bot:
     bot: Bot = thing() if isinstance(thing, type) else thing

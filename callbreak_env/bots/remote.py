@@ -118,6 +118,10 @@ class RemoteBot:
         actions = [self._move(View.from_observation(vector)) for vector in vectors]
         return actions[0] if is_lone(obs) else np.array(actions, np.int64)
 
+    def __repr__(self) -> str:
+        spec = f"{'+'.join(self.urls)}#budget={self.budget}"
+        return f"RemoteBot({spec!r})"
+
     def _move(self, view: View) -> int:
         dealt = frozenset(view.hand).union(card for trick in view.tricks for seat, card in trick if seat == 0)
         url = _seating(self.urls).server_for(view, dealt) if len(self.urls) > 1 else self.urls[0]

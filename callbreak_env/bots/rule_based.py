@@ -22,7 +22,7 @@ class RuleBot(BuiltInBot):
     """`normal` if `careful`, or else `easy`. `boldness` leans its calls."""
 
     def __init__(self, careful: bool, boldness: float = 0.0) -> None:
-        self._careful, self._lean = careful, LEAN * boldness
+        self.level, self.boldness = "normal" if careful else "easy", boldness
 
     def decide(self, views: Views) -> Array:
-        return rule_moves(views, self._careful, self._lean)
+        return rule_moves(views, self.level == "normal", LEAN * self.boldness)

@@ -13,7 +13,7 @@ class SearchBot(BuiltInBot):
 
     def __init__(self, seed: int | None = None, boldness: float = 0.0, deals: int = 400) -> None:
         self.deals = whole_number("deals", deals, 1, MAX_DEALS)
-        self._stream, self._boldness = stream_of(seed), boldness
+        self._stream, self.boldness = stream_of(seed), boldness
 
     def decide(self, views: Views) -> Array:
-        return best_moves(views, self.deals, self._boldness, self._stream)
+        return best_moves(views, self.deals, self.boldness, self._stream)
