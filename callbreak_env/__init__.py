@@ -11,8 +11,10 @@ from callbreak_env.envs.batch import BatchEnv
 from callbreak_env.envs.registration import register as _register
 from callbreak_env.envs.returns import turn_based_gae
 from callbreak_env.errors import IllegalActionError
+from callbreak_env.reports.version import PACKAGE_VERSION as _VERSION
 from callbreak_env.rules import Rules
 
+__version__ = _VERSION
 __all__ = [
     "Advice",
     "BatchEnv",

@@ -4,8 +4,10 @@ from callbreak_env.arena.contests import compare, evaluate, league
 from callbreak_env.arena.entrants import BotError
 from callbreak_env.arena.results import Comparison, Difference, Evaluation, League, Result, Standing
 from callbreak_env.arena.statistics import Estimate
+from callbreak_env.arena.suite import Benchmark, benchmark
 
 __all__ = [
+    "Benchmark",
     "BotError",
     "Comparison",
     "Difference",
@@ -14,6 +16,7 @@ __all__ = [
     "League",
     "Result",
     "Standing",
+    "benchmark",
     "compare",
     "evaluate",
     "league",

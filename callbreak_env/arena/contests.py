@@ -3,17 +3,17 @@
 import contextlib
 import numbers
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import permutations
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from callbreak_env.arena.duplicate import MEASURES, Block, Contest, Lineup
+from callbreak_env.arena.duplicate import MARGIN, MEASURES, WINS, Block, Contest, Lineup
 from callbreak_env.arena.entrants import BotError, Bots, Entrant, entrants_of, field_of
 from callbreak_env.arena.results import Comparison, Difference, Evaluation, League, Result, Standing
-from callbreak_env.arena.statistics import Moments
-from callbreak_env.arena.workers import play_blocks
+from callbreak_env.arena.statistics import Moments, Samples
+from callbreak_env.arena.workers import MAX_WORKERS, play_blocks
 from callbreak_env.arrays import Array
 from callbreak_env.bots import BotSpec
 from callbreak_env.errors import whole_number
@@ -24,8 +24,7 @@ from callbreak_env.rules import RulesLike, as_rules
 MATCHES = 2000
 MATCHES_FOR_PRECISION = 1_000_000  # at most, unless `matches` says otherwise
 DEALS_FOR_PRECISION = 224  # at least: a spread that is small by luck must not end the run
-MAX_MATCHES, MAX_BOTS, MAX_WORKERS = 10**9, 32, 256
-MARGIN, WINS = MEASURES.index("margin"), MEASURES.index("wins")
+MAX_MATCHES, MAX_BOTS = 10**9, 32
 R = TypeVar("R", bound=Result)
 
 
@@ -115,7 +114,7 @@ def _hold(
     contest = Contest(board.lineups, as_rules(rules), whole_number("seed", seed, 0), record is not None)
     path = None if record is None else prepare_to_append(record)
     result = None
-    with contextlib.closing(play_blocks(contest, deals, workers)) as played:
+    with contextlib.closing(play_blocks([contest], deals, workers)) as played:
         try:
             for blocks in played:
                 if path is not None:
@@ -146,9 +145,12 @@ class _Tally:
         ]
         self.seats = [(n, place) for n, place in self.all_seats if place in places]
         self.moments, self.outcomes, self.faults = Moments(), np.zeros((14, 14), np.int64), Counter[str]()
+        self.samples = Samples(len(MEASURES))
 
     def add(self, blocks: list[Block]) -> Standing:
-        self.moments.add(np.mean([blocks[n].values[:, place] for n, place in self.seats], axis=0))
+        values = np.mean([blocks[n].values[:, place] for n, place in self.seats], axis=0)
+        self.moments.add(values)
+        self.samples.add(values)
         self.outcomes += sum(blocks[n].outcomes[place] for n, place in self.seats)
         for n, place in self.all_seats:
             self.faults += blocks[n].faults[place]
@@ -180,6 +182,9 @@ class _Board(Generic[R]):
         """Take in the lone bots' measures on the latest block, shaped (deals, line-ups, MEASURES)."""
         raise NotImplementedError
 
+    def samples(self, order: Iterable[int]) -> list[Array]:
+        return [self.tallies[n].samples.so_far() for n in order]
+
 
 class _Table(_Board[Evaluation]):
     def __init__(self, lineup: Lineup) -> None:
@@ -188,7 +193,8 @@ class _Table(_Board[Evaluation]):
     def result(self, standings: tuple[Standing, ...], lone: Array, **setting: Any) -> Evaluation:
         headline = {name: getattr(standings[0], name) for name in ("margin", "wins", "call", "made")}
         players = tuple(entrant.name for entrant in self.lineups[0])
-        return Evaluation(**setting, **headline, standings=standings, players=players)
+        samples = self.samples(range(len(standings)))
+        return Evaluation(**setting, **headline, standings=standings, _samples=samples, players=players)
 
 
 class _Paired(_Board[Comparison]):
@@ -206,6 +212,7 @@ class _Paired(_Board[Comparison]):
         return Comparison(
             **setting,
             standings=standings[:count],
+            _samples=self.samples(range(count)),
             against=tuple(entrant.name for entrant in self.lineups[0][1:]),
             differences=differences,
             opponents=standings[count:],
@@ -232,6 +239,7 @@ class _RoundRobin(_Board[League]):
         return League(
             **setting,
             standings=tuple(standings[n] for n in order),
+            _samples=self.samples(order),
             ratings=tuple(self.ratings.estimate(n) for n in order),
             pairings=tuple(
                 tuple(None if i == j else self.margins.estimate(i, j) for j in order) for i in order

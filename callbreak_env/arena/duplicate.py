@@ -22,6 +22,7 @@ from callbreak_env.rules import Rules
 
 Lineup: TypeAlias = tuple[Entrant, ...]  # four places, clockwise
 MEASURES = ("margin", "wins", "call", "made", "tricks", "overtricks", "sunk")
+MARGIN, WINS = MEASURES.index("margin"), MEASURES.index("wins")
 
 
 class Block(NamedTuple):

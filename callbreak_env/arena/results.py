@@ -1,18 +1,20 @@
 """What the arena returns."""
 
-import dataclasses
-import json
-import math
-from dataclasses import dataclass, field
+import functools
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, InitVar, dataclass, field
 from typing import Any
 
 import numpy as np
 
+from callbreak_env.arena.duplicate import MEASURES
+from callbreak_env.arena.report import Report
 from callbreak_env.arena.statistics import Estimate
+from callbreak_env.arrays import Array
 from callbreak_env.reports.layout import Grid, Summary
+from callbreak_env.reports.spreadsheet import as_csv
 from callbreak_env.rules import Rules, stored_form
 
-VERSION = 1
 HIGH_CALL = 7  # calls from here up are rare, and share a column
 
 
@@ -32,15 +34,24 @@ class Standing:
     faults: dict[str, int]  # such as timeouts, for a bot that counts them
 
 
-@dataclass(frozen=True)
-class Result:
-    """`print` shows it as tables."""
+@dataclass(frozen=True, repr=False)
+class Result(Report):
+    """What some line-ups did on the same deals, under one set of rules."""
 
     rules: Rules
     seed: int
     deals: int  # each is the cards of a whole match, and is played four times by every line-up
     matches: int  # of each line-up
     standings: tuple[Standing, ...]
+    _: KW_ONLY
+    # (deals, MEASURES) for each standing. It is not a field, so that `==` and `asdict` see plain values.
+    _samples: InitVar[Sequence[Array]] = ()
+
+    def __post_init__(self, samples: Sequence[Array]) -> None:
+        object.__setattr__(self, "_samples", samples)
+
+    def _by_standing(self) -> Sequence[Array]:
+        return self._samples  # type: ignore[attr-defined, no-any-return]
 
     @property
     def title(self) -> str:
@@ -51,29 +62,24 @@ class Result:
         """The widest of the intervals that `precision` is about."""
         raise NotImplementedError
 
+    @functools.cached_property
+    def per_deal(self) -> dict[str, Array]:
+        """Each measure as a read-only array shaped (deals, standings). Its means are the reported ones."""
+        values = np.stack(self._by_standing(), axis=1)
+        values.flags.writeable = False
+        return {name: values[..., n] for n, name in enumerate(MEASURES)}
+
+    def as_csv(self) -> str:
+        """`per_deal`, with a line for each standing and deal."""
+        rows = (
+            (standing.name, n, deal, *values.tolist())
+            for n, standing in enumerate(self.standings)
+            for deal, values in enumerate(self._by_standing()[n])
+        )
+        return as_csv(("bot", "standing", "deal", *MEASURES), rows)
+
     def as_dict(self) -> dict[str, Any]:
-        """Plain values, as in the JSON. What one deal cannot tell is None."""
-        fields = dataclasses.asdict(self, dict_factory=_finite)
-        return {
-            "version": VERSION,
-            "kind": type(self).__name__.lower(),
-            **fields,
-            "rules": stored_form(self.rules),
-        }
-
-    def as_json(self) -> str:
-        return json.dumps(self.as_dict(), allow_nan=False)
-
-    def as_html(self) -> str:
-        """A page with tables and plots, which needs no other file. The plots need the extra `plot`."""
-        from callbreak_env.reports.page import as_html
-
-        return as_html(self._summary())
-
-    def __str__(self) -> str:
-        from callbreak_env.reports.text import as_plain_text
-
-        return as_plain_text(self._summary())
+        return super().as_dict() | {"rules": stored_form(self.rules)}
 
     def _summary(self) -> Summary:
         setting = (
@@ -117,7 +123,7 @@ class Result:
         return self.standings
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Evaluation(Result):
     """One table. The first standing is the evaluated bot's, and the others are its opponents'."""
 
@@ -135,6 +141,9 @@ class Evaluation(Result):
     def half_width(self) -> float:
         return self.margin.half_width
 
+    def _gist(self) -> str:
+        return f"{self.title}, margin {self.margin:+.3f}, {self.matches:,} matches"
+
 
 @dataclass(frozen=True)
 class Difference:
@@ -145,7 +154,7 @@ class Difference:
     wins: Estimate
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Comparison(Result):
     """Several bots, each against the same opponents on the same deals."""
 
@@ -161,6 +170,11 @@ class Comparison(Result):
     def half_width(self) -> float:
         return max(difference.margin.half_width for difference in self.differences)
 
+    def _gist(self) -> str:
+        leads = ", ".join(f"by {d.margin:+.3f} over {d.other}" for d in self.differences)
+        first = self.standings[0].name
+        return f"against {_three(self.against)}, {first} leads {leads}, {self.matches:,} matches each"
+
     def _each(self) -> str:
         return " each"
 
@@ -175,7 +189,7 @@ class Comparison(Result):
         return [strength, Grid(title, heads, rows, [d.margin.span for d in self.differences]), *rest]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class League(Result):
     """Every bot against three of every other, best first. A standing is over the bot's lone seats."""
 
@@ -189,6 +203,10 @@ class League(Result):
     @property
     def half_width(self) -> float:
         return max(rating.half_width for rating in self.ratings)
+
+    def _gist(self) -> str:
+        ratings = (f"{s.name} {rating:+.3f}" for s, rating in zip(self.standings, self.ratings, strict=True))
+        return f"{', '.join(ratings)}, {self.matches:,} matches a pairing"
 
     def _each(self) -> str:
         return " a pairing"
@@ -206,10 +224,6 @@ class League(Result):
             Grid("Margin of each row's bot against three of each column's", heads, pairings),
             *super()._grids(),
         ]
-
-
-def _finite(items: list[tuple[str, Any]]) -> dict[str, Any]:
-    return {key: None if isinstance(value, float) and math.isinf(value) else value for key, value in items}
 
 
 def _three(names: tuple[str, ...]) -> str:

@@ -6,7 +6,7 @@ import pickle
 import signal
 import threading
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future
 from itertools import count
 from typing import Any
@@ -16,6 +16,7 @@ from threadpoolctl import ThreadpoolController
 from callbreak_env.arena.duplicate import Block, Contest
 
 SMALLEST_BLOCK, LARGEST_BLOCK = 16, 128
+MAX_WORKERS = 256
 
 
 def blocks(deals: int, serial: bool) -> Iterator[range]:
@@ -28,12 +29,14 @@ def blocks(deals: int, serial: bool) -> Iterator[range]:
             return
 
 
-def play_blocks(contest: Contest, deals: int, workers: int) -> Generator[list[Block], None, None]:
-    ranges = blocks(deals, contest.serial)
-    if workers == 1 or contest.serial or deals <= SMALLEST_BLOCK:
-        yield from (_play(contest, block) for block in ranges)
+def play_blocks(contests: Sequence[Contest], deals: int, workers: int) -> Generator[list[Block], None, None]:
+    """For each block of deals, what every line-up of every contest did on it."""
+    serial = any(contest.serial for contest in contests)
+    ranges = blocks(deals, serial)
+    if workers == 1 or serial or deals <= SMALLEST_BLOCK:
+        yield from (_play(contests, block) for block in ranges)
     else:
-        yield from _in_processes(contest, ranges, workers)
+        yield from _in_processes(contests, ranges, workers)
 
 
 @functools.cache
@@ -41,19 +44,21 @@ def _libraries() -> Any:
     return ThreadpoolController()
 
 
-def _play(contest: Contest, deals: range) -> list[Block]:
+def _play(contests: Sequence[Contest], deals: range) -> list[Block]:
     with _libraries().limit(limits=1, user_api="blas"):  # a worker is one core, and sums in one order
-        return contest.play(deals)
+        return [block for contest in contests for block in contest.play(deals)]
 
 
-def _in_processes(contest: Contest, ranges: Iterable[range], workers: int) -> Iterator[list[Block]]:
+def _in_processes(
+    contests: Sequence[Contest], ranges: Iterable[range], workers: int
+) -> Iterator[list[Block]]:
     import multiprocessing
     from concurrent.futures import ProcessPoolExecutor
 
     import cloudpickle
 
     try:
-        packed = cloudpickle.dumps(contest)
+        packed = cloudpickle.dumps(contests)
     except Exception as error:
         raise ValueError(
             f"a bot cannot be sent to other processes ({error}): "

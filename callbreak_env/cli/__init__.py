@@ -3,8 +3,11 @@
 import io
 import pkgutil
 import sys
+from typing import Annotated
 
 import typer
+
+from callbreak_env.reports.version import PACKAGE_VERSION
 
 # Each subcommand's module and function. Only the module that is asked for gets imported.
 COMMANDS = {
@@ -12,6 +15,7 @@ COMMANDS = {
     "eval": "contests:evaluate",
     "compare": "contests:compare",
     "league": "contests:league",
+    "benchmark": "benchmark:command",
     "plot": "plot:command",
     "play": "play:command",
     "replay": "replay:command",
@@ -20,9 +24,23 @@ COMMANDS = {
 }
 
 
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"callbreak-env {PACKAGE_VERSION}")
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """What may come before a subcommand."""
+
+
 def build_app(wanted: str | None = None) -> typer.Typer:
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-    app.callback(help="Train, evaluate, serve and play Call Break bots.")(lambda: None)
+    app.callback(help="Train, evaluate, serve and play Call Break bots.")(_options)
     for name in [wanted] if wanted in COMMANDS else COMMANDS:
         app.command(name)(pkgutil.resolve_name(f"{__name__}.{COMMANDS[name]}"))
     return app

@@ -1,22 +1,28 @@
-"""What `eval`, `compare` and `league` share: their options, progress and output."""
+"""What `eval`, `compare`, `league` and `benchmark` share: their options, progress and output."""
 
 import contextlib
 import inspect
 import sys
+import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any, TypeAlias, TypeVar
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
 from typer import Option
 
-from callbreak_env.arena import BotError, Result
+from callbreak_env.arena import Benchmark, BotError, Result
 from callbreak_env.arena.contests import MATCHES, planned_matches
 from callbreak_env.files import write_atomically
+from callbreak_env.reports.spreadsheet import encoded
 
 SPECS = "a level such as normal or hard:kiran, a checkpoint or run, package.module:name, or a URL"
 Contest: TypeAlias = Callable[..., Result]
+Workers = Annotated[int, Option(help="Processes to play in. The result is the same with any number.")]
+AsJson = Annotated[bool, Option("--json", help="Print JSON in place of the tables.")]
+R = TypeVar("R", Result, Benchmark)
 _MATCHES = f"Matches for each line-up, four to a deal: {MATCHES} unless given, or a limit for --precision."
 
 
@@ -25,6 +31,10 @@ def check_output(path: Path, suffixes: tuple[str, ...]) -> None:
     if path.is_dir() or path.suffix.lower() not in suffixes:
         raise ValueError(f"cannot write to {path}: name a file that ends in {suffixes[0]}")
     path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        tempfile.TemporaryFile(dir=path.parent).close()
+    except OSError as error:
+        raise ValueError(f"cannot write to {path} ({error.strerror}): choose another folder") from None
 
 
 def with_arena_options(choose: Callable[..., Contest]) -> Callable[..., None]:
@@ -49,41 +59,58 @@ def hold(
         str, Option(help="standard, stars or tournament, and changes: stars,rounds=3")
     ] = "standard",
     seed: Annotated[int, Option(help="Fixes the deals and the bots' random choices.")] = 0,
-    workers: Annotated[int, Option(help="Processes to play in. The result is the same with any number.")] = 1,
+    workers: Workers = 1,
     record: Annotated[Path | None, Option(help="Append the matches to this JSON Lines file.")] = None,
     html: Annotated[Path | None, Option(help="Write a report with plots to this file.")] = None,
-    as_json: Annotated[bool, Option("--json", help="Print JSON in place of the tables.")] = False,
+    csv: Annotated[Path | None, Option(help="Write each bot's result on each deal to this file.")] = None,
+    as_json: AsJson = False,
 ) -> None:
-    """Run a contest and show its result. After Ctrl-C or a bot's failure, show what there is of it."""
+    """Run a contest, and print and save its result."""
     if html is not None:
         check_output(html, (".html", ".htm"))
+    if csv is not None:
+        check_output(csv, (".csv",))
     settings = {"matches": matches, "precision": precision, "rules": rules, "seed": seed, "workers": workers}
     planned = planned_matches(matches, precision)
-    columns = TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn(), TimeRemainingColumn()
-    console = Console(stderr=True)
-    bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
-    task, latest = bar.add_task("Playing", total=planned), list[Result]()
 
-    def advance(result: Result) -> None:
-        latest[:] = [result]
+    def standing(result: Result) -> tuple[str, float]:
         needed = result.matches * (result.half_width / precision) ** 2 if precision else planned
         text = f"{result.matches:,} matches, ± {result.half_width:.3f}"
-        bar.update(task, description=text, completed=result.matches, total=min(needed, planned))
+        return text, result.matches / max(min(needed, planned), result.matches)
 
-    try:
-        with bar, contextlib.redirect_stdout(sys.stderr):  # what a bot prints must not spoil the JSON
-            result = contest(**settings, record=record, progress=advance)
-    except (BotError, ChildProcessError, KeyboardInterrupt):
-        if latest:
-            print(f"Stopped early: this is the result of {latest[0].matches:,} matches.", file=sys.stderr)
-            _show(latest[0], html, as_json)
-        raise
-    _show(result, html, as_json)
+    def show(result: Result) -> None:
+        print(result.as_json() if as_json else result, flush=True)
+        if csv is not None:
+            write_atomically(csv, encoded(result.as_csv()))
+        if html is not None:
+            write_atomically(html, result.as_html().encode())
+
+    result = watch(partial(contest, **settings, record=record), standing, show)
     if precision and result.half_width > precision:
         print(f"The limit came before ± {precision} was reached: raise --matches.", file=sys.stderr)
 
 
-def _show(result: Result, html: Path | None, as_json: bool) -> None:
-    print(result.as_json() if as_json else result, flush=True)
-    if html is not None:
-        write_atomically(html, result.as_html().encode())
+def watch(play: Callable[..., R], standing: Callable[[R], tuple[str, float]], show: Callable[[R], None]) -> R:
+    """Play with a progress bar, for which `standing` gives the text and the share done, and show the result.
+
+    After Ctrl-C or a bot's failure, show what there is of it."""
+    columns = TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn(), TimeRemainingColumn()
+    console = Console(stderr=True)
+    bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+    task, latest = bar.add_task("Playing", total=1), list[R]()
+
+    def advance(result: R) -> None:
+        latest[:] = [result]
+        text, done = standing(result)
+        bar.update(task, description=text, completed=done)
+
+    try:
+        with bar, contextlib.redirect_stdout(sys.stderr):  # what a bot prints must not spoil the JSON
+            result = play(progress=advance)
+    except (BotError, ChildProcessError, KeyboardInterrupt):
+        if latest:
+            print(f"Stopped early: this is the result of {latest[0].matches:,} matches.", file=sys.stderr)
+            show(latest[0])
+        raise
+    show(result)
+    return result
