@@ -1,12 +1,14 @@
 import json
 import re
 import sys
+import tomllib
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 
-from callbreak_env.arena import evaluate
+import callbreak_env
+from callbreak_env.arena import benchmark, compare, evaluate, suite
 from callbreak_env.cli import main
 from callbreak_env.records import read_records
 from callbreak_env.reports.curves import read_metrics
@@ -65,9 +67,33 @@ def test_compare_and_league(run):
 )
 def test_results_so_far_outlast_a_failing_bot_or_ctrl_c(run, name, status):
     Path(f"bot_{name}.py").write_text(BOT.format(name))
-    ended, out = run(f"eval bot_{name}:play --rules rounds=1 --json --html kept.html")
+    ended, out = run(f"eval bot_{name}:play --rules rounds=1 --json --html kept.html --csv kept.csv")
     assert status in str(ended) and json.loads(out)["matches"] == 128
     assert "128 matches" in Path("kept.html").read_text(encoding="utf-8")
+    assert len(Path("kept.csv").read_text().splitlines()) == 1 + 2 * 32
+
+
+def test_a_csv_has_a_byte_order_mark_only_where_a_name_needs_one(run):
+    assert run("compare easy normal --matches 8 --csv a/b.csv")[0] == 0
+    assert Path("a/b.csv").read_bytes() == compare(["easy", "normal"], matches=8, seed=0).as_csv().encode()
+    Path("bot_named.py").write_text("def माया(obs): return obs['action_mask'].argmax()", encoding="utf-8")
+    assert run("eval bot_named:माया --matches 4 --csv c.csv")[0] == 0
+    assert re.match('\ufeffbot,.*\n"bot_named:माया",0,0,', Path("c.csv").read_text(encoding="utf-8"))
+
+
+def test_benchmark_prints_what_python_returns(run, monkeypatch):
+    monkeypatch.setattr(suite, "DEALS", 2)
+    result = benchmark("easy")
+    assert run("benchmark easy --json") == (0, result.as_json() + "\n")
+    assert run("benchmark easy") == (0, f"{result}\n")
+
+
+def test_the_version_is_the_same_everywhere(run):
+    root = Path(__file__).parents[2]
+    version = tomllib.loads((root / "pyproject.toml").read_text(encoding="utf-8"))["project"]["version"]
+    assert callbreak_env.__version__ == version
+    assert run("--version") == (0, f"callbreak-env {version}\n")
+    assert f"version: {version}" in (root / "CITATION.cff").read_text(encoding="utf-8").splitlines()
 
 
 @pytest.mark.parametrize(
@@ -77,6 +103,9 @@ def test_results_so_far_outlast_a_failing_bot_or_ctrl_c(run, name, status):
         ("eval easy easy easy", "or three opponents, not 2"),
         ("eval easy --html notes.txt", "ends in .html"),
         ("eval easy --record notes.txt", "something other than records"),
+        ("eval easy --csv notes.txt", "ends in .csv"),
+        ("benchmark hrad", "Did you mean 'hard'"),
+        ("benchmark easy --workers 0", "workers must be"),
         ("compare easy", "from 2 to 32 bots"),
         ("league easy normal --precision 0", "precision must be"),
         ("plot .", "there is no metrics.jsonl"),
@@ -113,6 +142,23 @@ def test_plot_draws_each_run_and_tolerates_a_cut_off_line(run):
     heights = list(map(float, margin))
     assert (len(margin), len(entropy), len(young)) == (5, 9, 1) and heights == sorted(heights, reverse=True)
     assert "ends in .svg" in run("plot young --out young/metrics.jsonl")[0]
+
+
+def test_plot_draws_a_group_as_its_runs_under_their_mean(run):
+    for seed, points in enumerate((3, 5)):
+        write_run(f"s{seed}", [{"steps": 10 * n, "margin": n * seed / 10} for n in range(points)])
+
+    def drawn(command):
+        assert run(command)[0] == 0
+        svg = ElementTree.parse("curve.svg")
+        styles = [(line.get("style", ""), line.get("d").count("L") + 1) for line in svg.findall(".//{*}path")]
+        bold, faint = ([n for style, n in styles if f"stroke-width: {w}" in style] for w in (1.5, 0.6))
+        return bold, faint, {text.text for text in svg.findall(".//{*}text")}
+
+    bold, faint, texts = drawn("plot mine=s* --x steps")
+    assert (bold, faint) == ([3], [3, 5]) and {"mine: mean and range of 2 runs", "Steps"} <= texts
+    assert not any("Entropy" in text for text in texts)
+    assert drawn("plot mine=s* --apart")[:2] == ([3, 5], [])
 
 
 def test_a_plot_keeps_names_as_text_and_repeats_exactly(run):
