@@ -18,7 +18,7 @@ from callbreak_env.arena.contests import MATCHES, planned_matches
 from callbreak_env.files import write_atomically
 from callbreak_env.reports.spreadsheet import encoded
 
-SPECS = "a level such as normal or hard:kiran, a checkpoint or run, package.module:name, or a URL"
+SPECS = "a level such as normal or hard:kiran, a checkpoint, run or ONNX file, package.module:name, or a URL"
 Contest: TypeAlias = Callable[..., Result]
 Workers = Annotated[int, Option(help="Processes to play in. The result is the same with any number.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON in place of the tables.")]

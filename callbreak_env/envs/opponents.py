@@ -1,7 +1,7 @@
 """The bots that sit with the learner in the Gymnasium envs."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
 from typing import TypeAlias
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from callbreak_env.arrays import Array
 from callbreak_env.bots import BotSpec, ask, make_bot
-from callbreak_env.bots.lookup import name_of
+from callbreak_env.bots.lookup import is_network, name_of
 from callbreak_env.bots.memory import SeatTracker
 from callbreak_env.bots.rule_based import RandomBot
 from callbreak_env.core.rows import Views
@@ -26,12 +26,17 @@ class SeatedBot:
         # The searches draw from their seed and the position alone, so one seed serves every match.
         self.bot, self.name = make_bot(spec, seed=0), name_of(spec)
         self._tracker = tracker if hasattr(self.bot, "act_at") else None
-        self._by_luck = isinstance(spec, str) and type(self.bot) is RandomBot
+        # Bots that draw at random take each table's own stream, so the batch makes no difference.
+        self._by_luck: Callable[[Views, Array], Array] | None = None
+        if isinstance(spec, str) and type(self.bot) is RandomBot:
+            self._by_luck = random_moves
+        elif is_network(self.bot) and self.bot.temperature:
+            self._by_luck = self.bot.sample
 
     def moves(self, tables: Tables, rows: Array, views: Views, batched: bool) -> Array:
         """A legal action for the seat in turn at each of these tables, whose `views` are given."""
-        if self._by_luck:  # `random` draws from each table's own stream, so the batch makes no difference
-            return random_moves(views, luck(tables, rows))
+        if self._by_luck:
+            return self._by_luck(views, luck(tables, rows))
         seats = self._tracker.seats_for(self.bot, rows, views) if self._tracker else None
         try:
             return ask(self.bot, views, batched, None, self.name, seats)

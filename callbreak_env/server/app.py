@@ -10,10 +10,11 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.cors import CORSMiddleware
 
 from callbreak_env.advice import Advice
+from callbreak_env.bots.onnx import check_reads
 from callbreak_env.bots.protocol import CARD_NAMES
 from callbreak_env.cards import CALL_ZERO
 from callbreak_env.errors import IllegalActionError, choose
-from callbreak_env.rules import Rules
+from callbreak_env.rules import Rules, as_rules
 from callbreak_env.server.bodies import REFUSALS, JsonRoute, refuse_invalid, refuse_unreadable, reply
 from callbreak_env.server.players import DEFAULT, ServedBot
 from callbreak_env.server.schemas import AdviceRequest, Answer, Bots
@@ -63,6 +64,7 @@ def create_app(
         the round with 0 to 13 tricks."""
         try:
             player, view = players[choose("bot", asked.bot, players)], asked.view(rules)
+            check_reads(player.bot, as_rules(asked.rules or rules))
         except (ValueError, RecursionError) as error:  # `rules` may be nested too deeply to quote
             return reply({"detail": str(error)}, 422)
         return reply(vars(await player.advice(view)))

@@ -1,8 +1,12 @@
 """A bot that counts its own moves gets the same count wherever it sits."""
 
+import re
+from pathlib import Path
+
 import gymnasium
 import numpy as np
 import pytest
+import torch
 from gymnasium.vector import AutoresetMode
 
 from callbreak_env import evaluate, make_bot
@@ -52,3 +56,20 @@ def test_in_the_arena_across_blocks_and_workers(workers):
     result = evaluate(bot, [bot, "easy", bot], matches=200, rules=RULES, workers=workers)
     assert result.margin == evaluate("normal", ["normal", "easy", "normal"], matches=200, rules=RULES).margin
     assert bot.most == 28 * (workers == 1)
+
+
+def test_the_manuals_gru_plays_alike_alone_and_in_a_batch_and_uses_its_memory():
+    manual = (Path(__file__).parents[2] / "docs" / "bots.md").read_text()
+    exec(
+        re.search(r"from callbreak_env.bots import Memory.*?(?=^recurrent)", manual, re.S | re.M)[0],
+        names := {"torch": torch},
+    )
+    torch.manual_seed(0)
+    bot, states = names["RecurrentBot"](torch.nn.GRUCell(328, 32), torch.nn.Linear(32, 65)), []
+    for kind, opponent in (("sync", bot), ("vector_entry_point", bot), ("sync", lambda obs: bot.act(obs))):
+        envs = gymnasium.make_vec(ID, 3, kind, opponents=opponent, rules="rounds=1")
+        obs, seen = envs.reset(seed=0)[0], []
+        for _ in range(30):
+            seen.append((obs := envs.step(obs["action_mask"].argmax(axis=1))[0])["observation"])
+        states.append(seen)
+    assert np.array_equal(states[0], states[1]) and not np.array_equal(states[0], states[2])

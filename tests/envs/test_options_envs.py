@@ -228,3 +228,9 @@ def test_reprs_say_what_a_thing_is():
     assert repr(callbreak_env.env()) == "CallBreakAEC(rules='standard', reward='score', observation='dict')"
     for env in (gymnasium.make(ID).unwrapped, gymnasium.make_vec(ID, 2)):
         assert repr(env).endswith("observation='options', episode='round', opponents=['normal'])")
+
+
+def test_an_opponent_that_samples_follows_the_envs_seed():
+    env = gymnasium.make(ID, opponents=make_bot("hard", temperature=50.0), seat=0)
+    calls = [env.reset(seed=0, options={"dealer": 0}) and env.unwrapped.game.calls for _ in range(3)]
+    assert calls[0] == calls[1] == calls[2]

@@ -34,7 +34,7 @@ class Config:
     workers: int = _setting(ALL_CORES, "Processes, each on one core", 1, 4096)
     seed: int = _setting(0, "Fixes the first weights and the deals", 0, 2**63 - 1)
     rules: str = _setting(MIXED, "A preset or switches, or 'mixed' for every kind of table")
-    init: str = _setting("", "Start from this checkpoint, run or 'hard', not from random weights")
+    init: str = _setting("", "Start from this checkpoint or run, 'hard' or 'hard-v1', not from scratch")
     against: str = _setting("", "Train one seat against three of this bot, not by self-play")
     backend: str = _setting("local", "Where the workers run", "local", "ray")
     address: str = _setting("", "HOST:PORT of a Ray cluster; without it Ray starts on this machine")
