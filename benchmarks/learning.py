@@ -153,10 +153,10 @@ def sb3_defaults(log, seed, steps, policy=None):
     return MaskablePPOBot(model), model.num_timesteps, time.process_time() - start
 
 
-RAW = partial(ppo, steps=4_000_000, observation="dict")
+RAW = partial(ppo, steps=2_500_000, observation="dict")
 TRIALS = {
-    "options": partial(ppo, steps=4_000_000),
-    "raw": RAW,
+    "options": partial(ppo, steps=5_500_000),
+    "raw": partial(RAW, steps=5_500_000),
     "raw-entropy": partial(RAW, entropy=0.08),
     "raw-calls-first": partial(RAW, calls_first=0.15),
     "raw-handed-over": partial(RAW, calls="normal"),

@@ -13,7 +13,7 @@ import callbreak_env
 from callbreak_env.integrations.torch import OptionScorer, TorchBot, position_critic
 
 ENVS, HORIZON, MINIBATCH, EPOCHS = 512, 16, 512, 2
-LEARNING_RATE, ENTROPY, CLIP, LAMBDA = 2e-3, 0.02, 0.2, 0.85
+LEARNING_RATE, ENTROPY, CLIP, LAMBDA = 1.5e-3, 0.02, 0.2, 0.85
 
 
 @torch.no_grad()
@@ -48,7 +48,7 @@ def update(batch, actor, critic, optimizer):
         optimizer.step()
 
 
-def main(steps=4_000_000, seed=0):
+def main(steps=5_500_000, seed=0):
     torch.manual_seed(seed)
     actor, critic = OptionScorer(), position_critic()
     optimizer = torch.optim.Adam([*actor.parameters(), *critic.parameters()], fused=True)

@@ -11,8 +11,8 @@ from callbreak_env.core.deals import card_numbers, check_deal
 from callbreak_env.core.position import by_seat, card_list, read_totals
 from callbreak_env.errors import choose, whole_number
 from callbreak_env.kernel.reasons import why_illegal
-from callbreak_env.kernel.table import TABLE, clear_round, deal, is_legal, play, seat_after
-from callbreak_env.rules import Rules
+from callbreak_env.kernel.table import TABLE, clear_round, deal, is_legal, leaders, play, seat_after
+from callbreak_env.rules import Rules, most_rounds
 
 KEYS = ("hands", "dealer", "calls", "played", "totals", "round")
 
@@ -50,8 +50,10 @@ def start_at(position: Any, dealt: Array, rule_sets: Sequence[Rules]) -> Start:
 
 
 def _lay_out(table: Any, given: Mapping[str, Any], rules: Rules) -> None:
-    table["round"] = whole_number("round", given.get("round", 1), 1, rules.rounds) - 1
+    table["round"] = whole_number("round", given.get("round", 1), 1, most_rounds(rules)) - 1
     table["totals"] = [round(10 * total) for total in read_totals(given.get("totals", [0] * 4), rules)]
+    if table["round"] >= rules.rounds and leaders(table).bit_count() < 2:
+        raise ValueError("an extra round is played only when first place is tied: check the totals")
     if "dealer" in given:
         table["opener"] = seat_after(
             table, whole_number("dealer", given["dealer"], 0, 3), int(table["dealer_to_opener"])

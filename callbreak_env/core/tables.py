@@ -16,9 +16,7 @@ from callbreak_env.errors import IllegalActionError, as_integer, choose, whole_n
 from callbreak_env.kernel import batch
 from callbreak_env.kernel.moves import take_options
 from callbreak_env.kernel.table import TABLE
-from callbreak_env.observations.batch import advance
 from callbreak_env.observations.option_fields import OPTION_SIZE, POSITION_SIZE
-from callbreak_env.observations.options import write_view
 from callbreak_env.observations.state import STATE, write_states
 from callbreak_env.observations.vector import SIZES
 from callbreak_env.rules import MixedRules, Rules, as_rule_sets, most_rounds
@@ -71,14 +69,13 @@ class Tables(Rows):
         self.most_rounds = max(map(most_rounds, self.rule_sets))
         self.deals: Array = np.zeros((count, 0, 4), np.int64)
         self.earlier: dict[int, list[Array] | None] = {}  # by table, if its first match began at a position
-        self._legal: Array = np.zeros(count, np.int64)  # as `advance` last found them; 0 if it has not
         self.started = self._warned = False
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         """Every copy gets arrays of its own: unpickled ones may be read-only, as in Ray."""
         vars(self).update(attributes)
         self.state = self.state.view(np.uint8).copy().view(TABLE)  # far quicker than field by field
-        self.deals, self._legal = self.deals.copy(), self._legal.copy()
+        self.deals = self.deals.copy()
 
     def describe(self, **more: object) -> str:
         """Arguments for the repr of an env."""
@@ -186,15 +183,6 @@ class Tables(Rows):
             self.object_to(row, int(given[row]), stacklevel)
         return legal, replaced
 
-    def check_after_advance(self, actions: object) -> tuple[Array, Array]:
-        """`check`, more quickly, where nothing has moved the tables since `advance`."""
-        usual = (
-            type(actions) is np.ndarray and actions.dtype == np.int64 and actions.shape == self._legal.shape
-        )
-        if usual and batch.all_legal(self._legal, legal := np.array(actions)):
-            return legal, np.zeros(len(legal), np.bool_)
-        return self.check(actions, stacklevel=5)
-
     def object_to(self, row: int, action: object, stacklevel: int = 4) -> None:
         """Raise for an illegal action, or warn the first time that one is replaced."""
         if self.on_illegal == "replace" and self._warned:
@@ -215,19 +203,6 @@ class Tables(Rows):
         rewards, done = np.zeros((len(actions), 4)), np.zeros(len(actions), np.bool_)
         batch.step(self.state, actions, self.deals, self.reward, rewards, done)
         return rewards
-
-    def advance(self, actions: Array, results: Sequence[Array], rows: slice | None = None) -> bool:
-        """Step, restart and observe in one pass. `results` are the seats, the rewards and the ends, and then
-        the arrays of `empty_observations` or `empty_options`. True if any round ended."""
-        arrays: Any = self.state, actions, self.deals, *results[:3], self._legal, *results[3:]
-        arrays = arrays if rows is None else [array[rows] for array in arrays]
-        if not self.by_option:
-            return advance(self.reward, self._blanks, *arrays)
-        state, _, _, seats, _, _, _, positions, options, *rest = arrays
-        unobserved: Any = *arrays[:7], positions[:0], rest[0][:0]
-        ended = advance(self.reward, self._blanks, *unobserved)
-        write_view(state, seats, positions, options.reshape(-1, OPTION_SIZE), *rest)
-        return ended
 
     def last_round(self) -> Observation:
         """The last finished round at each table, by seat, with points as the rules show them."""

@@ -2,14 +2,14 @@
 
 import functools
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from callbreak_env.arrays import Array, Observation
-from callbreak_env.core.tables import Tables
+from callbreak_env.core.running import RunningTables, StepArrays
 from callbreak_env.envs import spaces
 from callbreak_env.errors import choose, whole_number
 from callbreak_env.records import Recorder
@@ -65,11 +65,11 @@ class BatchEnv:
         self.num_tables = whole_number("num_tables", num_tables, 1)
         self.threads = min(whole_number("threads", threads, 1, 1024), self.num_tables)
         form = choose("observation", observation, ("dict", "options"))
-        self._tables = Tables(
+        self._tables = RunningTables(
             self.num_tables, rules, reward, on_illegal, observation_version, form == "options"
         )
-        self.copy = copy
-        self._last: tuple[Array, ...] | None = None
+        self._copy = copy
+        self._last: StepArrays | None = None
         self._recorder = None if record is None else Recorder(record, self._tables)
         self._pool: tuple[int, ThreadPoolExecutor] | None = None
         self.rules = self._tables.rules
@@ -90,7 +90,7 @@ class BatchEnv:
 
     def step(self, actions: Any) -> BatchStep:
         """Play one action at each table, for the seat in turn."""
-        legal, replaced = self._tables.check_after_advance(actions)
+        legal, replaced = self._tables.check_after(self._last, actions)
         if self._recorder is not None:
             self._recorder.note(legal)
         return self._advance(legal, replaced)
@@ -109,26 +109,14 @@ class BatchEnv:
             self._pool[1].shutdown()
         self._pool = None
 
-    def _new_results(self) -> tuple[Array, ...]:
-        n, tables = self.num_tables, self._tables
-        obs, actions = tables.empty_options() if tables.by_option else (tables.empty_observations(), None)
-        outcome = np.empty(n, np.int64), np.empty((n, 4), np.float32), np.empty(n, np.bool_)
-        return *outcome, *obs.values(), *([] if actions is None else [actions])
-
     def _advance(self, actions: Array, illegal: Array) -> BatchStep:
-        results = seats, rewards, done, *seen = self._last or self._new_results()
-        self._last = None if self.copy else results
+        out = self._tables.empty_step() if self._copy or self._last is None else self._last
         advance = self._tables.advance if self.threads == 1 else self._advance_in_threads
-        ended = advance(actions, results)
-        keys = (
-            ("position", "options", "action_mask")
-            if self._tables.by_option
-            else ("observation", "action_mask")
-        )
-        now = BatchStep(dict(zip(keys, seen, strict=False)), seats, rewards, done, illegal)
+        ended = advance(actions, out)
+        self._last = out._replace(obs={}) if self._copy else out  # fresh arrays are the caller's to free
+        now = BatchStep(dict(out.obs), out.seats, out.rewards, out.done, illegal)
         now.round = self._finished_rounds() if ended else dict(_no_round(self.num_tables))
-        if self._tables.by_option:
-            now.actions = seen[-1]
+        now.actions = out.actions
         return now
 
     def _finished_rounds(self) -> Observation:
@@ -138,10 +126,10 @@ class BatchEnv:
             **{key: rows * ended[:, None] for key, rows in self._tables.last_round().items()},
         }
 
-    def _advance_in_threads(self, actions: Array, results: Sequence[Array]) -> bool:
+    def _advance_in_threads(self, actions: Array, out: StepArrays) -> bool:
         def advance(part: int) -> bool:
             rows = slice(*(self.num_tables * end // self.threads for end in (part, part + 1)))
-            return self._tables.advance(actions, results, rows)
+            return self._tables.advance(actions, out, rows)
 
         if self._pool is None or self._pool[0] != os.getpid():  # threads do not survive a fork
             self._pool = os.getpid(), ThreadPoolExecutor(self.threads - 1)

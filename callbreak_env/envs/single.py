@@ -58,10 +58,8 @@ class CallBreakEnv(gymnasium.Env[Any, Any]):
     ) -> None:
         self.metadata = copy.deepcopy(METADATA)
         self.render_mode = render_mode and choose("render_mode", render_mode, METADATA["render_modes"])
-        self._form, self._by_round = (
-            choose("observation", observation, spaces.FORMS),
-            choose("episode", episode, EPISODES) == "round",
-        )
+        self._form = choose("observation", observation, spaces.FORMS)
+        self._by_round = choose("episode", episode, EPISODES) == "round"
         self._tables = Tables(None, rules, reward, on_illegal, observation_version, self._form == "options")
         self.observation_space = spaces.observation_space(self._form, self._tables.version)
         self.action_space, self.state_space = spaces.action_space(self._form), spaces.state_space()

@@ -72,10 +72,8 @@ class CallBreakVectorEnv(VectorEnv[Any, Any, Any]):
         copy: bool = True,
     ) -> None:
         self.num_envs = whole_number("num_envs", num_envs, 1)
-        self._form, self._by_round = (
-            choose("observation", observation, spaces.FORMS),
-            choose("episode", episode, EPISODES) == "round",
-        )
+        self._form = choose("observation", observation, spaces.FORMS)
+        self._by_round = choose("episode", episode, EPISODES) == "round"
         self._tables = Tables(
             self.num_envs, rules, reward, on_illegal, observation_version, self._form == "options"
         )
@@ -93,7 +91,7 @@ class CallBreakVectorEnv(VectorEnv[Any, Any, Any]):
         self._masks: Array | None = None  # None unless every table waits for the learner, or is over
         self._last_rounds = np.full(self.num_envs, NO_LAST_ROUND)  # of each table's episode
         self._skip = np.full(self.num_envs, NEVER)
-        self.copy = copy
+        self._copy = copy
         self._last_seen: Any = None
 
     def __repr__(self) -> str:
@@ -154,10 +152,8 @@ class CallBreakVectorEnv(VectorEnv[Any, Any, Any]):
 
     def _deal(self, chosen: Array, seeds: Sequence[int | None], options: Sequence[Mapping[str, Any]]) -> None:
         """Nothing changes unless every table's options are good."""
-        tables, placed = (
-            shallow_copy(self._tables),
-            chosen & [each.get("position") is not None for each in options],
-        )
+        tables = shallow_copy(self._tables)
+        placed = chosen & [each.get("position") is not None for each in options]
         tables.reset_each(chosen, seeds, options)
         self._opponents.seating.check(tables, placed)
         self._tables.adopt(tables)
@@ -252,7 +248,7 @@ class CallBreakVectorEnv(VectorEnv[Any, Any, Any]):
 
     def _observe(self, replaced: Array, rows: Array) -> tuple[Any, Info]:
         seen = obs, about = self._show(self._tables, self._opponents.seating.seats, self._last_seen)
-        self._masks, self._last_seen = obs["action_mask"].view(np.bool_).copy(), None if self.copy else seen
+        self._masks, self._last_seen = obs["action_mask"].view(np.bool_).copy(), None if self._copy else seen
         if self.render_mode == "human":
             self.render()
         return obs["observation"] if self._form == "box" else dict(obs), self._info(about, replaced, rows)

@@ -161,3 +161,11 @@ def test_each_match_draws_its_rules_and_is_played_and_recorded_under_them(tmp_pa
     assert next(to_arrays(records, observation_version=1)).observation.shape[1] == 344
     with pytest.raises(ValueError, match="empty list"):
         BatchEnv(1, [])
+
+
+def test_an_extra_round_needs_a_tie():
+    env = callbreak_env.env("tiebreak=extra_round")
+    env.reset(seed=0, options={"position": {"round": 6, "totals": [9, 9, 0, 0]}})
+    assert env.game.view(0).rounds_left == -1
+    with pytest.raises(ValueError, match="only when first place is tied"):
+        env.reset(options={"position": {"round": 6, "totals": [9, 8, 0, 0]}})
