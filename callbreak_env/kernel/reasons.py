@@ -15,7 +15,7 @@ from callbreak_env.cards import (
     members,
 )
 from callbreak_env.errors import as_integer
-from callbreak_env.kernel.bits import FACES
+from callbreak_env.kernel.bits import FACES, SPADES
 from callbreak_env.kernel.table import follow_suit, is_thrown_in, legal_cards, play_trump
 from callbreak_env.rules import REDEALS
 
@@ -61,7 +61,7 @@ def why_thrown_in(table: Any, hands: Iterable[int]) -> str:
     """Why the table would not play a deal of these four bitboards; empty if it would."""
     for seat, hand in enumerate(hands if table["redeal"] else ()):
         if is_thrown_in(table, hand):
-            lack = "spade" if is_thrown_in(table, hand | FACES) else "jack, queen, king or ace"
+            lack = "spade" if is_thrown_in(table, hand | FACES & ~SPADES) else "jack, queen, king or ace"
             return (
                 f"gives seat {seat} no {lack}, so redeal={REDEALS[table['redeal']]} would throw it in: "
                 "give another deal, or change that rule"
