@@ -3,6 +3,7 @@
 import numpy as np
 
 SPADES = 3
+JACK = 9  # ranks run from 0, the two
 
 
 def suit(card):
@@ -18,19 +19,39 @@ def takes_the_lead(card, trick):
     return winning_card([*trick, card]) != winning_card(trick)
 
 
-def legal_cards(rules, hand, trick):
+def legal_cards(rules, hand, trick, first_trick=False):
     if not trick:
-        return sorted(hand)
+        barred = SPADES if rules.no_spade_opening and first_trick else None
+        return sorted([card for card in hand if suit(card) != barred] or hand)
     following = [card for card in hand if suit(card) == suit(trick[0])]
     spades = [card for card in hand if suit(card) == SPADES]
     allowed = following or (spades if rules.must_trump else []) or list(hand)
-    if rules.must_win or (rules.must_beat and following):
+    if rules.must_win or (rules.must_beat if following else rules.trump_to_win):
         allowed = [card for card in allowed if takes_the_lead(card, trick)] or allowed
     return sorted(allowed)
 
 
-def tenths(call, won):
-    return 10 * call + (won - call) if won >= call else -10 * call
+def tenths(rules, call, won):
+    if won < call:
+        return -10 * call
+    if rules.big_call_score and call >= 8:
+        return 10 * rules.big_call_score
+    return 10 * call + (won - call if rules.overtricks == "tenth" else 0)
+
+
+def thrown_in(rules, hands):
+    """Whether `rules.redeal` has these four whole hands dealt again."""
+    no_spade = any(all(suit(card) != SPADES for card in hand) for hand in hands)
+    no_face = any(all(card % 13 < JACK for card in hand) for hand in hands)
+    return {"never": False, "no_spade": no_spade, "no_face": no_face, "either": no_spade or no_face}[
+        rules.redeal
+    ]
+
+
+def oldest_version(rules):
+    """Of the observations that can express `rules`."""
+    unusual = rules.min_call > 1 or rules.overtricks != "tenth" or rules.redeal != "never"
+    return int(bool(unusual or rules.trump_to_win or rules.no_spade_opening or rules.big_call_score))
 
 
 class Match:
@@ -46,6 +67,7 @@ class Match:
     def deal(self, hands):
         assert sorted(card for hand in hands for card in hand) == list(range(52))
         assert [len(hand) for hand in hands] == [13] * 4
+        assert not thrown_in(self.rules, hands)
         self.hands = [list(hand) for hand in hands]
         self.turn = self.opener = self.after(self.dealer, 1 if self.rules.opener == "after_dealer" else -1)
         self.calls, self.won = [None] * 4, [0] * 4
@@ -60,8 +82,10 @@ class Match:
         if self.over:
             return []
         if self.calling:
-            return [51 + call for call in range(1, self.rules.max_call + 1)]
-        return legal_cards(self.rules, self.hands[self.turn], [card for _, card in self.trick])
+            return [51 + call for call in range(self.rules.min_call, self.rules.max_call + 1)]
+        return legal_cards(
+            self.rules, self.hands[self.turn], [card for _, card in self.trick], not self.tricks
+        )
 
     def leaders(self):
         return [seat for seat in range(4) if self.totals[seat] == max(self.totals)]
@@ -76,7 +100,7 @@ class Match:
         else:
             self.play(seat, action)
         if len(self.tricks) == 13:
-            points = [tenths(call, won) for call, won in zip(self.calls, self.won, strict=True)]
+            points = [tenths(self.rules, call, won) for call, won in zip(self.calls, self.won, strict=True)]
             self.close_round(points)
         scores = [self.rules.score_scale * point / 10 for point in points]
         first = self.leaders()
@@ -89,7 +113,7 @@ class Match:
     def play(self, seat, card):
         table = [card for _, card in self.trick]
         for other in range(52):
-            if card not in legal_cards(self.rules, {card, other}, table):
+            if card not in legal_cards(self.rules, {card, other}, table, not self.tricks):
                 self.ruled_out[seat].add(other)
         self.hands[seat].remove(card)
         self.trick.append((seat, card))
@@ -121,7 +145,7 @@ class Match:
         mask[self.legal_actions() if viewer == self.turn else []] = 1
         return mask
 
-    def observation(self, viewer):
+    def observation(self, viewer, version=None):
         """The vector, as the manual's table describes it."""
         rules, seats = self.rules, [self.after(viewer, places) for places in range(4)]
         hand, played, trick, led = np.zeros(52), np.zeros((4, 52)), np.zeros((4, 5)), np.zeros(4)
@@ -154,4 +178,12 @@ class Match:
             [rules.must_beat or rules.must_win, rules.must_win, rules.must_trump, rules.hidden_calls],
             [rules.tiebreak == "extra_round", rules.max_call / 16],
         ]
+        if oldest_version(rules) if version is None else version:
+            parts += [
+                [(rules.min_call - 1) / 16],
+                [rules.trump_to_win, rules.no_spade_opening, rules.overtricks == "nothing"],
+                [rules.big_call_score / 32],
+                [rules.redeal in ("no_spade", "either"), rules.redeal in ("no_face", "either")],
+                np.zeros(9),
+            ]
         return np.concatenate(parts, dtype=np.float32)

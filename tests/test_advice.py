@@ -3,6 +3,7 @@ import sys
 
 import numpy as np
 import pytest
+from playing import ALL_VERSION_1_RULES
 from serving import positions
 
 from callbreak_env import IllegalActionError, Rules, make_bot
@@ -17,6 +18,7 @@ RULES = [
     "tournament",
     "stars,hidden_calls,direction=anticlockwise,rounds=2",
     "must_trump,score_scale=10,rounds=3,tiebreak=extra_round",
+    f"{ALL_VERSION_1_RULES},rounds=2",
 ]
 
 

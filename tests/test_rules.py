@@ -14,7 +14,7 @@ from playing import MIXED_DEAL, SUITS_DEAL
 
 from callbreak_env import Game, IllegalActionError, Rules
 from callbreak_env.cards import action_name, call_action, card_name, parse_card, parse_cards
-from callbreak_env.rules import PRESETS, SWITCHES, as_rules
+from callbreak_env.rules import ALL_SWITCHES, PRESETS, REDEALS, as_rules
 
 MANUAL = Path(__file__).parents[1] / "docs" / "rules.md"
 COLUMNS = ["standard", "must_beat", "must_win", "must_trump", "must_win,must_trump"]
@@ -27,6 +27,22 @@ WORKED = """\
 | 9S | 2S JS 4D | 2S JS | JS | JS | 2S JS | JS |
 | 9H AD | TH 4H | TH 4H | TH | TH | TH 4H | TH |
 """
+WORKED_RUFFS = """\
+| 9H | KH 4H 2S | KH 4H |
+| 9H 8S | 2S JS 4D | JS |
+| 9H QS | 2S JS 4D | all |
+| 9S | 2S JS 4D | 2S JS |
+"""
+SCORINGS = ["standard", "overtricks=nothing", "big_call_score=13"]
+WORKED_SCORES = """\
+| 3 | 5 | 3.2 | 3 | 3.2 |
+| 8 | 10 | 8.2 | 8 | 13 |
+| 8 | 7 | −8 | −8 | −8 |
+"""
+
+
+def cells(row):
+    return [cell.strip() for cell in row.strip("|").split("|")]
 
 
 def facing(rules, table, hand):
@@ -46,10 +62,14 @@ def facing(rules, table, hand):
     return game
 
 
-@pytest.mark.parametrize("row", WORKED.splitlines())
-def test_worked_cases(row):
-    table, hand, *answers = (cell.strip() for cell in row.strip("|").split("|"))
-    for rules, answer in zip(COLUMNS, answers, strict=True):
+@pytest.mark.parametrize(
+    ("row", "columns"),
+    [(row, COLUMNS) for row in WORKED.splitlines()]
+    + [(row, ["trump_to_win"]) for row in WORKED_RUFFS.splitlines()],
+)
+def test_worked_cases(row, columns):
+    table, hand, *answers = cells(row)
+    for rules, answer in zip(columns, answers, strict=True):
         wanted = sorted(parse_cards(hand if answer == "all" else answer))
         game = facing(rules, table, hand)
         clubs = [card for card in game.hands[game.turn] if card < 13] if answer == "all" else []
@@ -57,9 +77,29 @@ def test_worked_cases(row):
         assert reference.legal_cards(as_rules(rules), parse_cards(hand), parse_cards(table)) == wanted
 
 
+@pytest.mark.parametrize("row", WORKED.splitlines())
+def test_trump_to_win_with_must_beat_is_must_win(row):
+    both, must_win = (facing(rules, *cells(row)[:2]) for rules in ("must_beat,trump_to_win", "must_win"))
+    assert both.legal_actions() == must_win.legal_actions()
+
+
+@pytest.mark.parametrize("row", WORKED_SCORES.splitlines())
+def test_worked_scores(row):
+    call, won, *answers = (float(cell.replace("−", "-")) for cell in cells(row))
+    call, won = int(call), int(won)
+    # Seat 3 wins with each of its top spades, and loses each of its low clubs to seat 0.
+    hands = SUITS_DEAL.copy()
+    hands[[0, 3], : 13 - won] = hands[[3, 0], : 13 - won]
+    for rules, answer in zip(SCORINGS, answers, strict=True):
+        game = Game(rules, hands=hands, dealer=2, seed=0)
+        assert play_out(game, [1, 1, 1, call])[3] == answer
+        assert game.history[0].won[3] == won
+        assert reference.tenths(game.rules, call, won) == round(10 * answer)
+
+
 def test_the_manual_has_the_worked_cases_and_every_rule():
     text = MANUAL.read_text(encoding="utf-8")
-    assert WORKED in text
+    assert WORKED in text and WORKED_RUFFS in text and WORKED_SCORES in text
     for name in [*PRESETS, *(field.name for field in dataclasses.fields(Rules))]:
         assert f"| `{name}` |" in text
 
@@ -72,12 +112,28 @@ def test_the_manual_has_the_worked_cases_and_every_rule():
         ("must_win", "9H 8S", "2S JS 4D", "4D", "you must beat 8S"),
         ("must_trump", "9H", "2S JS 4D", "4D", "you must play a spade"),
         ("must_win,must_trump", "9H 8S", "2S JS 4D", "2S", "you must beat 8S"),
+        ("trump_to_win", "9H 8S", "2S JS 4D", "4D", "you must beat 8S; legal cards are JS (48)"),
+        ("trump_to_win", "9H", "2S JS 4D", "4D", "you must beat 9H; legal cards are 2S (39), JS (48)"),
+        (
+            "no_spade_opening",
+            "",
+            "KH 2S",
+            "2S",
+            "2S is not legal: the first trick may not be led with a spade",
+        ),
         ("standard", "9H", "KH 4H 2S", "AS", "you do not hold it"),
     ],
 )
 def test_an_illegal_card_is_explained(rules, table, hand, card, message):
     with pytest.raises(IllegalActionError, match=re.escape(message)):
         facing(rules, table, hand).step(parse_card(card))
+
+
+@pytest.mark.parametrize(("call", "reason"), [(1, "the lowest call is 2"), (9, "the highest call is 8")])
+def test_an_illegal_call_is_explained(call, reason):
+    message = f"call {call} is not legal: {reason}; legal actions are 53 to 59, which call 2 to 8"
+    with pytest.raises(IllegalActionError, match=message):
+        Game("min_call=2,max_call=8", seed=0).step(call_action(call))
 
 
 def play_out(game, calls):
@@ -96,7 +152,7 @@ def test_scores(call, points):
 
 
 def test_the_reference_scores_the_worked_cases():
-    assert [reference.tenths(*case) for case in [(3, 3), (3, 5), (4, 3)]] == [30, 32, -40]
+    assert [reference.tenths(Rules(), *case) for case in [(3, 3), (3, 5), (4, 3)]] == [30, 32, -40]
 
 
 @pytest.mark.parametrize(
@@ -160,12 +216,16 @@ def test_presets():
     st.builds(
         lambda **chosen: Rules(**chosen),
         rounds=st.integers(1, 100),
-        max_call=st.integers(1, 13),
+        min_call=st.integers(1, 4),
+        max_call=st.integers(4, 13),
+        overtricks=st.sampled_from(["tenth", "nothing"]),
+        big_call_score=st.sampled_from([0, 13, 26]),
+        redeal=st.sampled_from(REDEALS),
         score_scale=st.sampled_from([1, 10]),
         direction=st.sampled_from(["clockwise", "anticlockwise"]),
         opener=st.sampled_from(["after_dealer", "before_dealer"]),
         tiebreak=st.sampled_from(["shared", "extra_round"]),
-        **{name: st.booleans() for name in SWITCHES},
+        **{name: st.booleans() for name in ALL_SWITCHES},
     )
 )
 def test_rules_survive_text_a_dict_and_a_pickle(rules):
@@ -185,6 +245,14 @@ def test_rules_survive_text_a_dict_and_a_pickle(rules):
         ("rounds=" + "9" * 5000, "from 1 to 100"),
         ("max_call=2.5", "from 1 to 13"),
         ("direction=anticlokwise", "Did you mean 'anticlockwise'"),
+        ("tournament,min_call=9", "min_call 9 is above max_call 8"),
+        ("min_call=0", "from 1 to 13"),
+        ("big_call_score=12", "from 13 to 26, or 0 for none, not 12"),
+        ("big_call_score=27", "from 13 to 26"),
+        ({"big_call_score": False}, "from 13 to 26"),
+        ("redeal=no_spades", "Did you mean 'no_spade'"),
+        ("overtricks=false", "tenth, nothing"),
+        ({"trump_to_win": 1}, "true or false"),
         ({"mustwin": True}, "Did you mean 'must_win'"),
         ({"must_win": "no"}, "true or false"),
         ({"rounds": True}, "whole number"),

@@ -7,23 +7,26 @@ import itertools
 import numpy as np
 import pytest
 import reference
-from playing import RULE_SETS, game_after, positions, same
+from playing import RULE_SETS, SUITS_DEAL, game_after, long_in_spades, positions, random_rules, same
 
 from callbreak_env import Game, View
 from callbreak_env.cards import members
 from callbreak_env.observations.vector import AT
+from callbreak_env.search.beliefs import likely_deals
+from callbreak_env.search.tells import sample_by_tells
 
 
 def replays(rules, tricks, hands):
-    """Whether the reference allows every card of `tricks`, had each seat also held `hands`."""
+    """Whether the reference allows the deal and every card of `tricks`, had each seat also held `hands`."""
     hands = [set(hand) for hand in hands]
     for seat, card in itertools.chain(*tricks):
         hands[seat].add(card)
-    if list(map(len, hands)) != [13] * 4 or len(set.union(*hands)) != 52:
+    if list(map(len, hands)) != [13] * 4 or len(set.union(*hands)) != 52 or reference.thrown_in(rules, hands):
         return False
-    for trick in tricks:
+    for number, trick in enumerate(tricks):
         for n, (seat, card) in enumerate(trick):
-            if card not in reference.legal_cards(rules, hands[seat], [play.card for play in trick[:n]]):
+            before = [play.card for play in trick[:n]]
+            if card not in reference.legal_cards(rules, hands[seat], before, first_trick=number == 0):
                 return False
             hands[seat].remove(card)
     return True
@@ -44,6 +47,32 @@ def test_every_sampled_deal_replays_legally(rules):
         for twin, viewer in ((game.redeal(seat, step), seat), (Game.from_view(view, step), 0)):
             assert same(twin.observe(viewer), obs)
             assert replays(rules, (*twin.tricks, twin.trick), twin.hands)
+
+
+@pytest.mark.parametrize("seed", range(1, 17))
+def test_every_way_of_guessing_a_deal_keeps_to_all_the_rules(seed):
+    """The other seats are short of spades, so that most deals from a plain shuffle would be thrown in."""
+    rules = random_rules(seed, rounds=1, tiebreak="shared")
+    for step, game in enumerate(positions(Game(rules, seed=0, hands=long_in_spades(seed)), seed)):
+        if game.over:
+            break
+        view, state, by_tells = game.view(game.turn), game.mover_view().state, np.empty((3, 4), np.int64)
+        for hands in map(as_hands, view.sample_hands(3, seed=step)):
+            assert replays(rules, (*view.tricks, view.trick), hands)
+        sample_by_tells(state[0], step, by_tells)
+        likely, twin = likely_deals(state, 0, 3, step)[0], game.redeal(game.turn, step)
+        for hands in (twin.hands, *(tuple(map(members, row)) for row in (*by_tells, *likely["hand"]))):
+            assert hands[game.turn] == view.hand
+            assert replays(rules, (*game.tricks, game.trick), hands)
+        calls = {*twin.calls, *Game.from_view(view, step).calls, *likely["calls"].flat} - {0, None}
+        assert calls <= set(range(rules.min_call, rules.max_call + 1))
+
+
+def test_a_spade_that_opens_the_round_shows_a_hand_of_spades():
+    game = Game("no_spade_opening", hands=SUITS_DEAL, dealer=2, seed=0)
+    for action in (52, 52, 52, 52, 39):
+        game.step(action)
+    assert game.view(0).sample_hands(20, seed=0)[:, 3, 40:].all()
 
 
 def every_deal(view):
@@ -70,6 +99,32 @@ def test_frequencies_match_enumeration(rules):
         freedom += len(deals) - 1
     assert freedom > 20
     assert abs(chi_square - freedom) < 4 * np.sqrt(2 * freedom)
+
+
+@pytest.mark.parametrize(
+    ("redeal", "count"), [("never", 20), ("no_spade", 12), ("no_face", 16), ("either", 12)]
+)
+def test_frequencies_match_enumeration_where_redeal_rules_deals_out(redeal, count):
+    """Seats 0 and 1 ruff each other's leads for ten tricks. Then JS, QS and four low hearts lie with seats 2
+    and 3. Neither has played a spade, and seat 2 has played no face card."""
+    hands = [
+        "2S 3S 4S 5S 6S 7S 8C 9C TC JC QC KC AC",
+        "8S 9S TS KS AS 7D 8D 9D TD JD QD KD AD",
+        "JS 2C 3C 4C 2D 3D 4D 2H 3H 4H 5H 6H 7H",
+        "QS 5C 6C 7C 5D 6D 8H 9H TH JH QH KH AH",
+    ]
+    game = Game(f"redeal={redeal}", hands=hands, dealer=3, seed=0)
+    for _ in range(44):
+        legal, ruffs = game.legal_actions(), game.turn < 2 and game.trick
+        game.step(legal[0] if game.calling else max(card for card in legal if ruffs or card < 39))
+    view = game.view(0)
+    deals = set(every_deal(view))
+    boards, counts = np.unique(
+        view.sample_hands(1000 * count, seed=0) @ (1 << np.arange(52)), axis=0, return_counts=True
+    )
+    assert len(deals) == count
+    assert {tuple(map(members, row)) for row in boards} == deals
+    assert abs(counts - 1000).max() < 4 * np.sqrt(1000)
 
 
 def test_redeal_draws_as_sample_hands_does():

@@ -86,7 +86,7 @@ def test_a_high_call_makes_a_strong_hand_likelier():
     worlds, _ = likely_deals(view.state, 0, 300, 0)
     high, low = (np.mean([expected_tricks(hand) for hand in worlds["hand"][:, seat]]) for seat in (2, 3))
     assert high > low + 2
-    seen = GuessedDeals(worlds).observe()["observation"]
+    seen = GuessedDeals(worlds, view.version).observe()["observation"]
     assert (seen == game.observe(2)["observation"]).all()
 
 
