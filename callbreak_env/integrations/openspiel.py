@@ -2,10 +2,11 @@
 
 Importing this module registers `python_call_break`. A history is the first dealer, and then for each
 round 52 chance outcomes (13 cards to seat 0, then seat 1, and so on) and the round's 56 actions.
+Under `redeal` the chances are those given that the deal stands, so no deal is ever thrown in.
 """
 
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -23,13 +24,14 @@ from callbreak_env.cards import (
     card_names,
 )
 from callbreak_env.core.game import Game
-from callbreak_env.core.rows import Views
+from callbreak_env.core.orders import orders_after
+from callbreak_env.core.rows import Views, version_for
 from callbreak_env.core.tables import REWARDS
 from callbreak_env.core.view import View
 from callbreak_env.errors import IllegalActionError, choose, whole_number
-from callbreak_env.observations.vector import SIZE
+from callbreak_env.observations.vector import SIZES
 from callbreak_env.render import as_text
-from callbreak_env.rules import Rules, RulesLike, as_rules, most_rounds
+from callbreak_env.rules import Rules, RulesLike, as_rules, most_rounds, stored_form
 
 __all__ = ["NAME", "ISMCTSBot", "load_game"]
 
@@ -67,19 +69,20 @@ class CallBreakGame(pyspiel.Game):  # type: ignore[misc]
         self.reward = choose("reward", params["reward"], REWARDS)
         self.rules = rules = as_rules({name: params[name] for name in params if name != "reward"})
         rounds = most_rounds(rules)
-        most = {"score": 13, "margin": 26, "win": 1}[self.reward]
-        most *= 1 if self.reward == "win" else rounds * rules.score_scale
+        best = max(13, rules.big_call_score)
+        least, most = {"score": (-13, best), "margin": (-13 - best, 13 + best), "win": (-1, 1)}[self.reward]
+        scale = 1 if self.reward == "win" else rounds * rules.score_scale
         info = pyspiel.GameInfo(
             num_distinct_actions=ACTIONS,
             max_chance_outcomes=CARDS,
             num_players=4,
-            min_utility=-most,
-            max_utility=most,
+            min_utility=least * scale,
+            max_utility=most * scale,
             utility_sum=None if self.reward == "score" else 0.0,
             max_game_length=rounds * STEPS,
         )
         self._chance_nodes = 1 + rounds * CARDS
-        super().__init__(_game_type(self.reward), info, params)
+        super().__init__(_game_type(self.reward), info, {**stored_form(rules), "reward": self.reward})
 
     def __reduce__(self) -> tuple[Any, ...]:
         return load_game, (self.rules, self.reward)
@@ -96,7 +99,8 @@ class CallBreakGame(pyspiel.Game):  # type: ignore[misc]
         )
         if params or not own_view:
             raise ValueError(f"{NAME} shows one seat's view: ask for the default or the information state")
-        return _Observer(recall=iig_obs_type is not None and iig_obs_type.perfect_recall)
+        recall = iig_obs_type is not None and iig_obs_type.perfect_recall
+        return _Observer(recall, SIZES[version_for([self.rules])])
 
 
 class CallBreakState(pyspiel.State):  # type: ignore[misc]
@@ -121,7 +125,14 @@ class CallBreakState(pyspiel.State):  # type: ignore[misc]
 
     def chance_outcomes(self) -> list[tuple[int, float]]:
         outcomes = range(4) if self._match is None else sorted(set(range(CARDS)).difference(self._dealt))
-        return [(outcome, 1 / len(outcomes)) for outcome in outcomes]
+        if self._match is None or self._rules.redeal == "never":
+            return [(outcome, 1 / len(outcomes)) for outcome in outcomes]
+        orders = {card: orders_after(self._rules.redeal, [*self._dealt, card]) for card in outcomes}
+        total = sum(orders.values())
+        return [(card, count / total) for card, count in orders.items() if count]
+
+    def _may_stand(self, dealt: Sequence[int]) -> bool:
+        return self._rules.redeal == "never" or orders_after(self._rules.redeal, dealt) > 0
 
     def _legal_actions(self, _player: int) -> list[int]:
         return list(self.match.legal_actions()) if self.match else []
@@ -132,6 +143,11 @@ class CallBreakState(pyspiel.State):  # type: ignore[misc]
         elif len(self._dealt) < CARDS:
             if not 0 <= action < CARDS or action in self._dealt:
                 raise IllegalActionError(f"{action} is not a card left to deal: pick from chance_outcomes()")
+            if not self._may_stand([*self._dealt, action]):
+                raise IllegalActionError(
+                    f"after {card_name(action)}, redeal={self._rules.redeal} would throw the deal in: "
+                    "pick from chance_outcomes()"
+                )
             self._dealt.append(action)
             if len(self._dealt) == CARDS:
                 self._match.deal(np.reshape(self._dealt, (4, 13)))
@@ -159,13 +175,19 @@ class CallBreakState(pyspiel.State):  # type: ignore[misc]
         if self._match is None or self._match.over:
             return _replay(self.get_game(), history)
         if self.match is None:
-            others = np.random.default_rng(seed).permutation(np.setdiff1d(range(CARDS), self._dealt[own]))
-            latest = others[: len(self._dealt) - len(self._dealt[own])].tolist()
-            latest[own.start : own.start] = self._dealt[own]
+            latest = self._shuffled_around(own, np.random.default_rng(seed))[: len(self._dealt)]
         else:
             latest = _round_so_far(self._match.redeal(player, seed))
             latest[own] = self._dealt[own]
         return _replay(self.get_game(), history[: len(history) - len(latest)] + latest)
+
+    def _shuffled_around(self, own: slice, rng: np.random.Generator) -> list[int]:
+        """A whole deal that stands, in which the cards dealt so far to one seat keep their places."""
+        while True:
+            deck: list[int] = rng.permutation(np.setdiff1d(range(CARDS), self._dealt[own])).tolist()
+            deck[own.start : own.start] = self._dealt[own]
+            if self._may_stand(deck):
+                return deck
 
     def known_to(self, player: int) -> str:
         """All that `player` has seen. The play of a finished round shows how it was dealt."""
@@ -193,9 +215,9 @@ class CallBreakState(pyspiel.State):  # type: ignore[misc]
 class _Observer:
     """The envs' observation, or with `recall` the information state, which is text alone."""
 
-    def __init__(self, recall: bool) -> None:
+    def __init__(self, recall: bool, size: int) -> None:
         self._recall = recall
-        self.tensor = np.zeros(0 if recall else SIZE, np.float32)
+        self.tensor = np.zeros(0 if recall else size, np.float32)
         self.dict = {} if recall else {"observation": self.tensor}
 
     def set_from(self, state: CallBreakState, player: int) -> None:

@@ -1,5 +1,6 @@
 """The OpenSpiel game plays by our rules and hides what it should, and ISMCTS plays as a bot."""
 
+import math
 import pickle
 import random
 import subprocess
@@ -9,9 +10,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 import reference
-from playing import game_after
+from playing import ALL_VERSION_1_RULES, SUITS_DEAL, game_after, long_in_spades
 
-from callbreak_env import BatchEnv, IllegalActionError, Rules, make_bot
+from callbreak_env import BatchEnv, Game, IllegalActionError, Rules, make_bot
 
 pyspiel = pytest.importorskip("pyspiel")
 
@@ -20,6 +21,7 @@ from open_spiel.python import rl_environment  # noqa: E402
 from callbreak_env.integrations.openspiel import NAME, ISMCTSBot, load_game  # noqa: E402
 
 RULES = ["rounds=2", "stars,rounds=2,must_trump", "tournament,rounds=2,hidden_calls,direction=anticlockwise"]
+RULES += [f"{ALL_VERSION_1_RULES},rounds=2,hidden_calls"]
 
 
 def states(game, seed=0):
@@ -31,7 +33,13 @@ def states(game, seed=0):
 
 
 @pytest.mark.parametrize(
-    "settings", ["", ",reward=margin,hidden_calls=True", ",reward=win,tiebreak=extra_round"]
+    "settings",
+    [
+        "",
+        ",reward=margin,hidden_calls=True",
+        ",reward=win,tiebreak=extra_round",
+        ",min_call=2,trump_to_win=True,no_spade_opening=True,overtricks=nothing,big_call_score=16,redeal=either",
+    ],
 )
 def test_openspiels_own_checks(settings):
     pyspiel.random_sim_test(
@@ -39,7 +47,9 @@ def test_openspiels_own_checks(settings):
     )
 
 
-@pytest.mark.parametrize(("rules", "reward"), list(zip(RULES, ["score", "margin", "win"], strict=True)))
+@pytest.mark.parametrize(
+    ("rules", "reward"), list(zip(RULES, ["score", "margin", "win", "score"], strict=True))
+)
 def test_it_plays_as_the_reference_does(rules, reward):
     *_, end = states(load_game(rules, reward))
     game, (dealer, *history) = end.get_game(), end.history()
@@ -50,7 +60,8 @@ def test_it_plays_as_the_reference_does(rules, reward):
     )
     for part in np.reshape(history, (2, 108)).tolist():
         for left, card in zip(range(52, 0, -1), part, strict=False):
-            assert [chance for _, chance in state.chance_outcomes()] == [1 / left] * left
+            chances = [chance for _, chance in state.chance_outcomes()]
+            assert chances == [1 / left] * left or game.rules.redeal != "never"
             state.apply_action(card)
         plain.deal(np.reshape(part[:52], (4, 13)).tolist())
         for action in part[52:]:
@@ -74,6 +85,69 @@ def test_resampling_changes_only_what_the_seat_cannot_see(rules):
         assert twin.observation_tensor(seat) == state.observation_tensor(seat)
         changed += twin.history() != state.history()
     assert changed > 180
+
+
+def after(game, history):
+    state = game.new_initial_state()
+    for action in history:
+        state.apply_action(action)
+    return state
+
+
+@pytest.mark.parametrize(("redeal", "stated"), [("no_spade", 5.1), ("no_face", 1.5), ("either", 6.5)])
+def test_under_redeal_every_deal_that_stands_is_as_likely_as_any_other(redeal, stated):
+    game, shares = load_game(f"redeal={redeal}"), []
+    for hands in (long_in_spades(0), long_in_spades(1)[::-1], Game(game.rules, seed=0).hands):
+        state, chance = after(game, [0]), 1.0
+        for card in np.ravel(hands).tolist():
+            outcomes = dict(state.chance_outcomes())
+            assert sum(outcomes.values()) == pytest.approx(1)
+            chance *= outcomes[card]
+            state.apply_action(card)
+        shares.append(1 - 1 / (chance * math.factorial(52)))
+    assert shares == pytest.approx([shares[0]] * 3)
+    assert round(100 * shares[0], 1) == stated
+
+
+def test_a_card_that_would_force_a_redeal_is_never_dealt():
+    game = load_game("redeal=either")
+    state = after(game, [0, *range(9), 13, 14, 15])
+    assert state.chance_outcomes() == [(card, 1 / 4) for card in range(48, 52)]
+    with pytest.raises(IllegalActionError, match="after 2S, redeal=either would throw the deal in"):
+        state.apply_action(39)
+    assert state.move_number() == 13
+    assert after(game, [0, *range(39, 49)]).legal_actions() == list(range(39))  # a spade is left for each
+
+
+def test_resampling_gives_only_deals_that_stand():
+    game, rng = load_game("redeal=either"), random.Random(0)
+    history = [0, *np.ravel(long_in_spades(0)).tolist()]
+    for length in (14, 26, 27, 40, 52, 53):
+        twins = [after(game, history[:length]).resample_from_infostate(0, rng.random) for _ in range(10)]
+        for twin in twins:
+            hands = [twin.history()[first : first + 13] for first in range(1, length - 12, 13)]
+            assert hands[0] == history[1:14] and not reference.thrown_in(game.rules, hands)
+
+
+@pytest.mark.parametrize(("reward", "most"), [("score", 260), ("margin", 390)])
+def test_the_best_round_meets_the_bound_on_returns(reward, most):
+    game = load_game("rounds=1,big_call_score=26,score_scale=10", reward)
+    state = after(game, [0, *SUITS_DEAL.ravel().tolist(), 64, 64, 64, 64])
+    while not state.is_terminal():
+        state.apply_action(state.legal_actions()[0])
+    assert max(state.returns()) == game.max_utility() == most
+    assert min(state.returns()) >= game.min_utility()
+
+
+def test_a_game_string_names_the_version_1_rules_only_when_they_are_changed():
+    released = (
+        f"{NAME}(direction=clockwise,hidden_calls=False,max_call=8,must_beat=False,must_trump=False,"
+        "must_win=True,opener=after_dealer,reward=score,rounds=5,score_scale=1,tiebreak=shared)"
+    )
+    assert str(pyspiel.load_game(released)) == str(load_game("tournament")) == released
+    assert pyspiel.load_game(released).observation_tensor_shape() == [328]
+    game = pyspiel.load_game(str(load_game(ALL_VERSION_1_RULES)))
+    assert (game.rules, game.observation_tensor_shape()) == (Game(ALL_VERSION_1_RULES).rules, [344])
 
 
 def test_the_information_state_forgets_nothing():
