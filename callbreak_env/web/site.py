@@ -11,9 +11,9 @@ import safetensors.numpy
 from callbreak_env.bots import lookup, make_bot, neural, rule_based
 from callbreak_env.heuristics.players import WORTH_TABLES
 from callbreak_env.observations import option_fields
-from callbreak_env.policy.network import USUAL_SCORING, call_prices
+from callbreak_env.policy.network import CALL_TEMPERATURE
 from callbreak_env.policy.policy import HOPELESS, LEANING, Policy
-from callbreak_env.rules import MAX_EXTRA_ROUNDS, MAX_ROUNDS, PRESETS
+from callbreak_env.rules import BIG_CALL, MAX_EXTRA_ROUNDS, MAX_ROUNDS, PRESETS, VERSION_1_RULES
 
 STATIC = Path(__file__).parent / "static"
 _SERVED = (".html", ".css", ".js", ".svg", ".png", ".webmanifest")
@@ -26,12 +26,14 @@ def _constants(name: str) -> bytes:
         "PRESETS": {preset: asdict(rules) for preset, rules in PRESETS.items()},
         "MAX_ROUNDS": MAX_ROUNDS,
         "MAX_EXTRA_ROUNDS": MAX_EXTRA_ROUNDS,
+        "BIG_CALL": BIG_CALL,
+        "VERSION_1_RULES": VERSION_1_RULES,
         "PERSONALITIES": lookup.PERSONALITIES,
         **{name: table.tolist() for name, table in WORTH_TABLES.items()},
         "LEAN": rule_based.LEAN,
         "LEANING": LEANING.tolist(),
         "HOPELESS": HOPELESS,
-        "CALL_PRICES": call_prices()[USUAL_SCORING].tolist(),
+        "CALL_TEMPERATURE": CALL_TEMPERATURE,
         "COLUMNS": {name: at._asdict() for name, at in option_fields.COLUMNS.items()},
     }
     return "".join(f"export const {key} = {json.dumps(value)};\n" for key, value in values.items()).encode()

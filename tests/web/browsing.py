@@ -89,6 +89,11 @@ def button(page, name):
     return page.get_by_role("button", name=name, exact=True)
 
 
+def unfold(page, group):
+    """Open a group of house rules in Settings."""
+    page.locator("#house-rules summary", has=page.get_by_text(group, exact=True)).click()
+
+
 def card(page, words):
     return page.locator(f"#hand button[aria-label='{words}']")
 

@@ -6,7 +6,8 @@ import os
 from pathlib import Path
 
 import pytest
-from browsing import SIZES, button, next_duty, played, replayed, save_of, tap
+from browsing import SIZES, button, next_duty, played, replayed, save_of, tap, unfold
+from playing import ALL_VERSION_1_RULES
 
 from callbreak_env.cards import call_action
 
@@ -56,6 +57,17 @@ def test_every_screen(visit, tmp_path, size):
     next_duty(page)
     button(page, "Hint").click()
     look(page, "calling")
+
+    every_rule = f"{ALL_VERSION_1_RULES},must_beat,must_win,must_trump,hidden_calls"
+    page = visit(size, save_of(played(59, every_rule, seed=3)))
+    next_duty(page)
+    look(page, "calling-under-house-rules")
+    button(page, "Menu").click()
+    look(page, "menu-under-house-rules")
+    button(page, "Settings").click()
+    for group in ("The match", "Scoring"):
+        unfold(page, group)
+        look(page, f"settings-{group.split()[-1].lower()}")
 
     page = visit(size, save_of(last_to_play()))
     next_duty(page)

@@ -16,10 +16,13 @@ from browsing import (
     save_of,
     saved_match,
     tap,
+    unfold,
 )
+from playing import ALL_VERSION_1_RULES, long_in_spades
 from playwright.sync_api import expect
 
-from callbreak_env import make_bot
+from callbreak_env import Rules, make_bot
+from callbreak_env.advice import advice_at
 from callbreak_env.cards import CALL_ZERO, SUIT_NAMES, call_action, parse_cards
 from callbreak_env.records import read_records
 from callbreak_env.records.lines import from_fields
@@ -122,11 +125,12 @@ def test_a_reload_resumes_at_the_same_card(visit):
 def test_a_house_rule_from_the_settings_is_enforced(visit):
     page = visit()
     button(page, "Settings").click()
-    assert set(page.locator("#house-rules [name]").evaluate_all("all => all.map((c) => c.name)")) == set(
-        played(0)["rules"]
-    )
+    names = page.locator("#house-rules label [name]").evaluate_all("all => all.map((c) => c.name)")
+    assert sorted(names) == sorted(vars(Rules()))
     page.get_by_label("Preset").select_option("tournament")
+    unfold(page, "Playing")
     page.get_by_label("Must trump").check()
+    unfold(page, "The match")
     page.get_by_label("Direction").select_option("anticlockwise")
     button(page, "Start a new match").click()
     assert next_duty(page) == "call"
@@ -148,12 +152,73 @@ def test_a_house_rule_from_the_settings_is_enforced(visit):
     assert saved_match(page) == before
 
 
+def test_the_version_1_rules_are_set_saved_and_played(visit):
+    page = visit()
+    button(page, "Settings").click()
+    unfold(page, "Calling")
+    page.get_by_label("Lowest call").select_option("2")
+    expect(page.get_by_label("Highest call").locator("option:disabled")).to_have_text(["1"])
+    unfold(page, "Playing")
+    page.get_by_label("Trump to win").check()
+    page.get_by_label("No spade opening").check()
+    unfold(page, "Scoring")
+    page.get_by_label("An extra trick").select_option("nothing")
+    page.get_by_label("A call of 8 or more").select_option("16")
+    unfold(page, "The match")
+    page.get_by_label("Deal again").select_option("either")
+    page.get_by_label("Rounds").select_option("1")
+    page.reload()
+    button(page, "Settings").click()
+    expect(page.locator("summary").nth(1)).to_contain_text("Lowest call: 2")
+    button(page, "Start a new match").click()
+    assert next_duty(page) == "call"
+    expect(page.locator("#calls b")).to_have_text([str(call) for call in range(2, 14)])
+    expect(page.locator("#prompt")).to_contain_text("A call of 8 or more scores 16 if made.")
+    click_through(page)
+    assert saved_match(page)["rules"] == played(0, f"{ALL_VERSION_1_RULES},rounds=1")["rules"]
+    check_the_sheet(page, saved_match(page))
+    expect(page.locator("#sheet .aside")).to_contain_text("Extra tricks score nothing.")
+
+
+def test_a_deal_that_redeal_throws_in_is_never_shown(visit):
+    first_shuffle_by_suit = """document.addEventListener("click", () => {
+        const fair = crypto.getRandomValues;
+        crypto.getRandomValues = (keys) => ((crypto.getRandomValues = fair), keys.map((_, n) => n));
+    }, true)"""
+    for redeal, by_suit in (("never", True), ("no_spade", False)):
+        save = json.loads(save_of(played(0, f"redeal={redeal}"))) | {"match": None}
+        page = visit(save=json.dumps(save), script=first_shuffle_by_suit)
+        button(page, "New match").click()
+        assert (replayed(saved_match(page)).hands[0] == tuple(range(13))) == by_suit
+
+
+def test_the_coach_and_the_keys_keep_to_the_tables_calls(visit):
+    record = played(0, ALL_VERSION_1_RULES, hands=long_in_spades(1))
+    page, advice = visit(save=save_of(record)), advice_at(replayed(record).mover_view(), make_bot("hard"))
+    next_duty(page)
+    page.keyboard.press("1")
+    expect(button(page, "Choose your call")).to_be_disabled()
+    page.keyboard.press("3")
+    expect(button(page, "Call 3")).to_be_enabled()
+    button(page, "Hint").click()
+    expect(page.locator("#calls .hinted b")).to_have_text(str(advice.action))
+    shown = [int(re.search(r"\d+", text)[0]) for text in page.locator("#calls small").all_inner_texts()]
+    assert shown == pytest.approx([100 * sum(advice.forecast[call:]) for call in range(2, 14)], abs=1.01)
+    button(page, f"Call {advice.action}").click()
+
+    expect(page.locator("#prompt")).to_have_text("Your turn: lead any card but a spade.")
+    tap(page, card(page, words(max(long_in_spades(1)[0]))))
+    expect(page.locator("#prompt")).to_have_text("House rule: the first trick may not be led with a spade.")
+    assert saved_match(page)["actions"][0][::4] == [advice.action]
+
+
 @pytest.mark.parametrize(
     ("rules", "lead", "tapped", "reason"),
     [
         ("standard", "9H", "2 of spades", "You must follow suit: play hearts."),
         ("must_beat", "9H", "4 of hearts", "House rule: you must beat the 9 of hearts."),
         ("must_win", "9D", "3 of clubs", "House rule: you must beat the 9 of diamonds."),
+        ("trump_to_win", "9D", "3 of clubs", "House rule: you must beat the 9 of diamonds."),
         ("must_trump", "9D", "3 of clubs", "House rule: with no diamonds, you must play a spade."),
     ],
 )

@@ -1,7 +1,6 @@
 """The browser's engine against the kernel, on matches that Python plays here and now."""
 
 import hashlib
-import itertools
 import json
 import random
 import subprocess
@@ -10,23 +9,18 @@ from pathlib import Path
 import numpy as np
 import pytest
 from browsing import SUB_PATH, played, replayed, write_site
+from playing import long_in_spades, random_rules
 
-from callbreak_env import Game, Rules, make_bot
+from callbreak_env import Game, make_bot
 from callbreak_env.bots.lookup import PERSONALITIES
 from callbreak_env.core.rows import Views
 from callbreak_env.policy.checkpoint import Checkpoint
 from callbreak_env.policy.network import Architecture
 from callbreak_env.records import Record
-from callbreak_env.records.lines import to_line
-from callbreak_env.rules import SWITCHES
+from callbreak_env.records.lines import from_fields, to_line
+from callbreak_env.rules import stored_form
 from callbreak_env.web import site_files
 
-CHOICES = dict.fromkeys(SWITCHES, (False, True)) | {
-    "direction": ("clockwise", "anticlockwise"),
-    "opener": ("after_dealer", "before_dealer"),
-    "tiebreak": ("shared", "extra_round"),
-}
-COMBINATIONS = [dict(zip(CHOICES, values, strict=True)) for values in itertools.product(*CHOICES.values())]
 STYLES = ("pasang", "maya", "kiran")  # replay.js takes them in the same turn
 
 
@@ -45,20 +39,23 @@ def in_node(folder, files, lines, stride=1):
     return [json.loads(line) for line in (folder / "results").read_text().splitlines()]
 
 
+def seen_at(game):
+    return [game.observe(seat) for seat in range(4)]
+
+
+def as_bytes(seen):
+    return b"".join(obs["observation"].tobytes() + obs["action_mask"].tobytes() for obs in seen)
+
+
 def generate(number):
     """A match of careful moves mixed with wild ones: the game, a digest of all that each seat saw, and
     the movers' observations."""
     rng, bot = random.Random(number), make_bot("normal")
-    rules = Rules(
-        **COMBINATIONS[number % len(COMBINATIONS)],
-        rounds=rng.choice([1, 1, 1, 2, 3, 5]),
-        max_call=rng.choice([1, 3, 8, 13, 13]),
-        score_scale=rng.choice([1, 10]),
-    )
-    game, digest, movers = Game(rules, seed=number), hashlib.sha1(), []
+    hands = long_in_spades(number) if number % 4 == 0 else None
+    rules = random_rules(number, rounds=rng.choice([1] * 7 + [2, 3, 5]))
+    game, digest, movers = Game(rules, seed=number, hands=hands), hashlib.sha1(), []
     while True:
-        seen = [game.observe(seat) for seat in range(4)]
-        digest.update(b"".join(obs["observation"].tobytes() + obs["action_mask"].tobytes() for obs in seen))
+        digest.update(as_bytes(seen := seen_at(game)))
         if game.over:
             return game, digest.hexdigest(), np.array(movers)
         movers.append(seen[game.turn]["observation"])
@@ -78,6 +75,7 @@ def compare(folder, bot, matches, stride):
         points = np.cumsum([round_.points for round_ in game.history], axis=0)
         assert np.allclose(np.array(result["totals"]) * game.rules.score_scale / 10, points), where
         assert Record.from_game(replayed(result["record"])) == records[number], where
+        assert result["record"]["rules"] == stored_form(game.rules), where
         views = Views.from_observation(movers)
         for level in ("easy", "normal"):
             assert result[level] == make_bot(f"{level}:{style}").decide(views).tolist(), f"{level}, {where}"
@@ -108,6 +106,16 @@ def test_the_engines_agree_on_a_thousand_matches(tmp_path):
     print(f"the network's outputs differ by at most {worst:.1e}")
     assert any(len(game.history) > game.rules.rounds for game in games), "no tie was played off"
     assert any(len(game.winners) > 1 for game in games), "no first place was shared"
+    assert any(
+        game.rules.big_call_score and 8 <= game.history[0].calls[0] < game.history[0].won[0] for game in games
+    ), "no big call was made with a trick to spare"
+
+
+def test_they_agree_when_the_opener_has_only_spades(tmp_path, files):
+    record = played(5, "no_spade_opening", hands=np.arange(52).reshape(4, 13)[::-1])
+    games = [from_fields(record).game(moves) for moves in range(6)]
+    [result] = in_node(tmp_path, files, [json.dumps(record)])
+    assert result["seen"] == hashlib.sha1(b"".join(as_bytes(seen_at(game)) for game in games)).hexdigest()
 
 
 @pytest.mark.parametrize("architecture", [Architecture(24, 0, 8), Architecture(40, 3, 12)], ids=str)
@@ -121,10 +129,10 @@ def test_a_checkpoint_of_any_size_plays_the_same(tmp_path, architecture):
 
 
 def test_both_read_a_record_typed_by_hand(tmp_path, files):
-    record = played(70, "stars,must_trump,rounds=3")
+    record = played(70, "stars,must_trump,rounds=3,no_spade_opening,redeal=no_face")
     typed = {
         "version": 1,
-        "rules": "stars, must-trump, rounds=3",
+        "rules": "stars, must-trump, rounds=3, no-spade-opening, redeal=no-face, big_call_score=0",
         "dealer": 3,
         "deals": [[hand.lower().replace("t", "10").split() for hand in deal] for deal in record["deals"]],
         "actions": [", ".join(map(str, moves)).replace("S", "♠") for moves in record["actions"]],
@@ -137,6 +145,7 @@ def test_both_read_a_record_typed_by_hand(tmp_path, files):
 def test_both_refuse_a_broken_record(tmp_path, files):
     good = played(60)
     (deal, _), (moves, more) = good["deals"], good["actions"]
+    by_suit = [[rank + suit for rank in "23456789TJQKA"] for suit in "CDHS"]
     faults = [
         ({"version": 2}, "version 2"),
         ({"dealer": 4}, "dealer"),
@@ -144,6 +153,10 @@ def test_both_refuse_a_broken_record(tmp_path, files):
         ({"rules": {"must_wim": True}}, "must_wim"),
         ({"rules": {"rounds": 101}}, "rounds cannot be 101"),
         ({"rules": {"rounds": 1}}, "after the match is over"),
+        ({"rules": {"min_call": 9, "max_call": 8}}, "min_call 9 is above max_call 8"),
+        ({"rules": {"big_call_score": 12}}, "big_call_score cannot be 12"),
+        ({"rules": {"min_call": 13}}, "move 1 of round 1"),
+        ({"rules": "redeal=no_spade", "deals": [by_suit], "actions": [[]]}, "redeal=no_spade would throw"),
         ({"deals": [deal]}, "a deal and a list of moves"),
         ({"deals": [deal, [deal[0], *deal[:3]]]}, "deal 2"),
         ({"actions": [moves[:-1], more]}, "round 1 is unfinished"),

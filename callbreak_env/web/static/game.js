@@ -1,12 +1,12 @@
 // Runs the match: whose turn it is, the pauses between moves, and what each button at the table does.
 
 import { neuralAction, ruleAction } from "./engine/bots.js";
-import { CARDS, shuffledHands } from "./engine/cards.js";
+import { CARDS } from "./engine/cards.js";
 import { advise } from "./engine/coach.js";
 import { PERSONALITIES } from "./engine/constants.js";
 import { Match } from "./engine/match.js";
 import { seatView } from "./engine/observation.js";
-import { CALLS, dutyBroken, lastTrick, STEPS } from "./engine/table.js";
+import { CALLS, dutyBroken, freshDeal, lastTrick, STEPS } from "./engine/table.js";
 import { store } from "./save.js";
 import { byId, sleep } from "./view/dom.js";
 import { showReview } from "./view/review.js";
@@ -50,7 +50,7 @@ export class Game {
       byId("sheet", HTMLDialogElement).close();
       if (this.#match.over) newMatch();
       else if (this.#match.table.step === STEPS) {
-        this.#match.deal(shuffledHands());
+        this.#match.deal(freshDeal(this.#match.rules));
         this.#dealt();
       }
     };
@@ -75,7 +75,7 @@ export class Game {
     const { level, rules } = this.save.settings;
     const players = NAMES.map((name, seat) => (seat === YOU ? name : `${name} (${level})`));
     this.save.level = level;
-    this.save.match = new Match(rules, Math.floor(4 * Math.random()), players, shuffledHands());
+    this.save.match = new Match(rules, Math.floor(4 * Math.random()), players, freshDeal(rules));
     this.#dealt();
   }
 

@@ -2,7 +2,7 @@
 
 import { PRESETS } from "./engine/constants.js";
 import { Match } from "./engine/match.js";
-import { asRules, quoted } from "./engine/rules.js";
+import { asRules, quoted, storedForm } from "./engine/rules.js";
 import { notify } from "./view/dom.js";
 
 const VERSION = 1;
@@ -69,8 +69,13 @@ export function load() {
 
 /** @param {Save} save */
 export function store({ settings, level, match }) {
+  const stored = {
+    settings: { ...settings, rules: storedForm(settings.rules) },
+    level,
+    match: match?.toRecord() ?? null,
+  };
   try {
-    localStorage.setItem(KEY, JSON.stringify({ version: VERSION, settings, level, match: match?.toRecord() ?? null }));
+    localStorage.setItem(KEY, JSON.stringify({ version: VERSION, ...stored }));
     warned = false;
   } catch (error) {
     cannotSave(error);

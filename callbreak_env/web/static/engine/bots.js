@@ -34,7 +34,7 @@ function easyCard(table) {
  */
 export function ruleAction(level, table, boldness) {
   const view = seatView(table, table.turn);
-  if (view.step < CALLS) return CALL_ZERO + carefulCall(view.hand[view.turn], view.rules.max_call, LEAN * boldness);
+  if (view.step < CALLS) return CALL_ZERO + carefulCall(view.rules, view.hand[view.turn], LEAN * boldness);
   return level === "normal" ? carefulCard(view) : easyCard(view);
 }
 
@@ -42,7 +42,8 @@ export function ruleAction(level, table, boldness) {
 export function opinion(network, table) {
   const { actions, logits, forecast } = network.judge(seatView(table, table.turn));
   /** @param {number} call */
-  const hopeless = (call) => call > 1 && forecast.slice(call).reduce((sum, chance) => sum + chance) < HOPELESS;
+  const hopeless = (call) =>
+    call > table.rules.min_call && forecast.slice(call).reduce((sum, chance) => sum + chance) < HOPELESS;
   return {
     actions,
     forecast,

@@ -18,6 +18,8 @@ export const has = (cards, card) => (cards & bit(card)) !== 0n;
 /** @param {number} suit */
 export const suitCards = (suit) => 0x1fffn << BigInt(13 * suit);
 export const SPADES = suitCards(SPADE);
+/** Every jack, queen, king and ace. */
+export const FACES = SUITS.reduce((set, suit) => set | (0xfn << BigInt(13 * suit + 9)), 0n);
 
 /** The higher cards of the same suit. @param {number} card */
 export const above = (card) => suitCards(suitOf(card)) & -bit(card + 1);

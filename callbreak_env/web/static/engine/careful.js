@@ -1,10 +1,20 @@
 // The careful player: the twin of heuristics/careful.py, which gives the reason for each rule of thumb.
 
 import { above, bit, has, highest, lowest, SPADE, SPADES, SUITS, size, stronger, suitCards } from "./cards.js";
-import { SHORT_SUIT, SIDE_HONOURS, SPADE_HONOURS, SPADE_LENGTH } from "./constants.js";
+import {
+  BASE_TRICKS,
+  PRESETS,
+  SHORT_SUIT,
+  SIDE_HONOURS,
+  SPADE_HONOURS,
+  SPADE_LENGTH,
+  TRICKS_A_WORTH,
+  TRICKS_SPREAD,
+} from "./constants.js";
 import { mayHold, ruffersBehind, seatsBehind } from "./moves.js";
-import { legalCards, unseen } from "./table.js";
+import { legalCalls, legalCards, score, unseen } from "./table.js";
 
+/** @import { Rules } from "./rules.js" */
 /** @import { Table } from "./table.js" */
 
 /** @param {bigint} hand */
@@ -21,12 +31,35 @@ function expectedTricks(hand) {
   return tricks + Math.min(ruffs, 0.45 * spades);
 }
 
-/** @param {bigint} hand @param {number} maxCall @param {number} lean */
-export const carefulCall = (hand, maxCall, lean) =>
-  Math.min(Math.max(Math.trunc(expectedTricks(hand) + lean + 1e-6), 1), maxCall);
-
-/** The card of the first pair with the highest worth. @param {number[][]} pairs Each a worth and a card. */
+/** The move of the first pair with the highest worth. @param {number[][]} pairs Each a worth and a move. */
 const worthiest = (pairs) => pairs.reduce((best, pair) => (pair[0] > best[0] ? pair : best))[1];
+
+/** The chance that a hand of this worth wins at least so many tricks. @param {number} worth @param {number} tricks */
+const chanceOf = (worth, tricks) =>
+  1 / (1 + Math.exp((tricks - BASE_TRICKS - TRICKS_A_WORTH * worth - 0.5) / TRICKS_SPREAD));
+
+/** In tenths. @param {Rules} scoring @param {number} worth @param {number} call */
+function expectedScore(scoring, worth, call) {
+  let tenths = score(scoring, call, 0);
+  for (let won = call; won <= 13; won++) {
+    tenths += (score(scoring, call, won) - score(scoring, call, won - 1)) * chanceOf(worth, won);
+  }
+  return tenths;
+}
+
+/** @param {Rules} rules @param {bigint} hand @param {number} lean */
+export function carefulCall(rules, hand, lean) {
+  const worth = expectedTricks(hand) + lean;
+  let call = Math.min(Math.max(Math.trunc(worth + 1e-6), rules.min_call), rules.max_call);
+  if (rules.big_call_score || rules.overtricks === "nothing") {
+    const [best, usual] = [rules, PRESETS.standard].map((scoring) =>
+      worthiest(legalCalls(rules).map((other) => [expectedScore(scoring, worth, other), other])),
+    );
+    if (best > usual) call = Math.max(call, best);
+    while (call > rules.min_call && score(rules, call - 1, call - 1) >= score(rules, call, call)) call -= 1;
+  }
+  return call;
+}
 
 /** The worth of leading a suit, and its card to lead. @param {Table} table @param {number} suit */
 function lead(table, suit) {

@@ -17,7 +17,7 @@ import {
 } from "./cards.js";
 import { COLUMNS } from "./constants.js";
 import { mayHold, ruffersBehind, seatsBehind } from "./moves.js";
-import { CALLS, legalCards, mustBeat, SEATS, seatAfter, unseen } from "./table.js";
+import { CALLS, legalCards, mustBeat, mustRuff, SEATS, seatAfter, unseen } from "./table.js";
 
 const { holder: HOLDER, suit: SUIT, seat: SEAT, table: TABLE, card: CARD } = COLUMNS;
 const SEATS_START = 4 * SUIT.size;
@@ -124,7 +124,7 @@ function writeStanding(table, out) {
   put(TABLE.called, called / 3);
   put(TABLE.spare, step >= CALLS && (left - needed) / 3);
   put(TABLE.rules, mustBeat(rules));
-  put(TABLE.rules + 1, rules.must_win);
+  put(TABLE.rules + 1, mustBeat(rules) && mustRuff(rules));
   put(TABLE.rules + 2, rules.must_trump);
   put(TABLE.rules + 3, rules.hidden_calls);
   if (trick) {

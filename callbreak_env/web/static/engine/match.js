@@ -2,8 +2,8 @@
 
 import { CALL_ZERO, CARDS, cardName, DECK, members, parseCard, setOf } from "./cards.js";
 import { MAX_EXTRA_ROUNDS } from "./constants.js";
-import { asRules, isObject, quoted } from "./rules.js";
-import { dealerToOpener, leaders, legalActions, newRound, play, SEATS, STEPS, seatAfter } from "./table.js";
+import { asRules, isObject, quoted, storedForm } from "./rules.js";
+import { dealerToOpener, isThrownIn, leaders, legalActions, newRound, play, SEATS, STEPS, seatAfter } from "./table.js";
 
 const RECORD_VERSION = 1;
 
@@ -42,6 +42,9 @@ export class Match {
     const round = this.rounds.length;
     if (round && this.over) throw new Error("it goes on after the match is over");
     if (round && this.table.step < STEPS) throw new Error(`round ${round} is unfinished, yet another follows`);
+    if (isThrownIn(this.rules, hand)) {
+      throw new Error(`deal ${round + 1} has a hand that redeal=${this.rules.redeal} would throw in`);
+    }
     const opener = seatAfter(this, this.dealer, dealerToOpener(this.rules) + round);
     const totals = round ? this.table.totals : [0, 0, 0, 0];
     this.rounds.push({ tables: [newRound({ rules: this.rules, round, opener, hand, totals })], actions: [] });
@@ -61,7 +64,7 @@ export class Match {
     const { rules, dealer, players, rounds } = this;
     const deals = rounds.map(({ tables }) => tables[0].hand.map((hand) => members(hand).map(cardName).join(" ")));
     const actions = rounds.map((round) => round.actions.map((a) => (a < CARDS ? cardName(a) : a - CALL_ZERO)));
-    return { version: RECORD_VERSION, rules, dealer, players, deals, actions };
+    return { version: RECORD_VERSION, rules: storedForm(rules), dealer, players, deals, actions };
   }
 
   /** Replay a record, checking every move. An error's message says what is wrong. @param {unknown} record */

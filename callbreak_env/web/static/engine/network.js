@@ -1,9 +1,10 @@
 // The policy's forward pass: the twin of policy/network.py. Its sizes come from the weights.
 
-import { CALL_PRICES } from "./constants.js";
+import { CALL_ZERO } from "./cards.js";
+import { CALL_TEMPERATURE } from "./constants.js";
 import { inputsOf } from "./inputs.js";
 import { distinctActions } from "./moves.js";
-import { CALLS } from "./table.js";
+import { CALLS, score } from "./table.js";
 
 const [OUTCOMES, OPTIONS] = [14, 13];
 
@@ -71,9 +72,12 @@ export class Network {
     }
     const heads = this.layer("heads", hidden);
     const [forecast, context] = [softmax([...heads.subarray(0, OUTCOMES)]), heads.subarray(OUTCOMES + OPTIONS)];
-    const logits = actions.map((_, n) => {
-      if (calling)
-        return forecast.reduce((sum, chance, won) => sum + chance * CALL_PRICES[won][n], heads[OUTCOMES + n]);
+    const logits = actions.map((action, n) => {
+      if (calling) {
+        const call = action - CALL_ZERO;
+        const tenths = forecast.reduce((sum, chance, won) => sum + chance * score(view.rules, call, won), 0);
+        return tenths / 10 / CALL_TEMPERATURE + heads[OUTCOMES + call - 1];
+      }
       const move = relu(add(this.layer("move", moves[n]), context));
       return this.layer("logit", relu(this.layer("mix", move)))[0];
     });

@@ -1,7 +1,19 @@
 // What one seat knows: as a table for the bots and the screen, and as the environments' observation.
 
 import { CARDS, members, SUITS, suitCards, suitOf } from "./cards.js";
-import { CALLS, currentTrick, legalActions, mustBeat, SEATS, STEPS, seatAfter } from "./table.js";
+import { VERSION_1_RULES } from "./constants.js";
+import { isChanged } from "./rules.js";
+import {
+  CALLS,
+  currentTrick,
+  legalActions,
+  mustBeat,
+  needsFace,
+  needsSpade,
+  SEATS,
+  STEPS,
+  seatAfter,
+} from "./table.js";
 
 /** @import { Table } from "./table.js" */
 
@@ -18,10 +30,11 @@ export function seatView(table, viewer) {
   };
 }
 
-const SIZE = 328;
+const SIZES = [328, 344]; // by version
 
 /**
- * The twin of `observe` in observations/vector.py, whose LAYOUT explains each line.
+ * The twin of `observe` in observations/vector.py, whose LAYOUTS explain each line.
+ * It gives the oldest version that can express the rules.
  * @param {Table} table @param {number} viewer
  */
 export function observe(table, viewer) {
@@ -29,7 +42,8 @@ export function observe(table, viewer) {
   const { rules, trick, calls, won, step } = view;
   const seats = SEATS.map((places) => seatAfter(view, viewer, places));
   const others = seats.slice(1);
-  const [observation, mask] = [new Float32Array(SIZE), new Int8Array(CARDS + 13)];
+  const version = Number(VERSION_1_RULES.some((name) => isChanged(rules, name)));
+  const [observation, mask] = [new Float32Array(SIZES[version]), new Int8Array(CARDS + 13)];
   for (const card of members(view.hand[viewer])) observation[card] = 1;
   view.plays.forEach(({ seat, card }, n) => {
     observation[CARDS * (1 + seats.indexOf(seat)) + card] = (20 + (n >> 2)) / 32;
@@ -51,6 +65,14 @@ export function observe(table, viewer) {
     [mustBeat(rules), rules.must_win, rules.must_trump, rules.hidden_calls, rules.tiebreak === "extra_round"],
     [rules.max_call / 16],
   ];
+  if (version) {
+    fields.push(
+      [(rules.min_call - 1) / 16],
+      [rules.trump_to_win, rules.no_spade_opening, rules.overtricks === "nothing"],
+      [rules.big_call_score / 32],
+      [needsSpade(rules), needsFace(rules)],
+    );
+  }
   let column = 5 * CARDS;
   for (const field of fields) for (const value of field) observation[column++] = Number(value);
   if (viewer === view.turn) for (const action of legalActions(view)) mask[action] = 1;

@@ -1,6 +1,6 @@
 // The house rules, under the names that records use.
 
-import { MAX_ROUNDS, PRESETS } from "./constants.js";
+import { MAX_ROUNDS, PRESETS, VERSION_1_RULES } from "./constants.js";
 
 /**
  * @typedef {object} Rules
@@ -14,10 +14,21 @@ import { MAX_ROUNDS, PRESETS } from "./constants.js";
  * @property {"after_dealer" | "before_dealer"} opener
  * @property {"shared" | "extra_round"} tiebreak
  * @property {number} score_scale
+ * @property {number} min_call
+ * @property {boolean} trump_to_win
+ * @property {boolean} no_spade_opening
+ * @property {"tenth" | "nothing"} overtricks
+ * @property {number} big_call_score
+ * @property {"never" | "no_spade" | "no_face" | "either"} redeal
  */
 
 /** The whole numbers from 1. @param {number} last */
 export const upTo = (last) => Array.from({ length: last }, (_, n) => n + 1);
+
+/** The whole numbers from `first` to `last`. @param {number} first @param {number} last */
+export const span = (first, last) => upTo(last).slice(first - 1);
+
+export const BIG_CALL_SCORES = span(13, 26);
 
 /** @type {Record<string, unknown[]>} */
 const ALLOWED = {
@@ -31,6 +42,12 @@ const ALLOWED = {
   opener: ["after_dealer", "before_dealer"],
   tiebreak: ["shared", "extra_round"],
   score_scale: upTo(100),
+  min_call: upTo(13),
+  trump_to_win: [false, true],
+  no_spade_opening: [false, true],
+  overtricks: ["tenth", "nothing"],
+  big_call_score: [0, ...BIG_CALL_SCORES],
+  redeal: ["never", "no_spade", "no_face", "either"],
 };
 
 /** @param {unknown} value @returns {value is Record<string, unknown>} */
@@ -47,7 +64,7 @@ function spelled(text) {
     .filter((part) => part !== preset)
     .map((part) => {
       const [name, value = "true"] = part.split("=");
-      return [name, /^(true|false|[1-9]\d*)$/.test(value) ? JSON.parse(value) : value];
+      return [name, /^(true|false|0|[1-9]\d*)$/.test(value) ? JSON.parse(value) : value];
     });
   return { ...PRESETS[preset ?? "standard"], ...Object.fromEntries(settings) };
 }
@@ -60,7 +77,20 @@ export function asRules(rules) {
     if (!Object.hasOwn(ALLOWED, name)) throw new Error(`it has an unknown rule, ${quoted(name)}`);
     if (!ALLOWED[name].includes(value)) throw new Error(`the rule ${name} cannot be ${quoted(value)}`);
   }
-  return { ...PRESETS.standard, ...given };
+  const all = { ...PRESETS.standard, ...given };
+  if (all.min_call > all.max_call) throw new Error(`its min_call ${all.min_call} is above max_call ${all.max_call}`);
+  return all;
+}
+
+/** Whether a rule differs from the standard one. @param {Rules} rules @param {keyof Rules} name */
+export const isChanged = (rules, name) => rules[name] !== PRESETS.standard[name];
+
+/** The fields for a record or a save, which a release that lacks unused rules can still read. @param {Rules} rules */
+export function storedForm(rules) {
+  /** @type {Partial<Rules>} */
+  const fields = { ...rules };
+  for (const name of VERSION_1_RULES) if (!isChanged(rules, name)) delete fields[name];
+  return fields;
 }
 
 /** @param {Rules} a @param {Rules} b */

@@ -1,8 +1,23 @@
 // One round at one table: the twin of kernel/table.py. A round is four calls, then 52 cards.
 // Scores are whole tenths. A table is never changed: `play` returns the next one.
 
-import { bit, CALL_ZERO, CARDS, DECK, has, members, SPADE, SPADES, stronger, suitCards, suitOf } from "./cards.js";
-import { upTo } from "./rules.js";
+import {
+  bit,
+  CALL_ZERO,
+  CARDS,
+  DECK,
+  FACES,
+  has,
+  members,
+  SPADE,
+  SPADES,
+  shuffledHands,
+  stronger,
+  suitCards,
+  suitOf,
+} from "./cards.js";
+import { BIG_CALL } from "./constants.js";
+import { span } from "./rules.js";
 
 export const CALLS = 4;
 export const STEPS = CALLS + CARDS;
@@ -34,6 +49,24 @@ export const seatAfter = ({ rules }, seat, places) => (seat + (rules.direction =
 export const dealerToOpener = (rules) => (rules.opener === "after_dealer" ? 1 : -1);
 /** @param {Rules} rules */
 export const mustBeat = (rules) => rules.must_beat || rules.must_win;
+/** Whether a player out of the suit led must take the lead if a spade can. @param {Rules} rules */
+export const mustRuff = (rules) => rules.trump_to_win || rules.must_win;
+/** @param {Rules} rules */
+export const needsSpade = ({ redeal }) => redeal === "no_spade" || redeal === "either";
+/** @param {Rules} rules */
+export const needsFace = ({ redeal }) => redeal === "no_face" || redeal === "either";
+/** @param {Rules} rules */
+export const legalCalls = (rules) => span(rules.min_call, rules.max_call);
+
+/** Whether a deal must be made again. @param {Rules} rules @param {bigint[]} hands */
+export const isThrownIn = (rules, hands) =>
+  hands.some((hand) => (needsSpade(rules) && !(hand & SPADES)) || (needsFace(rules) && !(hand & FACES)));
+
+/** Four hands that the table will play. @param {Rules} rules @returns {bigint[]} */
+export function freshDeal(rules) {
+  const hands = shuffledHands();
+  return isThrownIn(rules, hands) ? freshDeal(rules) : hands;
+}
 
 /**
  * @param {Pick<Table, "rules" | "round" | "opener" | "hand" | "totals">} start
@@ -48,18 +81,22 @@ export function newRound(start) {
 /** The cards in the other three hands. @param {Table} table */
 export const unseen = (table) => table.played.reduce((left, cards) => left & ~cards, DECK & ~table.hand[table.turn]);
 
+/** Whether the next card is the round's first, and may not be a spade. @param {Table} table */
+const spadesBarred = ({ rules, step }) => rules.no_spade_opening && step === CALLS;
+
 /** What the seat in turn may play, once the calls are in. @param {Table} table */
-export function legalCards({ rules, hand, turn, trick }) {
-  if (!trick) return hand[turn];
+export function legalCards(table) {
+  const { rules, hand, turn, trick } = table;
+  if (!trick) return (spadesBarred(table) && hand[turn] & ~SPADES) || hand[turn];
   const following = hand[turn] & suitCards(trick.led);
   const cards = following || (rules.must_trump && hand[turn] & SPADES) || hand[turn];
-  const forced = following ? mustBeat(rules) : rules.must_win;
+  const forced = following ? mustBeat(rules) : mustRuff(rules);
   return (forced && cards & stronger(trick.best)) || cards;
 }
 
 /** @param {Table} table */
 export function legalActions(table) {
-  if (table.step < CALLS) return upTo(table.rules.max_call).map((call) => CALL_ZERO + call);
+  if (table.step < CALLS) return legalCalls(table.rules).map((call) => CALL_ZERO + call);
   return members(legalCards(table));
 }
 
@@ -68,7 +105,8 @@ export function legalActions(table) {
  * @param {Table} table @param {number} card
  */
 export function dutyBroken(table, card) {
-  if (!table.trick || has(legalCards(table), card)) return null;
+  if (table.step < CALLS || has(legalCards(table), card)) return null;
+  if (!table.trick) return "open";
   const hand = table.hand[table.turn];
   if (hand & suitCards(table.trick.led)) return suitOf(card) === table.trick.led ? "beat" : "follow";
   return table.rules.must_trump && suitOf(card) !== SPADE ? "trump" : "beat";
@@ -82,26 +120,31 @@ function provedLacking(rules, { led, best }, card) {
   const passedOver = has(stronger(best), card) ? 0n : stronger(best);
   if (suitOf(card) === led) return mustBeat(rules) ? suitCards(led) & passedOver : 0n;
   const spades = rules.must_trump && suitOf(card) !== SPADE ? SPADES : 0n;
-  return suitCards(led) | (rules.must_win ? passedOver : 0n) | spades;
+  return suitCards(led) | (mustRuff(rules) ? passedOver : 0n) | spades;
 }
 
 /** @template T @param {T[]} values @param {number} seat @param {T} value */
 const withSeat = (values, seat, value) => values.map((old, other) => (other === seat ? value : old));
 
-/** A round's score in tenths. @param {number} call @param {number} won */
-export const score = (call, won) => (won >= call ? 10 * call + won - call : -10 * call);
+/** A round's score in tenths. @param {Rules} rules @param {number} call @param {number} won */
+export function score(rules, call, won) {
+  if (won < call) return -10 * call;
+  if (rules.big_call_score && call >= BIG_CALL) return 10 * rules.big_call_score;
+  return 10 * call + (rules.overtricks === "tenth" ? won - call : 0);
+}
 
 /**
  * The table after a legal call or card.
  * @param {Table} table @param {number} action @returns {Table}
  */
 export function play(table, action) {
-  const { turn: seat, trick } = table;
+  const { rules, turn: seat, trick } = table;
   const next = { ...table, turn: seatAfter(table, seat, 1), step: table.step + 1 };
   if (action >= CARDS) return { ...next, calls: withSeat(table.calls, seat, action - CALL_ZERO) };
   const led = trick ? trick.led : suitOf(action);
   next.trick = trick && !has(stronger(trick.best), action) ? trick : { led, best: action, winner: seat };
-  if (trick) next.lacks = withSeat(table.lacks, seat, table.lacks[seat] | provedLacking(table.rules, trick, action));
+  if (trick) next.lacks = withSeat(table.lacks, seat, table.lacks[seat] | provedLacking(rules, trick, action));
+  else if (spadesBarred(table) && led === SPADE) next.lacks = withSeat(table.lacks, seat, DECK & ~SPADES);
   next.plays = [...table.plays, { seat, card: action }];
   next.hand = withSeat(table.hand, seat, table.hand[seat] & ~bit(action));
   next.played = withSeat(table.played, seat, table.played[seat] | bit(action));
@@ -110,7 +153,7 @@ export function play(table, action) {
     next.won = withSeat(table.won, next.turn, table.won[next.turn] + 1);
     next.trick = null;
   }
-  if (next.step === STEPS) next.totals = SEATS.map((s) => table.totals[s] + score(next.calls[s], next.won[s]));
+  if (next.step === STEPS) next.totals = SEATS.map((s) => table.totals[s] + score(rules, next.calls[s], next.won[s]));
   return next;
 }
 

@@ -1,7 +1,6 @@
 // The panel where you make your call: choose a number, then confirm it.
 
 import { CALL_ZERO } from "../engine/cards.js";
-import { upTo } from "../engine/rules.js";
 import { byId, fill, h, place } from "./dom.js";
 import { percent } from "./words.js";
 
@@ -20,8 +19,12 @@ export class CallPanel {
     };
   }
 
+  get #checked() {
+    return this.#inputs.find((input) => input.checked);
+  }
+
   get #chosen() {
-    return this.#inputs.findIndex((input) => input.checked) + 1;
+    return Number(this.#checked?.value ?? 0);
   }
 
   #drawButton() {
@@ -29,31 +32,33 @@ export class CallPanel {
     this.#confirm.textContent = this.#chosen ? `Call ${this.#chosen}` : "Choose your call";
   }
 
-  /** @param {number} highest */
-  open(highest) {
-    this.#inputs = upTo(highest).map((call) => h("input", { type: "radio", name: "call", value: String(call) }));
+  /** @param {number[]} calls */
+  open(calls) {
+    this.#inputs = calls.map((call) => h("input", { type: "radio", name: "call", value: String(call) }));
     const labels = this.#inputs.map((input) => h("label", {}, input, h("b", {}, input.value), h("small")));
     fill(byId("calls"), h("legend", "unseen", "Your call"), ...labels);
-    place(this.form, { columns: highest > 7 ? Math.ceil(highest / 2) : highest });
+    place(this.form, { columns: calls.length > 7 ? Math.ceil(calls.length / 2) : calls.length });
     this.form.hidden = false;
     this.#drawButton();
   }
 
   /** @param {number} call */
   select(call) {
-    this.#inputs[call - 1]?.click();
-    this.#inputs[call - 1]?.focus();
+    const input = this.#inputs.find(({ value }) => Number(value) === call);
+    input?.click();
+    input?.focus();
   }
 
   focus() {
-    this.#inputs[Math.max(this.#chosen - 1, 0)].focus();
+    (this.#checked ?? this.#inputs[0]).focus();
   }
 
   /** @param {number} call @param {number[]} chances Of winning at least each number of tricks. */
   hint(call, chances) {
     this.form.querySelectorAll("small").forEach((small, n) => {
-      fill(small, percent(chances[n + 1]), h("span", "unseen", " chance to make it"));
-      small.parentElement?.classList.toggle("hinted", n + 1 === call);
+      const own = Number(this.#inputs[n].value);
+      fill(small, percent(chances[own]), h("span", "unseen", " chance to make it"));
+      small.parentElement?.classList.toggle("hinted", own === call);
     });
     this.select(call);
   }

@@ -4,7 +4,7 @@ import { latest } from "../engine/match.js";
 import { leaders, SEATS, STEPS, score } from "../engine/table.js";
 import { byId, fill, h } from "./dom.js";
 import { rulesSummary } from "./settings.js";
-import { NAMES, points, result } from "./words.js";
+import { bigCallWords, NAMES, points, result } from "./words.js";
 
 /** @import { Match } from "../engine/match.js" */
 /** @import { Table } from "../engine/table.js" */
@@ -14,7 +14,7 @@ function cell(table, seat) {
   if (table?.step !== STEPS) return h("td");
   const [call, won] = [table.calls[seat], table.won[seat]];
   const tricks = h("small", { role: "img", ariaLabel: `called ${call}, won ${won}` }, `${won}/${call}`);
-  return h("td", won < call ? "missed" : "", h("b", {}, points(score(call, won), table.rules)), tricks);
+  return h("td", won < call ? "missed" : "", h("b", {}, points(score(table.rules, call, won), table.rules)), tricks);
 }
 
 /** @param {Match} match */
@@ -45,7 +45,13 @@ export function showSheet(match, coached) {
   byId("sheet-title").textContent = over ? result(table, NAMES) : title;
   byId("next").textContent = over ? "Play again" : tied ? "Extra round" : ended ? "Next round" : "Play on";
   byId("open-review").hidden = !coached || !(ended || table.round);
-  fill(body, scoreTable(match), h("p", "aside", `Small figures are tricks won / called. ${rulesSummary(rules)}`));
+  const notes = [
+    "Small figures are tricks won / called.",
+    rulesSummary(rules),
+    rules.overtricks === "nothing" && "Extra tricks score nothing.",
+    bigCallWords(rules),
+  ];
+  fill(body, scoreTable(match), h("p", "aside", notes.filter(Boolean).join(" ")));
   dialog.classList.toggle("final", over);
   dialog.showModal();
   body.querySelectorAll("tbody tr")[table.round].scrollIntoView({ block: "center" });

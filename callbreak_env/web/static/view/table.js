@@ -1,13 +1,13 @@
 // The table on the screen. It is given only your seat's view of the game.
 
 import { CALL_ZERO, CARDS } from "../engine/cards.js";
-import { CALLS, currentTrick, lastTrick, legalCards, SEATS, STEPS, winningPlay } from "../engine/table.js";
+import { CALLS, currentTrick, lastTrick, legalCalls, legalCards, SEATS, STEPS, winningPlay } from "../engine/table.js";
 import { CallPanel } from "./call.js";
 import { cardFace } from "./card.js";
 import { animate, byId, fill, h } from "./dom.js";
 import { Hand } from "./hand.js";
 import { drawSeat } from "./seat.js";
-import { adviceWords, cardWords, does, moveWords, NAMES, roundName, turnWords, YOU } from "./words.js";
+import { adviceWords, callWords, cardWords, does, moveWords, NAMES, roundName, turnWords, YOU } from "./words.js";
 
 /** @import { Play, Table } from "../engine/table.js" */
 
@@ -80,10 +80,10 @@ export class TableView {
   /** Give you the move. @param {Table} view */
   offer(view) {
     const calling = view.step < CALLS;
-    if (calling) this.call.open(view.rules.max_call);
+    if (calling) this.call.open(legalCalls(view.rules));
     else this.hand.draw(view.hand[YOU], legalCards(view));
     byId("hint").ariaDisabled = "false";
-    this.say(calling ? "How many tricks will you win?" : turnWords(view), "turn");
+    this.say(calling ? callWords(view.rules) : turnWords(view), "turn");
     if (this.#keyboard && calling) this.call.focus();
     else if (this.#keyboard) this.hand.focus(0);
   }

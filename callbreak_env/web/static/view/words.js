@@ -1,7 +1,8 @@
 // What the game says.
 
 import { CALL_ZERO, CARDS, suitCards, suitOf } from "../engine/cards.js";
-import { leaders } from "../engine/table.js";
+import { BIG_CALL } from "../engine/constants.js";
+import { leaders, legalCards } from "../engine/table.js";
 
 export const YOU = 0;
 export const NAMES = ["You", "Pasang", "Kiran", "Maya"]; // clockwise
@@ -43,15 +44,25 @@ export function result(table, names) {
   return `${does(first[0], "win")}${first[0] === NAMES[YOU] ? "!" : ""}`;
 }
 
+/** What a big call is worth, or nothing at a table that has none. @param {Rules} rules */
+export const bigCallWords = ({ big_call_score: worth, max_call, score_scale }) =>
+  worth && max_call >= BIG_CALL ? `A call of ${BIG_CALL} or more scores ${worth * score_scale} if made.` : "";
+
+/** @param {Rules} rules */
+export const callWords = (rules) =>
+  bigCallWords(rules) ? `Your call. ${bigCallWords(rules)}` : "How many tricks will you win?";
+
 /** @param {Table} table */
-export function turnWords({ trick, hand }) {
-  if (!trick) return "Your turn: lead any card.";
+export function turnWords(table) {
+  const { trick, hand } = table;
+  if (!trick) return `Your turn: lead any card${legalCards(table) === hand[YOU] ? "" : " but a spade"}.`;
   return `Your turn: ${hand[YOU] & suitCards(trick.led) ? "follow" : "you have no"} ${SUIT_NAMES[trick.led]}.`;
 }
 
-/** @param {Table} table @param {"follow" | "beat" | "trump"} duty */
+/** @param {Table} table @param {"open" | "follow" | "beat" | "trump"} duty */
 export function whyForbidden({ trick }, duty) {
   const { led = 0, best = 0 } = trick ?? {};
+  if (duty === "open") return "House rule: the first trick may not be led with a spade.";
   if (duty === "follow") return `You must follow suit: play ${SUIT_NAMES[led]}.`;
   if (duty === "trump") return `House rule: with no ${SUIT_NAMES[led]}, you must play a spade.`;
   return `House rule: you must beat the ${cardWords(best)}.`;
