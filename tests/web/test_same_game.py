@@ -52,7 +52,7 @@ def generate(number):
     the movers' observations."""
     rng, bot = random.Random(number), make_bot("normal")
     hands = long_in_spades(number) if number % 4 == 0 else None
-    rules = random_rules(number, rounds=rng.choice([1] * 7 + [2, 3, 5]))
+    rules = random_rules(number, rounds=rng.choice([1] * 17 + [2, 3, 5]))
     game, digest, movers = Game(rules, seed=number, hands=hands), hashlib.sha1(), []
     while True:
         digest.update(as_bytes(seen := seen_at(game)))
