@@ -46,7 +46,7 @@ def update(batch, actor, critic, optimizer):
         optimizer.step()
 
 
-def main(steps=7_000_000, seed=0):
+def main(steps=12_000_000, seed=0):
     torch.manual_seed(seed)
     actor, critic = OptionScorer(), position_critic()
     optimizer = torch.optim.Adam([*actor.parameters(), *critic.parameters()], fused=True)

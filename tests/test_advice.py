@@ -130,3 +130,10 @@ def test_advice_and_outside_bots_need_no_extra():
         f"print(advise(**{POSITION}, rules='tournament').action)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "QH\n"
+
+
+def test_a_hand_that_would_have_been_dealt_again_is_refused():
+    hearts = "2H 3H 4H 5H 6H 7H 8H 9H TH JH QH KH AH"
+    assert advise(hearts, rules="redeal=no_face").action >= 1
+    with pytest.raises(ValueError, match="gives seat 1 no spade, so redeal=no_spade would throw it in"):
+        advise(hearts, seat=1, opener=1, rules="redeal=no_spade")

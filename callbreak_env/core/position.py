@@ -17,6 +17,7 @@ from callbreak_env.core.rows import Views, blank_rows, version_for
 from callbreak_env.errors import whole_number
 from callbreak_env.kernel.bits import lowest, size, suit_cards
 from callbreak_env.kernel.compiler import jit
+from callbreak_env.kernel.reasons import why_thrown_in
 from callbreak_env.kernel.table import Table, play, seat_after, unseen
 from callbreak_env.observations.vector import MAX_TOTAL
 from callbreak_env.rules import Rules, RulesLike, as_rules, most_rounds
@@ -101,6 +102,10 @@ class Position:
         finding, seat, number = _replay(tables, self.seat, hand, cards, winners)
         if finding != _SOUND:
             raise ValueError(self._explain(finding, self.players[seat], number))
+        if self.rules.redeal != "never":
+            dealt = [hand | tables["played"][0, seat] if seat == self.seat else -1 for seat in range(4)]
+            if reason := why_thrown_in(tables[0], dealt):
+                raise ValueError(f"the deal {reason}")
         return Views(tables, version_for([self.rules]))
 
     def _check_cards(self) -> None:

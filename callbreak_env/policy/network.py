@@ -21,7 +21,6 @@ from callbreak_env.policy.encoders import LATEST, Encoder, Inputs
 OUTCOMES = 14  # 0 to 13 tricks
 CALL_TEMPERATURE = 0.3
 NO_OPTION = -(2.0**100)  # below any real logit, and finite, so that softmax never meets inf - inf
-USUAL_SCORING = 1
 
 
 @functools.cache
