@@ -7,7 +7,7 @@ import numpy as np
 
 from callbreak_env.arrays import Array
 from callbreak_env.cards import CALL_ZERO, CALLS, CARDS
-from callbreak_env.core.deals import card_numbers, check_deal
+from callbreak_env.core.deals import check_deal
 from callbreak_env.core.position import by_seat, card_list, read_totals
 from callbreak_env.errors import choose, whole_number
 from callbreak_env.kernel.reasons import why_illegal
@@ -60,7 +60,7 @@ def _lay_out(table: Any, given: Mapping[str, Any], rules: Rules) -> None:
         )
     played = card_list("played", given.get("played", ()))
     calls = [
-        0 if call is None else whole_number("a call", call, 1, 13)
+        0 if call is None else whole_number("a call that is not None", call, 1, 13)
         for call in by_seat("calls", given.get("calls", [None] * 4))
     ]
     if (played or 0 < calls.count(0) < 4) and "dealer" not in given:
@@ -71,7 +71,7 @@ def _lay_out(table: Any, given: Mapping[str, Any], rules: Rules) -> None:
         raise ValueError(f"{len(played)} cards have been played, so the round is over: give the next round")
     deal(table)
     if "hands" in given:
-        _give_hands(table, card_numbers(given["hands"]), played)
+        _give_hands(table, given["hands"], played)
     order = [seat_after(table, table["opener"], place) for place in range(CALLS)]
     made = [calls[seat] for seat in order if calls[seat]]
     if not all(calls[seat] for seat in order[: CALLS if played else len(made)]):
@@ -91,7 +91,9 @@ def _lay_out(table: Any, given: Mapping[str, Any], rules: Rules) -> None:
 
 def _give_hands(table: Any, hands: Any, played: list[int]) -> None:
     """`hands` are as they were dealt, or as they are now: each gets back the cards that its seat played."""
-    if not isinstance(hands, list | np.ndarray) or any(np.ndim(hand) != 1 for hand in hands):
+    if isinstance(hands, np.ndarray):
+        hands = hands.tolist()
+    if not isinstance(hands, list | tuple):
         raise ValueError("a position's hands must be four lists of cards, one a seat")
     dealt = [card_list("a hand", hand) for hand in hands]
     table["step"] = CALLS

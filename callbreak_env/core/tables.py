@@ -1,7 +1,8 @@
 """Many tables: the checked Python face of the kernel, under every game and env."""
 
+import contextlib
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,17 @@ def stream_of(seed: object) -> int:
 def is_given(options: Mapping[str, Any]) -> bool:
     """Whether reset options say anything about the match."""
     return any(options.get(name) is not None for name in RESET_OPTIONS)
+
+
+@contextlib.contextmanager
+def _naming_table(row: int | None) -> Iterator[None]:
+    """Say which table of a batch has the bad reset options."""
+    try:
+        yield
+    except ValueError as error:
+        if row is None:
+            raise
+        raise ValueError(f"table {row}: {error}") from None
 
 
 class Tables(Rows):
@@ -128,13 +140,17 @@ class Tables(Rows):
         state["match"] = 0
         batch.start(state, self._blanks, dealers, deals)
         starts = {
-            row: start_at(each, state[row : row + 1], self.rule_sets)
+            row: self._start_at(each, state, row)
             for row, each in enumerate(() if position is None else positions_by_table(position, len(self)))
             if each is not None
         }
         self.state, self.deals, self.earlier, self.started = state, deals, {}, True
         for row, start in starts.items():
             self._place(row, start)
+
+    def _start_at(self, position: Any, state: Array, row: int) -> Start:
+        with _naming_table(row if self._leading else None):
+            return start_at(position, state[row : row + 1], self.rule_sets)
 
     def _place(self, row: int, start: Start) -> None:
         if (more := len(start.deals) - self.deals.shape[1]) > 0:
@@ -150,7 +166,8 @@ class Tables(Rows):
         lone, starts = Tables(None, self.rules), {}
         for row in np.flatnonzero(chosen).tolist():
             lone.state, lone.started = self.state[row : row + 1].copy(), self.started
-            lone.reset(seeds[row], options[row])
+            with _naming_table(row):
+                lone.reset(seeds[row], options[row])
             starts[row] = Start(lone.rules_at(0), lone.state, lone.deals[0], lone.earlier.get(0, []))
         self.earlier, self.started = dict(self.earlier), True
         for row, start in starts.items():

@@ -10,7 +10,7 @@ from playing import MIXED_DEAL, SUITS_DEAL, game_after, positions, same
 
 import callbreak_env
 from callbreak_env import BatchEnv, Game, Rules, View, make_bot
-from callbreak_env.cards import card_names
+from callbreak_env.cards import card_name, card_names
 from callbreak_env.records import Record, read_records, to_arrays
 
 ID = "callbreak_env:CallBreak-v0"
@@ -107,6 +107,7 @@ SOUND = {"hands": MIXED_DEAL, "dealer": 3, "calls": [2, 3, 2, 2], "played": "2C 
         (SOUND | {"hands": None}, "needs the hands"),
         (SOUND | {"dealer": None}, "needs its dealer"),
         ({"hands": SUITS_DEAL}, "no spade, so redeal=no_spade would throw it in"),
+        ({"calls": [3, 3, 0, 0]}, "a call that is not None must be"),
         ({"round": 6}, "round must be a whole number from 1 to 5"),
         ({"totals": [0, 0, 0, float("nan")]}, "a total must be a number"),
         ({"total": [0] * 4}, "Did you mean 'totals'"),
@@ -125,7 +126,7 @@ def test_an_impossible_position_is_refused_and_nothing_changes(position, message
     ):
         env.reset(seed=0)
         twin, batched = copy.deepcopy(env), env.state().ndim == 2
-        with pytest.raises(ValueError, match=message):
+        with pytest.raises(ValueError, match="^table 1: .*" * batched + message):
             env.reset(seed=1, options={"position": [SOUND, position] if batched else position})
         assert same(env.state(), twin.state())
         env.reset(), twin.reset()
@@ -169,3 +170,13 @@ def test_an_extra_round_needs_a_tie():
     assert env.game.view(0).rounds_left == -1
     with pytest.raises(ValueError, match="only when first place is tied"):
         env.reset(options={"position": {"round": 6, "totals": [9, 8, 0, 0]}})
+
+
+@pytest.mark.parametrize("form", [list, tuple, set, np.array])
+def test_a_hand_of_any_length_is_read_from_any_collection_of_names(form):
+    env = callbreak_env.env()
+    for game in positions(Game("rounds=1", seed=2)):
+        if not game.over:
+            hands = [form([card_name(card) for card in hand]) for hand in game.hands]
+            env.reset(seed=0, options={"position": described(game, False) | {"hands": hands}})
+            assert env.game.hands == game.hands
