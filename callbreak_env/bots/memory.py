@@ -7,6 +7,7 @@ import numpy as np
 
 from callbreak_env.arrays import Array
 from callbreak_env.bots.base import Bot
+from callbreak_env.core.pickling import OwnsArrays
 from callbreak_env.core.rows import Views
 
 ARENA = 0  # in place of an env's number
@@ -22,7 +23,7 @@ class Seats(NamedTuple):
     first: Array  # True for the bot's first move in this seat of this match
 
 
-class Memory:
+class Memory(OwnsArrays):
     """An array of `shape` for each seat of each table, which is zeros when a match begins."""
 
     def __init__(self, *shape: int) -> None:
@@ -46,12 +47,15 @@ class Memory:
         return kept
 
 
-class SeatTracker:
+class SeatTracker(OwnsArrays):
     """Kept by whoever seats bots at `count` tables."""
 
     def __init__(self, count: int, env: int | None = None) -> None:
-        self._env = next(_ENV_NUMBERS) if env is None else env
+        self.env = next(_ENV_NUMBERS) if env is None else env
         self._asked = np.zeros((count, 4), np.bool_)
+
+    def renumber(self) -> None:
+        self.env = next(_ENV_NUMBERS)
 
     def new_match(self, chosen: Array | slice) -> None:
         self._asked[chosen] = False
@@ -60,6 +64,6 @@ class SeatTracker:
         """For a bot about to move at the tables `rows`; None if it keeps no memory."""
         if not hasattr(bot, "act_at"):
             return None
-        seats = Seats(self._env, rows.copy(), views.turn.copy(), ~self._asked[rows, views.turn])
+        seats = Seats(self.env, rows.copy(), views.turn.copy(), ~self._asked[rows, views.turn])
         self._asked[rows, views.turn] = True
         return seats

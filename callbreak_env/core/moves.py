@@ -7,6 +7,7 @@ import numpy as np
 
 from callbreak_env.arrays import Array
 from callbreak_env.cards import CALL_ZERO, CALLS, CARDS, STEPS, members
+from callbreak_env.core.pickling import OwnsArrays
 from callbreak_env.core.tables import Tables
 from callbreak_env.kernel.bits import highest
 from callbreak_env.kernel.compiler import jit
@@ -59,7 +60,7 @@ def _log_rounds(tables: Array, actions: Array, log: Array, over: Array) -> None:
         over[row] = finish_round(table)
 
 
-class RoundLog:
+class RoundLog(OwnsArrays):
     """The finished rounds of the match at each of `tables`. Resets need no notice."""
 
     def __init__(self, tables: Tables) -> None:

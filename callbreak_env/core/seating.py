@@ -4,6 +4,7 @@ import numpy as np
 
 from callbreak_env.arrays import Array
 from callbreak_env.cards import CALL_ZERO, CALLS, STEPS
+from callbreak_env.core.pickling import OwnsArrays
 from callbreak_env.core.tables import Tables
 from callbreak_env.kernel.batch import LUCK_STREAM, SEATING_STREAM
 from callbreak_env.kernel.bits import branch, fraction, lowest, size
@@ -78,7 +79,7 @@ def _in_turn(
         numbers[row] = number
 
 
-class Seating:
+class Seating(OwnsArrays):
     """The learner has `seat`, or for -1 a random one. `phases` is who makes its calls, and who its plays."""
 
     def __init__(self, count: int, seat: int, phases: tuple[int, int]) -> None:

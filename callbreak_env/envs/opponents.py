@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -26,6 +26,7 @@ class SeatedBot:
         # The searches draw from their seed and the position alone, so one seed serves every match.
         self.bot, self.name = make_bot(spec, seed=0), name_of(spec)
         self._tracker = tracker if hasattr(self.bot, "act_at") else None
+        self._env = tracker.env  # what the bot remembers is under this number, in a copy of the env too
         # Bots that draw at random take each table's own stream, so the batch makes no difference.
         self._by_luck: Callable[[Views, Array], Array] | None = None
         if isinstance(spec, str) and type(self.bot) is RandomBot:
@@ -39,7 +40,7 @@ class SeatedBot:
             return self._by_luck(views, luck(tables, rows))
         seats = self._tracker.seats_for(self.bot, rows, views) if self._tracker else None
         try:
-            return ask(self.bot, views, batched, None, self.name, seats)
+            return ask(self.bot, views, batched, None, self.name, seats and seats._replace(env=self._env))
         except Exception as error:
             error.add_note(f"raised by the bot {self.name}")
             raise
@@ -78,6 +79,11 @@ class OpponentSeats:
         helper = plays if calls is None else calls
         self.bots = {} if helper is None else {0: SeatedBot(helper, self._tracker)}
         self.set_opponents(opponents)
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        """A copy is a new env to the bots that sit down from now on, which the original may share."""
+        vars(self).update(attributes)
+        self._tracker.renumber()
 
     def set_opponents(self, opponents: Opponents) -> None:
         """Draw from these for later matches. Earlier opponents stay only while they have a seat."""

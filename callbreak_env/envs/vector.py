@@ -18,6 +18,7 @@ from callbreak_env.arrays import Array, Observation
 from callbreak_env.bots import BotSpec
 from callbreak_env.core.deals import options_by_table
 from callbreak_env.core.game import Game
+from callbreak_env.core.pickling import OwnsArrays
 from callbreak_env.core.seating import ALL_BUT_LAST, ALWAYS, FORCED, NEVER
 from callbreak_env.core.tables import Tables, is_given
 from callbreak_env.envs import spaces
@@ -46,7 +47,7 @@ def _reported(info: Info, rows: Array) -> Info:
     return info | {f"_{key}": rows.copy() for key in info}
 
 
-class CallBreakVectorEnv(VectorEnv[Any, Any, Any]):
+class CallBreakVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
     """`num_envs` tables, with the arguments of `CallBreakEnv` and any of Gymnasium's autoreset modes.
     With `copy=False`, each step overwrites the observations of the last."""
 

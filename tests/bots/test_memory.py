@@ -1,5 +1,7 @@
 """A bot that counts its own moves gets the same count wherever it sits."""
 
+import copy
+import pickle
 import re
 from pathlib import Path
 
@@ -73,3 +75,27 @@ def test_the_manuals_gru_plays_alike_alone_and_in_a_batch_and_uses_its_memory():
             seen.append((obs := envs.step(obs["action_mask"].argmax(axis=1))[0])["observation"])
         states.append(seen)
     assert np.array_equal(states[0], states[1]) and not np.array_equal(states[0], states[2])
+
+
+def read_only_pickle(env):
+    """As from Ray's object store."""
+    buffers = []
+    data = pickle.dumps(env, 5, buffer_callback=buffers.append)
+    return pickle.loads(data, buffers=[bytes(buffer.raw()) for buffer in buffers])
+
+
+@pytest.mark.parametrize("twin_of", [copy.deepcopy, read_only_pickle])
+@pytest.mark.parametrize("batched", [False, True])
+def test_in_a_copy_of_an_env_and_when_the_two_then_share_it(twin_of, batched, tmp_path):
+    settings = {"opponents": Counter(), "rules": RULES, "episode": "round", "record": tmp_path / "a.jsonl"}
+    env = gymnasium.make_vec(ID, 2, **settings) if batched else gymnasium.make(ID, **settings).unwrapped
+    env.reset(seed=0)
+    env.step(env.action_masks().argmax(axis=-1))
+    both, shared = (env, twin_of(env)), Counter()
+    for each in both:
+        each.set_opponents(shared)
+    for _ in range(60):
+        for each in both:
+            if each.step(each.action_masks().argmax(axis=-1))[2] is True:
+                each.reset()
+    assert shared.most == 28 and np.array_equal(both[0].state(), both[1].state())
