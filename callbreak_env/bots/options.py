@@ -18,6 +18,9 @@ class OptionsBot:
     def __init__(self, choose: Callable[[Observation], Any]) -> None:
         self.choose = choose
 
+    def __repr__(self) -> str:
+        return f"OptionsBot({getattr(self.choose, '__name__', type(self.choose).__name__)})"
+
     def act(self, obs: Mapping[str, Any]) -> Any:
         views = Views.from_observation(obs)
         view, actions = views.observe_options()
@@ -37,7 +40,7 @@ class OptionsBot:
 
 def best_legal(ratings: Array, mask: Array, source: str = "the network") -> Array:
     """The legal column that each row of a network's output rates highest."""
-    if ratings.shape != mask.shape:
+    if np.atleast_2d(ratings).shape != mask.shape:  # a network may squeeze a batch of one
         view, other = ("the options view", "dict") if mask.shape[1] == OPTIONS else ("the vector", "options")
         raise ValueError(
             f"{source} returned the shape {ratings.shape}, and on {view} it must rate each action: "

@@ -71,12 +71,21 @@ def fixed_deals(hands: Any, leading: tuple[int, ...], most: int, rule_sets: Arra
     return boards
 
 
+def _is_by_table(hands: Any, count: int) -> bool:
+    """Whether `hands` has, for each table, a deal, a list of deals or None."""
+    listed = isinstance(hands, list) or np.ndim(hands) > 0
+    return (
+        listed
+        and len(hands) == count
+        and any(own is None or np.array(own, object).ndim >= 2 for own in hands)
+    )
+
+
 def options_by_table(options: Mapping[str, Any], count: int) -> list[dict[str, Any]]:
     """`hands` and `dealer` are for every table, unless they have a leading axis of `count`."""
     hands, dealer = card_numbers(options.get("hands")), options.get("dealer")
-    each_hands = np.shape(np.array(hands, object))[:-2][:1] == (count,)
     each_dealer = np.shape(np.array(dealer, object)) == (count,)
-    all_hands: Any = hands if each_hands else [hands] * count
+    all_hands: Any = hands if _is_by_table(hands, count) else [hands] * count
     dealers: Any = dealer if each_dealer else [dealer] * count
     positions = positions_by_table(options.get("position"), count)
     return [{"hands": all_hands[n], "dealer": dealers[n], "position": positions[n]} for n in range(count)]

@@ -17,6 +17,7 @@ from callbreak_env.cards import OPTIONS
 from callbreak_env.core.tables import RESET_OPTIONS
 from callbreak_env.envs.vector import CallBreakVectorEnv
 from callbreak_env.integrations.torch import OptionScorer, position_critic
+from callbreak_env.observations.vector import SIZES
 
 Indices = int | Sequence[int] | None
 
@@ -27,6 +28,11 @@ class CallBreakVecEnv(VecEnv):  # type: ignore[misc]
     Attributes and methods belong to all the tables at once, so `set_opponents` takes no `indices`."""
 
     def __init__(self, num_envs: int, observation: str = "box", **options: Any) -> None:
+        if not options.get("copy", True):
+            raise ValueError(
+                "Stable-Baselines3 stores each observation after the next step, which copy=False would "
+                "have overwritten: leave copy out"
+            )
         self.env = CallBreakVectorEnv(
             num_envs, observation=observation, autoreset_mode="same_step", **options
         )
@@ -74,7 +80,7 @@ class CallBreakVecEnv(VecEnv):  # type: ignore[misc]
         self.env.set_opponents(opponents)
 
     def env_method(self, method_name: str, *args: Any, indices: Indices = None, **kwargs: Any) -> list[Any]:
-        by_table = method_name in ("action_masks", "render")
+        by_table = method_name in ("action_masks", "render", "state")
         if not by_table:
             self._require_all(indices, method_name)
         result = getattr(self.env, method_name)(*args, **kwargs)
@@ -167,14 +173,19 @@ class MaskablePPOBot:
             policy, {id(policy.action_dist): distribution, id(policy.optimizer): None}
         )
 
+    def __repr__(self) -> str:
+        return f"MaskablePPOBot({type(self.policy).__name__})"
+
     def act(self, obs: Mapping[str, Any]) -> Any:
         space = self.policy.observation_space
         if space.shape is None and "options" in space.spaces:
             return OptionsBot(lambda view: self._predict(view, view["action_mask"])).act(obs)
-        vectors, masks = (
-            vectors_for(obs, (space.shape or space["observation"].shape)[0]),
-            np.atleast_2d(obs["action_mask"]),
-        )
+        if (size := (space.shape or space["observation"].shape)[0]) not in SIZES:
+            raise ValueError(
+                f"the model reads {size} numbers, which is no observation of the env, so a wrapper made "
+                "them: train without it, or repeat its work in a function and give that as the bot"
+            )
+        vectors, masks = vectors_for(obs, size), np.atleast_2d(obs["action_mask"])
         actions = self._predict(
             vectors if space.shape else {"observation": vectors, "action_mask": masks}, masks
         )

@@ -68,15 +68,25 @@ class TorchBot:
         self._by_option, self._size = reads_options(network, observation), input_size(network)
         self.network = copy.deepcopy(network).cpu().eval() if isinstance(network, nn.Module) else network
 
+    def __repr__(self) -> str:
+        name = getattr(self.network, "__name__", type(self.network).__name__)
+        return f"TorchBot({name}, observation={'options' if self._by_option else 'dict'!r})"
+
     def act(self, obs: Mapping[str, Any]) -> Any:
         if self._by_option:
             return OptionsBot(self._choose).act(obs)
         vectors = vectors_for(obs, self._size)
         try:
             ratings = self._rate(vectors)
-        except RuntimeError:
+        except RuntimeError as error:
             if self._size is None:  # most likely it was built for the shorter observation
                 vectors_for(obs, SIZE)
+            elif self._size != vectors.shape[1]:
+                error.add_note(
+                    f"The network's first layer takes {self._size} inputs, and the observation has "
+                    f"{vectors.shape[1]}. On the options view, it must take (position, options), "
+                    "and TorchBot needs observation='options'."
+                )
             raise
         actions = best_legal(ratings, np.atleast_2d(obs["action_mask"]))
         return int(actions[0]) if is_lone(obs) else actions

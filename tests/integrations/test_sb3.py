@@ -7,13 +7,14 @@ import numpy as np
 import pytest
 import torch
 from gymnasium.utils.env_checker import data_equivalence
+from gymnasium.wrappers import FlattenObservation
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.evaluation import evaluate_policy
 from sb3_contrib.common.maskable.utils import get_action_masks
 from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecMonitor
 
-from callbreak_env import BatchEnv
+from callbreak_env import BatchEnv, Game, OptionsBot
 from callbreak_env.integrations.sb3 import CallBreakVecEnv, MaskablePPOBot, OptionsPolicy
 from callbreak_env.integrations.torch import OptionScorer, TorchBot, mask_logits, mlp
 
@@ -139,3 +140,37 @@ def test_a_network_given_the_other_view_or_version_is_told_so():
         with pytest.raises(ValueError, match=r"built for 328 inputs, and this observation has 344"):
             bot.act(new)
     assert plays_a_round(TorchBot(mlp(65, inputs=344)))
+
+
+def test_each_table_takes_its_own_reset_options_and_gives_its_own_state():
+    deal, game = Game(seed=1).hands, Game(seed=2)
+    both = CallBreakVecEnv(4), DummyVecEnv([functools.partial(make, observation="box")] * 4)
+    for envs in both:
+        envs.seed(5)
+        envs.set_options([{"hands": deal}, {}, {"position": game}, {"hands": [deal, deal], "dealer": 1}])
+    np.testing.assert_equal(*((envs.reset(), envs.env_method("state")) for envs in both))
+
+
+def test_the_adapter_refuses_to_overwrite_what_sb3_has_yet_to_store():
+    with pytest.raises(ValueError, match="leave copy out"):
+        CallBreakVecEnv(2, copy=False)
+
+
+def test_a_network_may_squeeze_a_batch_of_one():
+    obs = Game(seed=0, dealer=3).observe(0)
+    assert TorchBot(lambda vectors: (0 * vectors[:, :1] + torch.arange(65)).squeeze()).act(obs) == 64
+
+
+def test_a_network_built_for_other_inputs_is_told_so():
+    obs = Game(seed=0, dealer=3).observe(0)
+    with pytest.raises(RuntimeError, match="first layer takes 272 inputs"):
+        TorchBot(mlp(13, inputs=272)).act(obs)
+    flat = MaskablePPO("MlpPolicy", FlattenObservation(make(observation="dict")), seed=0)
+    with pytest.raises(ValueError, match="reads 393 numbers"):
+        MaskablePPOBot(flat).act(obs)
+    bots = MaskablePPOBot(flat), TorchBot(OptionScorer(), "options"), OptionsBot(len)
+    assert list(map(repr, bots)) == [
+        "MaskablePPOBot(MaskableActorCriticPolicy)",
+        "TorchBot(OptionScorer, observation='options')",
+        "OptionsBot(len)",
+    ]
