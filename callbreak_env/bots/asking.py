@@ -56,6 +56,8 @@ def ask(
         )
         hint = ". Pass a plain function to get one observation at a time" * batched
         raise WrongAnswer(f"returned {answer!r:.60}: it must return {wanted}{hint}", 0, name)
+    if given.dtype == object and all(as_integer(action) is not None for action in given):
+        given = np.array(given.tolist())
     if given.dtype.kind in "iu":
         actions, illegal = views.legalised(given)
         if not illegal.any():

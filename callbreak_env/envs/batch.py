@@ -4,7 +4,7 @@ import functools
 import os
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -30,6 +30,11 @@ class BatchStep(_Fields):
 
     actions: Array | None = None  # (N, OPTIONS) in the options view, the action behind each option, or -1
     round: Observation  # "ended", (N,); and where a round did, "call", "won", "score" and "margin", (N, 4)
+
+    def _replace(self, /, **changes: Any) -> Self:
+        twin = super()._replace(**changes)
+        vars(twin).update(vars(self))
+        return twin
 
 
 @functools.lru_cache(16)

@@ -17,7 +17,7 @@ def turn_based_gae(
     its next, with all that it is paid in between, and `gamma` discounts once a transition. Where the rollout
     ends before a transition does, the value stands in for the return, and the advantage is 0.
     """
-    seats, dones = np.asarray(seats), np.asarray(dones, np.bool_)
+    seats, dones = np.asarray(seats, np.int64), np.asarray(dones, np.bool_)
     rewards, values = np.asarray(rewards, np.float32), np.asarray(values, np.float32)
     if (
         seats.ndim != 2

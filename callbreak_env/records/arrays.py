@@ -57,8 +57,8 @@ def to_arrays(
     The chunks are `Transitions`, or for `observation="options"`, `OptionTransitions`."""
     reward, matches = choose("reward", reward, REWARDS), whole_number("matches", matches, 1)
     by_option = choose("observation", observation, ("dict", "options")) == "options"
+    version_for([], observation_version)
     wanted = 1 if by_option else observation_version
-    version_for([], wanted)
     names: dict[str, None] = {}  # those seen, until `player` is
 
     def parts() -> Iterator[Transitions]:

@@ -52,3 +52,10 @@ def test_a_wrong_answer_names_the_bot(answer, message):
     bot.act = lambda obs: answer
     with pytest.raises(IllegalActionError, match=f"the bot mine .*{message}"):
         ask(bot, env._tables.views(), name="mine")
+
+
+def test_whole_numbers_in_an_array_of_objects_are_actions():
+    env, bot = BatchEnv(2), make_bot("normal")
+    env.reset(seed=0)
+    bot.act = lambda obs: np.array([53, 55], object)
+    assert ask(bot, env._tables.views()).tolist() == [53, 55]

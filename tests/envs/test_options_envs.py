@@ -166,6 +166,7 @@ def test_the_batch_env_reports_each_round_for_all_four_seats():
             told = [tuple(now.round[key][0]) for key in ("call", "won", "score")]
             assert told == [game.history[-1].calls, game.history[-1].won, game.history[-1].points]
     assert same(pickle.loads(pickle.dumps(now)).round, now.round) and obs is now.obs
+    assert now._replace(obs=None).round is now.round
 
 
 @pytest.mark.parametrize("observation", ["dict", "options"])
@@ -192,6 +193,8 @@ def test_records_become_arrays_in_the_options_view(tmp_path):
         seen.append((now.seat[0], view["position"][0], view["options"][0], taken))
         now = env.step(action)
     (chunk,) = to_arrays(read_records(tmp_path / "a.jsonl"), observation="options")
+    with pytest.raises(ValueError, match="observation_version must be"):
+        to_arrays([], observation="options", observation_version=7)
     ours = chunk.seat, chunk.position, chunk.options, chunk.actions[np.arange(112), chunk.action]
     assert same(list(zip(*ours, strict=True)), sorted(seen, key=lambda row: row[0]))
 
@@ -214,7 +217,7 @@ def test_turn_based_gae_is_ordinary_gae_along_each_seat(gamma, gae_lambda):
         return 0
 
     expected = [[advantage(step, table) for table in range(3)] for step in range(40)]
-    advantages, returns = turn_based_gae(seats, rewards, values, dones, gamma, gae_lambda)
+    advantages, returns = turn_based_gae(seats * 1.0, rewards, values, dones, gamma, gae_lambda)
     np.testing.assert_allclose([advantages, returns - values], [expected] * 2, atol=1e-4)
     with pytest.raises(ValueError, match=r"rewards \(steps, tables, 4\)"):
         turn_based_gae(seats, rewards[..., 0], values, dones)
