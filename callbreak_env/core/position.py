@@ -4,7 +4,7 @@ A forcing rule that was broken earlier in the round is let pass, since house rul
 tables. Anything that no deal could have led to is refused, with the cause.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, cast
@@ -199,12 +199,13 @@ def read_totals(totals: Any, rules: Rules) -> list[float]:
 
 
 def by_seat(name: str, values: Any) -> list[Any]:
-    if isinstance(values, str) or not isinstance(values, Sequence | np.ndarray) or len(values) != 4:
+    values = values.tolist() if isinstance(values, np.ndarray) else values
+    if isinstance(values, str) or not isinstance(values, Sequence) or len(values) != 4:
         raise ValueError(f"{name} must list four values, one a seat, not {values!r:.60}")
     return list(values)
 
 
 def card_list(name: str, cards: Any) -> list[int]:
-    if not isinstance(cards, Iterable):
+    if not np.iterable(cards):
         raise ValueError(f"{name} must list cards, as in 'AS 10h', not {cards!r:.60}")
     return parse_cards(cards)

@@ -140,6 +140,8 @@ class OptionsPolicy(MaskableActorCriticPolicy):
     def __init__(self, observation_space: Any, *args: Any, width: int = 64, **settings: Any) -> None:
         if "options" not in getattr(observation_space, "spaces", ()):
             raise ValueError("OptionsPolicy reads the options view: make the env with observation='options'")
+        if settings.get("net_arch") is not None:
+            raise ValueError("OptionsPolicy has no net_arch: size it with policy_kwargs={'width': 128}")
         self.width = width
         settings = {"features_extractor_class": _WholeView, "ortho_init": False, **settings}
         super().__init__(observation_space, *args, **settings)
@@ -158,7 +160,7 @@ class OptionsPolicy(MaskableActorCriticPolicy):
         self.mlp_extractor: Any = _ScorerAndCritic(self.width)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
-        return {**super()._get_constructor_parameters(), "width": self.width}
+        return {**super()._get_constructor_parameters(), "net_arch": None, "width": self.width}
 
 
 class MaskablePPOBot:

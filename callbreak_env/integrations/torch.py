@@ -46,6 +46,11 @@ class OptionScorer(nn.Module):
 
     def forward(self, position: Tensor, options: Tensor) -> Tensor:
         """From (..., P) and (..., 13, F) to logits, (..., 13)."""
+        if position.shape[-1] != POSITION_SIZE:
+            raise ValueError(
+                f"OptionScorer reads the options view, whose position has {POSITION_SIZE} numbers, not "
+                f"{position.shape[-1]}: make the env with observation='options', or use as_options(obs)"
+            )
         hidden = (self.option(options) + self.context(position).unsqueeze(-2)).relu()
         offered = options[..., CARD.length] + options[..., CALL_START + CALL.is_call] != 0
         return mask_logits(self.score(hidden).squeeze(-1), offered)

@@ -108,6 +108,8 @@ SOUND = {"hands": MIXED_DEAL, "dealer": 3, "calls": [2, 3, 2, 2], "played": "2C 
         (SOUND | {"dealer": None}, "needs its dealer"),
         ({"hands": SUITS_DEAL}, "no spade, so redeal=no_spade would throw it in"),
         ({"calls": [3, 3, 0, 0]}, "a call that is not None must be"),
+        ({"totals": np.array(1)}, "totals must list four values"),
+        (SOUND | {"played": np.array(1)}, "played must list cards"),
         ({"round": 6}, "round must be a whole number from 1 to 5"),
         ({"totals": [0, 0, 0, float("nan")]}, "a total must be a number"),
         ({"total": [0] * 4}, "Did you mean 'totals'"),

@@ -115,6 +115,10 @@ def test_the_options_policy_learns_saves_and_plays(tmp_path):
     assert bots[0].act(obs).tolist() == bots[1].act(obs).tolist() and all(map(plays_a_round, bots))
     with pytest.raises(ValueError, match="make the env with observation='options'"):
         MaskablePPO(OptionsPolicy, CallBreakVecEnv(2))
+    with pytest.raises(ValueError, match="has no net_arch"):
+        MaskablePPO(OptionsPolicy, envs, policy_kwargs={"net_arch": [8]})
+    model.policy.save(tmp_path / "policy")
+    assert OptionsPolicy.load(tmp_path / "policy").width == 16
 
 
 def test_the_scorer_leaves_no_chance_where_there_is_no_option():
@@ -131,6 +135,8 @@ def test_a_network_given_the_other_view_or_version_is_told_so():
     old, new = (BatchEnv(2, rules).reset(seed=0).obs for rules in ("standard", "min_call=2"))
     with pytest.raises(ValueError, match="give observation='options'"):
         TorchBot(OptionScorer())
+    with pytest.raises(ValueError, match="reads the options view"):
+        OptionScorer()(*map(torch.tensor, old.values()))
     with pytest.raises(ValueError, match="give observation='dict'"):
         TorchBot(mlp(65), observation="options")
     with pytest.raises(ValueError, match=r"the shape \(2, 13\).* give observation='options'"):
