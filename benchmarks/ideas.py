@@ -14,8 +14,10 @@ from callbreak_env import evaluate
 from callbreak_env.bots.neural import NeuralBot
 from callbreak_env.policy.policy import Policy
 from callbreak_training import Config
+from callbreak_training.budget import Budget
+from callbreak_training.iteration import advanced, next_task
 from callbreak_training.learner import Learner, architecture_of, first_weights
-from callbreak_training.workers import Task
+from callbreak_training.state import State
 
 IDEAS = {
     "the defaults": {},
@@ -25,23 +27,25 @@ IDEAS = {
 }
 
 
-def margin_after(seconds: float, config: Config, adam: bool) -> float:
+def margin_after(config: Config, adam: bool) -> float:
     only_adam = mock.patch(
         "callbreak_training.optimiser.Muon", lambda weights, _: torch.optim.Adam(weights, fused=True)
     )
     with only_adam if adam else contextlib.nullcontext():
         learner = Learner(config, (0,))
-    weights = first_weights(config)
-    weights = learner.iterate(Task(weights, 0)).added_to(weights)  # this one waits for the compiler
-    start = time.process_time()
-    while (progress := (time.process_time() - start) / seconds) < 1:
-        weights = learner.iterate(Task(weights, progress)).added_to(weights)
-    bot = NeuralBot(Policy(architecture_of(config), weights))
+    state = State(first_weights(config))
+    while Budget(config).progress(state) < 1:
+        start, state.tasks[0] = time.process_time(), next_task(config, state)
+        update = learner.iterate(state.tasks[0])
+        seconds = time.process_time() - start if state.iteration else 0  # the first waits for the compiler
+        state = advanced(config, state, 0, update, seconds)
+    bot = NeuralBot(Policy(architecture_of(config), state.weights))
     return evaluate(bot, "normal", matches=4000).margin.mean
 
 
 if __name__ == "__main__":
-    seconds = float(sys.argv[1]) if len(sys.argv) > 1 else 35
+    minutes = (float(sys.argv[1]) if len(sys.argv) > 1 else 35) / 60
     for name, settings in IDEAS.items():
-        margins = [margin_after(seconds, Config(seed=seed, **settings), "Adam" in name) for seed in range(3)]
+        configs = [Config(minutes=minutes, workers=1, seed=seed, **settings) for seed in range(3)]
+        margins = [margin_after(config, "Adam" in name) for config in configs]
         print(f"{name:20}", *(f"{margin:+.2f}" for margin in margins), flush=True)

@@ -1,6 +1,6 @@
-"""Where the trainer's time goes, how it scales, and what `hard` costs to run.
+"""Where the trainer's time goes, how it scales, what repeating exactly costs, and what `hard` costs to run.
 
-python benchmarks/training.py [--seconds 20] [--no-ray]
+python benchmarks/training.py [--seconds 20] [--no-ray] [--only-steps]
 """
 
 import argparse
@@ -14,22 +14,61 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from callbreak_env import BatchEnv, make_bot
+from callbreak_env.cards import STEPS
 from callbreak_env.core.rows import Views
 from callbreak_env.policy.checkpoint import shipped
 from callbreak_training import Config, train
-from callbreak_training.learner import first_weights
-from callbreak_training.workers import Update
+from callbreak_training.iteration import advanced, next_task
+from callbreak_training.learner import Learner, first_weights
+from callbreak_training.state import State
 
 PARTS = ("environment", "inputs", "inference", "update")
-NO_EVALUATION = {"eval_seconds": 1e6, "eval_matches": 8}
 
 
-def run(seconds: float, **settings: object) -> dict[str, float]:
-    """Mean metrics of a short run, without its first line, which waited for the compiler."""
+def run(seconds: float | None = None, **settings: object) -> dict[str, float]:
+    """Mean metrics of a short run that hardly evaluates, without its first line, which waited for the
+    compiler. Without `seconds`, the settings give its steps."""
     lines: list[dict[str, float]] = []
+    budget = {"minutes": seconds / 60, "eval_seconds": 1e6} if seconds else {"eval_steps": 10**15}
     with tempfile.TemporaryDirectory() as out:
-        train(out, minutes=seconds / 60, **NO_EVALUATION, on_progress=lines.append, **settings)
-    return {name: float(np.mean([line[name] for line in lines[1:]])) for name in lines[1]}
+        train(out, **budget, eval_matches=8, on_progress=lines.append, **settings)
+    means = {name: float(np.mean([line[name] for line in lines[1:]])) for name in lines[1]}
+    rounds = lines[-1]["rounds"] - lines[0]["rounds"]
+    return means | {"rounds_a_second": rounds / (60 * lines[-1]["minutes"])}
+
+
+def cost_of_steps(seconds: float, pairs: int = 3) -> None:
+    """Runs of minutes and runs of as many steps take turns, so that a drift in speed touches both."""
+    for workers in (1, 2):
+        timed, counted = [], []
+        for _ in range(pairs):
+            timed.append(run(seconds, workers=workers)["rounds_a_second"])
+            counted.append(run(steps=int(timed[-1] * seconds) * STEPS, workers=workers)["rounds_a_second"])
+        print(
+            f"workers={workers}: {np.mean(timed):,.0f} rounds/s in minutes,",
+            f"{np.mean(counted):,.0f} in steps; ratios",
+            *(f"{ratio:.3f}" for ratio in np.divide(counted, timed)),
+        )
+
+
+def traffic() -> None:
+    """What travels for one iteration, and the trainer's time for it."""
+    config = Config(workers=1)
+    state = State(first_weights(config))
+    state.tasks[0] = next_task(config, state)
+    update = Learner(config, (0,)).iterate(state.tasks[0])
+    state.snapshots = advanced(config, state, 0, update, 60).snapshots
+    message = pickle.dumps(update, pickle.HIGHEST_PROTOCOL)
+
+    def answer() -> bytes:
+        task = next_task(config, advanced(config, state, 0, pickle.loads(message), 0))
+        return pickle.dumps(task, pickle.HIGHEST_PROTOCOL)
+
+    cost = best_time(lambda: [len(answer()) for _ in range(100)]) * 10
+    print(
+        f"For each iteration: {len(answer()) / 1e6:.2f} MB to the worker, {len(message) / 1e6:.2f} MB back,",
+        f"{cost:.2f} ms to read, apply and answer",
+    )
 
 
 def best_time(work: Callable[[], object]) -> float:
@@ -65,7 +104,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=20)
     parser.add_argument("--no-ray", action="store_true")
+    parser.add_argument("--only-steps", action="store_true", help="only compare --steps with --minutes")
     args = parser.parse_args()
+    cost_of_steps(args.seconds)
+    if args.only_steps:
+        return
     with threadpool_limits(1):
         inference()
     one, two = run(args.seconds, workers=1), run(args.seconds, workers=2)
@@ -85,15 +128,7 @@ def main() -> None:
     if not args.no_ray:
         ray = run(args.seconds, workers=2, backend="ray")["rounds_a_second"]
         print(f"Two on Ray:  {ray:,.0f} rounds/s, {ray / local:.2f} of the local back end")
-    weights = first_weights(Config())
-    message = pickle.dumps(Update(weights, {}), pickle.HIGHEST_PROTOCOL)
-
-    def answer() -> None:
-        for _ in range(100):
-            pickle.dumps(pickle.loads(message).added_to(weights), pickle.HIGHEST_PROTOCOL)
-
-    size, cost = len(message) / 1e6, best_time(answer) * 10
-    print(f"For each report: {size:.2f} MB each way, {cost:.2f} ms to read, add in and answer")
+    traffic()
 
 
 if __name__ == "__main__":

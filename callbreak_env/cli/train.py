@@ -14,7 +14,7 @@ import typer
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
-from callbreak_training.config import ALIASES, Config, read_settings
+from callbreak_training.config import ALIASES, Config, kind_of, read_settings
 from callbreak_training.workers import TrainingError
 
 
@@ -30,10 +30,11 @@ class _Display:
 
     def __call__(self, metrics: dict[str, float]) -> None:
         now = self.last = self.last | metrics
-        done = f"{now['minutes']:5.1f} min {now['rounds']:>11,} rounds"
-        speed = f"{done} {now.get('rounds_a_second', 0):>7,.0f}/s"
+        budget, count = ("steps", "steps") if "total_steps" in now else ("minutes", "rounds")
+        done = f"{now['minutes']:5.1f} min {now[count]:>11,} {count}"
+        speed = f"{done} {now.get('rounds_a_second', 0) * now[count] / now['rounds']:>7,.0f}/s"
         self.progress.update(
-            self.task, completed=now["minutes"], total=now["total_minutes"], description=speed
+            self.task, completed=now[budget], total=now[f"total_{budget}"], description=speed
         )
         if "margin" in metrics:
             strength = f"{now['margin']:+.2f} ± {1.96 * now['margin_error']:.2f} against normal"
@@ -51,13 +52,24 @@ def command(
 ) -> None:
     """Train a policy by PPO self-play. Ctrl-C saves and stops."""
     settings = read_settings(config) if config else {}
-    settings |= {name: value for name, value in flags.items() if value is not None}
+    flags = {name: value for name, value in flags.items() if value is not None}
+    for filed, flag in (("minutes", "steps"), ("steps", "minutes")):
+        if filed in settings and flag in flags:
+            raise ValueError(
+                f"{config} sets {filed} and you gave --{flag}, but a run has one budget: "
+                f"use --{filed} instead, or take {filed} out of the file"
+            )
+    settings |= flags
     if not resume:
         Config(**settings)  # refuse a typo before torch's slow import
     elif out is None:
         raise ValueError("--resume needs the run's folder: give it with --out")
     out = out or Path("runs", time.strftime("%Y%m%d-%H%M%S"))
     try:
+        from callbreak_training.run import Run
+
+        if resume:
+            Run(out.expanduser()).adjusted_config(settings)  # likewise
         from callbreak_training.trainer import train
     except ModuleNotFoundError as error:
         raise ValueError(
@@ -83,10 +95,10 @@ def _flag(setting: dataclasses.Field[Any]) -> inspect.Parameter:
     option = typer.Option(
         *(f"--{name.replace('_', '-')}" for name in names),
         help=setting.metadata["help"],
-        show_default=str(setting.default) or False,
+        show_default=setting.default not in (None, "") and str(setting.default),
         rich_help_panel="Settings",
     )
-    kind: Any = setting.type
+    kind = kind_of(setting)
     return inspect.Parameter(
         setting.name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, option]
     )

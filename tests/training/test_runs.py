@@ -112,6 +112,7 @@ def closed_port():
         ({"minuts": 1}, "Did you mean 'minutes'"),
         ({"minutes": "5"}, "minutes must be a number"),
         ({"minutes": float("nan")}, "minutes must be a number"),
+        ({"minutes": 5, "steps": 1000}, "a run has one budget"),
         ({"workers": 0}, "workers must be a whole number"),
         ({"rules": "tornament"}, "Did you mean 'tournament'"),
         ({"against": "normall"}, "Did you mean 'normal'"),
@@ -148,6 +149,8 @@ def test_a_run_is_never_overwritten_or_contradicted(stored):
         train(stored.parent)
     with pytest.raises(ValueError, match="the run has seed = 0, not 1"):
         train(stored, resume=True, seed=1)
+    with pytest.raises(ValueError, match="cannot switch to steps"):
+        train(stored, resume=True, steps=1000)
     with Run(stored).locked():
         for resume in (False, True):
             with pytest.raises(ValueError, match="another trainer"):
@@ -157,8 +160,8 @@ def test_a_run_is_never_overwritten_or_contradicted(stored):
 
 def test_a_newer_or_damaged_run_is_refused(stored):
     state = stored / "state.safetensors"
-    safetensors.numpy.save_file({}, state, {"run": '{"version": 2}'})
-    with pytest.raises(ValueError, match="run format version 2"):
+    safetensors.numpy.save_file({}, state, {"run": '{"version": 3}'})
+    with pytest.raises(ValueError, match="run format version 3"):
         train(stored, resume=True)
     state.write_bytes(b"cut off")
     with pytest.raises(ValueError, match="is damaged"):

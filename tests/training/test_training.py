@@ -19,9 +19,11 @@ from callbreak_training.learner import Learner, architecture_of, first_weights
 from callbreak_training.model import Model
 from callbreak_training.opponents import Wild
 from callbreak_training.optimiser import Muon
+from callbreak_training.pool import WorkerPool
 from callbreak_training.ppo import Schedule, loss_of, minibatches
 from callbreak_training.simulation.all_hands import lambda_returns
-from callbreak_training.workers import Task, Update, WorkerPool
+from callbreak_training.state import State
+from callbreak_training.workers import Task, Update
 
 SMALL = {"width": 32, "depth": 1, "scorer": 16, "critic": 32, "tables": 64, "minibatch": 512}
 
@@ -54,7 +56,7 @@ def test_it_learns_from_random_weights():
 
     before = strength()
     for iteration in range(80):
-        weights = learner.iterate(Task(weights, iteration / 80)).added_to(weights)
+        weights = learner.iterate(Task(weights, iteration / 80, iteration)).added_to(weights)
     after = strength()
     assert before.margin.mean < -1.5
     assert after.margin.mean > -0.4
@@ -120,21 +122,22 @@ def test_a_slow_worker_holds_up_nobody_and_its_report_still_counts():
     gates = [threading.Semaphore(0), threading.Semaphore(3)]
 
     class Gated:
-        def __init__(self, config, stream):
-            self.place = stream[1]
+        def __init__(self, config, stream, saved):
+            self.place = stream[0]
 
         def work(self, task):
             assert gates[self.place].acquire(timeout=30)
-            return Update({}, {"place": self.place, "progress": task.progress})
+            return Update({}, {"place": self.place, "progress": task.progress}, {})
 
         def stop(self):
             gates[self.place].release()
 
-    pool = WorkerPool(Gated, Config(workers=2), 0)
+    pool, state = WorkerPool(Gated, Config(workers=2)), State({}, tasks={0: Task({}, 0.1, 0)})
     for progress in (0.1, 0.2, 0.3):
-        assert pool.work(Task({}, progress), 0).metrics == {"place": 1, "progress": progress}
+        state.tasks[1] = Task({}, progress, 1)
+        assert pool.next_update(state)[1].metrics == {"place": 1, "progress": progress}
     gates[0].release()
-    assert pool.work(Task({}, 0.4), 0).metrics == {"place": 0, "progress": 0.1}
+    assert pool.next_update(state)[1].metrics == {"place": 0, "progress": 0.1}
     pool.close()
 
 

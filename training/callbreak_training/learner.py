@@ -19,9 +19,7 @@ from callbreak_training.optimiser import Optimiser
 from callbreak_training.ppo import Schedule, loss_of, minibatches
 from callbreak_training.rollout import Rollouts
 from callbreak_training.simulation.tables import TrainingTables
-from callbreak_training.workers import Task, Update, Weights
-
-SNAPSHOT_EVERY = 0.05  # of the run
+from callbreak_training.workers import Arrays, Stream, Task, Update, Weights
 
 
 def architecture_of(config: Config) -> Architecture:
@@ -39,28 +37,33 @@ def first_weights(config: Config) -> Weights:
 
 
 class Learner:
-    """It sets its process to one math thread. `stream` tells its deals from every other worker's."""
+    """It sets its process to one math thread. `stream` tells its deals from every other worker's.
 
-    def __init__(self, config: Config, stream: tuple[int, ...]) -> None:
+    From one task to the next it keeps only its optimiser and its tables. Every update has a copy of them,
+    and a learner that is given that copy as `saved` goes on exactly as this one would."""
+
+    def __init__(self, config: Config, stream: tuple[int, ...], saved: Arrays | None = None) -> None:
         threadpool_limits(1)
         torch.set_num_threads(1)
         torch.set_flush_denormal(True)
-        rng = np.random.default_rng([config.seed, *stream])
+        rng = np.random.default_rng([config.seed, *stream, Stream.TABLES])
         torch.manual_seed(int(rng.integers(2**63)))
         self.config, self.device, self.opponents = config, Device(config.device), OpponentPool(config, rng)
         self.model = Model(architecture_of(config), config.critic).to(config.device)
-        self.rollouts = Rollouts(config, self.model, self.device, self.opponents, TrainingTables(config, rng))
-        self.optimiser = Optimiser(self.model, self.device.dtype)
-        self.next_snapshot = SNAPSHOT_EVERY
+        self.tables, self.optimiser = TrainingTables(config, rng), Optimiser(self.model, self.device.dtype)
+        self.rollouts = Rollouts(config, self.model, self.device, self.opponents, self.tables)
+        if saved:
+            self.tables.restore(saved)
+            self.optimiser.restore(saved)
 
     def iterate(self, task: Task) -> Update:
         """One round at each table, then one pass of PPO."""
-        weights, progress = task
-        config, watch, schedule = self.config, Stopwatch(), Schedule.at(self.config, progress)
+        config, weights, watch = self.config, task.weights, Stopwatch()
+        schedule = Schedule.at(config, task.progress, task.warmed_up)
+        rng = np.random.default_rng([config.seed, task.number, Stream.PLAY])
+        torch.manual_seed(int(rng.integers(2**63)))
+        self.opponents.prepare(rng, Policy(architecture_of(config), task.snapshot) if task.snapshot else None)
         self.model.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
-        if progress >= self.next_snapshot:
-            self.opponents.remember(Policy(architecture_of(config), weights))
-            self.next_snapshot = progress + SNAPSHOT_EVERY
         data = self.rollouts.collect(watch)
         logs = []
         with watch("update"):
@@ -72,7 +75,7 @@ class Learner:
         metrics = {name: float(sum(log[name] for log in logs)) / len(logs) for name in logs[0]}
         metrics |= {f"{kind}_seconds": seconds for kind, seconds in watch.seconds.items()}
         change = {name: array - weights[name] for name, array in weights_of(self.model).items()}
-        return Update(change, metrics)
+        return Update(change, metrics, self.optimiser.saved() | self.tables.saved())
 
 
 def serve() -> None:

@@ -1,14 +1,13 @@
 """The opponent pool: who sits with the learner."""
 
-from collections import deque
-
 import numpy as np
 
 from callbreak_env.arrays import Array
-from callbreak_env.bots import Bot, ask, make_bot
+from callbreak_env.bots import ask, make_bot
 from callbreak_env.bots.base import BuiltInBot
 from callbreak_env.bots.memory import SeatTracker
 from callbreak_env.bots.neural import NeuralBot
+from callbreak_env.bots.rule_based import RandomBot
 from callbreak_env.core.rows import Views
 from callbreak_env.heuristics.players import rule_moves
 from callbreak_env.policy.policy import Policy
@@ -18,7 +17,6 @@ from callbreak_training.simulation.tables import TrainingTables
 RULE_BOTS = {"normal": 0.45, "normal:kiran": 0.15, "easy": 0.07}  # and how often each is drawn
 WILD_SHARE, SNAPSHOT_SHARE = 0.08, 0.25
 WILD_CALLS, WILD_CARDS = 0.5, 0.1
-SNAPSHOTS = 8
 
 
 class Wild(BuiltInBot):
@@ -41,20 +39,21 @@ class OpponentPool:
     def __init__(self, config: Config, rng: np.random.Generator) -> None:
         self._config, self._rng = config, rng
         self._tracker = SeatTracker(config.tables)
-        self._snapshots: deque[Bot] = deque(maxlen=SNAPSHOTS)
         if config.against:
-            pool = [(self._bot(config.against), 1.0)]
+            pool = [(make_bot(config.against, seed=config.seed), 1.0)]
         else:
-            pool = [(self._bot(spec), share) for spec, share in RULE_BOTS.items()]
+            pool = [(make_bot(spec), share) for spec, share in RULE_BOTS.items()]
             stand_in = pool[0][0]  # until there is a snapshot
             pool += [(Wild(rng), WILD_SHARE), (stand_in, SNAPSHOT_SHARE)]
         self.bots, self._shares = [bot for bot, _ in pool], [share for _, share in pool]
 
-    def _bot(self, spec: str) -> Bot:
-        return make_bot(spec, seed=int(self._rng.integers(2**63)))
-
-    def remember(self, policy: Policy) -> None:
-        self._snapshots.append(NeuralBot(policy))
+    def prepare(self, rng: np.random.Generator, snapshot: Policy | None) -> None:
+        """For one round, draw everything from `rng`, so that nothing depends on the rounds before."""
+        self._rng = rng
+        if not self._config.against:
+            self.bots[-2:] = Wild(rng), NeuralBot(snapshot) if snapshot else self.bots[0]
+        elif isinstance(self.bots[0], RandomBot):
+            self.bots[0] = RandomBot(int(rng.integers(2**63)))
 
     def seat(self) -> Array:
         """The player in each seat for one round, (tables, 4)."""
@@ -63,8 +62,6 @@ class OpponentPool:
         others = np.arange(4) != rng.integers(4, size=(count, 1))
         if self._config.against:
             return np.where(others, 1, 0)
-        if self._snapshots:
-            self.bots[-1] = self._snapshots[rng.integers(len(self._snapshots))]
         drawn = 1 + rng.choice(len(self.bots), size=(count, 1), p=self._shares)
         varied = rng.random((count, 1)) < self._config.variety
         players: Array = drawn * (varied & others & (rng.random((count, 4)) < 0.8))

@@ -2,10 +2,12 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from callbreak_training.model import Model
+from callbreak_training.workers import Arrays
 
 WARM_UP = 40  # steps over which the step size rises, while a new optimiser learns the gradients' scale
 ADAM_SHARE = 0.4  # of Muon's step size
@@ -19,14 +21,15 @@ class Muon(torch.optim.Optimizer):
 
     def __init__(self, matrices: list[torch.nn.Parameter], dtype: torch.dtype) -> None:
         super().__init__(matrices, {"lr": 0.0})
-        self._momenta, self._dtype = {matrix: torch.zeros_like(matrix) for matrix in matrices}, dtype
+        self.state.update({matrix: {"momentum": torch.zeros_like(matrix)} for matrix in matrices})
+        self._dtype = dtype
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         size = self.param_groups[0]["lr"]
-        for matrix, momentum in self._momenta.items():
+        for matrix, state in self.state.items():
             assert matrix.grad is not None
-            ahead = matrix.grad.lerp(momentum.lerp_(matrix.grad, 1 - MOMENTUM), MOMENTUM)
+            ahead = matrix.grad.lerp(state["momentum"].lerp_(matrix.grad, 1 - MOMENTUM), MOMENTUM)
             matrix.mul_(1 - size * DECAY)
             matrix.sub_(_orthogonal(ahead.to(self._dtype)), alpha=size * 0.2 * max(matrix.shape) ** 0.5)
 
@@ -53,7 +56,25 @@ class Optimiser:
         self._networks = [
             [named[name] for name in named if name.startswith("critic") == side] for side in (False, True)
         ]
-        self._steps = 0
+        self._moments = {
+            name: (self._muon if name in hidden else self._adam).state[named[name]] for name in named
+        }
+        self._device, self._steps = model.stem.weight.device, 0
+
+    def saved(self) -> Arrays:
+        """The count of steps, and each parameter's moments, under names like `stem.weight:momentum`."""
+        return {"gradient_steps": np.array([self._steps])} | {
+            f"{name}:{kind}": tensor.cpu().numpy().copy()
+            for name, moments in self._moments.items()
+            for kind, tensor in moments.items()
+        }
+
+    def restore(self, saved: Arrays) -> None:
+        self._steps = int(saved["gradient_steps"][0])
+        for key, array in saved.items():
+            name, _, kind = key.partition(":")
+            if name in self._moments:
+                self._moments[name][kind] = torch.tensor(array, device=self._device)
 
     def descend(self, loss: Tensor, step_size: float) -> None:
         if not loss.isfinite():

@@ -18,6 +18,7 @@ from callbreak_training.model import Model
 from callbreak_training.rollout import Decisions
 
 CLIP = 0.2
+CALLS_WARM_UP = 0.1  # the share of a run from random weights in which the calls get no policy gradient
 FORECAST_WEIGHT = 0.1  # for cards; a call's forecast counts five times that, since it decides the call
 UNTRIED = 0.02  # a call less likely than this learns from hindsight, as the policy gradient barely sees it
 
@@ -29,14 +30,15 @@ class Schedule(NamedTuple):
     calls: float  # weight of the calls in the policy gradient
 
     @classmethod
-    def at(cls, config: Config, progress: float) -> "Schedule":
+    def at(cls, config: Config, progress: float, warmed_up: bool = False) -> "Schedule":
         """From random weights, calls follow the forecast alone until play is decent. Otherwise the
-        policy learns to call 1 before it learns to play, and stays there."""
+        policy learns to call 1 before it learns to play, and stays there. A run that has `warmed_up`
+        stays so, even if a larger budget sets its progress back."""
         return cls(
             learning_rate=config.learning_rate * min(1, 1.25 * (1 - progress)),
             entropy=config.entropy + (config.final_entropy - config.entropy) * progress,
             guidance=config.guidance + (config.final_guidance - config.guidance) * progress,
-            calls=float(progress > 0.1 or bool(config.init)),
+            calls=float(warmed_up or progress > CALLS_WARM_UP or bool(config.init)),
         )
 
 

@@ -10,7 +10,15 @@ from collections.abc import Iterator
 from callbreak_env.integrations.ray import local_ray
 from callbreak_training.config import Config
 from callbreak_training.learner import Learner
-from callbreak_training.workers import KEEP_MEMORY, ONE_THREAD, Task, Update, WorkerDied, WorkerFactory
+from callbreak_training.workers import (
+    KEEP_MEMORY,
+    ONE_THREAD,
+    Arrays,
+    Task,
+    Update,
+    WorkerDied,
+    WorkerFactory,
+)
 
 
 def _check_address(address: str) -> None:
@@ -65,8 +73,8 @@ def ray_workers(config: Config) -> Iterator[WorkerFactory]:
         )
 
         class RayWorker:
-            def __init__(self, config: Config, stream: tuple[int, ...]) -> None:
-                self._actor = actors.remote(config, stream)
+            def __init__(self, config: Config, stream: tuple[int, ...], saved: Arrays | None) -> None:
+                self._actor = actors.remote(config, stream, saved)
 
             def work(self, task: Task) -> Update:
                 try:

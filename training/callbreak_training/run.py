@@ -3,22 +3,19 @@
 import contextlib
 import json
 import time
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import filelock
-import safetensors.numpy
 import tomli_w
 from tensorboard.compat.proto import event_pb2, summary_pb2
 from tensorboard.summary.writer.record_writer import RecordWriter
 
 from callbreak_env.files import write_atomically
-from callbreak_training.config import Config, read_settings
-from callbreak_training.workers import Weights
+from callbreak_training.config import ADJUSTABLE, BUDGETS, Config, read_settings
+from callbreak_training.state import State
 
-VERSION = 1
 CONFIG, STATE, METRICS, LATEST, LOCK = (
     "config.toml",
     "state.safetensors",
@@ -26,19 +23,6 @@ CONFIG, STATE, METRICS, LATEST, LOCK = (
     "latest.safetensors",
     ".lock",
 )
-
-
-@dataclass
-class State:
-    """All that a resumed run needs. The optimisers' moments are not kept: they return within seconds."""
-
-    weights: Weights
-    iteration: int = 0
-    rounds: int = 0
-    seconds: float = 0.0
-    core_seconds: float = 0.0
-    best_margin: float | None = None
-    metrics_bytes: int = 0  # how much of the metrics file belongs to this state
 
 
 class Run:
@@ -78,29 +62,37 @@ class Run:
             )
         return Config(**read_settings(self.folder / CONFIG))
 
+    def adjusted_config(self, settings: Mapping[str, Any]) -> Config:
+        """The run's config with the settings of a resume, which may change only some."""
+        stored = self.read_config().in_use()
+        budget, other = ("steps", "minutes") if "steps" in stored else ("minutes", "steps")
+        if settings.get(other) is not None:
+            raise ValueError(
+                f"the run has {budget} = {stored[budget]}, and cannot switch to {other}: resume it with "
+                f"--{budget} or with neither, or start a new run with --init {self.folder} --{other} N"
+            )
+        adjustable = (*BUDGETS[budget], *ADJUSTABLE)
+        given = {name: value for name, value in settings.items() if value is not None}
+        config = Config(**stored | given)
+        for name in given:
+            if name not in adjustable and getattr(config, name) != stored[name]:
+                raise ValueError(
+                    f"the run has {name} = {stored[name]!r}, not {getattr(config, name)!r}: "
+                    f"leave {name} out, or start a new run with --init {self.folder}. "
+                    f"Only {', '.join(adjustable)} may change"
+                )
+        return config
+
     def write_config(self, config: Config) -> None:
-        write_atomically(self.folder / CONFIG, tomli_w.dumps(asdict(config)).encode())
+        write_atomically(self.folder / CONFIG, tomli_w.dumps(config.in_use()).encode())
 
     def read_state(self) -> State | None:
         """None if the run was killed before its first save."""
         path = self.folder / STATE
-        if not path.exists():
-            return None
-        try:
-            with safetensors.safe_open(path, "numpy") as file:
-                counters = json.loads(file.metadata()["run"])
-                if (version := counters.pop("version")) <= VERSION:
-                    return State(safetensors.numpy.load_file(path), **counters)
-        except (safetensors.SafetensorError, ValueError, KeyError, TypeError):
-            raise ValueError(
-                f"{path} is damaged: restore it, or start a new run with --init {self.folder}"
-            ) from None
-        raise ValueError(f"{self.folder} has run format version {version}, newer than this release: upgrade")
+        return State.load(path) if path.exists() else None
 
     def write_state(self, state: State) -> None:
-        counters = {name: value for name, value in vars(state).items() if name != "weights"}
-        metadata = {"run": json.dumps({"version": VERSION, **counters})}
-        write_atomically(self.folder / STATE, safetensors.numpy.save(state.weights, metadata))
+        state.save(self.folder / STATE)
 
     def log(self, state: State, metrics: dict[str, Any]) -> None:
         """Add a line to the metrics file, over any that a killed run wrote after its last save, and the same

@@ -9,9 +9,12 @@ import torch
 
 from callbreak_env import make_bot
 from callbreak_env.policy.checkpoint import Checkpoint
-from callbreak_training.config import ADJUSTABLE, Config
+from callbreak_training.budget import Budget
+from callbreak_training.config import Config
 from callbreak_training.learner import first_weights
-from callbreak_training.run import Run, State
+from callbreak_training.ppo import CALLS_WARM_UP
+from callbreak_training.run import Run
+from callbreak_training.state import State
 
 WORKER_BYTES, TABLE_BYTES = 400e6, 250e3  # roughly what a worker takes, and what each of its tables adds
 
@@ -42,15 +45,12 @@ def fresh_start(settings: Mapping[str, Any]) -> tuple[Config, State]:
 
 
 def resumed_start(run: Run, settings: Mapping[str, Any]) -> tuple[Config, State]:
-    stored = dataclasses.asdict(run.read_config())
-    config = Config(**{**stored, **settings})
-    for name in settings:
-        if name not in ADJUSTABLE and getattr(config, name) != stored[name]:
-            raise ValueError(
-                f"the run has {name} = {stored[name]!r}, not {getattr(config, name)!r}: leave {name} out, "
-                f"or start a new run with --init {run.folder}. Only {', '.join(ADJUSTABLE)} may change"
-            )
-    return config, run.read_state() or fresh_start(dataclasses.asdict(config))[1]
+    config = run.adjusted_config(settings)
+    state = run.read_state() or fresh_start(config.in_use())[1]
+    state.warmed_up |= Budget(run.read_config()).progress(state) > CALLS_WARM_UP  # format 1 did not say
+    state.learners = {place: saved for place, saved in state.learners.items() if place < config.workers}
+    state.tasks = {place: task for place, task in state.tasks.items() if place < config.workers}
+    return config, state
 
 
 def check_machine(config: Config) -> None:

@@ -1,4 +1,4 @@
-"""A pool of workers that outlives any one of them, and the local back end: a process for each."""
+"""What a worker is asked and what it answers, and the local back end: a process for each worker."""
 
 import contextlib
 import os
@@ -6,18 +6,17 @@ import pickle
 import subprocess
 import sys
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
-from queue import SimpleQueue
+from enum import IntEnum
 from typing import NamedTuple, Protocol, TypeAlias
 
 from callbreak_env.arrays import Array
 from callbreak_training.config import Config
 
-Weights: TypeAlias = dict[str, Array]
+Arrays: TypeAlias = dict[str, Array]
+Weights: TypeAlias = Arrays
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
 # glibc would hand each update's buffers back to the system, and then fault them in again.
 KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(1 << 25), "MALLOC_TRIM_THRESHOLD_": str(1 << 29)}
-MAX_DEATHS = 3  # in a row, in one place of the pool
 
 
 class TrainingError(RuntimeError):
@@ -28,14 +27,26 @@ class WorkerDied(Exception):
     pass
 
 
+class Stream(IntEnum):
+    """A task's random streams. Each is seeded by the run's seed, the task's number and one of these."""
+
+    TABLES = 0  # only in a worker's first task: from then on the tables hold their own streams of deals
+    PLAY = 1
+    SNAPSHOT = 2
+
+
 class Task(NamedTuple):
     weights: Weights
     progress: float  # from 0 to 1
+    number: int = 0  # counts the run's tasks
+    warmed_up: bool = False  # see `Schedule.at`
+    snapshot: Weights | None = None  # an earlier policy, to play against
 
 
 class Update(NamedTuple):
     change: Weights  # from the task's weights
     metrics: dict[str, float]
+    learner: Arrays  # the worker's optimiser and tables, from which another worker could go on
 
     def added_to(self, weights: Weights, share: float = 1.0) -> Weights:
         return {name: array + share * self.change[name] for name, array in weights.items()}
@@ -48,14 +59,14 @@ class Worker(Protocol):
     def stop(self) -> None: ...
 
 
-WorkerFactory: TypeAlias = Callable[[Config, tuple[int, ...]], Worker]
+WorkerFactory: TypeAlias = Callable[[Config, tuple[int, ...], Arrays | None], Worker]
 
 
 class LocalWorker:
     """A fresh interpreter, not a fork, so the caller needs no `__main__` guard. It talks over its standard
     streams and ends when they close, so it cannot outlive a trainer that is killed."""
 
-    def __init__(self, config: Config, stream: tuple[int, ...]) -> None:
+    def __init__(self, config: Config, stream: tuple[int, ...], saved: Arrays | None) -> None:
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", "callbreak_training.learner"],
             stdin=subprocess.PIPE,
@@ -68,7 +79,7 @@ class LocalWorker:
             },
             start_new_session=True,  # Ctrl-C is for the trainer, which saves first
         )
-        self._send((config, stream))
+        self._unsent = [(config, stream, saved)]  # sending would wait here for the process to start
 
     def _send(self, message: object) -> None:
         assert self._process.stdin
@@ -78,6 +89,8 @@ class LocalWorker:
 
     def work(self, task: Task) -> Update:
         assert self._process.stdout
+        if self._unsent:
+            self._send(self._unsent.pop())
         self._send(task)
         try:
             answer: Update | Exception = pickle.load(self._process.stdout)
@@ -90,44 +103,3 @@ class LocalWorker:
     def stop(self) -> None:
         with contextlib.suppress(OSError), self._process:
             self._process.kill()
-
-
-class WorkerPool:
-    """No worker waits for another. `iteration` keeps their deals apart from those that the run has played."""
-
-    def __init__(self, start_worker: WorkerFactory, config: Config, iteration: int) -> None:
-        self._start_worker, self._config = start_worker, config
-        self._workers = [start_worker(config, (iteration, place)) for place in range(config.workers)]
-        self._idle, self._deaths = list(range(config.workers)), [0] * config.workers
-        self._waiters = ThreadPoolExecutor(config.workers)
-        self._answers: SimpleQueue[tuple[int, Future[Update]]] = SimpleQueue()
-        self.replaced = 0
-
-    def _assign(self, place: int, task: Task) -> None:
-        answer = self._waiters.submit(self._workers[place].work, task)
-        answer.add_done_callback(lambda _: self._answers.put((place, answer)))
-
-    def work(self, task: Task, iteration: int) -> Update | None:
-        """Give `task` to the idle workers, and wait for the next update of any. None if a worker died
-        first: it is replaced."""
-        for place in self._idle:
-            self._assign(place, task)
-        place, answer = self._answers.get()
-        self._idle = [place]
-        if not isinstance(answer.exception(), WorkerDied):
-            self._deaths[place] = 0
-            return answer.result()
-        self._deaths[place] += 1
-        if self._deaths[place] == MAX_DEATHS:
-            raise TrainingError(
-                f"a worker died {MAX_DEATHS} times in a row. If memory is short, use fewer workers"
-            )
-        self._workers[place].stop()
-        self.replaced += 1
-        self._workers[place] = self._start_worker(self._config, (iteration, place, self.replaced))
-        return None
-
-    def close(self) -> None:
-        for worker in self._workers:
-            worker.stop()
-        self._waiters.shutdown()

@@ -1,5 +1,7 @@
 """The tables that a worker trains on, each under rules of its own."""
 
+import zlib
+
 import numpy as np
 
 from callbreak_env.arrays import Array
@@ -39,6 +41,16 @@ class TrainingTables(Rows):
         batch.restart(self.state, self.state[:0], np.ones(len(self), np.bool_))
         self.state["round"] = rng.integers(self.state["rounds"].astype(np.int64))
         self._match_weight = config.match_weight
+        self._layout = f"tables.{zlib.crc32(str((len(self), self.state.dtype.descr)).encode()):08x}"
+
+    def saved(self) -> dict[str, Array]:
+        """The tables' bytes, compressed, under a name that tells their layout in memory."""
+        return {self._layout: np.frombuffer(zlib.compress(self.state.view(np.uint8).data, 1), np.uint8)}
+
+    def restore(self, saved: dict[str, Array]) -> None:
+        """Tables that a release with another layout saved are passed over, and new matches begin."""
+        if self._layout in saved:
+            self.state.view(np.uint8)[:] = np.frombuffer(zlib.decompress(saved[self._layout].data), np.uint8)
 
     def play(self, actions: Array) -> None:
         """Play legal actions. A finished round stays until `next_round`."""
