@@ -1,9 +1,7 @@
-"""RLlib's PPO, with one policy in all four seats of the AEC env.
+"""RLlib's PPO, with one policy in all four seats of the AEC env, on the options view.
 
-    pip install "ray[rllib]"
-    python examples/rllib_self_play.py [STEPS]
-
-Four equal players average 3.25 tricks, so self-play does not stick at calling 1: see docs/frameworks.md.
+pip install "ray[rllib]"
+python examples/rllib_self_play.py [STEPS] [SEED]
 """
 
 import sys
@@ -13,51 +11,50 @@ import torch
 import callbreak_env
 from callbreak_env.integrations.ray import local_ray
 
-BATCH = 32 * 56  # a round is 56 steps
+ENVS, BATCH = 32, 3072
 
 
-def build():
+def build(steps, seed):
     # Ray reads its network settings on import, so these wait until `local_ray` has made them.
     from ray.rllib.algorithms.ppo import PPOConfig
     from ray.rllib.core.rl_module.rl_module import RLModuleSpec
 
-    from callbreak_env.integrations.rllib import CallBreakMultiAgentEnv, MaskedPPOModule
+    from callbreak_env.integrations.rllib import CallBreakMultiAgentEnv, OptionsModule
 
-    options = {"rules": "rounds=1", "reward": "margin"}
-    network = {"fcnet_hiddens": [64, 64], "fcnet_activation": "relu", "vf_share_layers": False}
+    options = {"rules": "rounds=1", "reward": "margin", "observation": "options"}
     return (
         PPOConfig()
         .environment(CallBreakMultiAgentEnv, env_config=options, disable_env_checking=True)
-        .env_runners(num_env_runners=0, num_envs_per_env_runner=16, batch_mode="complete_episodes")
+        .env_runners(num_env_runners=0, num_envs_per_env_runner=ENVS)
         .multi_agent(policies={"shared"}, policy_mapping_fn=lambda *_, **__: "shared")
-        .rl_module(rl_module_spec=RLModuleSpec(MaskedPPOModule, model_config=network))
-        .training(
-            train_batch_size_per_learner=BATCH, minibatch_size=256, num_epochs=3, lr=2e-3, grad_clip=0.5
-        )
-        .training(gamma=1.0, lambda_=0.9, clip_param=0.2, entropy_coeff=0.05, use_kl_loss=False)
+        .rl_module(rl_module_spec=RLModuleSpec(OptionsModule))
+        .training(train_batch_size_per_learner=BATCH, minibatch_size=512, num_epochs=4, grad_clip=0.5)
+        .training(lr=[[0, 2e-3], [steps, 0.0]], gamma=1.0, lambda_=0.8, clip_param=0.2, entropy_coeff=0.02)
+        .training(use_kl_loss=False, vf_loss_coeff=0.5)
         .training(vf_clip_param=float("inf"))  # the default would ignore any error above 3.2 points
-        .debugging(seed=0)
+        .debugging(seed=seed * ENVS)
         .build_algo()
     )
 
 
-def main(steps=150_000):
+def main(steps=600_000, seed=0):
     with local_ray(num_cpus=1):
-        algorithm = build()
-        bot = algorithm.get_module("shared").as_bot()
-        before = callbreak_env.evaluate(bot, "normal")
+        algorithm = build(steps, seed)
+        module = algorithm.get_module("shared")
+        before = callbreak_env.evaluate(module.as_bot(), "normal", matches=400)
         print(f"Untrained: margin {before.margin:+.2f}")
 
         for done in range(0, steps, BATCH):
             result = algorithm.train()
-            print(f"{done + BATCH:,} steps: entropy {result['learners']['shared']['entropy']:.2f}")
+            if done % (20 * BATCH) == 0:
+                print(f"{done:,} steps: entropy {result['learners']['shared']['entropy']:.2f}")
 
-        after = callbreak_env.evaluate(bot, "normal")
+        after = callbreak_env.evaluate(module.as_bot(), "normal", matches=4000, seed=9001)
         algorithm.stop()
     print(after)
     return before, after
 
 
 if __name__ == "__main__":
-    torch.set_num_threads(1)
+    torch.set_num_threads(1)  # a network this small gains nothing from more
     main(*map(int, sys.argv[1:]))

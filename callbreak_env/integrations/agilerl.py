@@ -1,13 +1,77 @@
-"""AgileRL: a PPO agent as a bot. It needs no glue to train: it finds the mask in `info`."""
+"""AgileRL: networks for the options view, and a PPO agent as a bot. It finds the mask in `info` by itself."""
 
 from typing import Any
 
 import torch
+from agilerl.modules import EvolvableModule
+from agilerl.networks import StochasticActor, ValueNetwork
+from agilerl.networks.distributions import EvolvableDistribution
 
-from callbreak_env.integrations.torch import TorchBot
+from callbreak_env.cards import OPTIONS
+from callbreak_env.envs.spaces import action_space
+from callbreak_env.integrations.torch import OptionScorer, TorchBot, position_critic
+
+
+class _Scorer(EvolvableModule):  # type: ignore[misc]
+    num_outputs = OPTIONS
+
+    def __init__(self, width: int, device: Any) -> None:
+        super().__init__(device)
+        self.width, self.scorer = width, OptionScorer(width).to(device)
+
+    def forward(self, view: Any) -> Any:
+        return self.scorer(view["position"], view["options"])
+
+
+class _Value(EvolvableModule):  # type: ignore[misc]
+    num_outputs = 1
+
+    def __init__(self, width: int, device: Any) -> None:
+        super().__init__(device)
+        self.width, self.critic = width, position_critic(width).to(device)
+
+    def forward(self, view: Any) -> Any:
+        return self.critic(view["position"])
+
+
+class _NoHead(EvolvableModule):  # type: ignore[misc]
+    """AgileRL would put an MLP after the encoder, which here gives the logits or the value itself."""
+
+    def __init__(self, device: Any) -> None:
+        super().__init__(device)
+
+    def forward(self, outputs: torch.Tensor) -> torch.Tensor:
+        return outputs
+
+
+class _Actor(StochasticActor):  # type: ignore[misc]
+    def build_network_head(self, net_config: Any) -> None:
+        self.head_net = EvolvableDistribution(self.action_space, _NoHead(self.device), device=self.device)
+
+
+class _Critic(ValueNetwork):  # type: ignore[misc]
+    def build_network_head(self, net_config: Any) -> None:
+        self.head_net = _NoHead(self.device)
+
+
+def option_networks(observation_space: Any, width: int = 64, device: Any = "cpu") -> dict[str, Any]:
+    """The arguments that give `PPO` an `OptionScorer` and a `position_critic`. Their shapes do not mutate."""
+    if "options" not in getattr(observation_space, "spaces", ()):
+        raise ValueError("option_networks reads the options view: make the env with observation='options'")
+    actor = _Actor(observation_space, action_space("options"), encoder=_Scorer(width, device), device=device)
+    critic = _Critic(observation_space, encoder=_Value(width, device), device=device)
+    return {"actor_network": actor, "critic_network": critic, "share_encoders": False}
 
 
 def ppo_bot(agent: Any) -> TorchBot:
-    """Plays the likeliest legal action of a copy of an agent trained on the Box observation."""
+    """Plays the likeliest legal action of a copy of an agent trained on the Box observation, or on the
+    options view. With `option_networks`, the bot's `network` is the `OptionScorer`."""
     actor = agent.actor.clone()
+    if isinstance(actor, _Actor):
+        return TorchBot(actor.encoder.scorer, observation="options")
+    if not agent.observation_space.shape:
+        raise ValueError(
+            "ppo_bot cannot play AgileRL's own network for a Dict observation: make the env with "
+            "observation='box', or keep the options view and give PPO **option_networks(observation_space)"
+        )
     return TorchBot(torch.nn.Sequential(actor.encoder, actor.head_net.wrapped))

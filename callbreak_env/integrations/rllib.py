@@ -1,25 +1,52 @@
-"""RLlib: the AEC env as a `MultiAgentEnv`, and a PPO module that honours the mask."""
+"""RLlib: the AEC env as a `MultiAgentEnv`, a PPO module for each view, and PPO on whole batches."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+import torch
+import tree
+from ray.rllib.algorithms.ppo import PPO
 from ray.rllib.algorithms.ppo.torch.default_ppo_torch_rl_module import DefaultPPOTorchRLModule
 from ray.rllib.core.columns import Columns
+from ray.rllib.core.rl_module.apis import ValueFunctionAPI
+from ray.rllib.core.rl_module.torch import TorchRLModule
 from ray.rllib.env.wrappers.pettingzoo_env import PettingZooEnv
+from ray.rllib.policy.sample_batch import SampleBatch
+from ray.rllib.utils.metrics import (
+    ENV_RUNNER_RESULTS,
+    EPISODE_RETURN_MEAN,
+    LEARNER_RESULTS,
+    NUM_ENV_STEPS_SAMPLED_LIFETIME,
+)
 
 from callbreak_env.envs.aec import env
-from callbreak_env.integrations.torch import TorchBot, mask_logits
+from callbreak_env.envs.vector import CallBreakVectorEnv
+from callbreak_env.integrations.torch import OptionScorer, TorchBot, mask_logits, position_critic
 
 Batch = dict[str, Any]
 
 
 class CallBreakMultiAgentEnv(PettingZooEnv):  # type: ignore[misc]
     """`env_config` holds the arguments of `callbreak_env.env`. RLlib's pre-check sends an unmasked action,
-    so pass `disable_env_checking=True` beside it."""
+    so pass `disable_env_checking=True` beside it. In the options view it makes the forced moves itself,
+    as the one-seat envs do, which spares RLlib a third of the steps."""
 
     def __init__(self, config: Mapping[str, Any] | None = None) -> None:
         super().__init__(env(**(config or {})))
         self.agents, self.possible_agents = list(self.env.agents), list(self.env.agents)  # in seat order
+
+    def step(self, action: Mapping[str, Any]) -> tuple[Batch, ...]:
+        paid = defaultdict[str, float](float)
+        while True:
+            obs, rewards, terminated, truncated, infos = super().step(action)
+            for agent, reward in rewards.items():
+                paid[agent] += reward
+            mover = self.env.agent_selection
+            if terminated["__all__"] or "actions" not in infos[mover] or obs[mover]["action_mask"].sum() > 1:
+                return obs, dict(paid), terminated, truncated, infos
+            action = {mover: obs[mover]["action_mask"].argmax()}
 
 
 def _unmasked(batch: Batch) -> Batch:
@@ -35,6 +62,8 @@ class MaskedPPOModule(DefaultPPOTorchRLModule):  # type: ignore[misc]
     """RLlib's default PPO network on the observation vector, with its logits masked."""
 
     def __init__(self, *, observation_space: Any, **options: Any) -> None:
+        if "options" in getattr(observation_space, "spaces", ()):
+            raise ValueError("MaskedPPOModule reads the vector: for the options view, use OptionsModule")
         vector = observation_space if observation_space.shape else observation_space["observation"]
         super().__init__(observation_space=vector, **options)
 
@@ -51,3 +80,87 @@ class MaskedPPOModule(DefaultPPOTorchRLModule):  # type: ignore[misc]
         """A bot that plays this module's likeliest legal action, as its weights are at each move."""
         logits = super()._forward
         return TorchBot(lambda vectors: logits({Columns.OBS: vectors})[Columns.ACTION_DIST_INPUTS])
+
+
+class OptionsModule(TorchRLModule, ValueFunctionAPI):  # type: ignore[misc]
+    """An `OptionScorer` and a `position_critic`. `model_config={"width": 128}` widens both."""
+
+    def setup(self) -> None:
+        if "options" not in getattr(self.observation_space, "spaces", ()):
+            raise ValueError("OptionsModule reads the options view: make the env with observation='options'")
+        width = (self.model_config or {}).get("width", 64)
+        self.scorer, self.critic = OptionScorer(width), position_critic(width)
+
+    def _forward(self, batch: Batch, **options: Any) -> Batch:
+        view = batch[Columns.OBS]
+        return {Columns.ACTION_DIST_INPUTS: self.scorer(view["position"], view["options"])}
+
+    def compute_values(self, batch: Batch, embeddings: Any = None) -> Any:
+        return self.critic(batch[Columns.OBS]["position"]).squeeze(-1)
+
+    def as_bot(self) -> TorchBot:
+        """A bot that plays the likeliest option of a copy of the scorer, as it is now."""
+        return TorchBot(self.scorer, observation="options")
+
+
+class BatchedPPO(PPO):  # type: ignore[misc]
+    """PPO that samples the native vector env in whole arrays, where RLlib's env runners take each step apart
+    by table. Build it with `PPOConfig(BatchedPPO)`. It samples in its own process, through no connectors."""
+
+    def setup(self, config: Any) -> None:
+        super().setup(config)
+        self._envs: Any = getattr(self.env_runner.env, "unwrapped", None)
+        if not isinstance(self._envs, CallBreakVectorEnv) or self._envs.single_observation_space.shape:
+            self.stop()
+            raise ValueError(
+                "BatchedPPO needs the native vector env with a Dict observation, in its own process: give "
+                "env_runners(num_env_runners=0, gym_env_vectorize_mode='vector_entry_point')"
+            )
+        self._obs, _ = self._envs.reset(seed=self.config.seed)
+        self._ended, self._earned = np.zeros(self._envs.num_envs, np.bool_), np.zeros(self._envs.num_envs)
+
+    def training_step(self) -> None:
+        batch, sampled = self._sample(), (ENV_RUNNER_RESULTS, NUM_ENV_STEPS_SAMPLED_LIFETIME)
+        self.metrics.log_value(sampled, len(batch), reduce="lifetime_sum")
+        results = self.learner_group.update(
+            batch=batch.as_multi_agent(),
+            timesteps={NUM_ENV_STEPS_SAMPLED_LIFETIME: self.metrics.peek(sampled)},
+            num_epochs=self.config.num_epochs,
+            minibatch_size=self.config.minibatch_size,
+            shuffle_batch_per_epoch=self.config.shuffle_batch_per_epoch,
+        )
+        self.metrics.aggregate(results, key=LEARNER_RESULTS)
+        self.env_runner_group.sync_weights(from_worker_or_learner_group=self.learner_group)
+
+    @torch.no_grad()
+    def _sample(self) -> SampleBatch:
+        module, steps, scores = self.get_module(), [], []
+        for _ in range(-(self.config.total_train_batch_size // -self._envs.num_envs)):
+            step = {Columns.OBS: tree.map_structure(torch.tensor, self._obs)}
+            logits = module.forward_exploration(step)[Columns.ACTION_DIST_INPUTS]
+            policy = module.get_exploration_action_dist_cls().from_logits(logits)
+            actions, moved = policy.sample(), ~self._ended  # the step after an episode's end only resets
+            self._obs, rewards, self._ended, _, _ = self._envs.step(actions.numpy())
+            self._earned = self._earned * moved + rewards
+            scores += self._earned[self._ended].tolist()
+            step |= {
+                Columns.ACTION_DIST_INPUTS: logits,
+                Columns.ACTIONS: actions,
+                Columns.ACTION_LOGP: policy.logp(actions),
+                Columns.VF_PREDS: module.compute_values(step),
+                Columns.REWARDS: torch.tensor(rewards, dtype=torch.float32),
+                Columns.TERMINATEDS: torch.tensor(self._ended),
+                Columns.LOSS_MASK: torch.tensor(moved),
+            }
+            steps.append(step)
+        if scores:
+            self.metrics.log_value((ENV_RUNNER_RESULTS, EPISODE_RETURN_MEAN), np.mean(scores), window=1)
+        ahead = module.compute_values({Columns.OBS: tree.map_structure(torch.tensor, self._obs)})
+        for step in reversed(steps):
+            target = step[Columns.REWARDS] + self.config.gamma * ~step[Columns.TERMINATEDS] * ahead
+            step[Columns.VALUE_TARGETS], ahead = target, step[Columns.VF_PREDS].lerp(target, self.config.lambda_)
+        kept = torch.cat([step.pop(Columns.LOSS_MASK) for step in steps]).nonzero()[:, 0]
+        batch = tree.map_structure(lambda *parts: torch.cat(parts)[kept], *steps)
+        advantages = batch[Columns.VALUE_TARGETS] - batch[Columns.VF_PREDS]
+        batch[Columns.ADVANTAGES] = (advantages - advantages.mean()) / advantages.std().clamp(1e-4)
+        return SampleBatch(batch)
