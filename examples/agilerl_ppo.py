@@ -18,7 +18,7 @@ from callbreak_env.integrations.agilerl import option_networks, ppo_bot
 ENVS, BATCH, LEARNING_RATE = 256, 8192, 1.5e-3
 
 
-def main(steps=1_200_000, seed=0):
+def main(steps=1_500_000, seed=0):
     torch.manual_seed(seed)
     np.random.seed(seed)
     envs = gymnasium.make_vec("CallBreakOptions-v0", ENVS, opponents="normal", autoreset_mode="same_step")

@@ -36,7 +36,7 @@ def build(steps, seed):
     )
 
 
-def main(steps=800_000, seed=0):
+def main(steps=1_200_000, seed=0):
     with local_ray(num_cpus=1):
         algorithm = build(steps, seed)
         before = callbreak_env.evaluate(algorithm.get_module().as_bot(), "normal", matches=400)

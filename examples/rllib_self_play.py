@@ -11,7 +11,7 @@ import torch
 import callbreak_env
 from callbreak_env.integrations.ray import local_ray
 
-ENVS, BATCH = 32, 3072
+ENVS, BATCH = 64, 3072
 
 
 def build(steps, seed):
@@ -21,7 +21,7 @@ def build(steps, seed):
 
     from callbreak_env.integrations.rllib import CallBreakMultiAgentEnv, OptionsModule
 
-    options = {"rules": "rounds=1", "reward": "margin", "observation": "options"}
+    options = {"observation": "options", "episode": "round"}
     return (
         PPOConfig()
         .environment(CallBreakMultiAgentEnv, env_config=options, disable_env_checking=True)
@@ -29,7 +29,7 @@ def build(steps, seed):
         .multi_agent(policies={"shared"}, policy_mapping_fn=lambda *_, **__: "shared")
         .rl_module(rl_module_spec=RLModuleSpec(OptionsModule))
         .training(train_batch_size_per_learner=BATCH, minibatch_size=512, num_epochs=4, grad_clip=0.5)
-        .training(lr=[[0, 2e-3], [steps, 0.0]], gamma=1.0, lambda_=0.8, clip_param=0.2, entropy_coeff=0.02)
+        .training(lr=[[0, 2e-3], [steps, 0.0]], gamma=1.0, lambda_=0.75, clip_param=0.2, entropy_coeff=0.03)
         .training(use_kl_loss=False, vf_loss_coeff=0.5)
         .training(vf_clip_param=float("inf"))  # the default would ignore any error above 3.2 points
         .debugging(seed=seed * ENVS)
@@ -37,7 +37,7 @@ def build(steps, seed):
     )
 
 
-def main(steps=600_000, seed=0):
+def main(steps=550_000, seed=0):
     with local_ray(num_cpus=1):
         algorithm = build(steps, seed)
         module = algorithm.get_module("shared")

@@ -1,7 +1,6 @@
 """RLlib: the AEC env as a `MultiAgentEnv`, a PPO module for each view, and PPO on whole batches."""
 
-from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,32 +20,57 @@ from ray.rllib.utils.metrics import (
     NUM_ENV_STEPS_SAMPLED_LIFETIME,
 )
 
-from callbreak_env.envs.aec import env
+from callbreak_env.envs.aec import AGENTS, env
+from callbreak_env.envs.single import EPISODES
 from callbreak_env.envs.vector import CallBreakVectorEnv
+from callbreak_env.errors import IllegalActionError, choose
 from callbreak_env.integrations.torch import OptionScorer, TorchBot, mask_logits, position_critic
 
 Batch = dict[str, Any]
 
 
 class CallBreakMultiAgentEnv(PettingZooEnv):  # type: ignore[misc]
-    """`env_config` holds the arguments of `callbreak_env.env`. RLlib's pre-check sends an unmasked action,
-    so pass `disable_env_checking=True` beside it. In the options view it makes the forced moves itself,
-    as the one-seat envs do, which spares RLlib a third of the steps."""
+    """`env_config` holds the arguments of `callbreak_env.env`, and `episode` as in the one-seat envs. Like
+    those, it makes the forced moves itself in the options view, which spares RLlib a third of the steps.
+
+    RLlib's pre-check sends an unmasked action, so pass `disable_env_checking=True` beside it."""
 
     def __init__(self, config: Mapping[str, Any] | None = None) -> None:
-        super().__init__(env(**(config or {})))
-        self.agents, self.possible_agents = list(self.env.agents), list(self.env.agents)  # in seat order
+        options = dict(config or {})
+        self._by_round = choose("episode", options.pop("episode", "match"), EPISODES) == "round"
+        self._by_option, self._between_rounds = options.get("observation") == "options", False
+        super().__init__(env(**options))
+        self.agents, self.possible_agents = list(AGENTS), list(AGENTS)  # in seat order
+
+    def reset(
+        self, *, seed: int | None = None, options: Mapping[str, Any] | None = None
+    ) -> tuple[Batch, Batch]:
+        if seed is not None or options or not self._between_rounds:
+            self.env.reset(seed, options)
+        self._between_rounds = False
+        return self._observe([self.env.agent_selection])
 
     def step(self, action: Mapping[str, Any]) -> tuple[Batch, ...]:
-        paid = defaultdict[str, float](float)
+        if self._between_rounds:
+            raise IllegalActionError("the round is over: call reset() to go on to the next")
+        aec, move, paid = self.env, action[self.env.agent_selection], np.zeros(len(AGENTS))
+        game, began = aec.game, aec.game.round
         while True:
-            obs, rewards, terminated, truncated, infos = super().step(action)
-            for agent, reward in rewards.items():
-                paid[agent] += reward
-            mover = self.env.agent_selection
-            if terminated["__all__"] or "actions" not in infos[mover] or obs[mover]["action_mask"].sum() > 1:
-                return obs, dict(paid), terminated, truncated, infos
-            action = {mover: obs[mover]["action_mask"].argmax()}
+            aec.step(move)
+            paid += [aec.rewards[agent] for agent in AGENTS]
+            self._between_rounds = self._by_round and game.round > began and not game.over
+            done, mover = game.over or self._between_rounds, aec.agent_selection
+            if done or not self._by_option or (aec.infos[mover]["actions"] >= 0).sum() > 1:
+                break
+            move = 0  # the only option
+        obs, infos = self._observe(AGENTS if done else [mover])
+        rewards = {agent: float(due) for agent, due in zip(AGENTS, paid, strict=True) if due or agent in obs}
+        ends = [*obs, "__all__"]
+        return obs, rewards, dict.fromkeys(ends, done), dict.fromkeys(ends, False), infos
+
+    def _observe(self, agents: Sequence[str]) -> tuple[Batch, Batch]:
+        obs = {agent: self.env.observe(agent) for agent in agents}
+        return obs, {agent: self.env.infos[agent] for agent in agents}
 
 
 def _unmasked(batch: Batch) -> Batch:
@@ -158,7 +182,10 @@ class BatchedPPO(PPO):  # type: ignore[misc]
         ahead = module.compute_values({Columns.OBS: tree.map_structure(torch.tensor, self._obs)})
         for step in reversed(steps):
             target = step[Columns.REWARDS] + self.config.gamma * ~step[Columns.TERMINATEDS] * ahead
-            step[Columns.VALUE_TARGETS], ahead = target, step[Columns.VF_PREDS].lerp(target, self.config.lambda_)
+            step[Columns.VALUE_TARGETS], ahead = (
+                target,
+                step[Columns.VF_PREDS].lerp(target, self.config.lambda_),
+            )
         kept = torch.cat([step.pop(Columns.LOSS_MASK) for step in steps]).nonzero()[:, 0]
         batch = tree.map_structure(lambda *parts: torch.cat(parts)[kept], *steps)
         advantages = batch[Columns.VALUE_TARGETS] - batch[Columns.VF_PREDS]
