@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import torch
-import tree
+import tree  # type: ignore[import-not-found]
 from ray.rllib.algorithms.ppo import PPO
 from ray.rllib.algorithms.ppo.torch.default_ppo_torch_rl_module import DefaultPPOTorchRLModule
 from ray.rllib.core.columns import Columns
@@ -129,15 +129,16 @@ class OptionsModule(TorchRLModule, ValueFunctionAPI):  # type: ignore[misc]
 
 class BatchedPPO(PPO):  # type: ignore[misc]
     """PPO that samples the native vector env in whole arrays, where RLlib's env runners take each step apart
-    by table. Build it with `PPOConfig(BatchedPPO)`. It samples in its own process, through no connectors."""
+    by table. Build it with `PPOConfig(BatchedPPO)` and an `OptionsModule`. It samples in its own process,
+    through no connectors."""
 
     def setup(self, config: Any) -> None:
         super().setup(config)
         self._envs: Any = getattr(self.env_runner.env, "unwrapped", None)
-        if not isinstance(self._envs, CallBreakVectorEnv) or self._envs.single_observation_space.shape:
-            self.stop()
+        if not (isinstance(self._envs, CallBreakVectorEnv) and isinstance(self.get_module(), OptionsModule)):
+            self.cleanup()
             raise ValueError(
-                "BatchedPPO needs the native vector env with a Dict observation, in its own process: give "
+                "BatchedPPO needs an OptionsModule, and the native vector env in its own process: give "
                 "env_runners(num_env_runners=0, gym_env_vectorize_mode='vector_entry_point')"
             )
         self._obs, _ = self._envs.reset(seed=self.config.seed)

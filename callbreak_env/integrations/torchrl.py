@@ -13,7 +13,8 @@ from torchrl.modules import ProbabilisticActor, ValueOperator
 
 from callbreak_env.envs.aec import AGENTS, CallBreakAEC, env
 from callbreak_env.envs.vector import CallBreakVectorEnv
-from callbreak_env.integrations.torch import reads_options
+from callbreak_env.integrations.torch import input_size
+from callbreak_env.observations.vector import SIZES
 
 GROUP = "players"
 OBSERVATION = (GROUP, "observation", "observation")
@@ -90,7 +91,8 @@ def actor_and_critic(
     view = (GROUP, "observation") if group else ()
     if (*view, "options") not in env.observation_spec.keys(include_nested=True):
         raise ValueError("actor_and_critic reads the options view: make the env with observation='options'")
-    reads_options(scorer, "options")
+    if input_size(scorer) in SIZES or input_size(critic) in SIZES:
+        raise ValueError("a network was built for the other view: give OptionScorer() and position_critic()")
     actor = ProbabilisticActor(
         TensorDictModule(scorer, [(*view, "position"), (*view, "options")], [(*group, "logits")]),
         in_keys={"logits": (*group, "logits")},

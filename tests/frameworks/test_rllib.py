@@ -1,20 +1,101 @@
+"""Ray reads its network settings on import, so nothing here imports it before `local_ray` has run."""
+
+import gymnasium
 import numpy as np
 import pytest
+import torch
 from example_runs import assert_it_learns
 
+from callbreak_env.errors import IllegalActionError
+from callbreak_env.integrations.ray import local_ray
 
-def test_the_example_learns():
-    assert assert_it_learns("rllib_self_play", 5_000).call.mean > 1
+
+@pytest.mark.parametrize(("name", "steps"), [("rllib_ppo", 200_000), ("rllib_self_play", 70_000)])
+def test_the_example_learns(name, steps):
+    assert_it_learns(name, steps)
 
 
-def test_every_seat_is_paid_its_total():
-    from callbreak_env.integrations.rllib import CallBreakMultiAgentEnv  # not before `local_ray` has run
-
-    env, paid = CallBreakMultiAgentEnv({"rules": "rounds=2"}), np.zeros(4)
-    obs, _ = env.reset(seed=0)
-    for _ in range(112):
-        obs, rewards, terminated, _, _ = env.step(
-            {a: seen["action_mask"].argmax() for a, seen in obs.items()}
-        )
+def play_episode(env, obs):
+    """Returns what each seat was paid, and the number of legal actions at each step."""
+    paid, choices = np.zeros(4), []
+    while True:
+        ((agent, seen),) = obs.items()
+        choices.append(seen["action_mask"].sum())
+        obs, rewards, terminated, _, _ = env.step({agent: seen["action_mask"].argmax()})
         paid += [rewards.get(agent, 0) for agent in env.possible_agents]
-    assert terminated["__all__"] and paid == pytest.approx(env.env.game.totals)
+        if terminated["__all__"]:
+            assert list(obs) == env.possible_agents and all(terminated[agent] for agent in obs)
+            return paid, choices
+
+
+class TestWithRay:
+    @pytest.fixture(scope="class")
+    def glue(self):
+        with local_ray(num_cpus=1):
+            from callbreak_env.integrations import rllib
+
+            yield rllib
+
+    @staticmethod
+    def config(module, observation, algorithm=None, mode="vector_entry_point"):
+        from ray.rllib.algorithms.ppo import PPOConfig
+        from ray.rllib.core.rl_module.rl_module import RLModuleSpec
+
+        options = {"observation": observation, "episode": "round", "rules": "rounds=2", "on_illegal": "raise"}
+        return (
+            PPOConfig(algorithm)
+            .environment("callbreak_env:CallBreak-v0", env_config=options, disable_env_checking=True)
+            .env_runners(num_env_runners=0, num_envs_per_env_runner=4, gym_env_vectorize_mode=mode)
+            .rl_module(rl_module_spec=RLModuleSpec(module, model_config={"fcnet_hiddens": [16]}))
+            .training(train_batch_size_per_learner=160, minibatch_size=80, num_epochs=1)
+            .debugging(seed=0)
+        )
+
+    def test_every_seat_is_paid_its_total(self, glue):
+        env = glue.CallBreakMultiAgentEnv({"rules": "rounds=2"})
+        paid, choices = play_episode(env, env.reset(seed=0)[0])
+        assert len(choices) == 112 and paid == pytest.approx(env.env.game.totals)
+
+    def test_rounds_go_on_with_the_match_and_ask_for_no_forced_move(self, glue):
+        env = glue.CallBreakMultiAgentEnv({"rules": "rounds=2", "observation": "options", "episode": "round"})
+        first, choices = play_episode(env, env.reset(seed=0)[0])
+        game = env.env.game
+        assert min(choices) > 1 and not game.over and first == pytest.approx(game.totals)
+        with pytest.raises(IllegalActionError, match="call reset"):
+            env.step({env.env.agent_selection: 0})
+        second, _ = play_episode(env, env.reset()[0])
+        assert game.over and first + second == pytest.approx(game.totals)
+        env.reset()
+        assert not any(env.env.game.totals)
+
+    @pytest.mark.parametrize("mode", ["sync", "vector_entry_point"])
+    @pytest.mark.parametrize(
+        ("module", "observation"), [("MaskedPPOModule", "dict"), ("OptionsModule", "options")]
+    )
+    def test_its_own_env_runner_reads_past_the_rounds_info(self, glue, module, observation, mode):
+        algorithm = self.config(getattr(glue, module), observation, mode=mode).build_algo()
+        ended = [episode for episode in algorithm.env_runner.sample(num_timesteps=120) if episode.is_done]
+        scores = [episode.get_infos(-1)["round"]["score"] for episode in ended]
+        assert len(ended) >= 8 and scores == pytest.approx([episode.get_return() for episode in ended])
+        assert algorithm.train()["env_runners"]["num_episodes"] >= 8
+        algorithm.stop()
+
+    def test_a_batch_holds_each_decision_with_its_rounds_score(self, glue):
+        config = self.config(glue.OptionsModule, "options", glue.BatchedPPO).training(gamma=1.0, lambda_=1.0)
+        algorithm = config.env_runners(num_envs_per_env_runner=1).build_algo()
+        batch = algorithm._sample()
+        algorithm.stop()
+        ends = (batch["terminateds"].nonzero()[:, 0] + 1).tolist()
+        *rounds, _ = batch["value_targets"].tensor_split(ends)
+        assert len(rounds) >= 10 and batch["obs"]["action_mask"].any(-1).all()
+        for targets, end in zip(rounds, ends, strict=True):
+            torch.testing.assert_close(targets, batch["rewards"][end - 1].expand_as(targets))
+
+    def test_the_other_view_and_single_envs_are_refused(self, glue):
+        raw, view = (gymnasium.make(name) for name in ("CallBreak-v0", "CallBreakOptions-v0"))
+        with pytest.raises(ValueError, match="make the env with observation='options'"):
+            glue.OptionsModule(observation_space=raw.observation_space, action_space=raw.action_space)
+        with pytest.raises(ValueError, match="use OptionsModule"):
+            glue.MaskedPPOModule(observation_space=view.observation_space, action_space=view.action_space)
+        with pytest.raises(ValueError, match="vector_entry_point"):
+            self.config(glue.OptionsModule, "options", glue.BatchedPPO, mode="sync").build_algo()

@@ -1,16 +1,18 @@
+import pytest
+import torch
 from example_runs import assert_it_learns
 from tianshou.algorithm.modelfree.dqn import DiscreteQLearningPolicy
 from tianshou.algorithm.modelfree.reinforce import DiscreteActorPolicy
-from tianshou.data import Collector, VectorReplayBuffer
+from tianshou.data import Batch, Collector, VectorReplayBuffer
 from tianshou.env import DummyVectorEnv
 from tianshou.utils.net.common import Net
 
-from callbreak_env.integrations.tianshou import MaskedActor, make_env
-from callbreak_env.integrations.torch import mlp
+from callbreak_env.integrations.tianshou import CallBreakVecEnv, Critic, MaskedActor, make_env
+from callbreak_env.integrations.torch import OptionScorer, mlp, position_critic
 
 
 def test_the_example_learns():
-    assert_it_learns("tianshou_ppo", 10_000)
+    assert_it_learns("tianshou_ppo", 200_000)
 
 
 def test_both_kinds_of_policy_play_legally_and_are_paid_the_whole_score():
@@ -26,3 +28,49 @@ def test_both_kinds_of_policy_play_legally_and_are_paid_the_whole_score():
         game = env.unwrapped.game
         stats = collector.collect(n_step=70)
         assert game.over and round(stats.returns[0], 1) == game.totals[0]
+
+
+def collect(envs, network, steps):
+    envs.seed(0)
+    if isinstance(envs, CallBreakVecEnv):
+        envs.reset()  # Tianshou's own `seed` uses up the first deal
+    torch.manual_seed(0)
+    policy = DiscreteActorPolicy(actor=MaskedActor(network), action_space=envs.action_space[0])
+    collector = Collector(policy, envs, VectorReplayBuffer(steps, len(envs)))
+    return collector.collect(n_step=steps, reset_before_collect=True), collector.buffer[:]
+
+
+@pytest.mark.parametrize(("observation", "network"), [("dict", mlp(65)), ("options", OptionScorer())])
+def test_the_native_vector_env_collects_what_single_envs_do(observation, network):
+    options = {"observation": observation, "rules": "rounds=2", "episode": "round", "on_illegal": "raise"}
+    env = make_env(**options)
+    assert env.reset(seed=0)[0] in env.observation_space
+    stats, native = collect(CallBreakVecEnv(3, **options), network, 150)
+    _, single = collect(DummyVectorEnv([lambda: make_env(**options)] * 3), network, 150)
+    assert stats.n_collected_episodes >= 9
+    for key in ("obs", "act", "rew", "done", "obs_next"):
+        assert Batch(part=native[key]) == Batch(part=single[key])
+    for rows in (native, single):  # the trainer refuses a buffer with gaps
+        assert not rows.hasnull() and rows.info.round.score == pytest.approx(rows.rew)
+
+
+def test_the_native_vector_env_refuses_to_move_some_tables():
+    envs = CallBreakVecEnv(3)
+    obs, _ = envs.reset(seed=0)
+    with pytest.raises(ValueError, match="collect with n_step"):
+        envs.step(obs.mask.argmax(1)[:2], [0, 1])
+
+
+@pytest.mark.parametrize(
+    ("observation", "network", "fix"),
+    [
+        ("dict", MaskedActor(OptionScorer()), "give observation='options'"),
+        ("options", MaskedActor(mlp(65)), "give observation='dict'"),
+        ("dict", Critic(position_critic()), "built for the other view"),
+        ("options", Critic(mlp(1)), "built for the other view"),
+    ],
+)
+def test_the_other_view_is_refused(observation, network, fix):
+    obs, _ = CallBreakVecEnv(2, observation=observation).reset(seed=0)
+    with pytest.raises(ValueError, match=fix):
+        network(obs)

@@ -1,13 +1,28 @@
+import gymnasium
 import pytest
 import torch
 from example_runs import assert_it_learns
+from tensordict.nn import TensorDictModule
 from torchrl.envs.utils import check_env_specs
 
-from callbreak_env.integrations.torchrl import ACTION_MASK, GROUP, decisions, make_env
+import callbreak_env
+from callbreak_env.integrations.torch import OptionScorer, mlp, position_critic
+from callbreak_env.integrations.torchrl import (
+    ACTION_MASK,
+    GROUP,
+    TurnBasedEnv,
+    actor_and_critic,
+    decisions,
+    make_env,
+    make_vec_env,
+)
+
+lowest = TensorDictModule(lambda mask: mask.argmax(-1), ["action_mask"], ["action"])
 
 
-def test_the_example_learns():
-    assert_it_learns("torchrl_self_play", 3_000)
+@pytest.mark.parametrize("name", ["torchrl_ppo", "torchrl_self_play"])
+def test_the_example_learns(name):
+    assert_it_learns(name, 200_000)
 
 
 def test_torchrls_checker_passes():
@@ -20,3 +35,64 @@ def test_a_rollout_pays_each_seat_its_total_and_has_one_decision_a_step():
     assert rollout["next", GROUP, "reward"].sum(0).flatten().tolist() == pytest.approx(env.game.totals)
     rows = decisions(rollout)
     assert rows.shape == (112,) and rows[ACTION_MASK][torch.arange(112), rows[GROUP, "action"]].all()
+
+
+def turn_based(count=3, rules="rounds=2"):
+    return TurnBasedEnv([callbreak_env.env(rules, observation="options") for _ in range(count)])
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: make_env(rules="rounds=1", observation="options"),
+        lambda: make_vec_env(3, observation="options", episode="round", on_illegal="raise"),
+        lambda: turn_based(rules="rounds=1"),
+    ],
+)
+def test_the_scorer_plays_legally_past_an_episodes_end(make):
+    torch.manual_seed(0)
+    env = make()
+    env.set_seed(0)
+    actor, critic = actor_and_critic(env, OptionScorer(), position_critic())
+    rollout = critic(env.rollout(60, actor, break_when_any_done=False))
+    assert rollout["next", "done"].any() and env.observation_spec.is_in(rollout[..., 0])
+    assert rollout[critic.out_keys[0]].shape == (*rollout[env.action_key].shape, 1)
+
+
+@pytest.mark.parametrize("observation", ["dict", "options"])
+def test_the_vector_env_gives_each_table_what_a_single_env_would(observation):
+    options = {"observation": observation, "rules": "rounds=2", "episode": "round"}
+    env = make_vec_env(3, **options)
+    first = env.reset(seed=5)
+    rollout = env.rollout(40, lowest, auto_reset=False, tensordict=first, break_when_any_done=False)
+    for table, steps in enumerate(rollout):
+        single = gymnasium.make("CallBreak-v0", **options)
+        obs, _ = single.reset(seed=5 + table)
+        for step in steps:
+            assert all((step[key].numpy() == obs[key]).all() for key in obs)
+            obs, reward, done, _, _ = single.step(step["action"].item())
+            assert (step["next", "reward"].item(), step["next", "done"]) == (pytest.approx(reward), done)
+            obs = single.reset()[0] if done else obs
+
+
+def test_turn_based_tables_give_what_a_batch_env_would():
+    env, batch = turn_based(), callbreak_env.BatchEnv(3, "rounds=2", observation="options")
+    env.set_seed(5)
+    now = batch.reset(seed=5)
+    for step in env.rollout(120, lowest, break_when_any_done=False).unbind(1):
+        assert all((step[key].numpy() == now.obs[key]).all() for key in now.obs)
+        assert step["seat"].tolist() == now.seat.tolist()
+        now = batch.step(step["action"].numpy())
+        assert step["next", "reward"].numpy() == pytest.approx(now.rewards)
+        assert step["next", "done"][:, 0].tolist() == now.done.tolist()
+
+
+def test_the_other_view_is_refused():
+    with pytest.raises(ValueError, match="make the env with observation='options'"):
+        actor_and_critic(make_vec_env(2), OptionScorer(), position_critic())
+    with pytest.raises(ValueError, match="built for the other view"):
+        actor_and_critic(turn_based(), mlp(65), position_critic())
+    with pytest.raises(ValueError, match="built for the other view"):
+        actor_and_critic(turn_based(), OptionScorer(), mlp(1))
+    with pytest.raises(ValueError, match="all with observation='options'"):
+        TurnBasedEnv([callbreak_env.env(), callbreak_env.env(observation="options")])
