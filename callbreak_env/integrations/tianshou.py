@@ -41,8 +41,9 @@ def make_env(*, observation: str = "dict", **options: Any) -> gymnasium.Env[Any,
     are the vector, or in the options view a dict of `position` and `options`."""
     env = CallBreakEnv(observation=choose("observation", observation, _FORMS), **options)
     parts = env.observation_space.spaces  # type: ignore[attr-defined]
-    mask = spaces.Box(0, 1, parts["action_mask"].shape, np.bool_)
-    return TransformObservation(env, _rename, spaces.Dict({"obs": _inputs(parts, spaces.Dict), "mask": mask}))
+    inputs, actions = _inputs(parts, spaces.Dict), parts["action_mask"].shape
+    space = spaces.Dict({"obs": inputs, "mask": spaces.Box(0, 1, actions, np.bool_)})
+    return TransformObservation(env, _rename, space)
 
 
 class CallBreakVecEnv:

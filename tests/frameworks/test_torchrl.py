@@ -75,16 +75,20 @@ def test_the_vector_env_gives_each_table_what_a_single_env_would(observation):
             obs = single.reset()[0] if done else obs
 
 
-def test_turn_based_tables_give_what_a_batch_env_would():
-    env, batch = turn_based(), callbreak_env.BatchEnv(3, "rounds=2", observation="options")
+def test_turn_based_tables_give_what_each_aec_env_would():
+    env = turn_based()
     env.set_seed(5)
-    now = batch.reset(seed=5)
-    for step in env.rollout(120, lowest, break_when_any_done=False).unbind(1):
-        assert all((step[key].numpy() == now.obs[key]).all() for key in now.obs)
-        assert step["seat"].tolist() == now.seat.tolist()
-        now = batch.step(step["action"].numpy())
-        assert step["next", "reward"].numpy() == pytest.approx(now.rewards)
-        assert step["next", "done"][:, 0].tolist() == now.done.tolist()
+    for table, steps in enumerate(env.rollout(120, lowest, break_when_any_done=False)):
+        aec = callbreak_env.env("rounds=2", observation="options")
+        aec.reset(seed=5 + table)
+        for step in steps:
+            obs = aec.observe(aec.agent_selection)
+            assert step["seat"] == aec.game.turn and all((step[key].numpy() == obs[key]).all() for key in obs)
+            aec.step(step["action"].item())
+            assert step["next", "reward"].tolist() == pytest.approx(list(aec.rewards.values()))
+            assert step["next", "done"] == aec.game.over
+            if aec.game.over:
+                aec.reset()
 
 
 def test_the_other_view_is_refused():
