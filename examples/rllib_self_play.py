@@ -37,7 +37,7 @@ def build(steps, seed):
     )
 
 
-def main(steps=550_000, seed=0):
+def main(steps=850_000, seed=0):
     with local_ray(num_cpus=1):
         algorithm = build(steps, seed)
         module = algorithm.get_module("shared")

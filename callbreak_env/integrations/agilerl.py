@@ -3,9 +3,9 @@
 from typing import Any
 
 import torch
-from agilerl.modules import EvolvableModule  # type: ignore[import-not-found]
-from agilerl.networks import StochasticActor, ValueNetwork  # type: ignore[import-not-found]
-from agilerl.networks.distributions import EvolvableDistribution  # type: ignore[import-not-found]
+from agilerl.modules import EvolvableModule
+from agilerl.networks import StochasticActor, ValueNetwork
+from agilerl.networks.distributions import EvolvableDistribution
 
 from callbreak_env.cards import OPTIONS
 from callbreak_env.envs.spaces import action_space

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import torch
-import tree  # type: ignore[import-not-found]
+import tree
 from ray.rllib.algorithms.ppo import PPO
 from ray.rllib.algorithms.ppo.torch.default_ppo_torch_rl_module import DefaultPPOTorchRLModule
 from ray.rllib.core.columns import Columns
