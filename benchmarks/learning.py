@@ -92,11 +92,12 @@ def ppo(
     self_play=False,
     calls_first=0.0,
     without=(),
-    entropy=None,
+    constants=(),
     **settings,
 ):
     example = runpy.run_path(EXAMPLES / ("batch_self_play.py" if self_play else "plain_ppo.py"))
-    example["update"].__globals__["ENTROPY"] = entropy or example["ENTROPY"]
+    example = example["update"].__globals__
+    example.update(constants)
     count, length = (example[name] for name in (("TABLES", "ROUND") if self_play else ("ENVS", "HORIZON")))
     torch.manual_seed(seed)
     actor, critic = (OptionScorer(), position_critic()) if observation == "options" else (MaskedMLP(), mlp(1))
@@ -157,10 +158,12 @@ RAW = partial(ppo, steps=2_500_000, observation="dict")
 TRIALS = {
     "options": partial(ppo, steps=5_500_000),
     "raw": partial(RAW, steps=5_500_000),
-    "raw-entropy": partial(RAW, entropy=0.08),
+    "raw-entropy": partial(RAW, constants={"ENTROPY": 0.08}),
     "raw-calls-first": partial(RAW, calls_first=0.15),
     "raw-handed-over": partial(RAW, calls="normal"),
-    "raw-self-play": partial(RAW, steps=7_000_000, self_play=True),
+    "raw-self-play": partial(
+        RAW, steps=7_000_000, self_play=True, constants={"LEARNING_RATE": 2e-3, "LAMBDA": 0.85}
+    ),
     "calls-all": partial(ppo, steps=1_000_000),
     "calls-count": partial(ppo, steps=1_000_000, without=FROM_WORTH),
     "calls-size": partial(ppo, steps=1_000_000, without=(*FROM_WORTH, "over_count")),

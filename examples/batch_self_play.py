@@ -12,7 +12,7 @@ import callbreak_env
 from callbreak_env.integrations.torch import OptionScorer, TorchBot, position_critic
 
 TABLES, ROUND, MINIBATCH, EPOCHS = 256, 56, 512, 2
-LEARNING_RATE, ENTROPY, CLIP, LAMBDA = 2e-3, 0.02, 0.2, 0.85
+LEARNING_RATE, ENTROPY, CLIP, LAMBDA = 1e-3, 0.02, 0.2, 0.95
 
 
 @torch.no_grad()
@@ -46,9 +46,9 @@ def update(batch, actor, critic, optimizer):
         optimizer.step()
 
 
-def main(steps=12_000_000, seed=0):
+def main(steps=8_000_000, seed=0):
     torch.manual_seed(seed)
-    actor, critic = OptionScorer(), position_critic()
+    actor, critic = OptionScorer(width=128), position_critic()
     optimizer = torch.optim.Adam([*actor.parameters(), *critic.parameters()], fused=True)
     before = callbreak_env.evaluate(TorchBot(actor, observation="options"), "normal", matches=400)
     print(f"Untrained: margin {before.margin:+.2f}")
