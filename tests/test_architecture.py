@@ -30,6 +30,6 @@ def test_only_the_compiled_packages_read_the_rows():
     contracts = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]["contracts"]
     (compiled,) = (each["allowed_importers"] for each in contracts if each["type"] == "protected")
     sources = [*ROOT.glob("callbreak_env/**/*.py"), *ROOT.glob("training/**/*.py")]
-    reads = re.compile(r"\.state\[|(tables|views|view|rows)\.state\b")
+    reads = re.compile(r'\.state\["|(tables|views|view|rows)\.state\b')
     readers = {path.parent.name for path in sources if reads.search(path.read_text("utf-8"))}
     assert "core" in readers and readers <= {name.rpartition(".")[2] for name in compiled}

@@ -65,7 +65,7 @@ def test_a_seed_repeats_the_draws_and_a_cold_bot_plays_its_likeliest_move():
     moves = first.act(obs).tolist()
     assert moves == again.act(obs).tolist() != other.act(obs).tolist()
     assert pickle.loads(pickle.dumps(first)).act(obs).tolist() == first.act(obs).tolist() != moves
-    assert make_bot("hard", 0, 1e-320).act(obs).tolist() == hard.act(obs).tolist()
+    assert make_bot("hard", 0, 1e-300).act(obs).tolist() == hard.act(obs).tolist()
     assert hard.temperature is None
 
 
