@@ -28,6 +28,11 @@ EACH_VERSION_1_RULE = [
     "redeal=either",
 ]
 ALL_VERSION_1_RULES = ",".join(EACH_VERSION_1_RULE)
+VARIED = [
+    "rounds=2",
+    "tournament,must_trump,hidden_calls,direction=anticlockwise,rounds=2,score_scale=10",
+    f"{ALL_VERSION_1_RULES},rounds=2,tiebreak=extra_round",
+]
 SUITS_DEAL = np.arange(52).reshape(4, 13)  # seat 3 holds every spade, and so wins every trick
 # The ace of spades and its king and queen are in different hands, so nobody can win all 13.
 MIXED_DEAL = np.array([*range(46), 49, 47, 48, 46, 50, 51]).reshape(13, 4).T

@@ -23,27 +23,25 @@ class OptionsBot:
 
     def act(self, obs: Mapping[str, Any]) -> Any:
         views = Views.from_observation(obs)
-        view, actions = views.observe_options()
+        view, _ = views.observe_options()
         chosen = np.asarray(self.choose(view))
         if chosen.shape != (len(views),) or chosen.dtype.kind not in "iu":
             raise IllegalActionError(
                 f"choose returned {chosen.dtype} shaped {chosen.shape}: it gets a batch, even of one, "
                 f"and must return {len(views)} whole numbers, an option's index for each row"
             )
-        taken = np.where(
-            (chosen >= 0) & (chosen < OPTIONS), actions[np.arange(len(views)), chosen % OPTIONS], -1
-        )
-        for row in np.flatnonzero(taken < 0)[:1]:
+        taken, missing = views.actions_of_options(chosen)
+        for row in np.flatnonzero(missing)[:1]:
             raise IllegalActionError(views.why_no_option(row, int(chosen[row])))
         return int(taken[0]) if is_lone(obs) else taken
 
 
-def best_legal(ratings: Array, mask: Array, source: str = "the network") -> Array:
+def best_legal(ratings: Array, mask: Array) -> Array:
     """The legal column that each row of a network's output rates highest."""
     if np.atleast_2d(ratings).shape != mask.shape:  # a network may squeeze a batch of one
         view, other = ("the options view", "dict") if mask.shape[1] == OPTIONS else ("the vector", "options")
         raise ValueError(
-            f"{source} returned the shape {ratings.shape}, and on {view} it must rate each action: "
+            f"the network returned the shape {ratings.shape}, and on {view} it must rate each action: "
             f"{mask.shape}. If it reads the other view, give observation={other!r}"
         )
     best: Array = np.where(mask, np.nan_to_num(ratings), -np.inf).argmax(axis=1)

@@ -17,7 +17,7 @@ from callbreak_env.arrays import Array, Observation, first_of, is_lone
 from callbreak_env.cards import ACTIONS, CALLS, OPTIONS, STEPS, action_name
 from callbreak_env.errors import whole_number
 from callbreak_env.kernel import batch, reasons
-from callbreak_env.kernel.moves import list_options
+from callbreak_env.kernel.moves import list_options, take_options
 from callbreak_env.kernel.table import TABLE
 from callbreak_env.observations.batch import observe_all
 from callbreak_env.observations.option_fields import OPTION_SIZE, POSITION_SIZE
@@ -172,6 +172,12 @@ class Rows:
         legal, replaced = actions.astype(np.int64), np.empty(len(self), np.bool_)
         batch.replace_illegal(self.state, legal, replaced)
         return legal, replaced
+
+    def actions_of_options(self, indices: Array) -> tuple[Array, Array]:
+        """The action behind each index, with the first option's where there is none, and which those are."""
+        actions, missing = indices.astype(np.int64), np.empty(len(self), np.bool_)
+        take_options(self.state, actions, missing)
+        return actions, missing
 
     def why_no_option(self, row: int, index: object) -> str:
         if self.over[row]:

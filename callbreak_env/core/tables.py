@@ -15,7 +15,6 @@ from callbreak_env.core.rows import Rows, blank_rows, version_for
 from callbreak_env.core.start import Start, start_at
 from callbreak_env.errors import IllegalActionError, as_integer, choose, whole_number
 from callbreak_env.kernel import batch
-from callbreak_env.kernel.moves import take_options
 from callbreak_env.kernel.table import TABLE
 from callbreak_env.observations.option_fields import OPTION_SIZE, POSITION_SIZE
 from callbreak_env.observations.state import STATE, write_states
@@ -188,11 +187,7 @@ class Tables(Rows):
                 f"expected {len(self.state)} whole numbers, one action a table, "
                 f"not {'mixed values' if mixed else given.dtype} shaped {given.shape}"
             )
-        if self.by_option:
-            legal, replaced = given.astype(np.int64), np.empty(len(given), np.bool_)
-            take_options(self.state, legal, replaced)
-        else:
-            legal, replaced = self.legalised(given)
+        legal, replaced = self.actions_of_options(given) if self.by_option else self.legalised(given)
         if active is not None:
             legal[~active], replaced[~active] = -1, False
         if np.count_nonzero(replaced):

@@ -6,11 +6,10 @@ import pickle
 import gymnasium
 import numpy as np
 import pytest
-from cases import VARIED
 from gymnasium.utils.env_checker import check_env, data_equivalence
 from gymnasium.vector import AutoresetMode
 from pettingzoo.test import api_test, seed_test
-from playing import SUITS_DEAL, random_actions, same
+from playing import SUITS_DEAL, VARIED, random_actions, same
 
 import callbreak_env
 from callbreak_env import BatchEnv, Game, IllegalActionError, as_options, make_bot, turn_based_gae

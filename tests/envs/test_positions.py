@@ -5,8 +5,7 @@ import copy
 import gymnasium
 import numpy as np
 import pytest
-from cases import VARIED
-from playing import MIXED_DEAL, SUITS_DEAL, game_after, positions, same
+from playing import MIXED_DEAL, SUITS_DEAL, VARIED, game_after, positions, same
 
 import callbreak_env
 from callbreak_env import BatchEnv, Game, Rules, View, make_bot

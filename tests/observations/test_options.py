@@ -5,8 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from cases import ALL_AT_ONCE, VARIED
-from playing import game_after, positions, random_actions, same
+from playing import ALL_VERSION_1_RULES, VARIED, game_after, positions, random_actions, same
 
 from callbreak_env import BatchEnv, Game, IllegalActionError, OptionsBot, View, as_options, evaluate
 from callbreak_env.core.rows import Views
@@ -87,7 +86,7 @@ def test_version_1_inputs_are_its_first_columns():
 
 
 def test_calls_are_options_priced_by_the_tables_scoring():
-    game = Game(f"{ALL_AT_ONCE},max_call=9", seed=0)
+    game = Game(f"{ALL_VERSION_1_RULES},max_call=9", seed=0)
     view, actions = as_options(game.observe(game.turn))
     assert actions.tolist() == [*range(53, 61), *[-1] * 5]
     assert (8 * view["options"][:8, OPTION_FIELDS["points"]]).ravel().tolist() == [2, 3, 4, 5, 6, 7, 16, 16]
