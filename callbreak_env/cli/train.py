@@ -1,21 +1,27 @@
 """`callbreak train`. Its flags are the fields of the trainer's config."""
 
+import contextlib
 import dataclasses
 import inspect
 import json
 import shlex
 import signal
+import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from callbreak_training.config import ALIASES, Config, kind_of, read_settings
 from callbreak_training.workers import TrainingError
+
+# Ctrl-C, `kill`, a terminal that closes, and Ctrl-Break on Windows.
+_STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
 
 
 class _Display:
@@ -23,9 +29,13 @@ class _Display:
 
     def __init__(self) -> None:
         self.progress = Progress(
-            BarColumn(20), TextColumn("{task.description}"), console=Console(stderr=True), transient=True
+            TimeElapsedColumn(),
+            BarColumn(20),
+            TextColumn("{task.description}"),
+            console=Console(stderr=True),
+            transient=True,
         )
-        self.task = self.progress.add_task("starting the workers", total=None)
+        self.task = self.progress.add_task("starting; a first run also compiles the game", total=None)
         self.last: dict[str, float] = {}
 
     def __call__(self, metrics: dict[str, float]) -> None:
@@ -39,6 +49,46 @@ class _Display:
         if "margin" in metrics:
             strength = f"{now['margin']:+.2f} ± {1.96 * now['margin_error']:.2f} against normal"
             self.progress.console.print(f"{done}  {strength}, wins {now['wins']:.0%}", highlight=False)
+
+    def close(self) -> None:
+        if self.progress.live.is_started:
+            self.progress.stop()
+
+
+def _interrupt(*_: object) -> None:
+    """A signal often comes twice, and the second must not cut short the save that the first began."""
+    if not isinstance(sys.exception(), KeyboardInterrupt):
+        raise KeyboardInterrupt
+
+
+@contextlib.contextmanager
+def _stopping_as_on_ctrl_c() -> Iterator[None]:
+    with contextlib.ExitStack() as undo:
+        for number in (getattr(signal, name) for name in _STOP_SIGNALS if hasattr(signal, name)):
+            if signal.getsignal(number) != signal.SIG_IGN:  # as `nohup` leaves it
+                undo.callback(signal.signal, number, signal.signal(number, _interrupt))
+        yield
+
+
+def _quoted(path: Path) -> str:
+    """As the platform's shell reads it."""
+    return subprocess.list2cmdline([path]) if sys.platform == "win32" else shlex.quote(str(path))
+
+
+def _train(out: Path, resume: bool, settings: dict[str, Any], display: _Display) -> None:
+    try:
+        from callbreak_training.run import Run
+
+        run = Run(out)  # refuse what can be refused before torch's slow import
+        run.require_writable()
+        run.adjusted_config(settings) if resume else run.require_unused()
+        display.progress.start()
+        from callbreak_training.trainer import train
+    except ModuleNotFoundError as error:
+        raise ValueError(
+            f"training needs {error.name}: install the `train` extra with pip install 'callbreak-env[train]'"
+        ) from None
+    train(out, resume=resume, on_progress=display, **settings)
 
 
 def command(
@@ -64,29 +114,18 @@ def command(
         Config(**settings)  # refuse a typo before torch's slow import
     elif out is None:
         raise ValueError("--resume needs the run's folder: give it with --out")
-    out = out or Path("runs", time.strftime("%Y%m%d-%H%M%S"))
-    try:
-        from callbreak_training.run import Run
-
-        if resume:
-            Run(out.expanduser()).adjusted_config(settings)  # likewise
-        from callbreak_training.trainer import train
-    except ModuleNotFoundError as error:
-        raise ValueError(
-            f"training needs {error.name}: install the `train` extra with pip install 'callbreak-env[train]'"
-        ) from None
-
+    out = (out or Path("runs", time.strftime("%Y%m%d-%H%M%S"))).expanduser()
     display = _Display()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        with display.progress:
-            train(out, resume=resume, on_progress=display, **settings)
+        with _stopping_as_on_ctrl_c(), contextlib.closing(display):
+            _train(out, resume, settings, display)
     except TrainingError as error:
-        sys.exit(f"Error: {error}")
+        raise ValueError(error) from None
     except KeyboardInterrupt:
-        typer.echo(f"Stopped. Go on with: callbreak train --resume --out {shlex.quote(str(out))}", err=True)
+        going_on = f"Stopped. Go on with: callbreak train --resume --out {_quoted(out)}"
+        typer.echo(going_on if (out / "config.toml").exists() else "Stopped before the run began.", err=True)
         raise typer.Exit(130) from None
-    advice = f"Finished. Try: callbreak eval {shlex.quote(str(out))} normal"
+    advice = f"Finished. Try: callbreak eval {_quoted(out)} normal"
     typer.echo(json.dumps({"run": str(out), **display.last}) if as_json else advice)
 
 

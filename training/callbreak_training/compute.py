@@ -12,13 +12,21 @@ from torch import Tensor
 from callbreak_env.arrays import Array
 
 
+def _has_bfloat16() -> bool:
+    try:
+        return any(map(get_host_cpu_features().get, ("avx512bf16", "amx-tile")))
+    except RuntimeError:  # LLVM cannot list the features of every processor
+        return False
+
+
 class Device:
     """Moves arrays to the device, in bfloat16 where the hardware has it: elsewhere that is slower."""
 
     def __init__(self, name: str) -> None:
         self.name = name
-        native = any(map(get_host_cpu_features().get, ("avx512bf16", "amx-tile")))
-        halves = torch.cuda.is_bf16_supported() if name == "cuda" else native
+        halves = (
+            torch.cuda.is_bf16_supported(including_emulation=False) if name == "cuda" else _has_bfloat16()
+        )
         self.dtype = torch.bfloat16 if halves else torch.float32
 
     def autocast(self) -> torch.autocast:

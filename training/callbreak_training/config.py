@@ -1,18 +1,18 @@
 """Every setting of a training run. The TOML keys, the flags and the manual's table all come from here."""
 
 import os
-import tomllib
 from collections.abc import Mapping
 from dataclasses import Field, dataclass, field, fields
 from pathlib import Path
 from typing import Any, get_args
 
 from callbreak_env.errors import choose, unknown, whole_number
-from callbreak_env.files import read_text
+from callbreak_env.machine import cores
 from callbreak_env.rules import as_rules
+from callbreak_training.settings_file import read_table
 
 MIXED = "mixed"
-ALL_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+ALL_CORES = cores()
 # A run is budgeted in minutes or in steps. The settings of the other budget are None.
 BUDGETS = {"minutes": ("minutes", "eval_seconds"), "steps": ("steps", "eval_steps")}
 # What may differ when a run is resumed, besides the settings of its budget. The rest is what the run is.
@@ -138,10 +138,4 @@ class Config:
 
 def read_settings(path: Path) -> dict[str, Any]:
     """The settings in a TOML file. Keys may be spelled as the flags are."""
-    try:
-        table = tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
-        raise ValueError(
-            f'{path} is not TOML: {error}. Write lines like minutes = 5 or rules = "stars"'
-        ) from None
-    return renamed({key.lower().replace("-", "_"): value for key, value in table.items()})
+    return read_table(path, ALIASES)

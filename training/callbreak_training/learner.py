@@ -1,10 +1,5 @@
 """One worker: it takes the shared weights, plays, learns from its own rounds, and hands back the change."""
 
-import contextlib
-import os
-import pickle
-import sys
-
 import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
@@ -76,22 +71,3 @@ class Learner:
         metrics |= {f"{kind}_seconds": seconds for kind, seconds in watch.seconds.items()}
         change = {name: array - weights[name] for name, array in weights_of(self.model).items()}
         return Update(change, metrics, self.optimiser.saved() | self.tables.saved())
-
-
-def serve() -> None:
-    """Be a local worker: answer the tasks on standard input until it closes."""
-    tasks, answers = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # whatever a user's bot prints must stay out of the answers
-    with contextlib.suppress(EOFError, pickle.UnpicklingError, BrokenPipeError), answers:
-        learner = Learner(*pickle.load(tasks))
-        while task := pickle.load(tasks):
-            try:
-                answer: Update | Exception = learner.iterate(task)
-            except Exception as error:
-                answer = error
-            pickle.dump(answer, answers, pickle.HIGHEST_PROTOCOL)
-            answers.flush()
-
-
-if __name__ == "__main__":
-    serve()

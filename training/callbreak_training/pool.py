@@ -1,7 +1,8 @@
 """A pool of workers that outlives any one of them."""
 
+import contextlib
 from concurrent.futures import Future, ThreadPoolExecutor
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 
 from callbreak_training.config import Config
 from callbreak_training.state import State
@@ -41,9 +42,14 @@ class WorkerPool:
         answer = self._waiters.submit(self._workers[place].work, task)
         answer.add_done_callback(lambda _: self._answers.put((place, answer)))
 
+    def _next_answer(self) -> tuple[int, Future[Update]]:
+        while True:
+            with contextlib.suppress(Empty):
+                return self._answers.get(timeout=0.2)  # on Windows, Ctrl-C does not end a wait
+
     def _receive(self, state: State) -> None:
         """If the worker has died, a new one takes over its optimiser, its tables and its task."""
-        place, answer = self._answers.get()
+        place, answer = self._next_answer()
         if not isinstance(answer.exception(), WorkerDied):
             self._arrived[place], self._deaths[place] = answer.result(), 0
             return
@@ -51,7 +57,7 @@ class WorkerPool:
         if self._deaths[place] == MAX_DEATHS:
             raise TrainingError(
                 f"a worker died {MAX_DEATHS} times in a row. If memory is short, use fewer workers"
-            )
+            ) from answer.exception()
         self._workers.pop(place).stop()
         self.replaced += 1
         self._assign(place, state)

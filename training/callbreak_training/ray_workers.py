@@ -2,14 +2,16 @@
 
 import contextlib
 import importlib.util
+import itertools
 import os
 import signal
 import socket
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from callbreak_env.integrations.ray import local_ray
 from callbreak_training.config import Config
-from callbreak_training.learner import Learner
+from callbreak_training.fitting import fitted_to_cluster
+from callbreak_training.learner_process import LearnerProcess
 from callbreak_training.workers import (
     KEEP_MEMORY,
     ONE_THREAD,
@@ -18,6 +20,7 @@ from callbreak_training.workers import (
     Update,
     WorkerDied,
     WorkerFactory,
+    update_in,
 )
 
 
@@ -49,8 +52,19 @@ def _connected(config: Config) -> Iterator[None]:
         yield
 
 
+def gpu_share(workers: int, nodes: list[tuple[int, int]]) -> float:
+    """The largest share of a GPU with which all `workers` start, on nodes of these cores and GPUs.
+
+    Ray never splits a share between two GPUs, and counts in ten-thousandths."""
+    sharers = next(
+        n for n in itertools.count(1) if sum(min(cores, n * gpus) for cores, gpus in nodes) >= workers
+    )
+    return 10_000 // sharers / 10_000
+
+
 @contextlib.contextmanager
-def ray_workers(config: Config) -> Iterator[WorkerFactory]:
+def ray_workers(config: Config, chosen: Collection[str]) -> Iterator[tuple[Config, WorkerFactory]]:
+    """`config` as it fits the cluster, and a way to start its workers."""
     if importlib.util.find_spec("ray") is None:
         raise ValueError(
             "the Ray back end needs Ray: install the `ray` extra, as in pip install 'callbreak-env[ray]'"
@@ -61,14 +75,14 @@ def ray_workers(config: Config) -> Iterator[WorkerFactory]:
 
         with contextlib.suppress(ValueError, TypeError):  # only the main thread may, and only Python's own
             signal.signal(signal.SIGTERM, on_terminate)  # Ray's handler would end the run before it saves
-        if (cores := int(ray.cluster_resources().get("CPU", 0))) < config.workers:
-            raise ValueError(f"the cluster has {cores} cores for {config.workers} workers: use fewer workers")
-        gpus = min(ray.cluster_resources().get("GPU", 0) * 100 // config.workers / 100, 1)
-        if config.device == "cuda" and not gpus:
+        resources = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+        nodes = [(int(node.get("CPU", 0)), int(node.get("GPU", 0))) for node in resources]
+        if config.device == "cuda" and not (nodes := [(cores, gpus) for cores, gpus in nodes if gpus]):
             raise ValueError("the cluster has no GPU: use the device 'cpu'")
-        actors = ray.remote(Learner).options(
+        config = fitted_to_cluster(config, chosen, sum(cores for cores, _ in nodes))
+        actors = ray.remote(LearnerProcess).options(
             num_cpus=1,
-            num_gpus=gpus if config.device == "cuda" else 0,
+            num_gpus=gpu_share(config.workers, nodes) if config.device == "cuda" else 0,
             runtime_env={"env_vars": {**ONE_THREAD, **KEEP_MEMORY}},
         )
 
@@ -78,14 +92,11 @@ def ray_workers(config: Config) -> Iterator[WorkerFactory]:
 
             def work(self, task: Task) -> Update:
                 try:
-                    update: Update = ray.get(self._actor.iterate.remote(task))
-                except ray.exceptions.RayTaskError as error:
-                    raise error.cause from None
-                except ray.exceptions.RayError:
-                    raise WorkerDied from None
-                return update
+                    return update_in(ray.get(self._actor.answer.remote(task)))
+                except ray.exceptions.RayError as error:
+                    raise WorkerDied(str(error)) from None
 
             def stop(self) -> None:
                 ray.kill(self._actor)
 
-        yield RayWorker
+        yield config, RayWorker

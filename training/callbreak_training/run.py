@@ -3,7 +3,9 @@
 import contextlib
 import json
 import time
-from collections.abc import Iterator, Mapping
+import traceback
+import uuid
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +25,7 @@ CONFIG, STATE, METRICS, LATEST, LOCK = (
     "latest.safetensors",
     ".lock",
 )
+ERRORS = "errors.log"
 
 
 class Run:
@@ -32,6 +35,18 @@ class Run:
 
     def exists(self) -> bool:
         return (self.folder / CONFIG).is_file()
+
+    def require_writable(self) -> None:
+        """Find out by trying, in the folder or the nearest one above it, and leave nothing behind."""
+        try:
+            nearest = next(path for path in (self.folder, *self.folder.parents) if path.exists())
+            trial = nearest / f".{uuid.uuid4().hex}"
+            trial.mkdir()
+            trial.rmdir()
+        except OSError as error:
+            raise ValueError(
+                f"cannot write in {self.folder}: {error.strerror}. Choose another --out"
+            ) from None
 
     def require_unused(self) -> None:
         if self.exists():
@@ -83,6 +98,11 @@ class Run:
                 )
         return config
 
+    def fixed_settings(self, settings: Mapping[str, Any]) -> Collection[str]:
+        """What a resume must not lower. With other workers, a run in steps would no longer repeat."""
+        stored = self.read_config().in_use()
+        return stored if "steps" in stored or settings.get("workers") else stored.keys() - {"workers"}
+
     def write_config(self, config: Config) -> None:
         write_atomically(self.folder / CONFIG, tomli_w.dumps(config.in_use()).encode())
 
@@ -93,6 +113,11 @@ class Run:
 
     def write_state(self, state: State) -> None:
         state.save(self.folder / STATE)
+
+    def log_error(self, error: BaseException) -> None:
+        with contextlib.suppress(OSError), (self.folder / ERRORS).open("ab") as file:
+            lines = [time.strftime("%Y-%m-%d %H:%M:%S\n"), *traceback.format_exception(error), "\n"]
+            file.write("".join(lines).encode(errors="backslashreplace"))
 
     def log(self, state: State, metrics: dict[str, Any]) -> None:
         """Add a line to the metrics file, over any that a killed run wrote after its last save, and the same

@@ -4,25 +4,24 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
-import psutil
 import torch
 
 from callbreak_env import make_bot
 from callbreak_env.policy.checkpoint import Checkpoint
 from callbreak_training.budget import Budget
 from callbreak_training.config import Config
+from callbreak_training.fitting import fitted
 from callbreak_training.learner import first_weights
 from callbreak_training.ppo import CALLS_WARM_UP
 from callbreak_training.run import Run
 from callbreak_training.state import State
-
-WORKER_BYTES, TABLE_BYTES = 400e6, 250e3  # roughly what a worker takes, and what each of its tables adds
 
 
 def fresh_start(settings: Mapping[str, Any]) -> tuple[Config, State]:
     """With `init`, the checkpoint gives the network's shape and its first weights."""
     config = Config(**settings)
     if not config.init:
+        config = fitted(config, settings)
         return config, State(first_weights(config))
     start = Checkpoint.named(config.init)
     shape = dataclasses.asdict(start.architecture)
@@ -34,7 +33,7 @@ def fresh_start(settings: Mapping[str, Any]) -> tuple[Config, State]:
                 f"{config.init} has {name} {size}, not {settings[name]}: leave {name} out, "
                 "or start from a checkpoint of that shape"
             )
-    config = Config(**{**settings, **shape})
+    config = fitted(Config(**{**settings, **shape}), settings)
     weights = first_weights(config)
     for name, array in weights.items():
         if (
@@ -45,11 +44,9 @@ def fresh_start(settings: Mapping[str, Any]) -> tuple[Config, State]:
 
 
 def resumed_start(run: Run, settings: Mapping[str, Any]) -> tuple[Config, State]:
-    config = run.adjusted_config(settings)
+    config = fitted(run.adjusted_config(settings), run.fixed_settings(settings))
     state = run.read_state() or fresh_start(config.in_use())[1]
     state.warmed_up |= Budget(run.read_config()).progress(state) > CALLS_WARM_UP  # format 1 did not say
-    state.learners = {place: saved for place, saved in state.learners.items() if place < config.workers}
-    state.tasks = {place: task for place, task in state.tasks.items() if place < config.workers}
     return config, state
 
 
@@ -60,12 +57,3 @@ def check_machine(config: Config) -> None:
         return
     if config.device == "cuda" and not torch.cuda.is_available():
         raise ValueError("PyTorch finds no GPU here: use the device 'cpu', or install a CUDA build of torch")
-    needed, free = (
-        config.workers * (WORKER_BYTES + config.tables * TABLE_BYTES),
-        psutil.virtual_memory().available,
-    )
-    if needed > free:
-        raise ValueError(
-            f"{config.workers} workers of {config.tables} tables need about {needed / 1e9:.1f} GB, "
-            f"and {free / 1e9:.1f} GB is free: use fewer workers or tables"
-        )

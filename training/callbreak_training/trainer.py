@@ -2,13 +2,15 @@
 
 import contextlib
 import dataclasses
+import errno
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
+import torch
 from threadpoolctl import threadpool_limits
 
 from callbreak_training.budget import Budget
@@ -17,10 +19,10 @@ from callbreak_training.evaluation import checkpoint_of, evaluate_and_keep_best
 from callbreak_training.iteration import advanced, next_task
 from callbreak_training.pool import WorkerPool
 from callbreak_training.ray_workers import ray_workers
-from callbreak_training.run import LATEST, Run
+from callbreak_training.run import ERRORS, LATEST, Run
 from callbreak_training.start import check_machine, fresh_start, resumed_start
 from callbreak_training.state import State
-from callbreak_training.workers import LocalWorker, TrainingError
+from callbreak_training.workers import LocalWorker, TrainingError, WorkerFactory, WorkerFailed, spread_over
 
 Listener: TypeAlias = Callable[[dict[str, float]], None]
 LOG_SECONDS, SAVE_SECONDS = 5, 20
@@ -44,6 +46,7 @@ def train(
         name: value for name, value in (config or Config()).in_use().items() if value != defaults[name]
     } | renamed(settings)
     run = Run(Path(out).expanduser())
+    run.require_writable()
     with contextlib.ExitStack() as stack:
         if resume:
             run.read_config()
@@ -52,7 +55,10 @@ def train(
             run.require_unused()
         config, state = resumed_start(run, settings) if resume else fresh_start(settings)
         check_machine(config)
-        start_worker = stack.enter_context(ray_workers(config)) if config.backend == "ray" else LocalWorker
+        chosen = run.fixed_settings(settings) if resume else settings
+        config, start_worker = stack.enter_context(_back_end(config, chosen))
+        state.learners = {place: saved for place, saved in state.learners.items() if place < config.workers}
+        state.tasks = {place: task for place, task in state.tasks.items() if place < config.workers}
         if not resume:
             stack.enter_context(run.locked())
             if run.exists():
@@ -63,17 +69,35 @@ def train(
             run.write_state(state)
             pool = stack.enter_context(contextlib.closing(WorkerPool(start_worker, config)))
             Trainer(run, config, state, on_progress).loop(pool)
-        except OSError as error:
-            raise TrainingError(
-                f"cannot write in {run.folder}: {error.strerror or error}. The last save is intact: "
-                "make room, then go on with --resume"
-            ) from error
-        except FloatingPointError as error:
-            raise TrainingError(
-                f"{error}, so training has stopped. The last save in {run.folder} is intact: "
-                f"start again with a lower learning rate, and --init {run.folder} if it holds a checkpoint"
-            ) from None
+        except (OSError, FloatingPointError, WorkerFailed, TrainingError) as error:
+            run.log_error(error)
+            raise TrainingError(_explained(error, run.folder)) from error
     return run.folder
+
+
+def _back_end(
+    config: Config, chosen: Collection[str]
+) -> contextlib.AbstractContextManager[tuple[Config, WorkerFactory]]:
+    if config.backend == "ray":
+        return ray_workers(config, chosen)
+    on_gpus = config.device == "cuda"
+    return contextlib.nullcontext(
+        (config, spread_over(torch.cuda.device_count()) if on_gpus else LocalWorker)
+    )
+
+
+def _explained(error: Exception, folder: Path) -> str:
+    intact = f"The last save in {folder} is intact"
+    if isinstance(error, FloatingPointError):
+        return (
+            f"{error}, so training has stopped. {intact}: "
+            f"start again with a lower learning rate, and --init {folder} if it holds a checkpoint"
+        )
+    if isinstance(error, OSError):
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+        return f"{error}. {intact}: {'make room' if full else 'mend that'}, then go on with --resume"
+    cause = f"a worker raised {error}" if isinstance(error, WorkerFailed) else error
+    return f"{cause}. {folder / ERRORS} has the traceback. {intact}: --resume goes on from it"
 
 
 class Trainer:
@@ -105,7 +129,7 @@ class Trainer:
                     self.log({"workers_replaced": pool.replaced, **scores})
                 if state.seconds >= self.saved_at + SAVE_SECONDS or budget.progress(state) >= 1:
                     self.save()
-        except KeyboardInterrupt:
+        except (KeyboardInterrupt, SystemExit):
             self.save()
             raise
 

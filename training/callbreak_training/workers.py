@@ -24,7 +24,11 @@ class TrainingError(RuntimeError):
 
 
 class WorkerDied(Exception):
-    pass
+    """Its argument says how."""
+
+
+class WorkerFailed(Exception):
+    """A learner raised an exception. This one sums it up, and has the worker's traceback as a note."""
 
 
 class Stream(IntEnum):
@@ -52,9 +56,23 @@ class Update(NamedTuple):
         return {name: array + share * self.change[name] for name, array in weights.items()}
 
 
+class Failure(NamedTuple):
+    summary: str
+    traceback: str
+    diverged: bool
+
+
+def update_in(answer: Update | Failure) -> Update:
+    if isinstance(answer, Update):
+        return answer
+    error = (FloatingPointError if answer.diverged else WorkerFailed)(answer.summary)
+    error.add_note(f"In the worker:\n{answer.traceback}")
+    raise error
+
+
 class Worker(Protocol):
     def work(self, task: Task) -> Update:
-        """Raises what the learner raised, or `WorkerDied`."""
+        """Raises `WorkerDied`, `WorkerFailed`, or FloatingPointError if the learner diverged."""
 
     def stop(self) -> None: ...
 
@@ -66,9 +84,9 @@ class LocalWorker:
     """A fresh interpreter, not a fork, so the caller needs no `__main__` guard. It talks over its standard
     streams and ends when they close, so it cannot outlive a trainer that is killed."""
 
-    def __init__(self, config: Config, stream: tuple[int, ...], saved: Arrays | None) -> None:
+    def __init__(self, config: Config, stream: tuple[int, ...], saved: Arrays | None, gpu: int = 0) -> None:
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "callbreak_training.learner"],
+            [sys.executable, "-P", "-m", "callbreak_training.learner_process"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env={
@@ -77,9 +95,12 @@ class LocalWorker:
                 **KEEP_MEMORY,
                 "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
             },
-            start_new_session=True,  # Ctrl-C is for the trainer, which saves first
+            # Ctrl-C is for the trainer, which saves first. Windows has process groups in place of sessions.
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
-        self._unsent = [(config, stream, saved)]  # sending would wait here for the process to start
+        self._unsent = [(config, stream, saved, gpu)]  # sending would wait here for the process to start
+        self.gpu, self.stopped = gpu, False
 
     def _send(self, message: object) -> None:
         assert self._process.stdin
@@ -93,13 +114,26 @@ class LocalWorker:
             self._send(self._unsent.pop())
         self._send(task)
         try:
-            answer: Update | Exception = pickle.load(self._process.stdout)
+            answer = pickle.load(self._process.stdout)
         except (EOFError, pickle.UnpicklingError, OSError):
-            raise WorkerDied from None
-        if isinstance(answer, Exception):
-            raise answer
-        return answer
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self._process.wait(5)
+            raise WorkerDied(f"its exit status was {self._process.returncode}") from None
+        return update_in(answer)
 
     def stop(self) -> None:
+        self.stopped = True
         with contextlib.suppress(OSError), self._process:
             self._process.kill()
+
+
+def spread_over(gpus: int) -> WorkerFactory:
+    """Local workers, each on the GPU that has the fewest."""
+    started: list[LocalWorker] = []
+
+    def start(config: Config, stream: tuple[int, ...], saved: Arrays | None) -> Worker:
+        taken = [worker.gpu for worker in started if not worker.stopped]
+        started.append(LocalWorker(config, stream, saved, min(range(gpus), key=taken.count)))
+        return started[-1]
+
+    return start
