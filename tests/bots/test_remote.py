@@ -157,6 +157,61 @@ def test_one_server_plays_a_batch_and_survives_pickling():
     assert not bot.faults
 
 
+def keeping_alive(answer, ports):
+    """`answer`, from a server that keeps its connections open. `ports` gets the client's, for each move."""
+
+    def kept(body, handler):
+        ports.append(handler.client_address[1])
+        content = json.dumps({"value": answer(body, handler)}).encode()
+        handler.close_connection = False
+        handler.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%s" % (len(content), content))
+
+    return kept
+
+
+def test_bots_of_one_server_share_one_connection(sound_moves):
+    with outside_bot(keeping_alive(follower, ports := [])) as server:
+        bots = [make_bot(server.url + PATIENT) for _ in range(2)]
+        assert list(map(play_a_round, bots)) == [sound_moves] * 2
+    assert ports == ports[:1] * 28
+
+
+def test_a_connection_that_the_server_closed_costs_no_move(sound_moves):
+    def then_close(body, handler):
+        keeping_alive(follower, ports)(body, handler)
+        handler.close_connection = True
+
+    ports = []
+    with outside_bot(then_close) as server:
+        bot = make_bot(server.url + PATIENT)
+        assert play_a_round(bot) == sound_moves
+    assert len(ports) == 14 and not bot.faults
+
+
+def test_a_late_answer_is_not_taken_for_the_next(sound_moves):
+    gave_up = threading.Event()
+
+    def late_once(body, _handler):
+        return follower(body) if len(body["cards"]) > 10 or gave_up.is_set() else gave_up.wait(60)
+
+    with outside_bot(keeping_alive(late_once, [])) as server:
+        bot = make_bot(server.url + "#budget=500")
+        play_a_round(bot)
+        gave_up.set()
+        bot.budget = 60000
+        assert play_a_round(bot) == sound_moves
+    assert list(bot.faults) == ["timeouts"]
+
+
+def test_localhost_is_looked_up_once_even_if_the_server_closes_each_connection(monkeypatch, sound_moves):
+    """On Windows, each try of its IPv6 address takes two seconds to be refused."""
+    hosts, look_up = [], socket.getaddrinfo
+    monkeypatch.setattr(socket, "getaddrinfo", lambda host, *rest: hosts.append(host) or look_up(host, *rest))
+    with outside_bot(follower) as server:
+        assert play_a_round(make_bot(server.url.replace("127.0.0.1", "localhost") + PATIENT)) == sound_moves
+    assert hosts == ["localhost"] + ["127.0.0.1"] * 14
+
+
 def not_http(_body, handler):
     handler.wfile.write(b"hello\r\n")
 
