@@ -17,8 +17,9 @@ from callbreak_env.arena.workers import MAX_WORKERS, play_blocks
 from callbreak_env.arrays import Array
 from callbreak_env.bots import BotSpec
 from callbreak_env.errors import whole_number
+from callbreak_env.files import PathLike
 from callbreak_env.records import write_records
-from callbreak_env.records.storage import PathLike, prepare_to_append
+from callbreak_env.records.storage import prepare_to_append
 from callbreak_env.rules import RulesLike, as_rules
 
 MATCHES = 2000

@@ -1,18 +1,21 @@
 """Records as arrays, for imitation and offline RL."""
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from callbreak_env.arrays import Array
+from callbreak_env.cards import STEPS
 from callbreak_env.core.moves import Moves
 from callbreak_env.core.replay import unroll
 from callbreak_env.core.rows import as_options, option_of, version_for
 from callbreak_env.core.tables import REWARDS
 from callbreak_env.errors import choose, unknown, whole_number
 from callbreak_env.records.record import Record
+
+MATCHES = 256  # in a chunk
+_ROWS_A_MATCH = 5 * STEPS
 
 
 class Transitions(NamedTuple):
@@ -47,12 +50,13 @@ def to_arrays(
     records: Iterable[Record],
     reward: str = "score",
     player: str | None = None,
-    matches: int = 256,
+    matches: int = MATCHES,
     *,
     observation: str = "dict",
     observation_version: int | None = None,
 ) -> Iterator[Any]:
-    """Replay records into arrays, `matches` of them at a time. `player` keeps one name's decisions.
+    """Replay records into arrays, `matches` of them at a time, or fewer if they are long.
+    `player` keeps one name's decisions.
 
     The chunks are `Transitions`, or for `observation="options"`, `OptionTransitions`."""
     reward, matches = choose("reward", reward, REWARDS), whole_number("matches", matches, 1)
@@ -70,8 +74,8 @@ def to_arrays(
                 yield _transitions(record, number, reward, seats, version_for([record.rules], wanted))
 
     def chunks() -> Iterator[Any]:
-        rest, sizes = parts(), set[int]()
-        while chunk := list(islice(rest, matches)):
+        sizes = set[int]()
+        for chunk in _grouped(parts(), matches, max(matches, MATCHES) * _ROWS_A_MATCH):
             sizes.update(part.observation.shape[1] for part in chunk)
             if len(sizes) > 1:
                 raise ValueError(
@@ -83,6 +87,21 @@ def to_arrays(
             raise unknown("player", player, names)
 
     return chunks()
+
+
+def _grouped(parts: Iterable[Transitions], matches: int, most_rows: int) -> Iterator[list[Transitions]]:
+    chunk, rows = list[Transitions](), 0
+    for part in parts:
+        if rows + len(part.action) > most_rows:
+            yield chunk
+            chunk, rows = [], 0
+        chunk.append(part)
+        rows += len(part.action)
+        if len(chunk) == matches:
+            yield chunk
+            chunk, rows = [], 0
+    if chunk:
+        yield chunk
 
 
 def _as_options(rows: Transitions) -> OptionTransitions:

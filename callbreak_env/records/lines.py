@@ -9,6 +9,8 @@ from callbreak_env.records.record import PLAYERS, Record, four_names
 from callbreak_env.rules import as_rules, stored_form
 
 VERSION = 1
+OPENING = f'{{"version":{VERSION},"rules":'  # of every line that `to_line` writes
+IS_A_LIST = "a record is a JSON object, and this is an array: put each match on a line, as jq -c '.[]' does"
 _KEYS = ("version", "rules", "dealer", "players", "deals", "actions")
 _NAMES = [card_name(card) for card in range(CARDS)]
 _WRITTEN: list[str | int] = [*_NAMES, *range(1, ACTIONS - CALL_ZERO)]  # by action
@@ -29,6 +31,8 @@ def to_line(record: Record) -> str:
 
 def from_fields(given: object) -> Record:
     """The checked record that one JSON value spells."""
+    if isinstance(given, list):
+        raise ValueError(IS_A_LIST)
     if not isinstance(given, dict):
         raise ValueError(f"a record is a JSON object on a line of its own, not {given!r:.40}")
     fields = {name.strip().lower(): value for name, value in given.items()}
@@ -44,7 +48,7 @@ def from_fields(given: object) -> Record:
     record = Record(
         rules=as_rules(fields.get("rules")),
         dealer=whole_number("dealer", fields["dealer"], 0, 3),
-        players=four_names(fields.get("players", PLAYERS)),
+        players=PLAYERS if fields.get("players") is None else four_names(fields["players"]),
         deals=tuple(_deal(deal, n) for n, deal in enumerate(_list(fields["deals"], "deals"), 1)),
         actions=tuple(_actions(moves, n) for n, moves in enumerate(_list(fields["actions"], "actions"), 1)),
     )

@@ -15,8 +15,7 @@ from matplotlib.ticker import EngFormatter
 
 from callbreak_env.arrays import Array
 from callbreak_env.errors import choose
-from callbreak_env.files import read_text
-from callbreak_env.records.storage import PathLike
+from callbreak_env.files import PathLike, as_path, read_text
 from callbreak_env.render.text import printable
 from callbreak_env.reports.charts import STYLE, as_svg, label
 from callbreak_env.reports.groups import metrics_file
@@ -30,7 +29,7 @@ MOST_POINTS = 400  # of a line; more are averaged
 
 def read_metrics(run: PathLike) -> Metrics:
     """The finite numbers of each line, but for lines that a kill cut off or a resumed run did again."""
-    path = metrics_file(Path(run).expanduser())
+    path = metrics_file(as_path(run))
     if not path.is_file():
         raise FileNotFoundError(f"there is no {path}: give the folder that `callbreak train --out` wrote")
     rows: Metrics = []

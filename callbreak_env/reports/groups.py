@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from callbreak_env.files import read_text
+from callbreak_env.files import as_path, read_text
 
 
 def group_runs(arguments: Sequence[str], apart: bool = False) -> dict[str, list[Path]]:
@@ -31,7 +31,7 @@ def _split(argument: str) -> tuple[str, str]:
 
 
 def _found(pattern: str) -> list[Path]:
-    path = Path(pattern).expanduser()
+    path = as_path(pattern)
     return [path] if path.exists() else sorted(map(Path, glob.glob(str(path))))  # noqa: PTH207
 
 

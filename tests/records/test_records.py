@@ -115,6 +115,16 @@ def test_arrays_for_one_player_and_an_unfinished_match():
         list(to_arrays(read_records(FIXTURE), player="Kirin"))
 
 
+def test_a_chunk_of_long_matches_is_no_larger_than_one_of_ordinary_matches():
+    record = Record.from_game(played("rounds=100", 0))
+    chunks = [(len(chunk.action), set(chunk.match)) for chunk in to_arrays([record] * 13)]
+    assert chunks == [(12 * 5600, set(range(12))), (5600, {12})]  # 13 would pass 256 * 280 rows
+
+
+def test_players_may_be_null_as_pandas_writes_a_missing_value(tmp_path):
+    assert read(tmp_path, changed(players=None))[0].players[3] == "player_3"
+
+
 def respelled(spell):
     def card(found):
         return spell(found[1].replace("T", "10"), found[2])
@@ -136,11 +146,22 @@ def respelled(spell):
         TEXT.replace("[2,2,5,1,", '["2"," 2",5,1,').replace('"dealer"', '"Dealer"'),
         TEXT.replace("[2,2,5,1,", "[2.0,2.0,5.0,1.0,").replace('"rounds":2', '"rounds":2.0'),
         f"```json\n// from Dashain\n{TEXT}# the end\n```",
+        "# my matches\n" * 10_000 + TEXT,
+        ("\ufeff# my matches\r\n" + TEXT.rstrip()).encode("utf-16-be"),
+        "\n".join("{\n" + line[1:] for line in TEXT.splitlines()),
+        TEXT.rstrip() + "\x1a",
     ],
-    ids=["10h", "h10", "symbols", "windows", "cr", "joined", "utf-16", "indented", "quoted", "3.0", "notes"],
+    ids=[
+        *("10h", "h10", "symbols", "windows", "cr", "joined", "utf-16", "indented", "quoted", "3.0", "notes"),
+        *("heading", "big-endian", "brace at the end", "ctrl-z"),
+    ],
 )
 def test_records_read_as_people_type_and_save_them(tmp_path, content):
-    assert read(tmp_path, content) == list(read_records(FIXTURE))
+    clean = list(read_records(FIXTURE))
+    assert read(tmp_path, content) == clean
+    saved = (path := tmp_path / "typed.jsonl").read_bytes()
+    write_records(path, clean, append=True)
+    assert list(read_records(path)) == clean * 2 and path.read_bytes().startswith(saved)
 
 
 def test_a_typed_record_needs_little(tmp_path):
@@ -213,7 +234,9 @@ def changed(**fields):
         (changed(rule="stars"), "Did you mean 'rules'"),
         (changed()[:300], "cut off or is not JSON"),
         ('{"minutes": 1}', "lacks 'version', 'dealer'"),
-        ("[]", "a record is a JSON object"),
+        ("[]", "a record is a JSON object, and this is an array"),
+        ("[", "this is an array: put each match on a line"),
+        ("\x1f\x8b\x08\0", "unpack the file if it is compressed"),
         ("[" * 100_000, "nested too deeply"),
         ("x" * 2_000_000, "1,000,000 characters"),
     ],
@@ -266,9 +289,12 @@ def test_a_missing_source_is_not_blamed_on_the_file_being_written(tmp_path):
 
 def test_appending_starts_a_new_line_and_spares_other_files(tmp_path):
     path, notes = tmp_path / "a.jsonl", tmp_path / "metrics.jsonl"
-    path.write_text(TEXT[:-100], encoding="utf-8")
+    path.write_text(TEXT.rstrip(), encoding="utf-8")
     write_records(path, read_records(FIXTURE), append=True)
-    assert list(read_records(path, skip=2)) == list(read_records(FIXTURE))
+    assert path.read_text(encoding="utf-8") == TEXT * 2
+    notes.write_text('# a result\n{"version": 1, "kind": "evaluation", "deals": 500}')
+    with pytest.raises(ValueError, match="something other than records"):
+        write_records(notes, [], append=True)
     notes.write_text('{"minutes": 1}')
     for make in (lambda: BatchEnv(1, record=notes), lambda: callbreak_env.env(record=notes)):
         with pytest.raises(ValueError, match="something other than records"):

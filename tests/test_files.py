@@ -1,0 +1,54 @@
+"""Paths as people give them, and replacing a file that Windows will not let go of."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from callbreak_env.files import as_path, write_atomically
+
+
+def test_a_tilde_is_the_home_folder_unless_it_only_begins_a_name(monkeypatch):
+    monkeypatch.setenv("HOME", "/home/maya")
+    assert (as_path("~/a"), as_path("~$draft.jsonl")) == (Path("/home/maya/a"), Path("~$draft.jsonl"))
+
+
+@pytest.fixture
+def held_open(monkeypatch, tmp_path):
+    """A file that, as on Windows, cannot be replaced until its reader has had so many waits."""
+
+    def hold(waits):
+        waited, replace = [], os.replace
+
+        def windows_replace(draft, target):
+            if len(waited) < waits:
+                raise PermissionError(13, "Access is denied", str(draft))
+            replace(draft, target)
+
+        monkeypatch.setattr("os.replace", windows_replace)
+        monkeypatch.setattr("time.sleep", waited.append)
+        (tmp_path / "kept").write_bytes(b"old")
+        return tmp_path / "kept"
+
+    return hold
+
+
+def test_a_write_waits_for_a_reader_to_finish(held_open):
+    write_atomically(path := held_open(3), b"new")
+    assert path.read_bytes() == b"new"
+
+
+def test_a_reader_that_stays_is_named_as_the_cause(held_open, tmp_path):
+    with pytest.raises(PermissionError, match=r"close any program that has the file open.*kept'"):
+        write_atomically(held_open(1000), b"new")
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
+
+
+def test_a_link_and_a_pipe_are_written_through(tmp_path):
+    (tmp_path / "link").symlink_to("file")
+    write_atomically(tmp_path / "link", b"new")
+    assert (tmp_path / "link").is_symlink() and (tmp_path / "file").read_bytes() == b"new"
+    os.mkfifo(tmp_path / "pipe")
+    with os.fdopen(os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+        write_atomically(tmp_path / "pipe", b"new")
+        assert reader.read() == b"new"
