@@ -12,10 +12,10 @@ from callbreak_env.arrays import Array
 from callbreak_env.cards import OPTIONS
 from callbreak_env.core.game import NO_REWARDS, Game
 from callbreak_env.core.tables import Tables
-from callbreak_env.envs import spaces
+from callbreak_env.envs import reset_options, spaces
 from callbreak_env.errors import IllegalActionError, choose, unknown
-from callbreak_env.records.recorder import record_game
-from callbreak_env.records.storage import PathLike, prepare_to_append
+from callbreak_env.files import PathLike
+from callbreak_env.records.recorder import RecordFile
 from callbreak_env.render import in_mode
 from callbreak_env.rules import MixedRules
 
@@ -51,7 +51,7 @@ class CallBreakAEC(AECEnv):  # type: ignore[misc]
         self.render_mode = render_mode and choose("render_mode", render_mode, self.metadata["render_modes"])
         self._form = form = choose("observation", observation, spaces.FORMS)
         self._tables = Tables(None, rules, reward, on_illegal, observation_version, form == "options")
-        self._record = None if record is None else prepare_to_append(record)
+        self._record = RecordFile(record)
         self._game: Game | None = None
         self.rules = self._tables.rules
         self.possible_agents = list(AGENTS)
@@ -84,7 +84,7 @@ class CallBreakAEC(AECEnv):  # type: ignore[misc]
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
         tables = copy.copy(self._tables)  # the last match's `game` stays as it ended
-        tables.reset(seed, options)
+        tables.reset(seed, reset_options.checked(options))
         self._tables, self._game = tables, Game.at(tables)
         self.agents = list(AGENTS)
         self.rewards = dict.fromkeys(AGENTS, 0.0)
@@ -140,8 +140,7 @@ class CallBreakAEC(AECEnv):  # type: ignore[misc]
         turn = game.turn
         if turn is None:
             self.terminations = dict.fromkeys(AGENTS, True)
-            if self._record is not None:
-                record_game(self._record, game, AGENTS)
+            self._record.add(game, AGENTS)
         self.agent_selection = mover = AGENTS[turn or 0]
         if self._form != "dict":
             self.infos[mover] = self._info(mover, self.infos[mover].get("illegal_action", False))

@@ -10,10 +10,10 @@ import numpy as np
 
 from callbreak_env.arrays import Array, Observation
 from callbreak_env.core.running import RunningTables, StepArrays
-from callbreak_env.envs import spaces
+from callbreak_env.envs import reset_options, spaces
 from callbreak_env.errors import choose, whole_number
+from callbreak_env.files import PathLike
 from callbreak_env.records import Recorder
-from callbreak_env.records.storage import PathLike
 from callbreak_env.rules import MixedRules, Rules
 
 
@@ -90,7 +90,7 @@ class BatchEnv:
         return {**vars(self), "_pool": None, "_last": None}
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> BatchStep:
-        self._tables.reset(seed, options)
+        self._tables.reset(seed, reset_options.checked(options))
         return self._advance(np.full(self.num_tables, -1), np.zeros(self.num_tables, np.bool_))
 
     def step(self, actions: Any) -> BatchStep:

@@ -14,11 +14,11 @@ from callbreak_env.bots import BotSpec
 from callbreak_env.core.game import NO_REWARDS, Game
 from callbreak_env.core.seating import ALL_BUT_LAST, ALWAYS, FORCED, LEARNER, NEVER
 from callbreak_env.core.tables import Tables, is_given
-from callbreak_env.envs import spaces
+from callbreak_env.envs import reset_options, spaces
 from callbreak_env.envs.opponents import Opponents, OpponentSeats
 from callbreak_env.errors import IllegalActionError, choose, whole_number
-from callbreak_env.records.recorder import record_game
-from callbreak_env.records.storage import PathLike, prepare_to_append
+from callbreak_env.files import PathLike
+from callbreak_env.records.recorder import RecordFile
 from callbreak_env.render import in_mode
 from callbreak_env.rules import MixedRules
 
@@ -64,7 +64,7 @@ class CallBreakEnv(gymnasium.Env[Any, Any]):
         self.observation_space = spaces.observation_space(self._form, self._tables.version)
         self.action_space, self.state_space = spaces.action_space(self._form), spaces.state_space()
         self._opponents = OpponentSeats(1, opponents, seat, calls, plays)
-        self._record = None if record is None else prepare_to_append(record)
+        self._record = RecordFile(record)
         self._game: Game | None = None
         self._seat, self._terminated = 0, False
         self.rules = self._tables.rules
@@ -99,14 +99,15 @@ class CallBreakEnv(gymnasium.Env[Any, Any]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         seed = None if seed is None else whole_number("seed", seed, 0)
-        plain = seed is None and not (isinstance(options, Mapping) and is_given(options))
+        given = reset_options.checked(options)
+        plain = seed is None and not is_given(given)
         goes_on = plain and self._terminated and self._game is not None and not self._game.over
-        game = self.game if goes_on else self._new_match(seed, options)
+        game = self.game if goes_on else self._new_match(seed, given)
         super().reset(seed=seed)
         self._let_others_move(game, NO_REWARDS, ALL_BUT_LAST)
         return self._observe(False)
 
-    def _new_match(self, seed: int | None, options: dict[str, Any] | None) -> Game:
+    def _new_match(self, seed: int | None, options: Mapping[str, Any]) -> Game:
         tables = copy.copy(self._tables)  # the last match's `game` stays as it ended
         tables.reset(seed, options)
         if (placed := np.array([0 in tables.earlier])).item():
@@ -121,8 +122,8 @@ class CallBreakEnv(gymnasium.Env[Any, Any]):
             raise IllegalActionError("the round is over: call reset() to go on to the next")
         paid, replaced = game.step_or_replace(action)
         reward, round_ended = self._let_others_move(game, paid, ALWAYS)
-        if self._record is not None and game.over:
-            record_game(self._record, game, self._opponents.names(0))
+        if game.over:
+            self._record.add(game, self._opponents.names(0))
         obs, info = self._observe(replaced)
         if round_ended:
             info["round"] = {

@@ -3,6 +3,7 @@ tables at once."""
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Mapping, Sequence
 from copy import copy as shallow_copy
 from copy import deepcopy
@@ -21,12 +22,12 @@ from callbreak_env.core.game import Game
 from callbreak_env.core.pickling import OwnsArrays
 from callbreak_env.core.seating import ALL_BUT_LAST, ALWAYS, FORCED, NEVER
 from callbreak_env.core.tables import Tables, is_given
-from callbreak_env.envs import spaces
+from callbreak_env.envs import reset_options, spaces
 from callbreak_env.envs.opponents import Opponents, OpponentSeats
 from callbreak_env.envs.single import EPISODES, METADATA, NEEDS_RESET, NO_LAST_ROUND
 from callbreak_env.errors import IllegalActionError, choose, whole_number
+from callbreak_env.files import PathLike
 from callbreak_env.records import Recorder
-from callbreak_env.records.storage import PathLike
 from callbreak_env.render import in_mode
 from callbreak_env.rules import MixedRules, Rules
 
@@ -49,7 +50,10 @@ def _reported(info: Info, rows: Array) -> Info:
 
 class CallBreakVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
     """`num_envs` tables, with the arguments of `CallBreakEnv` and any of Gymnasium's autoreset modes.
-    With `copy=False`, each step overwrites the observations of the last."""
+    With `copy=False`, each step overwrites the observations of the last.
+
+    It also takes two arguments of `gymnasium.make`, which `make_vec` passes on: `max_episode_steps`, and
+    `disable_env_checker`, which changes nothing, as a vector env has no checker."""
 
     metadata = {**METADATA, "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
 
@@ -71,6 +75,8 @@ class CallBreakVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
         record: PathLike | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         copy: bool = True,
+        max_episode_steps: int | None = None,
+        disable_env_checker: bool | None = None,
     ) -> None:
         self.num_envs = whole_number("num_envs", num_envs, 1)
         self._form = choose("observation", observation, spaces.FORMS)
@@ -92,6 +98,9 @@ class CallBreakVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
         self._masks: Array | None = None  # None unless every table waits for the learner, or is over
         self._last_rounds = np.full(self.num_envs, NO_LAST_ROUND)  # of each table's episode
         self._skip = np.full(self.num_envs, NEVER)
+        self._steps = np.zeros(self.num_envs, np.int64)  # of each table's episode
+        limit = sys.maxsize if max_episode_steps in (None, -1) else max_episode_steps  # -1 as in `make`
+        self._most_steps = whole_number("max_episode_steps", limit, 1)
         self._copy = copy
         self._last_seen: Any = None
 
@@ -127,18 +136,24 @@ class CallBreakVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, Info]:
         """Table n gets `seed + n`, or its own from a list. `options["reset_mask"]` resets only some."""
-        if not isinstance(options, Mapping | None):
-            raise ValueError(f"options must be a dict, not {options!r:.100}")
-        options, seeds = options or {}, self._seeds(seed)
-        chosen = np.ones(self.num_envs, np.bool_)
-        if "reset_mask" in options:
+        given, chosen = reset_options.checked(options, reset_options.VECTOR_OPTIONS), None
+        if "reset_mask" in given:
             self._require_match()
-            chosen = np.asarray(options["reset_mask"])
+            chosen = np.asarray(given["reset_mask"])
             if chosen.shape != (self.num_envs,) or chosen.dtype != np.bool_:
                 raise ValueError(f"reset_mask must be {self.num_envs} bools, one a table")
-        each = options_by_table(options, self.num_envs) if is_given(options) else [{}] * self.num_envs
+        each = options_by_table(given, self.num_envs) if is_given(given) else [{}] * self.num_envs
+        reset_options.warn_if_ambiguous(given.get("hands"), self.num_envs, self._tables.most_rounds)
+        return self.reset_each(seed, each, chosen)
+
+    def reset_each(
+        self, seed: Any, each: Sequence[Mapping[str, Any]], chosen: Array | None = None
+    ) -> tuple[Any, Info]:
+        """`reset` for adapters, with a dict of options for each table."""
+        seeds = self.seeds_by_table(seed)
+        chosen = np.ones(self.num_envs, np.bool_) if chosen is None else chosen
         given = chosen & (not self._tables.started)
-        if seed is not None or is_given(options):
+        if seed is not None or any(each):
             given |= chosen & [
                 own is not None or is_given(rest) for own, rest in zip(seeds, each, strict=True)
             ]
@@ -160,7 +175,8 @@ class CallBreakVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
         self._tables.adopt(tables)
         self._opponents.draw(self._tables, chosen, placed)
 
-    def _seeds(self, seed: Any) -> Sequence[int | None]:
+    def seeds_by_table(self, seed: Any) -> Sequence[int | None]:
+        """What `reset` makes of its `seed`."""
         if seed is None:
             return [None] * self.num_envs
         if np.ndim(seed) == 0:
@@ -172,33 +188,40 @@ class CallBreakVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
 
     def step(self, actions: Any) -> tuple[Any, Array, Array, Array, Info]:
         self._require_match()
-        tables, waiting = self._tables, self._ended()
+        tables, waiting = self._tables, self._ended() | (self._steps >= self._most_steps)
         if self.autoreset_mode is AutoresetMode.DISABLED and waiting.any():
             raise IllegalActionError(
                 f"table {waiting.argmax()}: the {'round' if self._by_round else 'match'} is over: "
-                "call reset(options={'reset_mask': terminated})"
+                "call reset(options={'reset_mask': terminated | truncated})"
             )
         legal, replaced = tables.check(actions, ~waiting)
         self._skip[:] = ALWAYS if tables.by_option else NEVER
+        self._steps += 1
         if waiting.any():
-            self._begin_episodes(waiting, tables.over)
+            self._autoreset(waiting)
         before = tables.round.copy()
         rewards = self._advance(legal)
-        terminated, rounds = self._ended(), self._round_info((tables.round > before) | tables.over)
-        if self.autoreset_mode is AutoresetMode.SAME_STEP and terminated.any():
-            rounds = self._round_info(rounds["_round"] & ~terminated) | self._final(terminated, replaced)
-            replaced &= ~terminated
-            self._begin_episodes(terminated, tables.over)
+        terminated, truncated = self._ended(), self._steps >= self._most_steps
+        scored, final = (tables.round > before) | tables.over, {}
+        if self.autoreset_mode is AutoresetMode.SAME_STEP and (done := terminated | truncated).any():
+            final = self._final(done, replaced, scored & done)
+            scored, replaced = scored & ~done, replaced & ~done
+            self._autoreset(done)
             self._advance(np.full(self.num_envs, -1))
         obs, info = self._observe(replaced, np.ones(self.num_envs, np.bool_))
-        return obs, rewards, terminated, np.zeros(self.num_envs, np.bool_), info | rounds
+        return obs, rewards, terminated, truncated, info | self._round_info(scored) | final
+
+    def _autoreset(self, done: Array) -> None:
+        """An episode that was cut short takes its match with it."""
+        self._begin_episodes(done, self._tables.over | (done & ~self._ended()))
 
     def _ended(self) -> Array:
-        """Whose episodes are over."""
+        """Whose episodes have been played to their end."""
         over = self._tables.over
         return over | (self._tables.round > self._last_rounds) if self._by_round else over
 
     def _begin_episodes(self, chosen: Array, new_match: Array) -> None:
+        self._steps[chosen] = 0
         if new_match.any():
             self._tables.restart(new_match)
             self._opponents.draw(self._tables, new_match, np.zeros(self.num_envs, np.bool_))
@@ -254,14 +277,14 @@ class CallBreakVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
             self.render()
         return obs["observation"] if self._form == "box" else dict(obs), self._info(about, replaced, rows)
 
-    def _final(self, ended: Array, replaced: Array) -> Info:
+    def _final(self, ended: Array, replaced: Array, scored: Array) -> Info:
         """What a same-step reset reports of the episodes that ended."""
         rows, final_obs = np.flatnonzero(ended), np.full(self.num_envs, None)
         obs, about = self._show(self._tables.take(rows), self._opponents.seating.seats[rows])
         for row, *parts in zip(rows.tolist(), *obs.values(), strict=True):
             final_obs[row] = parts[0] if self._form == "box" else dict(zip(obs, parts, strict=True))
         spread = {key: values[ended.cumsum() - 1] for key, values in about.items()}
-        final_info = self._info(spread, replaced, ended) | self._round_info(ended)
+        final_info = self._info(spread, replaced, ended) | self._round_info(scored)
         return _reported({"final_obs": final_obs, "final_info": final_info}, ended)
 
     def render(self) -> tuple[Any, ...]:

@@ -42,10 +42,10 @@ def play_alike(envs, steps):
     for _ in range(steps):
         actions = (envs[0].action_masks() * rng.random((count, 65))).argmax(axis=1)
         actions[rng.random(count) < 0.1] = 7
-        terminated = alike(envs, "step", actions)[2]
-        ended += terminated.sum()
-        if terminated.any() and envs[0].metadata["autoreset_mode"] is AutoresetMode.DISABLED:
-            alike(envs, "reset", options={"reset_mask": terminated})
+        done = np.logical_or(*alike(envs, "step", actions)[2:4])
+        ended += done.sum()
+        if done.any() and envs[0].metadata["autoreset_mode"] is AutoresetMode.DISABLED:
+            alike(envs, "reset", options={"reset_mask": done})
     return ended
 
 
@@ -70,6 +70,25 @@ def test_it_matches_sync_vector_env(mode, options):
     assert play_alike(envs, 60) >= 10
     alike(envs, "reset")
     play_alike(envs, 2)
+
+
+@pytest.mark.parametrize("mode", AutoresetMode)
+@pytest.mark.parametrize(("episode", "steps"), [("match", 3), ("match", 14), ("round", 3), ("round", 14)])
+def test_a_step_limit_matches_sync_vector_env(mode, episode, steps):
+    envs = pair(mode, 3, rules="rounds=2", episode=episode, max_episode_steps=steps, disable_env_checker=True)
+    alike(envs, "reset", seed=7)
+    assert play_alike(envs, 2) == 0
+    alike(envs, "reset", options={"reset_mask": np.arange(3) < 1})
+    assert play_alike(envs, 2 * steps + 1) >= 6
+
+
+def test_a_step_limit_truncates():
+    envs = gymnasium.make_vec(ID, 2, max_episode_steps=3)
+    envs.reset(seed=0)
+    flags = [envs.step([53, 53])[2:4] for _ in range(4)]
+    assert np.array(flags)[..., 0].tolist() == [[0, 0], [0, 0], [0, 1], [0, 0]]
+    with pytest.raises(ValueError, match="max_episode_steps must be"):
+        gymnasium.make_vec(ID, 2, max_episode_steps=0)
 
 
 def test_a_search_plays_alike_in_a_batch_and_alone():
@@ -120,7 +139,7 @@ def test_both_envs_record_the_same_matches_with_their_players(tmp_path):
 
 def test_each_table_may_have_its_own_hands_and_dealer():
     envs = gymnasium.make_vec(ID, 2, seat=0)
-    obs, _ = envs.reset(seed=0, options={"hands": np.stack([HANDS, HANDS[::-1]]), "dealer": [3, 2]})
+    obs, _ = envs.reset(seed=0, options={"hands": [[HANDS], [HANDS[::-1]]], "dealer": [3, 2]})
     assert obs["observation"][:, :52].nonzero()[1].tolist() == [*HANDS[0], *HANDS[3]]
     assert make_bot("normal").act(obs).min() >= 52 and obs in envs.observation_space
 
@@ -149,7 +168,7 @@ def test_refused_input_changes_no_table():
     for actions in ([53, 53, 0], [53, 53], [53.0] * 3, [53, True, 53], None):
         with pytest.raises(IllegalActionError):
             envs.step(actions)
-    for options in ({"dealer": [0, 1, 4]}, {"hands": [HANDS, HANDS, HANDS // 2]}, {"reset_mask": [1, 0, 1]}):
+    for options in ({"dealer": [0, 1, 4]}, {"hands": [HANDS, None, HANDS // 2]}, {"reset_mask": [1, 0, 1]}):
         with pytest.raises(ValueError):
             envs.reset(seed=5, options=options)
     for seed in (-1, 1.5, [1, 2], [1, 2, "3"]):
