@@ -43,6 +43,8 @@ def ask(
 ) -> Array:
     """The bot's action for each view, checked. Unless `batched`, there is one view, and the bot gets a lone
     observation. A timed bot takes at most about `seconds`. With `seats`, the bot's `act_at` is asked."""
+    if not isinstance(views, Views):
+        raise ValueError("ask takes Views, such as game.mover_view(): for an observation, call bot.act(obs)")
     if seats is None and is_built_in(bot):
         return (
             bot.decide_within(views, seconds) if seconds is not None and is_timed(bot) else bot.decide(views)

@@ -1,6 +1,7 @@
 """The user's own bots: an object with `act`, a class of them, or a function of one observation."""
 
 import importlib
+import inspect
 import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -10,6 +11,12 @@ import numpy as np
 
 from callbreak_env.arrays import is_lone
 from callbreak_env.bots.base import Bot
+from callbreak_env.bots.foreign import way_for_model
+
+_WHAT_IT_IS = (
+    "A bot is a name such as 'hard', an object with act(obs), a function from one observation to an action, "
+    "or a network in a TorchBot"
+)
 
 
 class FunctionBot:
@@ -28,15 +35,36 @@ class FunctionBot:
         return f"FunctionBot({getattr(self.function, '__name__', type(self.function).__name__)})"
 
 
+def takes(function: Any, arguments: int) -> bool:
+    """Whether it can be called with so many. A compiled function that shows no signature is trusted."""
+    try:
+        inspect.signature(function, follow_wrapped=False).bind(*range(arguments))
+    except TypeError:
+        return False
+    except ValueError:
+        pass
+    return True
+
+
 def as_bot(thing: Any) -> Bot:
+    def refusal(cause: str) -> ValueError:
+        name = getattr(thing, "__name__", type(thing).__name__) if callable(thing) else f"{thing!r:.100}"
+        return ValueError(f"{name} is not a bot: {cause}. {_WHAT_IT_IS}")
+
+    if isinstance(thing, type) and not takes(thing, 0):
+        raise refusal("its class needs arguments, so give an instance")
     bot: Bot = thing() if isinstance(thing, type) else thing
     if callable(getattr(bot, "act", None)):
+        if not takes(bot.act, 1):
+            raise refusal("its act must take one argument, the observation")
         return bot
-    if callable(bot):
-        return FunctionBot(bot)
-    raise ValueError(
-        f"{thing!r:.100} is not a bot: give a bot's name, an object with act(obs), or a function"
-    )
+    if way := way_for_model(bot):
+        raise refusal(way)
+    if not callable(bot):
+        raise refusal("it has no act, and cannot be called")
+    if not takes(bot, 1):
+        raise refusal("it must take one argument, the observation")
+    return FunctionBot(bot)
 
 
 def import_bot(spec: str) -> Bot:

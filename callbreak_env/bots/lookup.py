@@ -9,11 +9,13 @@ from typing import Any, TypeAlias, TypeGuard
 from callbreak_env.bots.base import Bot
 from callbreak_env.bots.custom import as_bot, import_bot
 from callbreak_env.bots.expert import ExpertBot
+from callbreak_env.bots.foreign import way_for_file
 from callbreak_env.bots.neural import NeuralBot
 from callbreak_env.bots.onnx import OnnxBot
 from callbreak_env.bots.rule_based import RandomBot, RuleBot
 from callbreak_env.bots.search import SearchBot
 from callbreak_env.errors import choose, unknown, whole_number
+from callbreak_env.files import as_path
 from callbreak_env.policy.checkpoint import SHIPPED, Checkpoint, shipped
 from callbreak_env.policy.policy import Policy
 
@@ -54,10 +56,15 @@ def _is_path(name: str) -> bool:
 
 
 def _saved(path: Path, boldness: float = 0.0) -> Bot:
-    path = path.expanduser()
+    path = as_path(path)
     if _is_onnx(path.name) and not path.is_dir():
         return OnnxBot.load(path, boldness)
-    return NeuralBot(Checkpoint.load(path).policy(), boldness)
+    try:
+        return NeuralBot(Checkpoint.load(path).policy(), boldness)
+    except ValueError:
+        if way := way_for_file(path):
+            raise ValueError(f"{path} is not a Call Break checkpoint, but {way}") from None
+        raise
 
 
 def is_network(bot: object) -> TypeGuard[NeuralBot | OnnxBot]:

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from callbreak_env.arrays import Array, Observation, is_lone
+from callbreak_env.bots.custom import takes
+from callbreak_env.bots.foreign import way_for_model
 from callbreak_env.cards import OPTIONS
 from callbreak_env.core.rows import Views
 from callbreak_env.errors import IllegalActionError
@@ -16,6 +18,10 @@ class OptionsBot:
     """An ordinary bot, from a function that takes a batch of the options view and gives an index a row."""
 
     def __init__(self, choose: Callable[[Observation], Any]) -> None:
+        if way := way_for_model(choose):
+            raise ValueError(f"OptionsBot takes a function of NumPy arrays, not a model: {way}")
+        if not takes(choose, 1):
+            raise ValueError(f"OptionsBot takes a function of one argument, the view, not {choose!r:.100}")
         self.choose = choose
 
     def __repr__(self) -> str:

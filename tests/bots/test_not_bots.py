@@ -1,0 +1,80 @@
+"""What is not a bot is refused at once, with the way to make one of it."""
+
+import zipfile
+
+import numpy as np
+import pytest
+import safetensors.numpy
+import torch
+
+from callbreak_env import Game, OptionsBot, make_bot
+from callbreak_env.bots import ask
+from callbreak_env.integrations.torch import TorchBot, mlp
+
+
+class NeedsWeights:
+    def __init__(self, weights):
+        self.weights = weights
+
+
+class ActsOnNothing:
+    def act(self):
+        return 52
+
+
+@pytest.mark.parametrize(
+    ("thing", "cause"),
+    [
+        (mlp(65), "wrap the network in TorchBot"),
+        (lambda: 52, "it must take one argument"),
+        (lambda obs, mask: 52, "it must take one argument"),
+        (ActsOnNothing(), "its act must take one argument"),
+        (NeedsWeights, "its class needs arguments"),
+    ],
+)
+def test_an_object(thing, cause):
+    with pytest.raises(ValueError, match=f"is not a bot: {cause}.*an object with act.*TorchBot"):
+        make_bot(thing)
+
+
+def test_a_module_with_act_and_a_function_with_defaults_are_bots():
+    class Agent(torch.nn.Module):
+        def act(self, obs, greedy=True):
+            return 53
+
+    assert [make_bot(thing).act({"observation": [0]}) for thing in (Agent, lambda obs, n=54: n)] == [53, 54]
+
+
+def test_the_wrappers_refuse_what_they_cannot_wrap():
+    with pytest.raises(ValueError, match="TorchBot"):
+        OptionsBot(mlp(13))
+    with pytest.raises(ValueError, match="a function of one argument"):
+        OptionsBot(lambda position, options: 0)
+    with pytest.raises(ValueError, match="saved weights loaded into it"):
+        TorchBot(mlp(65).state_dict())
+
+
+def test_another_frameworks_file(tmp_path):
+    with zipfile.ZipFile(tmp_path / "model.zip", "w") as archive:
+        archive.writestr("policy.pth", "")
+    torch.save(mlp(65).state_dict(), tmp_path / "model.pt")
+    safetensors.numpy.save_file({"weight": np.zeros(3)}, tmp_path / "model.safetensors")
+    for name in ("rllib_checkpoint.json", "model.keras", "bot.py"):
+        (tmp_path / name).touch()
+    for name, way in {
+        "model.zip": "MaskablePPOBot",
+        "model.pt": "TorchBot.*ppo_bot",
+        "model.safetensors": "TorchBot",
+        ".": "RLlib.*as_bot",
+        "model.keras": "ONNX",
+        "bot.py": "module:name",
+    }.items():
+        with pytest.raises(ValueError, match=f"is not a Call Break checkpoint, but .*{way}"):
+            make_bot(tmp_path / name)
+
+
+def test_an_observation_never_reaches_the_kernel_as_rows():
+    bot, obs = make_bot("hard"), Game(seed=0, dealer=3).observe(0)
+    assert not hasattr(bot, "advise")
+    with pytest.raises(ValueError, match=r"call bot\.act"):
+        ask(bot, obs)
