@@ -6,6 +6,7 @@ import torch
 from agilerl.modules import EvolvableModule
 from agilerl.networks import StochasticActor, ValueNetwork
 from agilerl.networks.distributions import EvolvableDistribution
+from agilerl.wrappers.agent import RSNorm
 
 from callbreak_env.cards import OPTIONS
 from callbreak_env.envs.spaces import action_space
@@ -54,6 +55,22 @@ class _Critic(ValueNetwork):  # type: ignore[misc]
         self.head_net = _NoHead(self.device)
 
 
+class _Normalised(torch.nn.Module):
+    """A network behind the statistics that an `RSNorm` has now, one for each input or None."""
+
+    def __init__(self, network: torch.nn.Module, statistics: list[Any]) -> None:
+        super().__init__()
+        self.network = network
+        self._scales = [
+            (each.mean.cpu().clone(), (each.var + each.epsilon).sqrt().cpu()) if each else (0, 1)
+            for each in statistics
+        ]
+
+    def forward(self, *inputs: torch.Tensor) -> Any:
+        scaled = [(part - mean) / spread for part, (mean, spread) in zip(inputs, self._scales, strict=True)]
+        return self.network(*scaled)
+
+
 def option_networks(observation_space: Any, width: int = 64, device: Any = "cpu") -> dict[str, Any]:
     """The arguments that give `PPO` an `OptionScorer` and a `position_critic`. Their shapes do not mutate."""
     if "options" not in getattr(observation_space, "spaces", ()):
@@ -65,13 +82,18 @@ def option_networks(observation_space: Any, width: int = 64, device: Any = "cpu"
 
 def ppo_bot(agent: Any) -> TorchBot:
     """Plays the likeliest legal action of a copy of an agent trained on the Box observation, or on the
-    options view. With `option_networks`, the bot's `network` is the `OptionScorer`."""
-    actor = agent.actor.clone()
+    options view. With `option_networks`, the bot's `network` is the `OptionScorer`.
+    The statistics of an `RSNorm` are frozen with it."""
+    actor, statistics = agent.actor.clone(), agent.obs_rms if isinstance(agent, RSNorm) else None
     if isinstance(actor, _Actor):
-        return TorchBot(actor.encoder.scorer, observation="options")
+        network = actor.encoder.scorer
+        if statistics:
+            network = _Normalised(network, [statistics.get("position"), statistics.get("options")])
+        return TorchBot(network, observation="options")
     if not agent.observation_space.shape:
         raise ValueError(
             "ppo_bot cannot play AgileRL's own network for a Dict observation: make the env with "
             "observation='box', or keep the options view and give PPO **option_networks(observation_space)"
         )
-    return TorchBot(torch.nn.Sequential(actor.encoder, actor.head_net.wrapped))
+    network = torch.nn.Sequential(actor.encoder, actor.head_net.wrapped)
+    return TorchBot(_Normalised(network, [statistics]) if statistics else network)

@@ -7,7 +7,6 @@ import logging
 import os
 import warnings
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,7 @@ from torch import Tensor, nn
 from callbreak_env.arrays import Array, Observation
 from callbreak_env.bots.onnx import OnnxBot, trial_views
 from callbreak_env.bots.options import best_legal, vectors_for
-from callbreak_env.files import write_atomically
+from callbreak_env.files import as_path, write_atomically
 from callbreak_env.integrations.networks import reads_options
 from callbreak_env.observations.vector import SIZES
 from callbreak_env.policy.onnx import OnnxNetwork, import_extra, parts_of
@@ -106,7 +105,7 @@ def export_onnx(
 ) -> None:
     """Write `network`, as `TorchBot` would take it, to one `.onnx` file that `make_bot` loads with no torch.
     The file is written whole or not at all, and only once it has been tried as a bot."""
-    file = Path(path).expanduser()
+    file = as_path(path)
     if file.suffix.lower() != ".onnx":
         raise ValueError(f"cannot export to {file}: make_bot knows the file by its name, so end it in .onnx")
     for package in ("onnx", "onnxruntime", "onnxscript"):

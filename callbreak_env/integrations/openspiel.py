@@ -38,6 +38,7 @@ __all__ = ["NAME", "ISMCTSBot", "load_game"]
 NAME = "python_call_break"
 _DEFAULTS = {**asdict(Rules()), "reward": "score"}
 _ROUND = CARDS + STEPS  # a round's length in a history
+_ONLOOKER = 4  # a viewer in no seat
 _WORDS = (*map(card_name, range(CARDS)), *map(str, range(1, 14)))
 
 
@@ -54,7 +55,7 @@ def _game_type(reward: str) -> Any:
         max_num_players=4,
         min_num_players=4,
         provides_information_state_string=True,
-        provides_information_state_tensor=False,
+        provides_information_state_tensor=True,
         provides_observation_string=True,
         provides_observation_tensor=True,
         parameter_specification=_DEFAULTS,
@@ -93,14 +94,13 @@ class CallBreakGame(pyspiel.Game):  # type: ignore[misc]
     def max_chance_nodes_in_history(self) -> int:
         return self._chance_nodes
 
-    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> "_Observer":
-        own_view = iig_obs_type is None or (
-            iig_obs_type.public_info and iig_obs_type.private_info == pyspiel.PrivateInfoType.SINGLE_PLAYER
-        )
-        if params or not own_view:
-            raise ValueError(f"{NAME} shows one seat's view: ask for the default or the information state")
-        recall = iig_obs_type is not None and iig_obs_type.perfect_recall
-        return _Observer(recall, SIZES[version_for([self.rules])])
+    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> "_Observer | _PartObserver":
+        if params:
+            raise ValueError(f"the observations of {NAME} have no parameters: leave out {params!r:.100}")
+        kind = iig_obs_type or pyspiel.IIGObservationType(perfect_recall=False)
+        if kind.public_info and kind.private_info == pyspiel.PrivateInfoType.SINGLE_PLAYER:
+            return _Observer(kind.perfect_recall, SIZES[version_for([self.rules])])
+        return _PartObserver(kind)
 
 
 class CallBreakState(pyspiel.State):  # type: ignore[misc]
@@ -193,18 +193,23 @@ class CallBreakState(pyspiel.State):  # type: ignore[misc]
         """All that `player` has seen. The play of a finished round shows how it was dealt."""
         if self._match is None:
             return f"seat {player}"
+        hand = " ".join(_WORDS[card] for card in sorted(self._dealt[13 * player : 13 * player + 13]))
+        heading = f"seat {player}, first dealer {self.history()[0]}, dealt {hand}"
+        return "\n".join([heading, *self.moves_seen_by(player)])
+
+    def moves_seen_by(self, player: int) -> list[str]:
+        """A line for each round. Any `player` but 0-3 is an onlooker."""
         history = self.history()
         rounds = [
             [_WORDS[action] for action in history[start + CARDS : start + _ROUND]]
             for start in range(1, len(history), _ROUND)
         ]
-        if self._rules.hidden_calls and self.match and self.match.calling:
+        if self._rules.hidden_calls and (match := self.match) and match.calling:
             step = 1 if self._rules.direction == "clockwise" else -1
-            turn = (player - self.match.opener) * step % 4
-            rounds[-1] = [call if n == turn else "?" for n, call in enumerate(rounds[-1])]
-        hand = " ".join(_WORDS[card] for card in sorted(self._dealt[13 * player : 13 * player + 13]))
-        lines = [f"round {n + 1}: {' '.join(words)}" for n, words in enumerate(rounds)]
-        return "\n".join([f"seat {player}, first dealer {history[0]}, dealt {hand}", *lines])
+            rounds[-1] = [
+                call if (match.opener + n * step) % 4 == player else "?" for n, call in enumerate(rounds[-1])
+            ]
+        return [f"round {n + 1}: {' '.join(words)}" for n, words in enumerate(rounds)]
 
     def __str__(self) -> str:
         if self.match is not None:
@@ -213,21 +218,51 @@ class CallBreakState(pyspiel.State):  # type: ignore[misc]
 
 
 class _Observer:
-    """The envs' observation, or with `recall` the information state, which is text alone."""
+    """The envs' observation. With `recall`, its text is the information state's."""
 
     def __init__(self, recall: bool, size: int) -> None:
-        self._recall = recall
-        self.tensor = np.zeros(0 if recall else size, np.float32)
-        self.dict = {} if recall else {"observation": self.tensor}
+        self._recall, self.tensor = recall, np.zeros(size, np.float32)
+        self.dict = {"info_state" if recall else "observation": self.tensor}
 
     def set_from(self, state: CallBreakState, player: int) -> None:
-        if not self._recall:
-            self.tensor[:] = state.match.observe(player)["observation"] if state.match else 0
+        self.tensor[:] = state.match.observe(player)["observation"] if state.match else 0
 
     def string_from(self, state: CallBreakState, player: int) -> str:
         if self._recall:
             return state.known_to(player)
         return as_text(state.match, player) if state.match else "Dealing"
+
+
+class _PartObserver:
+    """OpenSpiel's other kinds of observation, as text alone: what is public, what is private, or both."""
+
+    tensor = None
+
+    def __init__(self, kind: Any) -> None:
+        self._kind, self.dict = kind, dict[str, Any]()
+
+    def set_from(self, state: CallBreakState, player: int) -> None:
+        """There is no tensor to fill."""
+
+    def string_from(self, state: CallBreakState, player: int) -> str:
+        kinds = pyspiel.PrivateInfoType
+        seats = {kinds.NONE: (), kinds.SINGLE_PLAYER: (player,), kinds.ALL_PLAYERS: range(4)}
+        private = [self._private(state, seat) for seat in seats[self._kind.private_info]]
+        return "\n".join([*(self._public(state) if self._kind.public_info else ()), *private])
+
+    def _public(self, state: CallBreakState) -> list[str]:
+        if self._kind.perfect_recall and (history := state.history()):
+            return [f"first dealer {history[0]}", *state.moves_seen_by(_ONLOOKER)]
+        return [as_text(state.match, _ONLOOKER) if state.match else "Dealing"]
+
+    def _private(self, state: CallBreakState, seat: int) -> str:
+        history, match = state.history(), state.match
+        hands = [match.hands[seat]] if match else []
+        if self._kind.perfect_recall:
+            hands = [history[start + 13 * seat :][:13] for start in range(1, len(history), _ROUND)]
+        hidden_call = match and match.rules.hidden_calls and match.calls[seat]
+        cards = "; ".join(card_names(sorted(hand)) for hand in hands)
+        return f"seat {seat}: {cards}" + (f", call {hidden_call}" if hidden_call else "")
 
 
 def _round_so_far(match: Game) -> list[int]:

@@ -20,6 +20,8 @@ from ray.rllib.utils.metrics import (
     NUM_ENV_STEPS_SAMPLED_LIFETIME,
 )
 
+from callbreak_env.core.tables import RESET_OPTIONS, is_given
+from callbreak_env.envs import reset_options
 from callbreak_env.envs.aec import AGENTS, env
 from callbreak_env.envs.single import EPISODES
 from callbreak_env.envs.vector import CallBreakVectorEnv
@@ -41,12 +43,14 @@ class CallBreakMultiAgentEnv(PettingZooEnv):  # type: ignore[misc]
         self._by_option, self._between_rounds = options.get("observation") == "options", False
         super().__init__(env(**options))
         self.agents, self.possible_agents = list(AGENTS), list(AGENTS)  # in seat order
+        self.render_mode, self.metadata = self.env.render_mode, self.env.metadata
 
     def reset(
         self, *, seed: int | None = None, options: Mapping[str, Any] | None = None
     ) -> tuple[Batch, Batch]:
-        if seed is not None or options or not self._between_rounds:
-            self.env.reset(seed, options)
+        given = reset_options.checked(options)
+        if seed is not None or is_given(given) or not self._between_rounds:
+            self.env.reset(seed, {name: given.get(name) for name in RESET_OPTIONS})
         self._between_rounds = False
         return self._observe([self.env.agent_selection])
 
@@ -67,6 +71,9 @@ class CallBreakMultiAgentEnv(PettingZooEnv):  # type: ignore[misc]
         rewards = {agent: float(due) for agent, due in zip(AGENTS, paid, strict=True) if due or agent in obs}
         ends = [*obs, "__all__"]
         return obs, rewards, dict.fromkeys(ends, done), dict.fromkeys(ends, False), infos
+
+    def render(self) -> Any:
+        return self.env.render()
 
     def _observe(self, agents: Sequence[str]) -> tuple[Batch, Batch]:
         obs = {agent: self.env.observe(agent) for agent in agents}
@@ -165,7 +172,8 @@ class BatchedPPO(PPO):  # type: ignore[misc]
             logits = module.forward_exploration(step)[Columns.ACTION_DIST_INPUTS]
             policy = module.get_exploration_action_dist_cls().from_logits(logits)
             actions, moved = policy.sample(), ~self._ended  # the step after an episode's end only resets
-            self._obs, rewards, self._ended, _, _ = self._envs.step(actions.numpy())
+            self._obs, rewards, terminated, truncated, _ = self._envs.step(actions.numpy())
+            self._ended = terminated | truncated
             self._earned = self._earned * moved + rewards
             scores += self._earned[self._ended].tolist()
             step |= {
@@ -174,7 +182,7 @@ class BatchedPPO(PPO):  # type: ignore[misc]
                 Columns.ACTION_LOGP: policy.logp(actions),
                 Columns.VF_PREDS: module.compute_values(step),
                 Columns.REWARDS: torch.tensor(rewards, dtype=torch.float32),
-                Columns.TERMINATEDS: torch.tensor(self._ended),
+                Columns.TERMINATEDS: torch.tensor(terminated),
                 Columns.LOSS_MASK: torch.tensor(moved),
             }
             steps.append(step)
@@ -183,10 +191,9 @@ class BatchedPPO(PPO):  # type: ignore[misc]
         ahead = module.compute_values({Columns.OBS: tree.map_structure(torch.tensor, self._obs)})
         for step in reversed(steps):
             target = step[Columns.REWARDS] + self.config.gamma * ~step[Columns.TERMINATEDS] * ahead
-            step[Columns.VALUE_TARGETS], ahead = (
-                target,
-                step[Columns.VF_PREDS].lerp(target, self.config.lambda_),
-            )
+            step[Columns.VALUE_TARGETS] = target
+            # A step that only resets hands back its own value, which a truncated episode ends on.
+            ahead = step[Columns.VF_PREDS].lerp(target, self.config.lambda_ * step[Columns.LOSS_MASK].float())
         kept = torch.cat([step.pop(Columns.LOSS_MASK) for step in steps]).nonzero()[:, 0]
         batch = tree.map_structure(lambda *parts: torch.cat(parts)[kept], *steps)
         advantages = batch[Columns.VALUE_TARGETS] - batch[Columns.VF_PREDS]

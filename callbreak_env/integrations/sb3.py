@@ -14,8 +14,9 @@ from stable_baselines3.common.vec_env import VecEnv
 from callbreak_env.arrays import Array, Observation, is_lone
 from callbreak_env.bots.options import OptionsBot, vectors_for
 from callbreak_env.cards import OPTIONS
-from callbreak_env.core.tables import RESET_OPTIONS
-from callbreak_env.envs.vector import CallBreakVectorEnv
+from callbreak_env.envs import reset_options
+from callbreak_env.integrations.native import native_env, require_all, table_attribute
+from callbreak_env.integrations.sb3_inputs import ModelInputs
 from callbreak_env.integrations.torch import OptionScorer, position_critic
 from callbreak_env.observations.vector import SIZES
 
@@ -28,23 +29,13 @@ class CallBreakVecEnv(VecEnv):  # type: ignore[misc]
     Attributes and methods belong to all the tables at once, so `set_opponents` takes no `indices`."""
 
     def __init__(self, num_envs: int, observation: str = "box", **options: Any) -> None:
-        if not options.get("copy", True):
-            raise ValueError(
-                "Stable-Baselines3 stores each observation after the next step, which copy=False would "
-                "have overwritten: leave copy out"
-            )
-        self.env = CallBreakVectorEnv(
-            num_envs, observation=observation, autoreset_mode="same_step", **options
-        )
+        self.env = native_env(num_envs, "same_step", observation=observation, **options)
         super().__init__(self.env.num_envs, self.env.single_observation_space, self.env.single_action_space)
 
     def reset(self) -> Any:
-        options = {}
-        for name in RESET_OPTIONS:
-            given = [each.get(name) for each in self._options]
-            if any(value is not None for value in given):
-                options[name] = given
-        obs, info = self.env.reset(seed=self._seeds, options=options)
+        if len(self._options) != self.num_envs:
+            raise ValueError(f"give set_options one dict, or {self.num_envs}, not {len(self._options)}")
+        obs, info = self.env.reset_each(self._seeds, list(map(reset_options.checked, self._options)))
         self._reset_seeds()
         self._reset_options()
         self.reset_infos = self._by_table(info)
@@ -54,14 +45,15 @@ class CallBreakVecEnv(VecEnv):  # type: ignore[misc]
         self._actions = actions
 
     def step_wait(self) -> tuple[Any, Array, Array, list[dict[str, Any]]]:
-        obs, rewards, done, _, info = self.env.step(self._actions)
-        infos = self._by_table(info)
+        obs, rewards, terminated, truncated, info = self.env.step(self._actions)
+        done, infos = terminated | truncated, self._by_table(info)
         if done.any():
             finals = self._by_table(info["final_info"])
             for row in np.flatnonzero(done):
                 self.reset_infos[row] = infos[row]
-                ending = {"terminal_observation": info["final_obs"][row], "TimeLimit.truncated": False}
-                infos[row] = finals[row] | ending
+                infos[row] = finals[row] | {"terminal_observation": info["final_obs"][row]}
+        for each, cut_short in zip(infos, (truncated & ~terminated).tolist(), strict=True):
+            each["TimeLimit.truncated"] = cut_short
         return obs, rewards.astype(np.float32), done, infos
 
     @staticmethod
@@ -80,22 +72,23 @@ class CallBreakVecEnv(VecEnv):  # type: ignore[misc]
         self.env.set_opponents(opponents)
 
     def env_method(self, method_name: str, *args: Any, indices: Indices = None, **kwargs: Any) -> list[Any]:
+        if method_name == "get_wrapper_attr":  # which SB3's manual recommends in place of `get_attr`
+            return self.get_attr(args[0], indices)
+        if method_name == "set_wrapper_attr":
+            self.set_attr(args[0], args[1], indices)
+            return [True for _ in self._get_indices(indices)]
         by_table = method_name in ("action_masks", "render", "state")
         if not by_table:
-            self._require_all(indices, method_name)
+            require_all(self.env, self._get_indices(indices), method_name)
         result = getattr(self.env, method_name)(*args, **kwargs)
         return [result[row] if by_table else result for row in self._get_indices(indices)]
 
     def get_attr(self, attr_name: str, indices: Indices = None) -> list[Any]:
-        return [getattr(self.env, attr_name) for _ in self._get_indices(indices)]
+        return [table_attribute(self.env, attr_name) for _ in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: Indices = None) -> None:
-        self._require_all(indices, attr_name)
+        require_all(self.env, self._get_indices(indices), attr_name)
         setattr(self.env, attr_name, value)
-
-    def _require_all(self, indices: Indices, name: str) -> None:
-        if set(self._get_indices(indices)) != set(range(self.num_envs)):
-            raise ValueError(f"{name} belongs to all the tables at once: leave out indices")
 
     def env_is_wrapped(self, wrapper_class: type, indices: Indices = None) -> list[bool]:
         return [False for _ in self._get_indices(indices)]
@@ -165,10 +158,19 @@ class OptionsPolicy(MaskableActorCriticPolicy):
 
 class MaskablePPOBot:
     """Plays the likeliest legal action of a MaskablePPO model, trained on any form of observation. It keeps
-    a copy of the policy as it is now, so it can be the opponent while the model goes on learning."""
+    a copy of the policy as it is now, so it can be the opponent while the model goes on learning.
+    The statistics of the model's `VecNormalize` are frozen with it."""
+
+    _inputs: ModelInputs | None = None  # as in a bot that the first release pickled
 
     def __init__(self, model: Any) -> None:
-        policy = model.policy
+        policy = getattr(model, "policy", None)
+        if not isinstance(policy, MaskableActorCriticPolicy):
+            raise ValueError(
+                f"MaskablePPOBot takes a MaskablePPO model, not a {type(model).__name__}: train one, "
+                "or read its file with MaskablePPO.load"
+            )
+        self._inputs = ModelInputs(model)
         # The policy's distribution holds on to the last update's graph, which cannot be copied.
         distribution = make_masked_proba_distribution(policy.action_space)
         self.policy = copy.deepcopy(
@@ -194,4 +196,5 @@ class MaskablePPOBot:
         return int(actions[0]) if is_lone(obs) else actions
 
     def _predict(self, inputs: Array | Observation, masks: Array) -> Any:
+        inputs = self._inputs(inputs) if self._inputs else inputs
         return self.policy.predict(inputs, action_masks=masks, deterministic=True)[0]

@@ -4,7 +4,7 @@ Its multi-agent mode drops rewards that arrive out of turn, which here is most o
 `set_opponents` for self-play.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import gymnasium
@@ -16,8 +16,8 @@ from tianshou.data import Batch
 
 from callbreak_env.arrays import Array
 from callbreak_env.envs.single import CallBreakEnv
-from callbreak_env.envs.vector import CallBreakVectorEnv
 from callbreak_env.errors import choose
+from callbreak_env.integrations.native import native_env, require_all, table_attribute
 from callbreak_env.integrations.networks import mask_logits, reads_options
 from callbreak_env.integrations.torch import input_size
 from callbreak_env.observations import POSITION_SIZE
@@ -36,14 +36,16 @@ def _rename(obs: dict[str, Any]) -> dict[str, Any]:
     return {"obs": _inputs(obs), "mask": obs["action_mask"].astype(np.bool_)}
 
 
+def _renamed_space(space: Any) -> spaces.Dict:
+    inputs, actions = _inputs(space.spaces, spaces.Dict), space["action_mask"].shape
+    return spaces.Dict({"obs": inputs, "mask": spaces.Box(0, 1, actions, np.bool_)})
+
+
 def make_env(*, observation: str = "dict", **options: Any) -> gymnasium.Env[Any, Any]:
     """`CallBreak-v0` with these arguments, observing `{"obs": inputs, "mask": legal actions}`. The inputs
     are the vector, or in the options view a dict of `position` and `options`."""
     env = CallBreakEnv(observation=choose("observation", observation, _FORMS), **options)
-    parts = env.observation_space.spaces  # type: ignore[attr-defined]
-    inputs, actions = _inputs(parts, spaces.Dict), parts["action_mask"].shape
-    space = spaces.Dict({"obs": inputs, "mask": spaces.Box(0, 1, actions, np.bool_)})
-    return TransformObservation(env, _rename, space)
+    return TransformObservation(env, _rename, _renamed_space(env.observation_space))
 
 
 class CallBreakVecEnv:
@@ -54,22 +56,41 @@ class CallBreakVecEnv:
 
     def __init__(self, num_envs: int, *, observation: str = "dict", **options: Any) -> None:
         form = choose("observation", observation, _FORMS)
-        self.env = CallBreakVectorEnv(num_envs, observation=form, autoreset_mode="disabled", **options)
-        self.action_space = [self.env.single_action_space] * num_envs
-        self._seed: int | None = None
+        self.env = env = native_env(num_envs, "disabled", observation=form, **options)
+        self.env_num = count = env.num_envs
+        self.observation_space = [_renamed_space(env.single_observation_space)] * count
+        self.action_space = [env.single_action_space] * count
+        self.metadata, self.spec = [env.metadata] * count, [env.spec] * count
+        self._seeds: list[int | None] = [None] * count
 
     def __len__(self) -> int:
-        return self.env.num_envs
+        return self.env_num
 
-    def seed(self, seed: int | None = None) -> None:
-        """Table n gets `seed + n` at the next reset."""
-        self._seed = seed
+    def _rows(self, ids: Any) -> Array:
+        return np.arange(len(self)) if ids is None else np.atleast_1d(ids)
+
+    def get_env_attr(self, key: str, id: Any = None) -> list[Any]:
+        value = self.observation_space[0] if key == "observation_space" else table_attribute(self.env, key)
+        return [value for _ in self._rows(id)]
+
+    def set_env_attr(self, key: str, value: Any, id: Any = None) -> None:
+        require_all(self.env, self._rows(id), key)
+        setattr(self.env, key, value)
+
+    def seed(self, seed: int | Sequence[int | None] | None = None) -> list[list[int | None]]:
+        """Table n gets `seed + n`, or its own from a list, at its next reset."""
+        self._seeds = list(self.env.seeds_by_table(seed))
+        self.action_space[0].seed(self._seeds[0])
+        return [[each] for each in self._seeds]
 
     def reset(self, env_id: Any = None, seed: int | None = None, options: Any = None) -> tuple[Batch, Array]:
-        rows = np.arange(len(self)) if env_id is None else np.atleast_1d(env_id)
-        chosen = {} if env_id is None else {"reset_mask": np.isin(np.arange(len(self)), rows)}
-        obs, _ = self.env.reset(seed=self._seed if seed is None else seed, options=(options or {}) | chosen)
-        self._seed = None
+        rows = self._rows(env_id)
+        chosen = np.isin(np.arange(len(self)), rows)
+        some = {} if chosen.all() else {"reset_mask": chosen}
+        waiting = self._seeds if any(self._seeds[row] is not None for row in rows) else None
+        obs, _ = self.env.reset(seed=waiting if seed is None else seed, options=(options or {}) | some)
+        for row in rows:
+            self._seeds[row] = None
         return Batch(_rename(obs))[rows], np.array([{} for _ in rows])
 
     def step(self, action: Any, id: Any = None) -> tuple[Batch, Array, Array, Array, Array]:
@@ -83,6 +104,9 @@ class CallBreakVecEnv:
         for row in np.flatnonzero(info.get("_round", ())):
             infos[row]["round"] = {key: values[row] for key, values in info["round"].items() if key[0] != "_"}
         return Batch(_rename(obs)), rewards, terminated, truncated, infos
+
+    def render(self) -> list[Any]:
+        return list(self.env.render())
 
     def close(self) -> None:
         self.env.close()

@@ -12,7 +12,7 @@ from torchrl.envs import EnvBase, GymWrapper, PettingZooWrapper
 from torchrl.modules import ProbabilisticActor, ValueOperator
 
 from callbreak_env.envs.aec import AGENTS, CallBreakAEC, env
-from callbreak_env.envs.vector import CallBreakVectorEnv
+from callbreak_env.integrations.native import native_env
 from callbreak_env.integrations.torch import input_size
 from callbreak_env.observations.vector import SIZES
 
@@ -37,8 +37,7 @@ def decisions(rollout: TensorDictBase) -> TensorDictBase:
 
 def make_vec_env(num_envs: int, **options: Any) -> GymWrapper:
     """The native vector env, with the arguments of `CallBreak-v0`. TorchRL resets its tables itself."""
-    envs = CallBreakVectorEnv(num_envs, autoreset_mode="disabled", **options)
-    return GymWrapper(envs, categorical_action_encoding=True)
+    return GymWrapper(native_env(num_envs, "disabled", **options), categorical_action_encoding=True)
 
 
 class TurnBasedEnv(EnvBase):  # type: ignore[misc]
@@ -69,10 +68,12 @@ class TurnBasedEnv(EnvBase):  # type: ignore[misc]
         return self._observe()
 
     def _step(self, tensordict: TensorDictBase) -> TensorDictBase:
-        for each, action in zip(self.envs, tensordict["action"].tolist(), strict=True):
-            each.step(action)
+        chosen = tensordict.get("_step", torch.ones(len(self.envs), dtype=torch.bool)).reshape(-1, 1)
+        actions = tensordict["action"].tolist()
+        for row in chosen.nonzero()[:, 0].tolist():
+            self.envs[row].step(actions[row])
         reward = torch.tensor([[each.rewards[agent] for agent in AGENTS] for each in self.envs])
-        return self._observe().set("reward", reward)
+        return self._observe().set("reward", reward * chosen)
 
     def _observe(self) -> TensorDictBase:
         seen = [each.observe(each.agent_selection) for each in self.envs]

@@ -13,10 +13,13 @@ import reference
 from playing import ALL_VERSION_1_RULES, SUITS_DEAL, game_after, long_in_spades
 
 from callbreak_env import BatchEnv, Game, IllegalActionError, Rules, make_bot
+from callbreak_env.cards import card_name
 
 pyspiel = pytest.importorskip("pyspiel")
 
 from open_spiel.python import rl_environment  # noqa: E402
+from open_spiel.python.algorithms import generate_playthrough  # noqa: E402
+from open_spiel.python.observation import make_observation  # noqa: E402
 
 from callbreak_env.integrations.openspiel import NAME, ISMCTSBot, load_game  # noqa: E402
 
@@ -67,6 +70,7 @@ def test_it_plays_as_the_reference_does(rules, reward):
         for action in part[52:]:
             assert (state.current_player(), state.legal_actions()) == (plain.turn, plain.legal_actions())
             assert np.array_equal(state.observation_tensor(1), plain.observation(1))
+            assert state.information_state_tensor(1) == state.observation_tensor(1)
             paid += plain.step(action)[reward]
             state.apply_action(action)
     assert state.is_terminal()
@@ -165,6 +169,29 @@ def test_hidden_calls_stay_out_of_the_information_state():
     caller, low, high = state.current_player(), state.child(52), state.child(60)
     told = [low.information_state_string(seat) != high.information_state_string(seat) for seat in range(4)]
     assert told == [seat == caller for seat in range(4)]
+
+
+def test_a_playthrough():
+    text = generate_playthrough.playthrough(f"{NAME}(rounds=1)", None, seed=0)
+    for line in ("InformationStateTensorSize() = 328", "PublicObservationString()", "IsTerminal() = True"):
+        assert line in text
+
+
+@pytest.mark.parametrize("recall", [False, True])
+def test_public_and_private_observations_show_no_more_than_they_should(recall):
+    game, rng, kinds = load_game(RULES[2]), random.Random(0), pyspiel.PrivateInfoType
+    public, own, everything = (
+        make_observation(game, pyspiel.IIGObservationType(shared, recall, private))
+        for shared, private in ((True, kinds.NONE), (False, kinds.SINGLE_PLAYER), (True, kinds.ALL_PLAYERS))
+    )
+    for state in states(game):
+        if state.move_number() in (0, 20, 55, 70, 130, 163, 180):
+            twin = state.resample_from_infostate(0, rng.random)
+            shown = [seen.string_from(state, 0) != seen.string_from(twin, 0) for seen in (public, own)]
+            assert shown == [False, False] and public.string_from(state, 0) == public.string_from(state, 1)
+            if state.match:
+                assert everything.string_from(state, 0) != everything.string_from(twin, 0)
+                assert card_name(state.match.hands[0][0]) in own.string_from(state, 0)
 
 
 def test_games_and_states_pickle():

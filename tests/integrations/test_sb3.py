@@ -1,5 +1,6 @@
 """The glue for Stable-Baselines3 and PyTorch."""
 
+import copy
 import functools
 
 import gymnasium
@@ -7,14 +8,14 @@ import numpy as np
 import pytest
 import torch
 from gymnasium.utils.env_checker import data_equivalence
-from gymnasium.wrappers import FlattenObservation
+from gymnasium.wrappers import FlattenObservation, NormalizeObservation
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.evaluation import evaluate_policy
 from sb3_contrib.common.maskable.utils import get_action_masks
 from stable_baselines3.common.env_checker import check_env
-from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecMonitor
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecMonitor, VecNormalize
 
-from callbreak_env import BatchEnv, Game, OptionsBot
+from callbreak_env import BatchEnv, Game, OptionsBot, as_options, make_bot
 from callbreak_env.integrations.sb3 import CallBreakVecEnv, MaskablePPOBot, OptionsPolicy
 from callbreak_env.integrations.torch import OptionScorer, TorchBot, mask_logits, mlp
 
@@ -50,9 +51,9 @@ def test_maskable_ppo_runs_under_subproc_vec_env():
     assert plays_a_round(MaskablePPOBot(model))
 
 
-@pytest.mark.parametrize("observation", ["dict", "box", "options"])
-def test_the_adapter_matches_dummy_vec_env(observation):
-    options = {"observation": observation, "rules": "rounds=1"}
+@pytest.mark.parametrize(("observation", "limit"), [("dict", None), ("box", 14), ("options", 4)])
+def test_the_adapter_matches_dummy_vec_env(observation, limit):
+    options = {"observation": observation, "rules": "rounds=1", "max_episode_steps": limit}
     both = CallBreakVecEnv(3, **options), DummyVecEnv([functools.partial(make, **options)] * 3)
     for envs in both:
         envs.seed(5)
@@ -61,9 +62,13 @@ def test_the_adapter_matches_dummy_vec_env(observation):
     for envs, steps in zip(both, results, strict=True):
         for _ in range(30):
             obs, rewards, done, infos = envs.step(get_action_masks(envs).argmax(axis=1))
-            steps.append((obs, rewards, done, [{"TimeLimit.truncated": False} | info for info in infos]))
+            steps.append((obs, rewards, done, infos))
     np.testing.assert_equal(*results)
     assert data_equivalence(*(envs.reset_infos for envs in both), exact=True)
+    for name in ("observation_space", "action_space"):
+        assert (
+            both[0].get_attr(name) == both[1].get_attr(name) == both[0].env_method("get_wrapper_attr", name)
+        )
 
 
 def test_maskable_ppo_trains_against_itself_on_the_adapter():
@@ -172,11 +177,68 @@ def test_a_network_built_for_other_inputs_is_told_so():
     with pytest.raises(RuntimeError, match="first layer takes 272 inputs"):
         TorchBot(mlp(13, inputs=272)).act(obs)
     flat = MaskablePPO("MlpPolicy", FlattenObservation(make(observation="dict")), seed=0)
+    with pytest.warns(UserWarning, match="space is not the env's"):
+        bot = MaskablePPOBot(flat)
     with pytest.raises(ValueError, match="reads 393 numbers"):
-        MaskablePPOBot(flat).act(obs)
-    bots = MaskablePPOBot(flat), TorchBot(OptionScorer(), "options"), OptionsBot(len)
+        bot.act(obs)
+    bots = bot, TorchBot(OptionScorer(), "options"), OptionsBot(len)
     assert list(map(repr, bots)) == [
         "MaskablePPOBot(MaskableActorCriticPolicy)",
         "TorchBot(OptionScorer, observation='options')",
         "OptionsBot(len)",
     ]
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize(
+    ("observation", "policy", "keys"),
+    [
+        ("box", "MlpPolicy", None),
+        ("dict", "MultiInputPolicy", None),
+        ("options", OptionsPolicy, ["position", "options"]),
+    ],
+)
+def test_the_bot_plays_the_models_own_moves_under_vec_normalize(observation, policy, keys):
+    envs = VecNormalize(CallBreakVecEnv(4, observation), norm_obs_keys=keys, clip_obs=3)
+    model = MaskablePPO(policy, envs, **BRIEFLY).learn(128)
+    obs = BatchEnv(100).reset(seed=0, options={"position": {"calls": [3] * 4}}).obs
+    view, actions = as_options(obs) if observation == "options" else (obs, np.tile(np.arange(65), (100, 1)))
+    raw = view["observation"] if observation == "box" else view
+    own, unscaled = (
+        actions[range(100), model.predict(seen, action_masks=view["action_mask"], deterministic=True)[0]]
+        for seen in (envs.normalize_obs(raw), raw)
+    )
+    bot = MaskablePPOBot(model)
+    model.learn(128)
+    assert copy.deepcopy(bot).act(obs).tolist() == own.tolist() != unscaled.tolist()
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_scaling_that_the_bot_cannot_repeat_gets_a_warning(tmp_path):
+    envs = VecNormalize(CallBreakVecEnv(2))
+    MaskablePPO("MlpPolicy", envs, **BRIEFLY).learn(64).save(tmp_path / "model")
+    MaskablePPOBot(MaskablePPO.load(tmp_path / "model", env=envs))
+    with pytest.warns(UserWarning, match="statistics are not in its file"):
+        MaskablePPOBot(MaskablePPO.load(tmp_path / "model"))
+    with pytest.warns(UserWarning, match="if a wrapper changed them"):
+        MaskablePPOBot(MaskablePPO("MlpPolicy", NormalizeObservation(make(observation="box")), seed=0))
+
+
+def test_a_model_or_its_file_as_a_bot_names_the_wrapper(tmp_path):
+    model = MaskablePPO("MlpPolicy", CallBreakVecEnv(2), **BRIEFLY)
+    model.save(tmp_path / "model")
+    for spec in (model, model.policy, tmp_path / "model.zip"):
+        with pytest.raises(ValueError, match="wrap the model in MaskablePPOBot"):
+            make_bot(spec)
+    with pytest.raises(ValueError, match=r"read its file with MaskablePPO\.load"):
+        MaskablePPOBot(tmp_path / "model.zip")
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_set_options_warns_of_a_typo_and_of_nothing_else():
+    envs, deal = CallBreakVecEnv(2, seat=0), Game(seed=1).hands
+    envs.set_options({"hands": deal})
+    assert envs.reset()[:, :52].nonzero()[1].tolist() == list(deal[0]) * 2
+    envs.set_options([{}, {"hand": deal}])
+    with pytest.warns(UserWarning, match="mean 'hands'"):
+        envs.reset()
