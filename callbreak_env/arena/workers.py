@@ -1,13 +1,7 @@
 """Blocks of deals, played here or in other processes, and always handed back in order."""
 
 import functools
-import os
-import pickle
-import signal
-import threading
-from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Future
 from itertools import count
 from typing import Any
 
@@ -52,50 +46,15 @@ def _play(contests: Sequence[Contest], deals: range) -> list[Block]:
 def _in_processes(
     contests: Sequence[Contest], ranges: Iterable[range], workers: int
 ) -> Iterator[list[Block]]:
-    import multiprocessing
-    from concurrent.futures import ProcessPoolExecutor
-
     import cloudpickle
 
+    from callbreak_env.arena.processes import map_in_processes
+
     try:
-        packed = cloudpickle.dumps(contests)
+        packed = cloudpickle.dumps(functools.partial(_play, contests))
     except Exception as error:
         raise ValueError(
             f"a bot cannot be sent to other processes ({error}): "
             "give it as package.module:name, or use one worker"
         ) from error
-    context = multiprocessing.get_context("spawn")
-    lifeline, held = context.Pipe(duplex=False)
-    pending: deque[Future[list[Block]]] = deque()
-    with lifeline, ProcessPoolExecutor(workers, context, _start_worker, (lifeline,)) as pool, held:
-        try:
-            for block in ranges:
-                pending.append(pool.submit(_play_packed, packed, block))
-                if len(pending) >= 2 * workers:
-                    yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
-            pool.shutdown()
-        except BrokenExecutor:
-            raise ChildProcessError(
-                "a worker died. A script must call the arena under `if __name__ == '__main__':`; "
-                "if it does, run with one worker to see the cause"
-            ) from None
-
-
-def _start_worker(lifeline: Any) -> None:
-    """A worker leaves Ctrl-C to its parent, and ends as soon as that lets go of it or dies."""
-
-    def watch() -> None:
-        lifeline.poll(None)
-        os._exit(0)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, daemon=True).start()
-
-
-_unpack = functools.lru_cache(1)(pickle.loads)
-
-
-def _play_packed(packed: bytes, deals: range) -> list[Block]:
-    return _play(_unpack(packed), deals)
+    yield from map_in_processes(packed, ranges, workers)
