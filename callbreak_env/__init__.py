@@ -1,5 +1,6 @@
 """Call Break for reinforcement learning: environments, bots and evaluation."""
 
+from callbreak_env import startup as _startup  # noqa: F401
 from callbreak_env.advice import Advice, advise
 from callbreak_env.arena import compare, evaluate, league
 from callbreak_env.bots import Bot, OptionsBot, make_bot

@@ -1,12 +1,17 @@
 """The `callbreak` command."""
 
-import io
+import functools
 import pkgutil
 import sys
-from typing import Annotated
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
+from callbreak_env.cli.stopping import STOP_SIGNALS, stop_signals
+from callbreak_env.cli.streams import as_message, standard_streams
+from callbreak_env.files import as_path
 from callbreak_env.reports.version import PACKAGE_VERSION
 
 # Each subcommand's module and function. Only the module that is asked for gets imported.
@@ -38,19 +43,38 @@ def _options(
     """What may come before a subcommand."""
 
 
+def _at_home(command: Callable[..., None]) -> Callable[..., None]:
+    """Read `~` in every path: a shell leaves it as it is in `--html=~/a.html`, and always on Windows."""
+
+    @functools.wraps(command)
+    def run(**given: Any) -> None:
+        command(**given | {name: as_path(path) for name, path in given.items() if isinstance(path, Path)})
+
+    return run
+
+
 def build_app(wanted: str | None = None) -> typer.Typer:
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback(help="Train, evaluate, serve and play Call Break bots.")(_options)
     for name in [wanted] if wanted in COMMANDS else COMMANDS:
-        app.command(name)(pkgutil.resolve_name(f"{__name__}.{COMMANDS[name]}"))
+        app.command(name)(_at_home(pkgutil.resolve_name(f"{__name__}.{COMMANDS[name]}")))
     return app
 
 
 def main() -> None:
     """Run a command. Bad input, which the library raises as ValueError or OSError, gets one message."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # an ASCII pipe must not lose results over a ± or a ♠
+    wanted = sys.argv[1] if len(sys.argv) > 1 else None
     try:
-        build_app(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="callbreak")
+        # The server has no work to save, and a request would swallow the KeyboardInterrupt.
+        with stop_signals(["SIGINT"] if wanted == "serve" else STOP_SIGNALS), standard_streams():
+            build_app(wanted)(prog_name="callbreak")
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        sys.exit(1)
     except (ValueError, OSError) as error:
-        sys.exit(f"Error: {error}")
+        sys.exit(as_message(f"Error: {error}"))
+    except MemoryError:
+        sys.exit("Error: the memory ran out: close other programs, or ask for less at once")
+    except SystemExit as stop:
+        sys.exit(as_message(stop.code) if isinstance(stop.code, str) else stop.code)

@@ -2,6 +2,7 @@
 
 import contextlib
 import inspect
+import os
 import sys
 import tempfile
 from collections.abc import Callable
@@ -13,8 +14,9 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
 from typer import Option
 
-from callbreak_env.arena import Benchmark, BotError, Result
+from callbreak_env.arena import Benchmark, Result
 from callbreak_env.arena.contests import MATCHES, planned_matches
+from callbreak_env.cli.stopping import begin_grace
 from callbreak_env.files import write_atomically
 from callbreak_env.reports.spreadsheet import encoded
 
@@ -30,11 +32,14 @@ def check_output(path: Path, suffixes: tuple[str, ...]) -> None:
     """Refuse, before the work, a path that cannot be written or that may hold something else."""
     if path.is_dir() or path.suffix.lower() not in suffixes:
         raise ValueError(f"cannot write to {path}: name a file that ends in {suffixes[0]}")
-    path.parent.mkdir(parents=True, exist_ok=True)
     try:
-        tempfile.TemporaryFile(dir=path.parent).close()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        # The name is as long as a draft's, and a link is followed as it will be.
+        tempfile.NamedTemporaryFile(prefix=path.name, dir=Path(os.path.realpath(path)).parent).close()
+        if path.exists():
+            path.open("ab").close()  # it may be read-only, or on Windows open in a spreadsheet
     except OSError as error:
-        raise ValueError(f"cannot write to {path} ({error.strerror}): choose another folder") from None
+        raise ValueError(f"cannot write to {path} ({error.strerror}): choose another path") from None
 
 
 def with_arena_options(choose: Callable[..., Contest]) -> Callable[..., None]:
@@ -70,20 +75,24 @@ def hold(
         check_output(html, (".html", ".htm"))
     if csv is not None:
         check_output(csv, (".csv",))
+    if record is not None and record.absolute() in [path.absolute() for path in (html, csv) if path]:
+        raise ValueError(f"the report would replace the records in {record}: give each a file of its own")
     settings = {"matches": matches, "precision": precision, "rules": rules, "seed": seed, "workers": workers}
     planned = planned_matches(matches, precision)
 
     def standing(result: Result) -> tuple[str, float]:
-        needed = result.matches * (result.half_width / precision) ** 2 if precision else planned
+        too_wide = min(result.half_width / precision, planned) if precision else planned
+        needed = result.matches * too_wide**2
         text = f"{result.matches:,} matches, ± {result.half_width:.3f}"
         return text, result.matches / max(min(needed, planned), result.matches)
 
     def show(result: Result) -> None:
-        print(result.as_json() if as_json else result, flush=True)
-        if csv is not None:
-            write_atomically(csv, encoded(result.as_csv()))
-        if html is not None:
-            write_atomically(html, result.as_html().encode())
+        with contextlib.ExitStack() as anyway:  # a closed pipe or a full disk costs only its own output
+            if html is not None:
+                anyway.callback(lambda: write_atomically(html, result.as_html().encode()))
+            if csv is not None:
+                anyway.callback(lambda: write_atomically(csv, encoded(result.as_csv())))
+            print(result.as_json() if as_json else result, flush=True)
 
     result = watch(partial(contest, **settings, record=record), standing, show)
     if precision and result.half_width > precision:
@@ -93,7 +102,7 @@ def hold(
 def watch(play: Callable[..., R], standing: Callable[[R], tuple[str, float]], show: Callable[[R], None]) -> R:
     """Play with a progress bar, for which `standing` gives the text and the share done, and show the result.
 
-    After Ctrl-C or a bot's failure, show what there is of it."""
+    Whatever stops it early, show what there is of it."""
     columns = TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn(), TimeRemainingColumn()
     console = Console(stderr=True)
     bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
@@ -107,9 +116,12 @@ def watch(play: Callable[..., R], standing: Callable[[R], tuple[str, float]], sh
     try:
         with bar, contextlib.redirect_stdout(sys.stderr):  # what a bot prints must not spoil the JSON
             result = play(progress=advance)
-    except (BotError, ChildProcessError, KeyboardInterrupt):
+        begin_grace()
+    except BaseException:
+        begin_grace()
         if latest:
-            print(f"Stopped early: this is the result of {latest[0].matches:,} matches.", file=sys.stderr)
+            with contextlib.suppress(OSError):  # the terminal may be gone
+                print(f"Stopped early: this is the result of {latest[0].matches:,} matches.", file=sys.stderr)
             show(latest[0])
         raise
     show(result)

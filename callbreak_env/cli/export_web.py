@@ -9,6 +9,7 @@ import typer
 from callbreak_env.bots import make_bot
 from callbreak_env.bots.neural import NeuralBot
 from callbreak_env.files import write_atomically
+from callbreak_env.render.text import printable
 from callbreak_env.web import site_files
 
 
@@ -44,5 +45,5 @@ def command(
     if as_json:
         print(json.dumps({"folder": str(folder), "files": len(files), "bytes": size}))
     else:
-        print(f"Wrote {len(files)} files ({size / 1e6:.2f} MB) to {folder}.")
+        print(f"Wrote {len(files)} files ({size / 1e6:.2f} MB) to {printable(str(folder))}.")
         print("Put them on any web host, or try them with `python -m http.server` in that folder.")

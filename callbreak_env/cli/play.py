@@ -1,7 +1,7 @@
 """`callbreak play`."""
 
+import contextlib
 import io
-import signal
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -12,9 +12,11 @@ from rich.console import Console
 from callbreak_env.bots import make_bot
 from callbreak_env.bots.lookup import with_personality
 from callbreak_env.bots.onnx import check_reads
+from callbreak_env.cli.stopping import begin_grace
 from callbreak_env.core.game import Game
 from callbreak_env.records import Record, write_records
 from callbreak_env.records.storage import prepare_to_append
+from callbreak_env.render.text import printable
 from callbreak_env.terminal.match import Match
 from callbreak_env.terminal.screen import NAMES
 
@@ -39,15 +41,16 @@ def command(
     for stream in (sys.stdin, sys.stdout):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace", newline=None)
-    for name in {"SIGHUP", "SIGTERM"} & set(dir(signal)):  # a closed window saves the match, as Ctrl-C does
-        signal.signal(getattr(signal, name), signal.default_int_handler)
 
     console = Console(markup=False, highlight=False, emoji=False)
     match = Match(game, bots, console, pause if console.is_terminal else 0)
     try:
-        match.play()
-    except (EOFError, KeyboardInterrupt):
+        with contextlib.suppress(EOFError):
+            match.play()
+        begin_grace()  # on Windows, Ctrl-C may end the input first, and interrupt a moment later
+    except KeyboardInterrupt:
         pass
     finally:
         write_records(path, [Record.from_game(game, NAMES)], append=True)
-    console.print(f"\nSaved {'the match' if game.over else 'the match so far'} in {record}", soft_wrap=True)
+    saved = "the match" if game.over else "the match so far"
+    console.print(f"\nSaved {saved} in {printable(str(record))}", soft_wrap=True)

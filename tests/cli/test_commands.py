@@ -104,6 +104,9 @@ def test_the_version_is_the_same_everywhere(run):
         ("eval easy --html notes.txt", "ends in .html"),
         ("eval easy --record notes.txt", "something other than records"),
         ("eval easy --csv notes.txt", "ends in .csv"),
+        ("eval easy --html notes.txt/a.html", "cannot write to notes.txt/a.html"),
+        (f"eval easy --csv {'a' * 250}.csv", "name too long"),
+        ("eval easy --html a.html --record a.html", "would replace the records"),
         ("benchmark hrad", "Did you mean 'hard'"),
         ("benchmark easy --workers 0", "workers must be"),
         ("compare easy", "from 2 to 32 bots"),
@@ -119,6 +122,47 @@ def test_bad_input_gets_one_message(run, command, message):
     status, out = run(command)
     assert message in status and not out
     assert {path.name: path.read_text() for path in Path().iterdir()} == {"notes.txt": "mine"}
+
+
+def test_a_tiny_precision_plays_to_the_limit(run):
+    assert json.loads(run("eval easy --precision 1e-200 --matches 8 --json")[1])["matches"] == 8
+
+
+def test_an_unwritable_folder_is_refused_before_the_first_match(run, monkeypatch):
+    def refuse(*_, **__):
+        raise PermissionError(13, "Permission denied")
+
+    monkeypatch.setattr("tempfile.NamedTemporaryFile", refuse)  # no real folder refuses root
+    assert "a.html (Permission denied)" in run("eval easy --html a.html --record a.jsonl")[0]
+    assert not list(Path().iterdir())
+
+
+def test_a_tilde_is_the_home_folder_in_every_path(run, monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    assert run("eval easy --matches 4 --html=~/a.html --csv=~/a.csv --record=~/a.jsonl")[0] == 0
+    write_run("home/run", [{"minutes": 1, "margin": 0.1}])
+    for command in ("replay ~/a.jsonl", "plot mine=~/run --out=~/a.svg", "export-web ~/site"):
+        assert run(command)[0] == 0
+    Path("home/a.toml").write_text("minuets = 1")
+    assert "Did you mean 'minutes'" in run("train --config=~/a.toml")[0]
+    assert [path.name for path in Path().iterdir()] == ["home"] and len(list(Path("home").iterdir())) == 7
+
+
+@pytest.mark.parametrize(
+    "command", ["eval", "eval easy --html", "replay", "plot", "play --record", "export-web", "train --config"]
+)
+def test_escape_codes_in_a_name_stay_text(run, command):
+    Path(name := "\x1b[2J\x9b\r.txt").write_text("mine")
+    message = run(command, name)[0]
+    assert r"\x1b[2J\x9b\r.txt" in message and message.isprintable()
+
+
+def test_escape_codes_stay_text_when_all_goes_well(run, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", None)
+    for command in ("export-web", "play --level easy --record"):
+        status, out = run(command, f"\x1b[2J{command}")
+        assert status == 0 and r"\x1b[2J" in out and "\x1b" not in out
+    sys.stdin.close()
 
 
 def write_run(name, rows):
@@ -221,6 +265,8 @@ def test_the_manuals_examples_run(run, capsys, page, printed):
     text = (Path(__file__).parents[2] / "docs" / f"{page}.md").read_text(encoding="utf-8")
     exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), {})
     assert printed in capsys.readouterr().out
+    if page == "records":
+        assert len(set(read_records("distinct.jsonl"))) == 100
     for line in re.findall(r"```json\n(.*?)```", text, re.DOTALL):
         Path("typed.jsonl").write_text(line, encoding="utf-8")
         assert run("replay typed.jsonl --check")[0] == 0
