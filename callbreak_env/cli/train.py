@@ -5,11 +5,9 @@ import dataclasses
 import inspect
 import json
 import shlex
-import signal
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -19,9 +17,6 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from callbreak_training.config import ALIASES, Config, kind_of, read_settings
 from callbreak_training.workers import TrainingError
-
-# Ctrl-C, `kill`, a terminal that closes, and Ctrl-Break on Windows.
-_STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
 
 
 class _Display:
@@ -53,21 +48,6 @@ class _Display:
     def close(self) -> None:
         if self.progress.live.is_started:
             self.progress.stop()
-
-
-def _interrupt(*_: object) -> None:
-    """A signal often comes twice, and the second must not cut short the save that the first began."""
-    if not isinstance(sys.exception(), KeyboardInterrupt):
-        raise KeyboardInterrupt
-
-
-@contextlib.contextmanager
-def _stopping_as_on_ctrl_c() -> Iterator[None]:
-    with contextlib.ExitStack() as undo:
-        for number in (getattr(signal, name) for name in _STOP_SIGNALS if hasattr(signal, name)):
-            if signal.getsignal(number) != signal.SIG_IGN:  # as `nohup` leaves it
-                undo.callback(signal.signal, number, signal.signal(number, _interrupt))
-        yield
 
 
 def _quoted(path: Path) -> str:
@@ -114,10 +94,10 @@ def command(
         Config(**settings)  # refuse a typo before torch's slow import
     elif out is None:
         raise ValueError("--resume needs the run's folder: give it with --out")
-    out = (out or Path("runs", time.strftime("%Y%m%d-%H%M%S"))).expanduser()
+    out = out or Path("runs", time.strftime("%Y%m%d-%H%M%S"))
     display = _Display()
     try:
-        with _stopping_as_on_ctrl_c(), contextlib.closing(display):
+        with contextlib.closing(display):
             _train(out, resume, settings, display)
     except TrainingError as error:
         raise ValueError(error) from None

@@ -6,12 +6,13 @@ import shutil
 import signal
 import sys
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from callbreak_env.cli import build_app
+from callbreak_env.cli import build_app, main
 from callbreak_env.cli import train as command
 from callbreak_training import TrainingError, train, trainer
 from callbreak_training.run import Run
@@ -70,6 +71,13 @@ def invoke(*flags):
     return CliRunner().invoke(build_app("train"), ["train", *map(str, flags)], catch_exceptions=False)
 
 
+def status_of(*flags):
+    """Through `main`, which handles the signals."""
+    with mock.patch("sys.argv", ["callbreak", "train", *map(str, flags)]), pytest.raises(SystemExit) as stop:
+        main()
+    return stop.value.code
+
+
 @pytest.mark.parametrize("code", [errno.EACCES, errno.EMFILE, errno.EROFS, errno.ENOSPC, errno.EDQUOT])
 def test_an_oserror_is_told_as_what_it_is(stored, monkeypatch, code):
     monkeypatch.setattr(trainer, "LocalWorker", raising(OSError(code, os.strerror(code), "some/file")))
@@ -96,17 +104,18 @@ def test_how_a_worker_died_is_logged(stored, third_task):
 
 
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"])
-def test_each_stop_signal_saves_even_if_it_comes_again_during_the_save(stored, third_task, monkeypatch, name):
+def test_each_stop_signal_saves_even_if_it_comes_again_during_the_save(
+    stored, third_task, monkeypatch, capsys, name
+):
     monkeypatch.setattr(signal, "SIGBREAK", signal.SIGUSR1, raising=False)  # only Windows has it
     number, save, before = getattr(signal, name), trainer.Trainer.save, stored.read_state().iteration
     handler = signal.signal(number, signal.default_int_handler if name == "SIGINT" else raising(LookupError))
-    ours = signal.getsignal(number)
     monkeypatch.setattr(trainer.Trainer, "save", lambda self: (signal.raise_signal(number), save(self)))
     monkeypatch.setattr(command._Display, "__call__", lambda *_: signal.raise_signal(number))
     third_task(lambda: None)
-    result = invoke("--resume", "--out", stored.folder, "--minutes", 9)
-    assert signal.signal(number, handler) is ours
-    assert result.exit_code == 130 and "--resume --out" in result.output
+    status = status_of("--resume", "--out", stored.folder, "--minutes", 9)
+    signal.signal(number, handler)
+    assert status == 130 and "--resume --out" in capsys.readouterr().err
     assert stored.read_state().iteration == before + 1
 
 
@@ -115,7 +124,7 @@ def test_a_run_under_nohup_outlives_its_terminal(stored, third_task):
     try:
         third_task(lambda: os.kill(os.getpid(), signal.SIGHUP))
         minutes = stored.read_state().seconds / 60 + 0.01
-        assert invoke("--resume", "--out", stored.folder, "--minutes", minutes).exit_code == 0
+        assert status_of("--resume", "--out", stored.folder, "--minutes", minutes) == 0
     finally:
         signal.signal(signal.SIGHUP, handler)
 

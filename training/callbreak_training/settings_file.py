@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from callbreak_env.files import read_text
+from callbreak_env.files import as_path, read_text
 
 _HOW = 'Write lines like minutes = 5 or rules = "stars", with plain quotes'
 _BACKSLASH = r"Put a path with backslashes in single quotes, as in init = 'runs\first'"
@@ -15,7 +15,7 @@ _BACKSLASH = r"Put a path with backslashes in single quotes, as in init = 'runs\
 def read_table(path: Path, aliases: Mapping[str, str]) -> dict[str, Any]:
     """Keys may be in any case, with hyphens, or among `aliases`. A whole number may be written as 1e6."""
     table: dict[str, Any] = {}
-    for key, value in _parsed(path.expanduser()).items():
+    for key, value in _parsed(as_path(path)).items():
         name = key.lower().lstrip("-").replace("-", "_")
         name = aliases.get(name, name)
         if name in table:
