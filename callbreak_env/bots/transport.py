@@ -50,7 +50,11 @@ class _Server:
         self._url = url
         self._address: tuple[str, int] | None = None
         self._idle: list[socket.socket] = []  # more than one only if several threads ask at once
-        atexit.register(lambda: [connection.close() for connection in self._idle])
+        atexit.register(self._close)
+
+    def _close(self) -> None:
+        for connection in self._idle:
+            connection.close()
 
     def ask(self, path: str, body: object, seconds: float) -> tuple[int, bytes]:
         deadline = time.monotonic() + seconds
