@@ -1,30 +1,17 @@
-# Every target sets up what it needs in .venv, given Python 3.11 or later.
+# Every target sets up what it needs in .venv, given Python 3.11 or later. docs/machines.md lists them.
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: demo test lint setup test-web test-frameworks
+.PHONY: demo test lint setup test-slow test-kills
 
-demo: $(READY)
-	@run=runs/demo-$$(date +%Y%m%d-%H%M%S) && \
-	$(BIN)/callbreak train --minutes 2 --out $$run && \
-	$(BIN)/callbreak compare $$run easy normal hard --against normal
+demo test lint setup:
+	@$(PYTHON) tooling/tasks.py $@
 
-test: lint
-	$(BIN)/pytest -q -n 2 --dist loadfile
-
-lint: $(READY)
-	$(BIN)/ruff check .
-	$(BIN)/ruff format --check .
-	$(BIN)/mypy
-	$(BIN)/lint-imports
-
-setup: $(READY)
+test-slow test-kills: test-%: $(READY)
+	$(BIN)/pytest -q -n 2 -m $*
 
 $(READY): pyproject.toml constraints.txt
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
-	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install -q -c constraints.txt -e '.[dev]'
-	touch $@
+	@$(PYTHON) tooling/tasks.py setup
 
 include tooling/*.mk
