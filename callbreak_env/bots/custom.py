@@ -67,13 +67,12 @@ def as_bot(thing: Any) -> Bot:
     return FunctionBot(bot)
 
 
-def import_bot(spec: str) -> Bot:
-    """The bot at `package.module:name`. The working folder is searched after the installed packages."""
-    module_name, _, name = spec.partition(":")
+def import_named(spec: str, kind: str) -> Any:
+    """The thing at `package.module:name`. The working folder is searched after the installed packages."""
+    module_name, _, name = spec.strip().partition(":")
     if (folder := str(Path.cwd())) not in sys.path:
         sys.path.append(folder)
     try:
-        thing = getattr(importlib.import_module(module_name), name)
+        return getattr(importlib.import_module(module_name), name)
     except (ImportError, AttributeError, ValueError, TypeError) as error:
-        raise ValueError(f"cannot load the bot {spec!r}: {error}. Give package.module:name") from error
-    return as_bot(thing)
+        raise ValueError(f"cannot load the {kind} {spec!r}: {error}. Give package.module:name") from error

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import safetensors
 
+from callbreak_env.policy.checkpoint import OWN_KEY
+
 _IN = "from callbreak_env.integrations"
 _SB3 = f"wrap the model in MaskablePPOBot, {_IN}.sb3"
 _TORCH = f"wrap the network in TorchBot, or write it as a bot's file with export_onnx, both {_IN}.torch"
@@ -44,6 +46,6 @@ def way_for_file(path: Path) -> str:
         if "policy.pth" in archive.namelist():
             return f"a Stable-Baselines3 file: load it with MaskablePPO.load, and {_SB3}"
     with contextlib.suppress(safetensors.SafetensorError, OSError), safetensors.safe_open(path, "np") as file:
-        if "callbreak" not in (file.metadata() or {}):
+        if not {"callbreak", OWN_KEY} & (file.metadata() or {}).keys():
             return f"some other network's weights: load them, and {_TORCH}"
     return next((way for suffixes, way in _FILES.items() if path.suffix.lower() in suffixes), "")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeAlias, TypeGuard
 
 from callbreak_env.bots.base import Bot
-from callbreak_env.bots.custom import as_bot, import_bot
+from callbreak_env.bots.custom import as_bot, import_named
 from callbreak_env.bots.expert import ExpertBot
 from callbreak_env.bots.foreign import way_for_file
 from callbreak_env.bots.neural import NeuralBot
@@ -16,7 +16,7 @@ from callbreak_env.bots.rule_based import RandomBot, RuleBot
 from callbreak_env.bots.search import SearchBot
 from callbreak_env.errors import choose, unknown, whole_number
 from callbreak_env.files import as_path
-from callbreak_env.policy.checkpoint import SHIPPED, Checkpoint, shipped
+from callbreak_env.policy.checkpoint import BEST_ONNX, SHIPPED, Checkpoint, shipped
 from callbreak_env.policy.policy import Policy
 
 LEVELS = ("random", "easy", "normal", "search", "hard", "hard-v1", "expert")
@@ -32,7 +32,7 @@ def _shipped_policy(file: str) -> Policy:
 
 
 def hard_policy() -> Policy:
-    return _shipped_policy(SHIPPED["hard"])
+    return _shipped_policy("hard")
 
 
 def _level(level: str, boldness: float, seed: int | None) -> Bot:
@@ -44,7 +44,7 @@ def _level(level: str, boldness: float, seed: int | None) -> Bot:
         return SearchBot(seed, boldness)
     if level == "expert":
         return ExpertBot(hard_policy(), seed, boldness)
-    return NeuralBot(_shipped_policy(SHIPPED[level]), boldness)
+    return NeuralBot(_shipped_policy(level), boldness)
 
 
 def _is_onnx(name: str) -> bool:
@@ -57,6 +57,8 @@ def _is_path(name: str) -> bool:
 
 def _saved(path: Path, boldness: float = 0.0) -> Bot:
     path = as_path(path)
+    if Path(path / BEST_ONNX).is_file():
+        path /= BEST_ONNX
     if _is_onnx(path.name) and not path.is_dir():
         return OnnxBot.load(path, boldness)
     try:
@@ -112,7 +114,7 @@ def _find(spec: BotSpec, seed: int | None) -> Bot:
     if _is_path(name) or _is_onnx(name):
         return _saved(Path(name), boldness)
     if ":" in name:
-        return import_bot(name)
+        return as_bot(import_named(name, "bot"))
     raise unknown("bot", name, [*LEVELS, "a checkpoint's path", "an ONNX file", "package.module:name"])
 
 

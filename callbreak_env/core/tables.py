@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import psutil
 
 from callbreak_env.arrays import Array, Observation
 from callbreak_env.cards import OPTIONS
@@ -16,6 +15,7 @@ from callbreak_env.core.start import Start, start_at
 from callbreak_env.errors import IllegalActionError, as_integer, choose, whole_number
 from callbreak_env.kernel import batch
 from callbreak_env.kernel.table import TABLE
+from callbreak_env.machine import free_memory
 from callbreak_env.observations.option_fields import OPTION_SIZE, POSITION_SIZE
 from callbreak_env.observations.state import STATE, write_states
 from callbreak_env.observations.vector import SIZES
@@ -70,7 +70,7 @@ class Tables(Rows):
         self.on_illegal, self.by_option = choose("on_illegal", on_illegal, ("raise", "replace")), by_option
         self._leading = () if count is None else (whole_number("the number of tables", count, 1),)
         count, need = self._leading[0] if self._leading else 1, _BYTES_A_TABLE[by_option]
-        if count > 4096 and count > (fit := psutil.virtual_memory().available // need):
+        if count > 4096 and count > (fit := free_memory() // need):
             raise ValueError(f"{count:,} tables do not fit in the free memory: use at most {fit:,}")
         super().__init__(
             blank_rows(self.rule_sets[0], count), version_for(self.rule_sets, observation_version)

@@ -18,7 +18,7 @@ class PolicyLayers(nn.Module):
 
     def __init__(self, architecture: Architecture, encoder: Encoder = LATEST) -> None:
         super().__init__()
-        sizes = architecture.layers(encoder)
+        self.guarded, sizes = encoder.guarded, architecture.layers(encoder)
         layers = {name: nn.Linear(inputs, outputs) for name, (outputs, inputs) in sizes.items()}
         self.stem, self.heads = layers["stem"], layers["heads"]
         self.trunk = nn.ModuleList(layers[f"trunk.{n}"] for n in range(architecture.depth))

@@ -88,6 +88,7 @@ def _model_of(module: _Exported, inputs: Observation) -> Any:
                 input_names=list(inputs),
                 output_names=["logits"],
                 dynamic_shapes=(({0: torch.export.Dim("batch")},) * len(inputs),),
+                dynamo=True,
                 verbose=False,
             )
     except torch.onnx.OnnxExporterError as error:

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from callbreak_env.integrations.layers import PolicyLayers
 from callbreak_env.integrations.networks import mask_logits
+from callbreak_env.integrations.proofs import sound_options
 from callbreak_env.observations import OPTION_FIELDS, OPTION_SIZE, POSITION_FIELDS, POSITION_SIZE
 from callbreak_env.policy.checkpoint import Checkpoint
 from callbreak_env.policy.policy import HOPELESS
@@ -19,7 +20,8 @@ _BIG_CALL_SCORE, _NO_OVERTRICKS = (
 
 
 class CheckpointScorer(PolicyLayers):
-    """Its logits are those of the checkpoint's bot, so a hopeless call is ruled out like a missing option."""
+    """Its logits are those of the checkpoint's bot, so a hopeless call or a foolish move is ruled out like
+    a missing option."""
 
     def forward(self, position: Tensor, options: Tensor) -> Tensor:
         """From (..., P) and (..., 13, F) to logits, (..., 13)."""
@@ -37,8 +39,11 @@ class CheckpointScorer(PolicyLayers):
         forecast = forecast.softmax(-1)
         calls = self.call_logits(forecast, corrections, scoring).gather(-1, call - 1)
         chances = forecast.flip(-1).cumsum(-1).flip(-1).gather(-1, call)
-        hopeless = is_call & (chances < HOPELESS) & (call > call[..., :1])  # the lowest call stays
-        return mask_logits(torch.where(is_call, calls, cards), (options.amax(-1) > 0) & ~hopeless)
+        sound = sound_options(position, options) if self.guarded else options.amax(-1) > 0
+        hopeless = (
+            is_call & (chances < HOPELESS) & (sound.long().cumsum(-1) > 1)
+        )  # the lowest sound call stays
+        return mask_logits(torch.where(is_call, calls, cards), sound & ~hopeless)
 
 
 def load_network(spec: str | os.PathLike[str]) -> CheckpointScorer:

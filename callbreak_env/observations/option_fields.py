@@ -120,7 +120,7 @@ POSITION_LAYOUT = (
     *RULE_FIELDS,
 )
 OPTION_LAYOUT = CARD_FIELDS + CALL_FIELDS
-COLUMNS = {"holder": HOLDER, "suit": SUIT, "seat": SEAT, "table": TABLE, "card": CARD}
+COLUMNS = {"holder": HOLDER, "suit": SUIT, "seat": SEAT, "table": TABLE, "rule": RULE, "card": CARD}
 SEATS_START: int = 4 * SUIT.size
 TABLE_START: int = SEATS_START + 4 * SEAT.size
 RULES_START: int = TABLE_START + TABLE.size

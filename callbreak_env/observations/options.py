@@ -234,6 +234,11 @@ def _write_card(table: Table, card: int, unlikely: Array, out: Array, row: int) 
 
 
 @jit
+def _worth_of(table: Table) -> float:
+    return expected_tricks(table.hand[table.turn]) if table.step < CALLS else 3.0
+
+
+@jit
 def _write_rules(table: Table, worth: float, out: Array, row: int) -> None:
     at = RULES_START
     out[row, at + RULE.worth] = (worth - 3) / 2
@@ -281,7 +286,7 @@ def write_view(
             masks[row, index] = index < size(offered)
         positions[row], options[first : first + OPTIONS] = 0, 0
         table.turn = seats[row]  # the writers take the mover's side
-        worth = expected_tricks(table.hand[table.turn]) if table.step < CALLS else 3
+        worth = _worth_of(table)
         _read_the_play(table, unlikely, led)
         _write_suits(table, unlikely, led, positions, row)
         _write_standing(table, positions, row)
@@ -296,7 +301,7 @@ def write_view(
 
 @jit
 def write_inputs(views: Array, positions: Array, actions: Array, moves: Array, slots: Array) -> None:
-    """The view's first columns, for a network with version 1 inputs: a zeroed row of `positions` is filled
+    """The view's first columns, for our own networks: a zeroed row of `positions` is filled
     for each view, and one of `moves` for each card among `actions`."""
     unlikely, led, move = np.empty(4, np.int64), np.empty(4, np.int64), 0
     for row in range(len(views)):
@@ -304,6 +309,8 @@ def write_inputs(views: Array, positions: Array, actions: Array, moves: Array, s
         _read_the_play(table, unlikely, led)
         _write_suits(table, unlikely, led, positions, row)
         _write_standing(table, positions, row)
+        if positions.shape[1] > RULES_START:
+            _write_rules(table, _worth_of(table), positions, row)
         for option in range(OPTIONS):
             if 0 <= actions[row, option] <= CALL_ZERO:
                 _write_card(table, actions[row, option], unlikely, moves, move)

@@ -12,15 +12,16 @@ import safetensors.numpy
 
 from callbreak_env.arrays import Array
 from callbreak_env.errors import whole_number
-from callbreak_env.files import write_atomically
+from callbreak_env.files import as_path, write_atomically
 from callbreak_env.policy.encoders import ENCODERS, LATEST, Encoder
 from callbreak_env.policy.network import Architecture
 from callbreak_env.policy.policy import Policy
 
 VERSION = 1
 BEST = "best.safetensors"  # the checkpoint that a run's folder stands for
-# The file behind each name. `hard-v1` never changes: when `hard` gets new weights, it keeps the old ones.
-SHIPPED = {"hard": "hard", "hard-v1": "hard"}
+BEST_ONNX = "best.onnx"  # and in its place, for a run of the user's own network
+OWN_KEY = "callbreak_model"  # in the metadata of such a network's weights
+SHIPPED = ("hard", "hard-v1")  # `hard-v1` never changes
 _KEY = "callbreak"
 _GIVE = f"give a .safetensors file or a run's folder, or the name {' or '.join(SHIPPED)}"
 _PACKAGE = Path(__file__).parents[1]
@@ -35,12 +36,16 @@ def shipped(name: str) -> Path:
 @dataclass(frozen=True)
 class Checkpoint:
     architecture: Architecture
-    weights: dict[str, Array]  # the policy's layers, and perhaps `critic.*` to go on training from
+    weights: dict[str, Array]  # the policy's layers, and perhaps `critic.*` to search with and train on
     about: dict[str, Any] = field(default_factory=dict)  # rules, config, seed, cost and results
     encoder: Encoder = LATEST
 
     def policy(self) -> Policy:
-        return Policy(self.architecture, self.weights, self.encoder)
+        config = self.about.get("config")
+        share = config.get("match_weight") if isinstance(config, dict) else None
+        return Policy(
+            self.architecture, self.weights, self.encoder, share if isinstance(share, float) else 0.0
+        )
 
     def save(self, path: Path) -> None:
         """Write the weights as float16, whole or not at all."""
@@ -56,10 +61,10 @@ class Checkpoint:
     def named(cls, spec: str | os.PathLike[str]) -> Self:
         """A shipped checkpoint by its name, or any other by its path."""
         if isinstance(spec, str) and (name := spec.strip().lower()) in SHIPPED:
-            return cls.load(shipped(SHIPPED[name]))
+            return cls.load(shipped(name))
         if not isinstance(spec, str | os.PathLike):
             raise ValueError(f"{spec!r:.100} names no checkpoint: {_GIVE}")
-        return cls.load(Path(spec).expanduser())
+        return cls.load(as_path(spec))
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -70,13 +75,19 @@ class Checkpoint:
             raise ValueError(f"there is no checkpoint at {path}: {_GIVE}")
         try:
             with safetensors.safe_open(path, "numpy") as file:
-                text = (file.metadata() or {}).get(_KEY)
+                metadata = file.metadata() or {}
+                text = metadata.get(_KEY)
                 weights = {name: file.get_tensor(name) for name in (file.keys() if text else ())}
         except (safetensors.SafetensorError, OSError, TypeError) as error:
             raise ValueError(
                 f"{path} is cut off, or is not a safetensors file ({error}): copy it again, "
                 "or use a checkpoint that `callbreak train` wrote"
             ) from None
+        if OWN_KEY in metadata:
+            raise ValueError(
+                f"{path} has the weights of a run with --model. To play it, use the {BEST_ONNX} that the run "
+                "writes when it ends or is stopped. To train on, give the same --model"
+            )
         try:
             about = json.loads(text or "")
             versions = {

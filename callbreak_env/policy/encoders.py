@@ -1,5 +1,6 @@
 """A network's inputs, by the version that its checkpoint names. To change an input, add a version."""
 
+import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ import numpy as np
 from callbreak_env.arrays import Array
 from callbreak_env.cards import CALL_ZERO
 from callbreak_env.core.rows import Views
-from callbreak_env.observations.option_fields import CARD, RULES_START
+from callbreak_env.observations.option_fields import CARD, POSITION_SIZE, RULES_START
 from callbreak_env.observations.options import write_inputs
 
 
@@ -27,13 +28,14 @@ class Encoder(NamedTuple):
     position_size: int
     move_size: int
     encode: Callable[[Views], Inputs]
+    guarded: bool  # whether `proofs` rules out moves. Networks of version 1 play as they always have
 
 
-def _version_1(views: Views) -> Inputs:
+def _encode(position_size: int, views: Views) -> Inputs:
     actions, _ = views.options()
     count = np.count_nonzero((actions >= 0) & (actions <= CALL_ZERO))
     positions, moves = (
-        np.zeros((len(views), RULES_START), np.float32),
+        np.zeros((len(views), position_size), np.float32),
         np.zeros((count, CARD.size), np.float32),
     )
     scoring = 2 * views.state["big_call_score"] + views.state["overtricks"]
@@ -42,5 +44,9 @@ def _version_1(views: Views) -> Inputs:
     return inputs
 
 
-ENCODERS = {1: Encoder(1, RULES_START, CARD.size, _version_1)}
+# Both read the options view's first columns. Version 1 stops short of the house rules and the hand's worth.
+ENCODERS = {
+    version: Encoder(version, size, CARD.size, functools.partial(_encode, size), version > 1)
+    for version, size in ((1, RULES_START), (2, POSITION_SIZE))
+}
 LATEST = ENCODERS[max(ENCODERS)]  # what new networks read

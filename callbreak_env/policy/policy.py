@@ -7,6 +7,7 @@ from callbreak_env.cards import ACTIONS, CALL_ZERO
 from callbreak_env.core.rows import Views
 from callbreak_env.policy.encoders import LATEST, Encoder
 from callbreak_env.policy.network import NO_OPTION, OUTCOMES, Architecture, Network, Outputs, softmax
+from callbreak_env.policy.proofs import sound_options
 
 CHUNK = 1024  # views at a time, so that a layer stays in the processor's cache
 # What a bold player adds to an action's logit, and a careful one takes off: it calls more, and it
@@ -15,6 +16,7 @@ LEANING = np.concatenate([np.tile(np.linspace(0, 0.5, 13), 4), 2.3 * np.arange(1
 # A call that the forecast gives less chance than this is ruled out. Training hardly tries such calls, so
 # after a wild call by another player their logits can be anything.
 HOPELESS = 0.01
+_CRITIC = ("critic.0", "critic.2", "critic.4")
 
 
 def lean(actions: Array, logits: Array, boldness: float) -> Array:
@@ -32,17 +34,30 @@ class Policy:
     """In its methods, `boldness` is 0 for no lean, and below 0 for care."""
 
     def __init__(
-        self, architecture: Architecture, weights: dict[str, Array], encoder: Encoder = LATEST
+        self,
+        architecture: Architecture,
+        weights: dict[str, Array],
+        encoder: Encoder = LATEST,
+        match_weight: float = 0.0,
     ) -> None:
-        self.network, self.encoder = Network(architecture, weights), encoder
+        """`match_weight` is that of the reward which the critic, if the weights have one, has learned."""
+        self.network, self.encoder, self.match_weight = Network(architecture, weights), encoder, match_weight
+        self.critic = [
+            (weights[f"{name}.weight"].T.astype(np.float32), weights[f"{name}.bias"].astype(np.float32))
+            for name in _CRITIC
+            if all(f"{name}.{part}" in weights for name in _CRITIC for part in ("weight", "bias"))
+        ]
 
     def judge(self, views: Views, boldness: float = 0.0) -> Outputs:
-        """The network's outputs, less hopeless calls, with a personality's lean."""
+        """The network's outputs, less foolish moves and hopeless calls, with a personality's lean."""
         actions, logits, forecast = self.network(self.encoder.encode(views))
+        sound = sound_options(views.state, actions) if self.encoder.guarded else actions >= 0
+        logits[~sound] = NO_OPTION
         if np.count_nonzero(calling := actions[:, 0] > CALL_ZERO):
             at_least = forecast[:, ::-1].cumsum(axis=1)[:, ::-1]
             chances = np.take_along_axis(at_least, (actions[:, 1:] - CALL_ZERO).clip(0), axis=1)
-            logits[:, 1:][calling[:, None] & (chances < HOPELESS)] = NO_OPTION  # the lowest call stays
+            hopeless = calling[:, None] & (chances < HOPELESS) & sound[:, :-1]  # the lowest sound call stays
+            logits[:, 1:][hopeless] = NO_OPTION
         return Outputs(actions, lean(actions, logits, boldness), forecast)
 
     def choose(self, views: Views, boldness: float = 0.0) -> Array:

@@ -91,7 +91,7 @@ def test_only_a_checkpoint_has_a_network(spec):
 
 def test_a_run_can_start_from_hard_v1():
     weights = fresh_start({"init": "HARD-v1"})[1].weights
-    assert np.array_equal(weights["stem.weight"], load_network("hard-v1").stem.weight.detach())
+    assert np.array_equal(weights["stem.weight"][:, :256], load_network("hard-v1").stem.weight.detach())
 
 
 @pytest.mark.parametrize(("size", "rules"), [(328, "standard"), (344, RULES)])

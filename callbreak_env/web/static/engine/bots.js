@@ -5,6 +5,7 @@ import { carefulCall, carefulCard } from "./careful.js";
 import { HOPELESS, LEAN, LEANING } from "./constants.js";
 import { seatsBehind } from "./moves.js";
 import { seatView } from "./observation.js";
+import { soundActions } from "./proofs.js";
 import { CALLS, legalCards } from "./table.js";
 
 /** @import { Network } from "./network.js" */
@@ -38,16 +39,19 @@ export function ruleAction(level, table, boldness) {
   return level === "normal" ? carefulCard(view) : easyCard(view);
 }
 
-/** The network's outputs for the seat in turn, without hopeless calls. @param {Network} network @param {Table} table */
+/** The network's outputs for the seat in turn, less foolish moves and hopeless calls. @param {Network} network @param {Table} table */
 export function opinion(network, table) {
-  const { actions, logits, forecast } = network.judge(seatView(table, table.turn));
-  /** @param {number} call */
-  const hopeless = (call) =>
-    call > table.rules.min_call && forecast.slice(call).reduce((sum, chance) => sum + chance) < HOPELESS;
+  const view = seatView(table, table.turn);
+  const { actions, logits, forecast } = network.judge(view);
+  const sound = network.guarded ? soundActions(view, actions) : actions;
+  /** @param {number} action */
+  const hopeless = (action) =>
+    action > Math.max(sound[0], CALL_ZERO) &&
+    forecast.slice(action - CALL_ZERO).reduce((sum, chance) => sum + chance) < HOPELESS;
   return {
     actions,
     forecast,
-    logits: logits.map((logit, n) => (hopeless(actions[n] - CALL_ZERO) ? -Infinity : logit)),
+    logits: logits.map((logit, n) => (sound.includes(actions[n]) && !hopeless(actions[n]) ? logit : -Infinity)),
   };
 }
 

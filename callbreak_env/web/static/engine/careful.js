@@ -18,7 +18,7 @@ import { legalCalls, legalCards, score, unseen } from "./table.js";
 /** @import { Table } from "./table.js" */
 
 /** @param {bigint} hand */
-function expectedTricks(hand) {
+export function expectedTricks(hand) {
   const spades = size(hand & SPADES);
   let [tricks, ruffs] = [SPADE_LENGTH[spades], 0];
   for (const suit of SUITS) {

@@ -15,13 +15,15 @@ import {
   suitCards,
   suitOf,
 } from "./cards.js";
+import { expectedTricks } from "./careful.js";
 import { COLUMNS } from "./constants.js";
 import { mayHold, ruffersBehind, seatsBehind } from "./moves.js";
-import { CALLS, legalCards, mustBeat, mustRuff, SEATS, seatAfter, unseen } from "./table.js";
+import { CALLS, legalCards, mustBeat, mustRuff, needsFace, needsSpade, SEATS, seatAfter, unseen } from "./table.js";
 
-const { holder: HOLDER, suit: SUIT, seat: SEAT, table: TABLE, card: CARD } = COLUMNS;
+const { holder: HOLDER, suit: SUIT, seat: SEAT, table: TABLE, rule: RULE, card: CARD } = COLUMNS;
 const SEATS_START = 4 * SUIT.size;
 const TABLE_START = SEATS_START + 4 * SEAT.size;
+export const RULES_START = TABLE_START + TABLE.size;
 
 /** @import { Table } from "./table.js" */
 /** @typedef {(column: number, value?: number | boolean) => void} Put */
@@ -141,6 +143,20 @@ function writeStanding(table, out) {
     put(TABLE.gap_by_call + call - 1, Math.tanh(Math.max(gap - 10 * call, 0) / 3));
 }
 
+/** @param {Table} table @param {Put} put */
+function writeRules({ rules, step, hand, turn }, put) {
+  put(RULE.worth, step < CALLS && (expectedTricks(hand[turn]) - 3) / 2);
+  put(RULE.min_call, (rules.min_call - 1) / 4);
+  put(RULE.max_call, (13 - rules.max_call) / 8);
+  put(RULE.switches, rules.trump_to_win);
+  put(RULE.switches + 1, rules.no_spade_opening);
+  put(RULE.switches + 2, rules.overtricks === "nothing");
+  put(RULE.switches + 3, rules.tiebreak === "extra_round");
+  put(RULE.big_call_score, rules.big_call_score / 16);
+  put(RULE.redeal, needsSpade(rules));
+  put(RULE.redeal + 1, needsFace(rules));
+}
+
 /** The chance that one of three hands has none of these cards. @param {bigint} cards */
 const noneOf = (cards) => (2 / 3) ** size(cards);
 
@@ -207,10 +223,11 @@ function moveInputs(table, reading, card) {
  * @param {number[]} cards
  */
 export function inputsOf(view, cards) {
-  const [reading, position] = [readThePlay(view), new Float32Array(TABLE_START + TABLE.size)];
+  const [reading, position] = [readThePlay(view), new Float32Array(RULES_START + RULE.size)];
   for (const [slot, suit] of suitOrder(view.hand[view.turn]).entries()) {
     writeSuit(view, reading, suit, writer(position, slot * SUIT.size));
   }
   writeStanding(view, position);
+  writeRules(view, writer(position, RULES_START));
   return { position, moves: cards.map((card) => moveInputs(view, reading, card)) };
 }

@@ -2,7 +2,7 @@
 
 import { CALL_ZERO } from "./cards.js";
 import { CALL_TEMPERATURE } from "./constants.js";
-import { inputsOf } from "./inputs.js";
+import { inputsOf, RULES_START } from "./inputs.js";
 import { distinctActions } from "./moves.js";
 import { CALLS, score } from "./table.js";
 
@@ -46,6 +46,9 @@ export class Network {
   /** @param {ArrayBuffer} file */
   constructor(file) {
     this.tensors = readTensors(file);
+    this.inputs = Number(this.tensors.get("stem.weight")?.length) / Number(this.tensors.get("stem.bias")?.length);
+    /** Whether proofs rule out some of its moves. A network of input version 1 stops short of the rules' columns. */
+    this.guarded = this.inputs > RULES_START;
   }
 
   /** @param {string} name @param {Float32Array} values */
@@ -66,7 +69,7 @@ export class Network {
   judge(view) {
     const [actions, calling] = [distinctActions(view), view.step < CALLS];
     const { position, moves } = inputsOf(view, calling ? [] : actions);
-    let hidden = relu(this.layer("stem", position));
+    let hidden = relu(this.layer("stem", position.subarray(0, this.inputs)));
     for (let n = 0; this.tensors.has(`trunk.${n}.bias`); n++) {
       hidden = add(hidden, relu(this.layer(`trunk.${n}`, hidden)));
     }
