@@ -10,7 +10,7 @@ ROOT = Path(__file__).parents[1]
 MISTAKES = """
 from callbreak_env.bots import ask, make_bot
 from callbreak_env.core.tables import Tables
-from callbreak_env.search.playouts import GuessedDeals
+from callbreak_env.search.lookahead import GuessedDeals
 
 def seat(tables: Tables, guesses: GuessedDeals) -> None:
     ask(make_bot("hard"), tables.views())

@@ -14,14 +14,14 @@ from callbreak_env.policy.policy import Policy
 from callbreak_env.search.lookahead import look_ahead
 from callbreak_env.search.monte_carlo import MAX_DEALS
 
-MOST_IN_TIME = 1000  # deals: with time to spare, it still stops here
+MOST_IN_TIME = 2000  # deals: with time to spare, it still stops here
 
 
 class ExpertBot(NeuralBot):
     """`deals` is its budget for a decision, unless the caller gives a time."""
 
     def __init__(
-        self, network: Policy, seed: int | None = None, boldness: float = 0.0, deals: int = 128
+        self, network: Policy, seed: int | None = None, boldness: float = 0.0, deals: int = 320
     ) -> None:
         super().__init__(network, boldness)
         self.deals, self._stream = whole_number("deals", deals, 1, MAX_DEALS), stream_of(seed)

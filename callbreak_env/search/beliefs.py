@@ -24,18 +24,12 @@ def position_stream(stream: int, table: Table) -> int:
 
 
 @jit
-def likely_deals(tables: Array, row: int, count: int, stream: int) -> tuple[Array, Array]:
-    """`fitting_the_calls`, from all the deals that the play allows."""
-    hands = np.empty((POOL * count, 4), np.int64)
-    sample_hands(tables[row], tables[row].turn, stream, hands)
-    return fitting_the_calls(tables, row, hands, stream)
-
-
-@jit
-def fitting_the_calls(tables: Array, row: int, hands: Array, stream: int) -> tuple[Array, Array]:
-    """Copies of `tables[row]` with all that its mover cannot see replaced, by one in `POOL` of `hands`,
-    drawn in proportion to how well each hand fits its owner's call. Also returns that fit."""
-    table, me, count, fits = tables[row], tables[row].turn, len(hands) // POOL, np.ones(len(hands))
+def likely_deals(tables: Array, row: int, count: int, stream: int) -> Array:
+    """Copies of `tables[row]` with all that its mover cannot see replaced. Of the deals that the play allows,
+    they are drawn in proportion to how well each hand fits its owner's call."""
+    table, me, hands = tables[row], tables[row].turn, np.empty((POOL * count, 4), np.int64)
+    sample_hands(table, me, stream, hands)
+    fits = np.ones(len(hands))
     for n in range(len(hands)):
         for seat in range(4):
             call = visible_call(table, me, seat)
@@ -46,17 +40,17 @@ def fitting_the_calls(tables: Array, row: int, hands: Array, stream: int) -> tup
                 )
                 fits[n] *= ODD_CALL + math.exp(-0.5 * ((worth - call) / CALL_NOISE) ** 2)
 
-    deals, kept = np.empty(count, tables.dtype), np.empty(count)
+    deals = np.empty(count, tables.dtype)
     gap = fits.sum() / count  # evenly spaced draws repeat the fewest deals
     n, passed, offset = 0, fits[0], fraction(branch(stream, -1))
     for k in range(count):
         while passed < (k + offset) * gap and n < len(hands) - 1:
             n += 1
             passed += fits[n]
-        deals[k], kept[k] = table, fits[n]
+        deals[k] = table
         deal = deals[k]
         for seat in range(4):
             deal.hand[seat] = hands[n, seat]
             if (seat - table.opener) * table.direction & 3 < table.step and not visible_call(table, me, seat):
                 deal.calls[seat] = careful_call(table, hands[n, seat], 0.0)
-    return deals, kept
+    return deals

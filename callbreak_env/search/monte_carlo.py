@@ -21,7 +21,7 @@ def _search(tables: Array, options: Array, counts: Array, deals: int, lean: floa
     for row in np.flatnonzero(counts > 1):
         table, best = tables[row], -np.inf
         usual = careful_action(table)
-        guesses, _ = likely_deals(tables, int(row), deals, position_stream(stream, table))
+        guesses = likely_deals(tables, int(row), deals, position_stream(stream, table))
         for action in options[row, : counts[row]]:
             if action > CALL_ZERO and abs(action - usual) > 2:
                 continue

@@ -12,8 +12,8 @@ from playing import RULE_SETS, SUITS_DEAL, game_after, long_in_spades, positions
 from callbreak_env import Game, View
 from callbreak_env.cards import members
 from callbreak_env.observations.vector import AT
+from callbreak_env.search.belief_network import shipped_beliefs
 from callbreak_env.search.beliefs import likely_deals
-from callbreak_env.search.tells import sample_by_tells
 
 
 def replays(rules, tricks, hands):
@@ -56,12 +56,12 @@ def test_every_way_of_guessing_a_deal_keeps_to_all_the_rules(seed):
     for step, game in enumerate(positions(Game(rules, seed=0, hands=long_in_spades(seed)), seed)):
         if game.over:
             break
-        view, state, by_tells = game.view(game.turn), game.mover_view().state, np.empty((3, 4), np.int64)
+        view, state = game.view(game.turn), game.mover_view().state
         for hands in map(as_hands, view.sample_hands(3, seed=step)):
             assert replays(rules, (*view.tricks, view.trick), hands)
-        sample_by_tells(state[0], step, by_tells)
-        likely, twin = likely_deals(state, 0, 3, step)[0], game.redeal(game.turn, step)
-        for hands in (twin.hands, *(tuple(map(members, row)) for row in (*by_tells, *likely["hand"]))):
+        believed = shipped_beliefs().deal(game.mover_view(), 3, step)[0]["hand"]
+        likely, twin = likely_deals(state, 0, 3, step), game.redeal(game.turn, step)
+        for hands in (twin.hands, *(tuple(map(members, row)) for row in (*believed, *likely["hand"]))):
             assert hands[game.turn] == view.hand
             assert replays(rules, (*game.tricks, game.trick), hands)
         calls = {*twin.calls, *Game.from_view(view, step).calls, *likely["calls"].flat} - {0, None}

@@ -7,11 +7,16 @@ import pytest
 
 from callbreak_env import BatchEnv, Game, evaluate, make_bot
 from callbreak_env.bots.expert import ExpertBot
+from callbreak_env.bots.neural import NeuralBot
 from callbreak_env.bots.search import SearchBot
 from callbreak_env.core.rows import Views
 from callbreak_env.kernel.worth import expected_tricks
+from callbreak_env.policy.checkpoint import Checkpoint
+from callbreak_env.policy.policy import Policy
+from callbreak_env.search.belief_network import EASY, NETWORK, NORMAL
 from callbreak_env.search.beliefs import likely_deals
-from callbreak_env.search.playouts import GuessedDeals
+from callbreak_env.search.critic import critic_of
+from callbreak_env.search.lookahead import GuessedDeals, try_cards
 
 STRICT = "must_win,must_trump,hidden_calls,direction=anticlockwise,max_call=4"
 
@@ -45,37 +50,51 @@ def test_with_no_time_expert_plays_as_hard_does():
         now = env.step(actions)
 
 
-def test_expert_leaves_the_opening_tricks_to_hard_and_searches_the_rest():
+def test_expert_leaves_the_calls_to_hard_and_searches_the_cards():
     env, hard, differs = BatchEnv(6), make_bot("hard"), []
-    expert, now = ExpertBot(hard.network, 0, deals=8), env.reset(seed=2)
+    expert, now = ExpertBot(hard.network, 0, deals=64), env.reset(seed=2)
     for _ in range(56):
         actions = hard.act(now.obs)
         differs.append((expert.act(now.obs) != actions).any())
         now = env.step(actions)
-    calls, opening, rest = np.split(differs, [4, 20])
-    assert (calls.any(), opening.any(), rest.any()) == (True, False, True)
+    calls, opening, rest = np.split(differs, [4, 28])
+    assert (calls.any(), opening.any(), rest.any()) == (False, True, True)
 
 
-@pytest.mark.parametrize(("others", "model"), [("hard", 0), ("normal", 1)])
-def test_a_round_shows_which_model_fits_the_other_seats(others, model):
-    hard, others = make_bot("hard"), make_bot(others)
-    for seed in range(5):
-        game = Game(seed=seed)
-        for step in range(48):
-            if step >= 36 and game.turn == 0:
-                break
-            game.step((others if game.turn else hard).act(game.observe(game.turn)))
-        assert GuessedDeals(game._tables.state).likelihoods(hard.network, math.inf).argmax() == model
-
-
-@pytest.mark.parametrize(("others", "rule_players"), [("hard", False), ("normal", True)])
-def test_a_playout_of_the_real_deal_is_the_round_that_those_bots_play(others, rule_players):
-    hard, others, game = make_bot("hard"), make_bot(others), Game("rounds=1", seed=0)
-    mover, first = game.turn, np.array([hard.act(game.observe(game.turn))])
-    end = GuessedDeals(game._tables.state).finish(hard.network, first, rule_players, math.inf)
+@pytest.mark.parametrize(("others", "kind"), [("hard", NETWORK), ("normal", NORMAL), ("easy", EASY)])
+@pytest.mark.parametrize("step", [5, 41])
+def test_a_line_on_the_real_deal_is_worth_what_those_bots_score(others, kind, step):
+    """From early in the round, that is so only with no critic to cut the line short."""
+    checkpoint, others, game = Checkpoint.named("hard"), make_bot(others), Game("rounds=1", seed=0)
+    kept = {name: array for name, array in checkpoint.weights.items() if step > 40 or "critic" not in name}
+    hard = NeuralBot(Policy(checkpoint.architecture, kept, checkpoint.encoder))
+    for _ in range(step):
+        game.step(others.act(game.observe(game.turn)))
+    mover, card = game.turn, np.array([hard.act(game.observe(game.turn))])
+    deal = GuessedDeals(game._tables.state, kind * (np.arange(4) != mover)[None], 0.0)
+    value = try_cards(hard.network, deal, card, math.inf)
     while not game.over:
         game.step((hard if game.turn == mover else others).act(game.observe(game.turn)))
-    assert end.state["cards"].tolist() == game._tables.state["cards"].tolist()
+    points = game.history[0].points
+    assert value.item() == pytest.approx((4 * points[mover] - sum(points)) / 3)
+
+
+def test_the_critics_value_of_a_short_line_foretells_the_round():
+    hard, env = make_bot("hard"), BatchEnv(400, "rounds=1")
+    now = env.reset(seed=0)
+    for _ in range(21):
+        now = env.step(hard.act(now.obs))
+    values = []
+    for tricks in (2, 13):
+        lines = GuessedDeals(
+            env._tables.state.copy(), np.zeros((400, 4), np.int64), hard.network.match_weight
+        )
+        values.append(
+            lines.look_ahead(
+                hard.act(now.obs), tricks, lambda at: hard.decide(at.views()), critic_of(hard.network)
+            )
+        )
+    assert 0.7 < np.corrcoef(values)[0, 1] < 0.99
 
 
 def test_a_high_call_makes_a_strong_hand_likelier():
@@ -83,10 +102,10 @@ def test_a_high_call_makes_a_strong_hand_likelier():
     game.step(51 + 6)
     game.step(51 + 1)
     view = Views.from_observation(game.observe(2))
-    worlds, _ = likely_deals(view.state, 0, 300, 0)
+    worlds = likely_deals(view.state, 0, 300, 0)
     high, low = (np.mean([expected_tricks(hand) for hand in worlds["hand"][:, seat]]) for seat in (2, 3))
     assert high > low + 2
-    seen = GuessedDeals(worlds, view.version).observe()["observation"]
+    seen = Views(worlds, view.version).observe()["observation"]
     assert (seen == game.observe(2)["observation"]).all()
 
 

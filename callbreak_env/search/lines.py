@@ -1,0 +1,85 @@
+"""Several cards tried on the same deal: the seats play on for a few tricks, and a critic judges the rest.
+
+The luck of the deal is the same for each card, and the luck of the later tricks is left out. So these values
+differ far less by chance than the rounds' scores do. Training and `expert` both rest on that.
+"""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+
+from callbreak_env.arrays import Array
+from callbreak_env.cards import STEPS
+from callbreak_env.core.rows import Rows
+from callbreak_env.kernel.batch import play_all
+from callbreak_env.kernel.compiler import jit
+from callbreak_env.policy.reward import reward
+from callbreak_env.search.critic import critic_inputs
+
+Move: TypeAlias = Callable[["Lines"], Array]  # the next action on each line
+Critic: TypeAlias = Callable[[Array], Array]  # from `critic_inputs` to the four seats' values
+
+
+@jit
+def _rewards(tables: Array, seats: Array, match_weight: float) -> Array:
+    return np.array([reward(tables[row], seats[row], match_weight) for row in range(len(tables))])
+
+
+class Lines(Rows):
+    """Rounds that are played in step, with every hand in sight. `players`, (N, 4), is 0 where the policy
+    sits, and `match_weight` says what a round's reward is."""
+
+    def __init__(self, state: Array, players: Array, match_weight: float) -> None:
+        super().__init__(state)
+        self.players, self.match_weight = players, match_weight
+
+    @property
+    def step(self) -> int:
+        return int(self.state["step"][0])
+
+    @property
+    def movers(self) -> Array:
+        """The player in turn on each line."""
+        return self.players[np.arange(len(self)), self.turn]
+
+    def copies(self, rows: Array) -> "Lines":
+        as_bytes = self.state.view(np.uint8).reshape(len(self), -1)  # much quicker to copy than records
+        return Lines(as_bytes[rows].view(self.state.dtype)[:, 0], self.players[rows], self.match_weight)
+
+    def play(self, actions: Array) -> None:
+        """Play legal actions. A finished round stays as it ends."""
+        play_all(self.state, actions)
+
+    def seats_from(self, rows: Array, seats: Array) -> Array:
+        """All four seats in play order, from each of `seats` on."""
+        in_order: Array = seats[:, None] + self.state["direction"][rows, None] * np.arange(4)
+        return in_order % 4
+
+    def critic_inputs(self, rows: Array) -> Array:
+        return critic_inputs(self.state, rows, self.players, self.match_weight)
+
+    def look_ahead(self, cards: Array, tricks: int, move: Move, critic: Critic) -> Array:
+        """Play `cards`, and then by `move` until `tricks` tricks have been finished, this one included.
+        Gives each line's value to the seat that played its card."""
+        seats, stop = self.turn.copy(), (self.step // 4 + tricks) * 4
+        self.play(cards)
+        while self.step < (stop if stop < STEPS - 4 else STEPS):  # the last trick plays itself
+            self.play(move(self))
+        return (
+            _rewards(self.state, seats, self.match_weight)
+            if self.step == STEPS
+            else self._judged(seats, move, critic)
+        )
+
+    def _judged(self, seats: Array, move: Move, critic: Critic) -> Array:
+        """The critic has met only the policy's turns, so a line where another player is in turn plays on."""
+        values, ready = np.empty(len(self), np.float32), self.movers == 0
+        if len(rows := np.flatnonzero(ready)):
+            own = self.seats_from(rows, self.turn[rows]) == seats[rows, None]
+            values[rows] = critic(self.critic_inputs(rows))[own]
+        if len(rows := np.flatnonzero(~ready)):
+            rest = self.copies(rows)
+            rest.play(move(rest))
+            values[rows] = Lines._judged(rest, seats[rows], move, critic)
+        return values

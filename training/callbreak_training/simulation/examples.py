@@ -1,0 +1,81 @@
+"""Examples for the belief network: what a seat saw, and where the unseen cards really were."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from callbreak_env.arrays import Array
+from callbreak_env.kernel.bits import above, lowest
+from callbreak_env.kernel.compiler import jit
+from callbreak_env.kernel.table import legal_cards, unseen
+from callbreak_env.search.clues import (
+    CLUE,
+    HABIT,
+    SO_FAR,
+    count_deals,
+    other_seats,
+    unseen_cards,
+    write_clues,
+    write_next,
+)
+from callbreak_env.search.lines import Lines
+
+
+class Examples(NamedTuple):
+    """N positions at one step of the round, where each has C unseen cards."""
+
+    positions: Array  # the options view's, and then the three seats' habits
+    kinds: Array  # (N, 3)
+    clues: Array  # (N, C, 3, CLUE.size)
+    so_far: Array  # (N, C, 3, SO_FAR)
+    odds: Array  # (N, C, 3)
+    holders: Array  # (N, C)
+
+
+@jit
+def _write(tables: Array, rows: Array, count: int) -> tuple[Array, Array, Array, Array, Array]:
+    habits = np.zeros((len(rows), 3, HABIT.size), np.float32)
+    clues = np.zeros((len(rows), count, 3, CLUE.size), np.float32)
+    so_far, odds = (
+        np.empty((len(rows), count, 3, SO_FAR), np.float32),
+        np.empty((len(rows), count, 3), np.float32),
+    )
+    holders = np.empty((len(rows), count), np.int64)
+    for row in range(len(rows)):
+        table = tables[rows[row]]
+        cards, seats = unseen_cards(table), other_seats(table)
+        ways, hands = count_deals(table, cards), table.played[seats]
+        write_clues(table, clues[row], habits[row])
+        for n, card in enumerate(cards):
+            write_next(table, ways, n, card, hands, odds[row, n], so_far[row, n])
+            holder = (table.hand[seats[1]] >> card & 1) + 2 * (table.hand[seats[2]] >> card & 1)
+            holders[row, n] = holder
+            hands[holder] |= 1 << card
+    return habits, clues, so_far, odds, holders
+
+
+def examples_at(tables: Lines, rows: Array, kinds: Array) -> Examples:
+    """`kinds` gives the kind of each of the tables' players."""
+    habits, *by_card = _write(tables.state, rows, len(unseen_cards(tables.state[0])))
+    positions = tables.views(rows).observe_options()[0]["position"]
+    others = tables.players[rows[:, None], tables.seats_from(rows, tables.turn[rows])[:, 1:]]
+    return Examples(
+        np.hstack([positions, habits.reshape(len(rows), 3 * HABIT.size)]), kinds[others], *by_card
+    )
+
+
+@jit
+def _higher_equals(tables: Array, cards: Array, raised: Array) -> Array:
+    cards = cards.copy()
+    for row in np.flatnonzero(raised):
+        table = tables[row]
+        live = unseen(table, table.turn) | table.hand[table.turn] | table.trick
+        higher = live & above(cards[row])
+        while higher & -higher & legal_cards(table):
+            cards[row], higher = lowest(higher), higher & higher - 1
+    return cards
+
+
+def higher_equals(tables: Lines, cards: Array, raised: Array) -> Array:
+    """`cards`, each that is `raised` replaced by the highest legal card that touches it."""
+    return _higher_equals(tables.state, cards, raised)
