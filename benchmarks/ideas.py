@@ -16,7 +16,8 @@ from callbreak_env.policy.policy import Policy
 from callbreak_training import Config
 from callbreak_training.budget import Budget
 from callbreak_training.iteration import advanced, next_task
-from callbreak_training.learner import Learner, architecture_of, first_weights
+from callbreak_training.learner import Learner, take_over_process
+from callbreak_training.networks import architecture_of, first_weights
 from callbreak_training.state import State
 
 IDEAS = {
@@ -44,6 +45,7 @@ def margin_after(config: Config, adam: bool) -> float:
 
 
 if __name__ == "__main__":
+    take_over_process()
     minutes = (float(sys.argv[1]) if len(sys.argv) > 1 else 35) / 60
     for name, settings in IDEAS.items():
         configs = [Config(minutes=minutes, workers=1, seed=seed, **settings) for seed in range(3)]

@@ -19,7 +19,8 @@ from callbreak_env.core.rows import Views
 from callbreak_env.policy.checkpoint import shipped
 from callbreak_training import Config, train
 from callbreak_training.iteration import advanced, next_task
-from callbreak_training.learner import Learner, first_weights
+from callbreak_training.learner import Learner, take_over_process
+from callbreak_training.networks import first_weights
 from callbreak_training.state import State
 
 PARTS = ("environment", "inputs", "inference", "update")
@@ -56,6 +57,7 @@ def traffic() -> None:
     config = Config(workers=1)
     state = State(first_weights(config))
     state.tasks[0] = next_task(config, state)
+    take_over_process()
     update = Learner(config, (0,)).iterate(state.tasks[0])
     state.snapshots = advanced(config, state, 0, update, 60).snapshots
     message = pickle.dumps(update, pickle.HIGHEST_PROTOCOL)

@@ -186,7 +186,8 @@ def test_the_terminal_game_tells_the_rules_and_keeps_to_them(monkeypatch, tmp_pa
 def test_the_trainer_learns_under_them():
     pytest.importorskip("torch")
     from callbreak_training import Config
-    from callbreak_training.learner import Learner, first_weights
+    from callbreak_training.learner import Learner
+    from callbreak_training.networks import first_weights
     from callbreak_training.workers import Task
 
     config = Config(

@@ -89,6 +89,8 @@ def command(
                 f"{config} sets {filed} and you gave --{flag}, but a run has one budget: "
                 f"use --{filed} instead, or take {filed} out of the file"
             )
+    if settings.get("model") and "model" not in flags:
+        raise ValueError(f"{config} names a model, and a file never imports code: give it with --model too")
     settings |= flags
     if not resume:
         Config(**settings)  # refuse a typo before torch's slow import

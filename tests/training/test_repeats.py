@@ -51,7 +51,8 @@ def threads(monkeypatch):
 
         def work(self, task):
             with turn:
-                torch.set_flush_denormal(True)  # each thread has its own setting
+                torch.set_flush_denormal(True)  # as in a worker's process, and for this thread alone
+                torch.set_num_threads(1)
                 self.tasks.append(task)
                 update = self.learner.iterate(task)
                 if task.number == self.dies_at:

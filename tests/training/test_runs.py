@@ -25,6 +25,7 @@ from callbreak_env.policy.checkpoint import Checkpoint
 from callbreak_training import Config, TrainingError, train
 from callbreak_training.config import read_settings
 from callbreak_training.run import Run
+from callbreak_training.state import widened
 
 ROOT = Path(__file__).parents[2]
 STORED_RUN = ROOT / "tests/fixtures/run-v1"
@@ -97,7 +98,9 @@ def test_init_takes_the_checkpoints_shape_and_weights(tmp_path):
     )
     start, end = Checkpoint.load(STORED_RUN), Checkpoint.load(out)
     assert end.architecture == start.architecture
-    assert all(np.array_equal(end.weights[name], array) for name, array in start.weights.items())
+    assert all(
+        np.array_equal(end.weights[name], widened(name, array)) for name, array in start.weights.items()
+    )
 
 
 def closed_port():

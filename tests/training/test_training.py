@@ -1,6 +1,7 @@
 """The learner's parts, and that it learns."""
 
 import threading
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,17 +12,22 @@ from callbreak_env.bots.neural import NeuralBot
 from callbreak_env.core.rows import Views
 from callbreak_env.core.tables import Tables
 from callbreak_env.policy.checkpoint import Checkpoint, shipped
+from callbreak_env.policy.encoders import LATEST
+from callbreak_env.policy.network import NO_OPTION
 from callbreak_env.policy.policy import Policy
 from callbreak_env.policy.reward import WIN, chance_to_win, reward
 from callbreak_training import Config
-from callbreak_training.compute import Stopwatch
-from callbreak_training.learner import Learner, architecture_of, first_weights
+from callbreak_training.compute import Device, Stopwatch
+from callbreak_training.learner import Learner
 from callbreak_training.model import Model
+from callbreak_training.networks import architecture_of, first_weights
 from callbreak_training.opponents import Wild
 from callbreak_training.optimiser import Muon
 from callbreak_training.pool import WorkerPool
-from callbreak_training.ppo import Schedule, loss_of, minibatches
+from callbreak_training.ppo import Schedule, guided_gain, loss_of, minibatches
 from callbreak_training.simulation.all_hands import lambda_returns
+from callbreak_training.simulation.tables import TrainingTables
+from callbreak_training.start import fresh_start
 from callbreak_training.state import State
 from callbreak_training.workers import Task, Update
 
@@ -33,17 +39,18 @@ def test_hard_plays_in_numpy_as_it_does_in_pytorch():
     model = Model(checkpoint.architecture, len(checkpoint.weights["critic.0.bias"]))
     model.load_state_dict({name: torch.tensor(array) for name, array in checkpoint.weights.items()})
     env, bot, network = BatchEnv(32, "tournament"), make_bot("hard"), checkpoint.policy().network
-    now = env.reset(seed=0)
+    now, device = env.reset(seed=0), Device("cpu")
+    device.dtype = torch.float32
     for _ in range(112):
         views = Views.from_observation(now.obs)
         inputs = checkpoint.encoder.encode(views)
         with torch.no_grad():
-            theirs = model(*map(torch.from_numpy, inputs))
+            theirs = model(model.encode(views, device))
         ours, actions = network(inputs), bot.act(now.obs)
         np.testing.assert_allclose(ours.logits, theirs.logits, atol=1e-3)
-        np.testing.assert_allclose(ours.forecast, theirs.forecast.exp(), atol=1e-4)
-        chosen = theirs.logits.numpy()[inputs.actions == actions[:, None]]
-        np.testing.assert_allclose(chosen, theirs.logits.max(1).values, atol=1e-3)
+        np.testing.assert_allclose(ours.forecast, theirs.forecast.softmax(1), atol=1e-4)
+        allowed = np.where(bot.rate(views)[1] > NO_OPTION, theirs.logits, -np.inf)
+        np.testing.assert_allclose(allowed[inputs.actions == actions[:, None]], allowed.max(1), atol=1e-3)
         now = env.step(actions)
 
 
@@ -98,20 +105,21 @@ def test_the_reward_follows_the_standings():
 
 def test_minibatches_keep_each_decision_with_its_own_moves():
     learner = Learner(Config(**SMALL), (0,))
-    data = learner.rollouts.collect(Stopwatch())
-    for part, slots in minibatches(data, 512):
-        cards = part.actions.flatten()[slots]
-        ranks = part.moves[: len(slots), -1].float() * 6 + 6  # a move's last input is its rank
+    data = learner.rollouts.collect(np.random.default_rng(0), Stopwatch())
+    for part, batch in minibatches(data, 512):
+        cards = part.actions.flatten()[batch.slots]
+        ranks = part.moves[: len(cards), -1].float() * 6 + 6  # a move's last input is its rank
         assert torch.equal(ranks.round().long(), cards % 13)
 
 
 def test_loss_and_gradients_stay_finite_with_one_legal_action():
     config = Config(**SMALL)
     learner = Learner(config, (0,))
-    part, slots = next(minibatches(learner.rollouts.collect(Stopwatch()), 512))
+    part, batch = next(minibatches(learner.rollouts.collect(np.random.default_rng(0), Stopwatch()), 512))
     part.actions[:, 1:], part.choices[:], part.log_probs[:] = -1, 0, 0
+    part.emphasis[:, 1:], batch = 0, batch._replace(slots=batch.slots[batch.slots % 13 == 0])
     with learner.device.autocast():
-        loss, log = loss_of(learner.model, part, slots[slots % 13 == 0], Schedule.at(config, 0.5))
+        loss, log = loss_of(learner.model, part, batch, Schedule.at(config, 0.5))
     loss.backward()
     assert loss.isfinite()
     assert log["entropy"] == 0
@@ -144,7 +152,63 @@ def test_a_slow_worker_holds_up_nobody_and_its_report_still_counts():
 @pytest.mark.parametrize(("first", "last"), [(0, 0), (0, 0.1), (0.1, 0)])
 def test_playouts_are_made_only_for_a_run_that_uses_them(first, last):
     learner = Learner(Config(**SMALL, guidance=first, final_guidance=last), (0,))
-    assert learner.rollouts.collect(Stopwatch()).guidance.any() == bool(first or last)
+    assert learner.rollouts.collect(np.random.default_rng(0), Stopwatch()).guidance.any() == bool(
+        first or last
+    )
+
+
+def test_a_look_ahead_to_the_end_gives_the_policys_own_card_the_reward_of_its_own_play():
+    config, _ = start = fresh_start(
+        {"init": "hard", "tables": 64, "lookahead": 13, "variety": 0, "rules": "standard"}
+    )
+    learner, rng = Learner(config, (0,)), np.random.default_rng(0)
+    learner.model.load_state_dict({name: torch.tensor(array) for name, array in start[1].weights.items()})
+    learner.device.dtype, tables, rows = torch.float32, learner.tables, np.arange(64)
+    network = Policy(architecture_of(config), start[1].weights).network
+
+    def judged():
+        return network(LATEST.encode(tables.views()))
+
+    for step in range(56):
+        options, logits, _ = judged()
+        if step == 20:
+            with torch.no_grad():
+                values, emphasis = learner.rollouts.guide(
+                    tables, rows, options, torch.tensor(logits).log_softmax(1), rng
+                )
+            seats, best = tables.turn.copy(), logits.argmax(1)
+        tables.play(options[rows, logits.argmax(1)])
+    tried = emphasis.sum(1).numpy() > 0
+    assert 10 < tried.sum() < 64 and (emphasis[tried] > 0).sum(1).min() == 2
+    np.testing.assert_allclose(emphasis[tried].sum(1), 1, rtol=1e-5)
+    np.testing.assert_allclose(values[rows, best][tried], tables.settle()[0][rows, seats][tried], atol=1e-5)
+
+
+def test_guidance_by_the_policys_own_chances_is_the_policy_gradient_with_its_entropy_bonus():
+    logits, values = torch.randn((2, 5, 13), generator=torch.Generator().manual_seed(0))
+    chances = logits.requires_grad_().softmax(1)
+    part = SimpleNamespace(guidance=values, emphasis=chances.detach())
+    (ours,) = torch.autograd.grad(guided_gain(logits, part, 0.3).sum(), logits)
+    (wanted,) = torch.autograd.grad((chances * (values - 0.3 * chances.log())).sum(), logits)
+    torch.testing.assert_close(ours, wanted)
+
+
+def test_a_calls_advantage_comes_from_the_rounds_reward_and_not_from_later_values():
+    learner = Learner(Config(**SMALL, gae_lambda=0, variety=0), (0,))
+    learner.model.critic[4].weight.data[:] = learner.model.critic[4].bias.data[:] = 0
+    data = learner.rollouts.collect(np.random.default_rng(0), Stopwatch())
+    by_seat = data.advantages[data.actions[:, 0] > 51].view(4, 64)
+    assert by_seat.abs().mean() > 0.5 and by_seat.sum(0).abs().max() < 1e-4  # margins add up to 0
+
+
+def test_rare_hands_turn_up_in_whole_deals_that_the_rules_would_keep():
+    tables, hands = TrainingTables(Config(tables=2000, rules="redeal=no_spade"), np.random.default_rng(0)), []
+    for _ in range(3):
+        tables.next_round()
+        hands.append(tables.state["hand"].copy())
+    spades = np.bitwise_count((hands := np.concatenate(hands)) >> 39)
+    assert (np.bitwise_count(hands) == 13).all() and (hands.sum(axis=1) == 2**52 - 1).all()
+    assert spades.min() == 1 and np.mean(spades.max(axis=1) >= 8) > 0.004  # fair deals give under 0.002
 
 
 def test_the_wild_player_makes_every_call_and_only_legal_moves():
@@ -162,7 +226,7 @@ def test_the_wild_player_makes_every_call_and_only_legal_moves():
 def test_against_seats_one_learner_at_each_table():
     learner = Learner(Config(**SMALL, against="easy"), (0,))
     assert ((learner.opponents.seat() == 0).sum(axis=1) == 1).all()
-    calls = learner.rollouts.collect(Stopwatch()).actions[:, 0] > 51
+    calls = learner.rollouts.collect(np.random.default_rng(0), Stopwatch()).actions[:, 0] > 51
     assert calls.sum() == 64
 
 
@@ -170,5 +234,7 @@ def test_mixed_tables_cover_every_switch_and_several_lengths():
     tables = Learner(Config(**{**SMALL, "tables": 512}), (0,)).rollouts.tables.state
     for switch in ("must_beat", "must_win", "must_trump", "hidden_calls"):
         assert 0.1 < tables[switch].mean() < 0.6
+    for rule in ("min_call", "trump_to_win", "no_spade_opening", "overtricks", "big_call_score", "redeal"):
+        assert 0.05 < np.mean(tables[rule] != np.median(tables[rule])) < 0.25
     assert len(set(tables["rounds"])) > 5
     assert (Learner(Config(**SMALL, rules="tournament"), (0,)).rollouts.tables.state["must_win"] == 1).all()

@@ -60,6 +60,7 @@ class Config:
     seed: int = _setting(0, "Seeds the initial weights, the deals and the sampling", 0, 2**63 - 1)
     rules: str = _setting(MIXED, "A preset or switches, or 'mixed' for every kind of table")
     init: str = _setting("", "Start from this checkpoint or run, 'hard' or 'hard-v1', not from scratch")
+    model: str = _setting("", "Train your own network over the options view: package.module:name")
     against: str = _setting("", "Train one seat against three of this bot, not by self-play")
     backend: str = _setting("local", "Where the workers run", "local", "ray")
     address: str = _setting("", "HOST:PORT of a Ray cluster; without it Ray starts on this machine")
@@ -80,6 +81,9 @@ class Config:
     gae_lambda: float = _setting(0.85, "λ of the advantages and returns, as in GAE", 0, 1)
     guidance: float = _setting(0.8, "The initial share of the cards' gradient that comes from playouts", 0, 1)
     final_guidance: float = _setting(0.4, "The final share that comes from playouts", 0, 1)
+    lookahead: int = _setting(
+        0, "Tricks that the policy plays in each playout; 0 for those of 'normal'", 0, 13
+    )
     variety: float = _setting(0.3, "Share of rounds with rule bots or snapshots at the table", 0, 1)
     match_weight: float = _setting(
         0.0, "Share of the reward paid for winning the match, not for margin", 0, 1
@@ -119,9 +123,9 @@ class Config:
                 value = choose(name, value, allowed)
             elif name == "rules":
                 value = MIXED if str(value).strip().lower() == MIXED else str(as_rules(value))
-            elif isinstance(value, str | os.PathLike):
+            elif isinstance(value, os.PathLike):
                 value = os.fspath(value)
-            else:
+            elif not isinstance(value, str):
                 raise ValueError(f"{name} must be text, not {value!r}")
             object.__setattr__(self, name, value)
         if self.address and self.backend != "ray":

@@ -7,9 +7,9 @@ from collections.abc import Collection
 
 from callbreak_env import machine
 from callbreak_env.cards import STEPS
+from callbreak_env.search.critic import ALL_HANDS
 from callbreak_training.config import Config
-from callbreak_training.learner import architecture_of
-from callbreak_training.simulation.all_hands import ALL_HANDS
+from callbreak_training.networks import architecture_of
 
 WORKER_BYTES, TABLE_BYTES = 400e6, 250e3  # roughly what a worker takes, and what each of its tables adds
 # Copies of the weights, as gradients, moments, snapshots, messages and saves: the trainer's, and a worker's.

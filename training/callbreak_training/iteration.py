@@ -50,4 +50,6 @@ def advanced(config: Config, before: State, place: int, update: Update, seconds:
 
 def _snapshot_of(weights: Weights) -> Weights:
     """The policy alone, in float16 as in a checkpoint, since one travels with every task."""
-    return {name: array.astype(np.float16) for name, array in weights.items() if "critic" not in name}
+    return {
+        name: array.astype(np.float16) for name, array in weights.items() if not name.startswith("critic")
+    }

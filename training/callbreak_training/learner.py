@@ -4,47 +4,36 @@ import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 
-from callbreak_env.policy.network import Architecture
-from callbreak_env.policy.policy import Policy
 from callbreak_training.compute import Device, Stopwatch
 from callbreak_training.config import Config
-from callbreak_training.model import Model
+from callbreak_training.networks import bot_of, model_of, weights_of
 from callbreak_training.opponents import OpponentPool
 from callbreak_training.optimiser import Optimiser
 from callbreak_training.ppo import Schedule, loss_of, minibatches
 from callbreak_training.rollout import Rollouts
 from callbreak_training.simulation.tables import TrainingTables
-from callbreak_training.workers import Arrays, Stream, Task, Update, Weights
+from callbreak_training.workers import Arrays, Stream, Task, Update
 
 
-def architecture_of(config: Config) -> Architecture:
-    return Architecture(config.width, config.depth, config.scorer)
-
-
-def weights_of(model: Model) -> Weights:
-    return {name: tensor.cpu().numpy().copy() for name, tensor in model.state_dict().items()}
-
-
-def first_weights(config: Config) -> Weights:
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(config.seed)
-        return weights_of(Model(architecture_of(config), config.critic))
+def take_over_process() -> None:
+    """Settings for a process that does nothing but learn."""
+    threadpool_limits(1)
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
+    torch.backends.mha.set_fastpath_enabled(False)  # it fails under autocast on a CPU
 
 
 class Learner:
-    """It sets its process to one math thread. `stream` tells its deals from every other worker's.
+    """`stream` tells its deals from every other worker's.
 
     From one task to the next it keeps only its optimiser and its tables. Every update has a copy of them,
     and a learner that is given that copy as `saved` goes on exactly as this one would."""
 
     def __init__(self, config: Config, stream: tuple[int, ...], saved: Arrays | None = None) -> None:
-        threadpool_limits(1)
-        torch.set_num_threads(1)
-        torch.set_flush_denormal(True)
         rng = np.random.default_rng([config.seed, *stream, Stream.TABLES])
         torch.manual_seed(int(rng.integers(2**63)))
         self.config, self.device, self.opponents = config, Device(config.device), OpponentPool(config, rng)
-        self.model = Model(architecture_of(config), config.critic).to(config.device)
+        self.model = model_of(config).to(config.device)
         self.tables, self.optimiser = TrainingTables(config, rng), Optimiser(self.model, self.device.dtype)
         self.rollouts = Rollouts(config, self.model, self.device, self.opponents, self.tables)
         if saved:
@@ -57,14 +46,16 @@ class Learner:
         schedule = Schedule.at(config, task.progress, task.warmed_up)
         rng = np.random.default_rng([config.seed, task.number, Stream.PLAY])
         torch.manual_seed(int(rng.integers(2**63)))
-        self.opponents.prepare(rng, Policy(architecture_of(config), task.snapshot) if task.snapshot else None)
-        self.model.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
-        data = self.rollouts.collect(watch)
+        self.opponents.prepare(rng, bot_of(config, task.snapshot) if task.snapshot else None)
+        self.model.load_state_dict(
+            {name: torch.tensor(array) for name, array in weights.items()}, strict=False
+        )
+        data = self.rollouts.collect(rng, watch)
         logs = []
         with watch("update"):
-            for part, slots in minibatches(data, config.minibatch):
+            for part, batch in minibatches(data, config.minibatch):
                 with self.device.autocast():
-                    loss, log = loss_of(self.model, part, slots, schedule)
+                    loss, log = loss_of(self.model, part, batch, schedule)
                 self.optimiser.descend(loss, schedule.learning_rate)
                 logs.append(log)
         metrics = {name: float(sum(log[name] for log in logs)) / len(logs) for name in logs[0]}

@@ -9,7 +9,7 @@ import traceback
 import torch
 
 from callbreak_training.config import Config
-from callbreak_training.learner import Learner
+from callbreak_training.learner import Learner, take_over_process
 from callbreak_training.workers import Arrays, Failure, Task, Update
 
 
@@ -23,6 +23,7 @@ class LearnerProcess:
     def answer(self, task: Task) -> Update | Failure:
         try:
             if not self._learner:
+                take_over_process()
                 if self._gpu:
                     torch.cuda.set_device(self._gpu)
                 self._learner = Learner(*self._arguments)

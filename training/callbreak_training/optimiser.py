@@ -6,13 +6,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from callbreak_training.model import Model
+from callbreak_training.model import AnyModel
 from callbreak_training.workers import Arrays
 
 WARM_UP = 40  # steps over which the step size rises, while a new optimiser learns the gradients' scale
 ADAM_SHARE = 0.4  # of Muon's step size
 MOMENTUM, DECAY = 0.9, 0.01  # Muon's
-OUTPUT_LAYERS = ("heads.weight", "logit.weight", "critic.4.weight")
+OUTPUT_LAYERS = ("heads.weight", "critic.4.weight")
 
 
 class Muon(torch.optim.Optimizer):
@@ -28,7 +28,8 @@ class Muon(torch.optim.Optimizer):
     def step(self, closure: Any = None) -> Any:
         size = self.param_groups[0]["lr"]
         for matrix, state in self.state.items():
-            assert matrix.grad is not None
+            if matrix.grad is None:
+                continue
             ahead = matrix.grad.lerp(state["momentum"].lerp_(matrix.grad, 1 - MOMENTUM), MOMENTUM)
             matrix.mul_(1 - size * DECAY)
             matrix.sub_(_orthogonal(ahead.to(self._dtype)), alpha=size * 0.2 * max(matrix.shape) ** 0.5)
@@ -46,9 +47,10 @@ def _orthogonal(matrix: Tensor) -> Tensor:
 
 
 class Optimiser:
-    def __init__(self, model: Model, dtype: torch.dtype) -> None:
+    def __init__(self, model: AnyModel, dtype: torch.dtype) -> None:
         named = dict(model.named_parameters())
-        hidden = [name for name in named if name.endswith("weight") and name not in OUTPUT_LAYERS]
+        matrices = [name for name in named if name.endswith("weight") and named[name].ndim == 2]
+        hidden = [name for name in matrices if min(named[name].shape) > 1 and name not in OUTPUT_LAYERS]
         self._muon = Muon([named[name] for name in hidden], dtype)
         self._adam = torch.optim.Adam(
             [named[name] for name in named if name not in hidden], betas=(0.9, 0.99), fused=True
@@ -59,7 +61,7 @@ class Optimiser:
         self._moments = {
             name: (self._muon if name in hidden else self._adam).state[named[name]] for name in named
         }
-        self._device, self._steps = model.stem.weight.device, 0
+        self._device, self._steps = next(model.parameters()).device, 0
 
     def saved(self) -> Arrays:
         """The count of steps, and each parameter's moments, under names like `stem.weight:momentum`."""

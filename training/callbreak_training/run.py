@@ -86,6 +86,11 @@ class Run:
                 f"the run has {budget} = {stored[budget]}, and cannot switch to {other}: resume it with "
                 f"--{budget} or with neither, or start a new run with --init {self.folder} --{other} N"
             )
+        if (model := settings.get("model") or "") != stored["model"]:
+            trained = f"the model {stored['model']}" if stored["model"] else "our own network"
+            fix = f"give --model {stored['model']}" if stored["model"] else "leave --model out"
+            cause = f"not {model}" if model else "and a stored run never imports code by itself"
+            raise ValueError(f"the run trains {trained}, {cause}: {fix}, or start a new run")
         adjustable = (*BUDGETS[budget], *ADJUSTABLE)
         given = {name: value for name, value in settings.items() if value is not None}
         config = Config(**stored | given)

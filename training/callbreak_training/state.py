@@ -9,13 +9,18 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
 import safetensors.numpy
 
+from callbreak_env.arrays import Array
 from callbreak_env.cards import STEPS
 from callbreak_env.files import write_atomically
+from callbreak_env.policy.encoders import LATEST
+from callbreak_env.search.critic import ALL_HANDS
 from callbreak_training.workers import Arrays, Task, Weights
 
 VERSION = 2
+_INPUTS = {"stem.weight": LATEST.position_size, "critic.0.weight": ALL_HANDS}
 
 
 @dataclass
@@ -59,7 +64,7 @@ class State:
         try:
             with safetensors.safe_open(path, "numpy") as file:
                 header = json.loads(file.metadata()["run"])
-                groups = _grouped({name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
+                groups = _grouped({name: widened(name, file.get_tensor(name)) for name in file.keys()})  # noqa: SIM118
             if (version := header.pop("version")) <= VERSION:
                 header["snapshots"] = [groups[f"snapshots/{n}"] for n in range(header.get("snapshots", 0))]
                 header["learners"] = {at: groups[f"learners/{at}"] for at in header.get("learners", ())}
@@ -73,6 +78,16 @@ class State:
                 f"{path} is damaged: restore it, or start a new run with --init {path.parent}"
             ) from None
         raise ValueError(f"{path.parent} has run format version {version}, newer than this release: upgrade")
+
+
+def widened(name: str, array: Array) -> Array:
+    """A first layer's weights or moments, with zeros for the inputs that were added after it was saved."""
+    inputs = _INPUTS.get(name.rpartition("/")[2].partition(":")[0], 0)
+    return (
+        np.pad(array, ((0, 0), (0, inputs - array.shape[1])))
+        if array.ndim == 2 and array.shape[1] < inputs
+        else array
+    )
 
 
 def _grouped(arrays: Arrays) -> dict[str, Arrays]:

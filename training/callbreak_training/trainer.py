@@ -13,10 +13,12 @@ import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 
+from callbreak_env.files import as_path
 from callbreak_training.budget import Budget
 from callbreak_training.config import Config, renamed
-from callbreak_training.evaluation import checkpoint_of, evaluate_and_keep_best
+from callbreak_training.evaluation import evaluate_and_keep_best, write_checkpoint
 from callbreak_training.iteration import advanced, next_task
+from callbreak_training.own_network import OwnNetwork
 from callbreak_training.pool import WorkerPool
 from callbreak_training.ray_workers import ray_workers
 from callbreak_training.run import ERRORS, LATEST, Run
@@ -40,12 +42,12 @@ def train(
 
     `settings` are fields of `Config`, and override `config`. Fields of `config` that are at their default
     give way to the run's when resuming, and to the checkpoint's shape with `init`. `on_progress` gets each
-    line of metrics."""
+    line of metrics. `model` may also be a torch module, or a class or function that makes one."""
     defaults = {setting.name: setting.default for setting in dataclasses.fields(Config)}
     settings = {
         name: value for name, value in (config or Config()).in_use().items() if value != defaults[name]
     } | renamed(settings)
-    run = Run(Path(out).expanduser())
+    run = Run(as_path(out))
     run.require_writable()
     with contextlib.ExitStack() as stack:
         if resume:
@@ -131,7 +133,14 @@ class Trainer:
                     self.save()
         except (KeyboardInterrupt, SystemExit):
             self.save()
+            self.export()
             raise
+        self.export()
+
+    def export(self) -> None:
+        """It takes seconds, so it waits until the run stops."""
+        if isinstance(self.config.model, OwnNetwork):
+            self.config.model.export_best(self.run.folder)
 
     def log(self, extra: dict[str, float]) -> None:
         state, lines = self.state, self.unlogged
@@ -147,6 +156,6 @@ class Trainer:
             self.on_progress({**metrics, f"total_{unit}": getattr(self.config, unit)})
 
     def save(self) -> None:
-        checkpoint_of(self.config, self.state, {}).save(self.run.folder / LATEST)
+        write_checkpoint(self.run.folder / LATEST, self.config, self.state, {})
         self.run.write_state(self.state)
         self.saved_at = self.state.seconds

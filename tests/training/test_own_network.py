@@ -1,0 +1,144 @@
+"""`--model`: the user's own network, trained by our self-play."""
+
+import shutil
+import sys
+
+import numpy as np
+import pytest
+import safetensors.numpy
+import torch
+from torch import nn
+from typer.testing import CliRunner
+
+from callbreak_env import BatchEnv, evaluate, make_bot
+from callbreak_env.cli import build_app
+from callbreak_env.integrations.torch import OptionScorer, TorchBot
+from callbreak_training import Config, train
+from callbreak_training.learner import Learner
+from callbreak_training.networks import bot_of, first_weights
+from callbreak_training.own_network import OwnNetwork
+from callbreak_training.run import Run
+from callbreak_training.workers import Task
+
+SHORT = {"steps": 3 * 16 * 56, "tables": 16, "critic": 8, "workers": 1, "eval_matches": 8, "variety": 1.0}
+SOURCE = """
+from torch import nn
+from callbreak_env.integrations.torch import OptionScorer
+
+class Mine(OptionScorer):
+    def __init__(self):
+        super().__init__(8)
+        self.unused, self.norm = nn.Linear(3, 3), nn.BatchNorm1d(272)
+
+    def forward(self, position, options):
+        return super().forward(self.norm(position), options)
+"""
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    """A run's folder, and its model's class. The model's file is gone by the time that a test runs."""
+    folder = tmp_path_factory.mktemp("own")
+    (folder / "my_own_network.py").write_text(SOURCE)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(folder)
+        run = train(folder / "run", model="my_own_network:Mine", **SHORT)
+    (folder / "my_own_network.py").unlink()
+    return run, sys.modules.pop("my_own_network").Mine
+
+
+def files_in(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def test_the_run_is_a_bot_with_no_code_and_its_weights_load_into_the_module(trained):
+    run, mine = trained
+    weights, module = safetensors.numpy.load_file(run / "best.safetensors"), mine()
+    ours = {name[8:]: torch.tensor(array) for name, array in weights.items() if name.startswith("network.")}
+    assert not module.load_state_dict(ours, strict=False).unexpected_keys
+    env, bot, twin = BatchEnv(8), make_bot(run), TorchBot(module, "options")
+    now = env.reset(seed=0)
+    for _ in range(56):
+        assert bot.act(now.obs).tolist() == twin.act(now.obs).tolist()
+        now = env.step(bot.act(now.obs))
+    with pytest.raises(ValueError, match=r"use the best\.onnx"):
+        make_bot(run / "latest.safetensors")
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (None, "never imports code by itself: give --model my_own_network:Mine"),
+        (OptionScorer, "not callbreak_env"),
+    ],
+)
+def test_a_resume_needs_the_same_model_and_changes_nothing_without_it(trained, model, message):
+    before = files_in(trained[0])
+    with pytest.raises(ValueError, match=message):
+        train(trained[0], resume=True, model=model)
+    assert files_in(trained[0]) == before
+
+
+def test_a_resume_goes_on_with_the_same_model_but_not_with_one_that_has_changed(
+    trained, tmp_path, monkeypatch
+):
+    run = shutil.copytree(trained[0], tmp_path / "run")
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "my_own_network.py").write_text(SOURCE.replace("(8)", "(16)"))
+    with pytest.raises(ValueError, match="do not fit the model my_own_network:Mine, as network"):
+        train(run, resume=True, model="my_own_network:Mine")
+    (tmp_path / "my_own_network.py").write_text(SOURCE)
+    del sys.modules["my_own_network"]
+    train(run, resume=True, model="my_own_network:Mine", steps=5 * 16 * 56)
+    del sys.modules["my_own_network"]
+    assert Run(run).read_state().iteration == 5
+    assert (run / "best.onnx").read_bytes() != (trained[0] / "best.onnx").read_bytes()
+
+
+def test_a_config_file_imports_nothing(trained, tmp_path):
+    flags = ["train", "--config", str(trained[0] / "config.toml"), "--out", str(tmp_path / "new")]
+    assert "a file never imports code" in str(CliRunner().invoke(build_app("train"), flags).exception)
+    assert not (tmp_path / "new").exists()
+
+
+class Answering(nn.Module):
+    def __init__(self, change):
+        super().__init__()
+        self.scorer, self.change = OptionScorer(4), change
+
+    def forward(self, position, options):
+        return self.change(self.scorer(position, options))
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"model": Answering(lambda logits: logits[:, :5])}, r"returns the shape \(8, 5\).*\(N, 13\)"),
+        ({"model": Answering(lambda logits: (logits, 0))}, "returns tuple"),
+        ({"model": Answering(lambda logits: logits * torch.nan)}, "not finite"),
+        ({"model": Answering(torch.Tensor.detach)}, "nothing to learn"),
+        ({"model": nn.Linear(3, 3)}, "fails on the options view"),
+        ({"model": nn.Linear}, "with no arguments"),
+        ({"model": "no_such_module:Net"}, "cannot load the model"),
+        ({"model": OptionScorer, "width": 64}, "leave width out"),
+        ({"model": OptionScorer, "init": "hard"}, "holds no weights for this model"),
+    ],
+)
+def test_a_model_that_cannot_train_is_refused_before_anything_is_written(tmp_path, settings, message):
+    with pytest.raises(ValueError, match=message):
+        train(tmp_path / "run", **SHORT, **settings)
+    assert not (tmp_path / "run").exists()
+
+
+def test_it_learns_and_leaves_the_callers_module_alone():
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        module = OptionScorer(32)
+    start = module.option.weight.detach().clone()
+    config = Config(model=OwnNetwork.of(module, 0), critic=32, tables=128, minibatch=512, rules="standard")
+    learner, weights = Learner(config, (0,)), first_weights(config)
+    assert np.array_equal(weights["network.option.weight"], start)
+    for iteration in range(50):
+        weights = learner.iterate(Task(weights, iteration / 50, iteration)).added_to(weights)
+    assert evaluate(bot_of(config, weights), "normal", matches=400, seed=1).margin.mean > -0.5
+    assert torch.equal(module.option.weight, start)

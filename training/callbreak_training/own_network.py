@@ -1,0 +1,113 @@
+"""The user's own network over the options view: finding it, checking it, and its files in a run's folder.
+
+Code is imported only for a `model` that the caller gives. A run stores just its name, which is never run.
+"""
+
+import copy
+import json
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import safetensors.numpy
+import torch
+from torch import Tensor, nn
+
+from callbreak_env.bots.custom import import_named, takes
+from callbreak_env.bots.onnx import trial_views
+from callbreak_env.cards import OPTIONS
+from callbreak_env.files import as_path, write_atomically
+from callbreak_env.integrations.torch import export_onnx
+from callbreak_env.observations import OPTION_SIZE, POSITION_SIZE
+from callbreak_env.policy.checkpoint import BEST, BEST_ONNX, OWN_KEY
+from callbreak_training.workers import Weights
+
+PREFIX = "network."  # of its weights' names, beside the critic's
+_SIGNATURE = (
+    f"Give a torch module whose forward maps (position, options), shaped (N, {POSITION_SIZE}) and "
+    f"(N, {OPTIONS}, {OPTION_SIZE}), to one tensor of logits, (N, {OPTIONS})"
+)
+
+
+class OwnNetwork(str):
+    """The `model` setting, once the caller's network has been built: its name, carrying it to the workers."""
+
+    pickled: bytes
+
+    @classmethod
+    def of(cls, model: Any, seed: int) -> "OwnNetwork":
+        """`model` is a module, a class or function that makes one, or `package.module:name` of either."""
+        own, thing = cls(name_of(model)), import_named(model, "model") if isinstance(model, str) else model
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(seed)
+            if not isinstance(thing, nn.Module) and callable(thing) and takes(thing, 0):
+                thing = thing()
+            if not isinstance(thing, nn.Module):
+                raise ValueError(
+                    f"the model {own} is not a torch module, or a class or function that makes one with no "
+                    f"arguments. {_SIGNATURE}"
+                )
+            network = copy.deepcopy(thing).cpu().float().eval()
+            _check(network, own)
+        own.pickled = cloudpickle.dumps(network)
+        return own
+
+    def build(self, weights: Weights | None = None) -> nn.Module:
+        network: nn.Module = cloudpickle.loads(self.pickled)
+        ours = {
+            name.removeprefix(PREFIX): a for name, a in (weights or {}).items() if name.startswith(PREFIX)
+        }
+        network.load_state_dict({name: torch.tensor(array) for name, array in ours.items()}, strict=False)
+        return network
+
+    def check_export(self) -> None:
+        """Find out now, and not after the training, whether it can become an ONNX file."""
+        with tempfile.TemporaryDirectory() as folder:
+            export_onnx(self.build(), Path(folder, BEST_ONNX), "options")
+
+    def export_best(self, folder: Path) -> None:
+        if (folder / BEST).is_file():
+            export_onnx(self.build(read_weights(folder)), folder / BEST_ONNX, "options")
+
+
+def name_of(model: Any) -> str:
+    if isinstance(model, str | None):
+        return (model or "").strip()
+    named = model if hasattr(model, "__qualname__") else type(model)
+    return f"{named.__module__}:{named.__qualname__}"
+
+
+def _check(network: nn.Module, name: str) -> None:
+    view = trial_views().observe_options()[0]
+    try:
+        logits = network(torch.tensor(view["position"]), torch.tensor(view["options"]))
+    except Exception as error:
+        raise ValueError(f"the model {name} fails on the options view ({error}). {_SIGNATURE}") from error
+    if not isinstance(logits, Tensor) or logits.shape != view["action_mask"].shape:
+        found = f"the shape {tuple(logits.shape)}" if isinstance(logits, Tensor) else type(logits).__name__
+        raise ValueError(
+            f"the model {name} returns {found} for {len(view['position'])} positions. {_SIGNATURE}"
+        )
+    if not logits[torch.tensor(view["action_mask"] > 0)].isfinite().all():
+        raise ValueError(
+            f"the model {name} gives logits that are not finite: look for a division by zero, or for a "
+            "softmax or a norm over the rows of zeros that stand where there is no option"
+        )
+    if not logits.requires_grad:
+        raise ValueError(f"the model {name} has nothing to learn: its logits must depend on its parameters")
+
+
+def save_weights(path: Path, weights: Weights, about: dict[str, Any]) -> None:
+    write_atomically(path, safetensors.numpy.save(weights, {OWN_KEY: json.dumps({"version": 1, **about})}))
+
+
+def read_weights(run: str | Path) -> Weights:
+    """Those of a run's best checkpoint, or of a checkpoint's file."""
+    path = as_path(run)
+    try:
+        return safetensors.numpy.load_file(path / BEST if path.is_dir() else path)
+    except (OSError, safetensors.SafetensorError):
+        raise ValueError(
+            f"{run} holds no weights for this model: give a run that was trained with it"
+        ) from None
