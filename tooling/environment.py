@@ -17,7 +17,7 @@ VENV = ROOT / ".venv"
 BIN = VENV / ("Scripts" if sys.platform == "win32" else "bin")
 PROJECT, PINS = ROOT / "pyproject.toml", ROOT / "constraints.txt"
 PIP_INSTALL = [BIN / "python", "-m", "pip", "install", "--disable-pip-version-check", "--no-compile"]
-CPU_BUILDS = "https://download.pytorch.org/whl/cpu"
+CPU_BUILD = "--torch-backend=cpu"  # an option of uv, which knows where PyTorch keeps those builds
 FIRST_GAME = """
 from callbreak_env import evaluate
 evaluate("expert", ["hard", "normal", "easy"], matches=8, rules="rounds=1")
@@ -51,7 +51,7 @@ def has_gpu() -> bool:
 
 
 def torch_choices() -> list[list[str]]:
-    """pip's arguments, best first. The pinned release is preferred, where it has a wheel."""
+    """The installer's arguments, best first. The pinned release is preferred, where it has a wheel."""
     if chosen := os.environ.get("TORCH_REQUIREMENT"):
         return [shlex.split(chosen)]
     pinned = re.search(r"^torch==\S+", PINS.read_text("utf-8"), re.MULTILINE)[0]
@@ -59,7 +59,7 @@ def torch_choices() -> list[list[str]]:
     releases = [[pinned], [need for need in extra if need.startswith("torch>")]]
     if sys.platform != "linux" or has_gpu():  # only on Linux is the ordinary build the one for CUDA
         return releases
-    from_pytorch = [[*release, "--index-url", CPU_BUILDS, "--retries", "1"] for release in releases]
+    from_pytorch = [[*release, CPU_BUILD] for release in releases]
     return [[f"{pinned}+cpu"], *from_pytorch, *releases]
 
 
@@ -69,13 +69,21 @@ def installed_torch() -> str:
     return subprocess.run(ask, capture_output=True, text=True).stdout.strip()
 
 
+def installing(choice: list[str]) -> list[object]:
+    """The command for one of `torch_choices`."""
+    wheel_alone = ["--no-deps", "--only-binary", ":all:", *choice]
+    if CPU_BUILD not in choice:
+        return [*PIP_INSTALL, *wheel_alone]
+    run("Installing uv", [*PIP_INSTALL, "--quiet", "uv"])
+    return [BIN / "python", "-m", "uv", "pip", "install", "--python", BIN / "python", *wheel_alone]
+
+
 def install_torch() -> None:
     *others, last = torch_choices()
-    install = [*PIP_INSTALL, "--no-deps", "--only-binary", ":all:"]
     for choice in others:
-        if not run(f"Trying {' '.join(choice[:3])}", [*install, *choice], stderr=subprocess.DEVNULL):
+        if not run(f"Trying {' '.join(choice[:3])}", installing(choice), stderr=subprocess.DEVNULL):
             return
-    must(f"Installing {last[0]}", [*install, *last])
+    must(f"Installing {last[0]}", installing(last))
 
 
 def set_up(extra: str) -> None:

@@ -31,11 +31,12 @@ def machine(tool, tmp_path, monkeypatch):
     def run(_doing, command, _talks=False, **_options):
         words = [str(word) for word in command]
         if ":all:" in words:
+            assert ("uv" in words) == (environment.CPU_BUILD in words)
             words = words[words.index(":all:") + 1 :]
-            machine.asked.append(words[0] + " from PyTorch" * (environment.CPU_BUILDS in words))
+            machine.asked.append(words[0] + " from PyTorch" * (environment.CPU_BUILD in words))
             machine.torch = machine.wheels.get(machine.asked[-1], "")
             return 0 if machine.torch else 1
-        if "install" in words:
+        if "-e" in words:
             machine.asked.append(words[-1])
         return 0
 

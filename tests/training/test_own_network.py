@@ -95,8 +95,9 @@ def test_a_resume_goes_on_with_the_same_model_but_not_with_one_that_has_changed(
     assert (run / "best.onnx").read_bytes() != (trained[0] / "best.onnx").read_bytes()
 
 
-def test_a_config_file_imports_nothing(trained, tmp_path):
-    flags = ["train", "--config", str(trained[0] / "config.toml"), "--out", str(tmp_path / "new")]
+def test_a_config_file_imports_nothing(tmp_path):
+    (tmp_path / "config.toml").write_text('model = "my_own_network:Mine"')
+    flags = ["train", "--config", str(tmp_path / "config.toml"), "--out", str(tmp_path / "new")]
     assert "a file never imports code" in str(CliRunner().invoke(build_app("train"), flags).exception)
     assert not (tmp_path / "new").exists()
 
