@@ -1,4 +1,4 @@
-"""What a bot would do in a position given in ordinary card names, and why."""
+"""What a bot would do in a position given in ordinary card names, and what the other moves cost."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -12,6 +12,7 @@ from callbreak_env.cards import CALL_ZERO, CARDS, card_name
 from callbreak_env.core.position import read_position
 from callbreak_env.core.rows import Views
 from callbreak_env.rules import RulesLike
+from callbreak_env.search.costs import costs_of
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Advice:
     probabilities: tuple[float, ...]  # the policy's, for each of `legal`
     forecast: tuple[float, ...]  # the chances of ending the round with 0 to 13 tricks
     expected_tricks: float
+    costs: tuple[float, ...] | None = None  # if asked for: the points that each of `legal` loses
 
 
 def advise(
@@ -36,17 +38,22 @@ def advise(
     round: int = 1,
     rules: RulesLike = None,
     bot: BotSpec = "hard",
+    costs: bool = False,
 ) -> Advice:
     """Advice for the player in `seat`, who holds `hand` and is in turn.
 
     Seats are 0-3 clockwise, and `opener` called first this round. `calls` and `totals` go by seat, with
     None for a call not yet made or seen. `played` is every card of this round so far, in order. `round`
     counts from 1. A position that cannot arise raises a ValueError that names the cause.
+
+    With `costs`, each legal move is also played out against the advised one, as in the browser's review.
+    A move that does not clearly lose points costs 0.
     """
-    return advice_at(read_position(hand, seat, opener, calls, played, totals, round, rules), make_bot(bot))
+    view = read_position(hand, seat, opener, calls, played, totals, round, rules)
+    return advice_at(view, make_bot(bot), costs)
 
 
-def advice_at(view: Views, bot: Bot) -> Advice:
+def advice_at(view: Views, bot: Bot, costs: bool = False) -> Advice:
     """A bot with no network puts all its probability on its move, and borrows the forecast of `hard`."""
     action, legal = int(ask(bot, view, batched=False)[0]), view.observe()["action_mask"][0].nonzero()[0]
     judge = bot if isinstance(bot, NeuralBot) else NeuralBot(hard_policy())
@@ -58,6 +65,7 @@ def advice_at(view: Views, bot: Bot) -> Advice:
         probabilities=tuple(probabilities.round(6).tolist()),
         forecast=tuple(forecast.round(6).tolist()),
         expected_tricks=round(float(forecast @ np.arange(len(forecast))), 3),
+        costs=tuple(costs_of(view, legal, action).tolist()) if costs else None,
     )
 
 
