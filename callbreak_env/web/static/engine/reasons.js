@@ -32,205 +32,182 @@ const counted = (count, thing) => `${count || "no"} ${thing}${count === 1 ? "" :
 /** @param {string} words */
 const sentence = (words) => `${words[0].toUpperCase()}${words.slice(1)}.`;
 
-/** What the mover knows about one of its legal cards. @param {Table} table @param {number} card */
-function factsOf(table, card) {
-  const [{ trick }, suit, hand, hidden] = [table, suitOf(card), table.hand[table.turn], unseen(table)];
-  const [led, behind, legal] = [trick?.led ?? suit, seatsBehind(table), legalCards(table)];
-  const threats = behind.reduce((all, seat) => all | mayHold(table, seat), 0n) & (suitCards(led) | SPADES);
+/** What the mover knows about one of its legal cards. @param {Table} table @param {string[]} names @param {number} card */
+function factsOf(table, names, card) {
+  const [{ trick, turn }, suit, hidden, behind] = [table, suitOf(card), unseen(table), seatsBehind(table)];
+  const [hand, led, legal] = [table.hand[turn], trick?.led ?? suit, members(legalCards(table))];
+  const threats = behind.reduce((all, seat) => all | mayHold(table, seat), 0n);
   /** @param {number} one */
   const beats = (one) => !trick || has(stronger(trick.best), one);
   /** @param {number} one */
   const sure = (one) => beats(one) && !(threats & stronger(one));
-  const kept = hand & suitCards(suit) & ~bit(card);
-  const cheaper = members(legal & below(card));
+  const [cheaper, kept] = [legal.filter((one) => has(below(card), one)), hand & suitCards(suit) & ~bit(card)];
+  const ruffer = behind.find((seat) => {
+    const cards = mayHold(table, seat);
+    return !(cards & suitCards(led)) && cards & SPADES & stronger(card);
+  });
+  const need = table.calls[turn] - table.won[turn];
   return {
-    card,
+    it: the(card),
     suit: SUIT_NAMES[suit],
     led: SUIT_NAMES[led],
-    trick,
+    best: trick && the(trick.best),
+    leads: !trick,
     trump: suit === SPADE,
     offSuit: suit !== led,
+    low: !cheaper.length,
     beats: beats(card),
+    cheapestWinner: beats(card) && !cheaper.some(beats),
     sure: sure(card),
     cheapestSure: sure(card) && !cheaper.some(sure),
-    cheapestWinner: beats(card) && !cheaper.some(beats),
-    canWin: members(legal).some(beats),
-    low: !cheaper.length,
+    canWin: legal.some(beats),
+    /** The unseen cards above it, and those of them that a seat still to play may hold. */
     higher: hidden & above(card),
-    higherBehind: threats & above(card),
+    threats: threats & above(card),
+    /** The rest of its suit in the hand, and the unseen cards above the highest of them. */
+    kept,
+    overKept: kept ? hidden & above(highest(kept)) : 0n,
     out: size(hidden & suitCards(suit)),
     spadesOut: size(hidden & SPADES),
     spades: size(hand & SPADES),
-    kept,
-    overKept: kept ? hidden & above(highest(kept)) : 0n,
-    /** A seat still to play that is known to be out of the suit led, and may hold a spade to beat this card. */
-    ruffer: behind.find((seat) => {
-      const cards = mayHold(table, seat);
-      return !(cards & suitCards(led)) && cards & SPADES & stronger(card);
-    }),
+    /** A seat still to play that is known to be out of the suit led, and may hold a spade that beats it. */
+    ruffer: ruffer === undefined ? null : `${names[ruffer]} is out of ${SUIT_NAMES[led]}s`,
     /** A side suit that the mover is out of, and the others are not. */
     ruffable: SUIT_NAMES.find((_, side) => side !== SPADE && !(hand & suitCards(side)) && hidden & suitCards(side)),
-    need: table.calls[table.turn] - table.won[table.turn],
-    left: size(hand),
+    need: need > 0 && need <= size(hand) ? `, and you need ${counted(need, "more trick")}` : "",
   };
 }
 
 /** @typedef {ReturnType<typeof factsOf>} Facts */
-/** @typedef {(facts: Facts, names: string[]) => unknown} Point It gives words if it holds of the card. */
+/**
+ * @typedef {object} Point What speaks for a card, or against it.
+ * @property {boolean} [against]
+ * @property {(facts: Facts, other: Facts | null) => unknown} holds
+ * @property {(facts: Facts) => string} words
+ */
 
-/** @param {Facts} facts */
-const need = ({ need, left }) => (need > 0 && need <= left ? `, and you need ${counted(need, "more trick")}` : "");
-
-/** What speaks for a card, and what against it, with the most telling first. @type {["for" | "against", Point][]} */
+/** The most telling come first. @type {Point[]} */
 const POINTS = [
-  ["for", (f) => f.trick && f.cheapestSure && `${the(f.card)} is your cheapest sure winner${need(f)}`],
-  [
-    "against",
-    (f, names) =>
-      f.beats &&
-      f.ruffer !== undefined &&
-      (f.trump || !f.low || !f.higher) &&
-      `${names[f.ruffer]} is out of ${f.led}s and may ${f.trump ? "overtrump" : "trump"} ${the(f.card)}`,
-  ],
-  ["against", (f) => !f.beats && !f.higher && `${the(f.card)} is the highest ${f.suit} left, and is wasted here`],
-  ["against", (f) => !f.beats && f.trump && f.offSuit && `${the(f.card)} spends a trump without winning the trick`],
-  [
-    "for",
-    (f) =>
-      f.offSuit &&
-      f.cheapestWinner &&
-      `you have no ${f.led}s, and ${the(f.card)} is your cheapest trump that beats the cards played`,
-  ],
-  ["for", (f) => !f.trick && f.sure && !f.trump && `nobody can beat or trump ${the(f.card)}${need(f)}`],
-  [
-    "for",
-    (f) =>
-      f.beats &&
-      !f.trump &&
-      !f.higher &&
-      f.ruffer === undefined &&
-      (f.trick || f.out > 2) &&
-      `${the(f.card)} is the highest ${f.suit} left, and nobody after you has shown that they can trump it`,
-  ],
-  [
-    "against",
-    (f) =>
-      !f.trick &&
-      !f.trump &&
-      f.out < 3 &&
-      f.spadesOut &&
-      !f.higher &&
-      `the others hold ${counted(f.out, f.suit)} between them, so somebody has none and may trump`,
-  ],
-  ["against", (f) => f.trick && !f.beats && !f.low && `${the(f.card)} cannot win, so a lower ${f.suit} would do`],
-  [
-    "against",
-    (f) =>
-      f.higherBehind &&
-      f.beats &&
-      size(f.higher) < 3 &&
-      !f.low &&
-      `${the(highest(f.higherBehind))} is still out, and can beat ${the(f.card)}`,
-  ],
-  [
-    "against",
-    (f) =>
-      size(f.kept) === 1 &&
-      size(f.overKept) === 1 &&
-      f.low &&
-      f.out > 1 &&
-      `${the(f.card)} is the last guard of ${the(highest(f.kept))}, and ${the(highest(f.overKept))} is still out`,
-  ],
-  [
-    "for",
-    (f) =>
-      !f.trick &&
-      f.trump &&
-      !f.higher &&
-      f.out &&
-      `${the(f.card)} cannot be beaten, and draws trumps while the others hold ${counted(f.out, "spade")}`,
-  ],
-  [
-    "for",
-    (f) =>
-      f.beats &&
-      f.kept &&
-      size(f.higherBehind) === 1 &&
-      f.overKept === f.higherBehind &&
-      f.higher === f.higherBehind &&
-      `if ${the(f.card)} draws out ${the(highest(f.higher))}, ${the(highest(f.kept))} is the highest ${f.suit} left`,
-  ],
-  [
-    "against",
-    (f) =>
-      !f.trick && f.trump && f.ruffable && `you have no ${f.ruffable}s, so ${the(f.card)} could trump them instead`,
-  ],
-  [
-    "for",
-    (f) =>
-      (!f.trick || f.offSuit) &&
-      !f.trump &&
-      !f.kept &&
-      f.spades &&
-      f.out &&
-      `${the(f.card)} is your last ${f.suit}, so after it you can trump ${f.suit}s`,
-  ],
-  [
-    "for",
-    (f, names) =>
-      !f.trump &&
-      f.low &&
-      !f.offSuit &&
-      f.ruffer !== undefined &&
-      `${names[f.ruffer]} is out of ${f.led}s and may trump, so risk only your lowest ${f.suit}`,
-  ],
-  [
-    "for",
-    (f) =>
-      (!f.trick || f.offSuit) &&
-      !f.trump &&
-      size(f.kept) === 1 &&
-      f.spades &&
-      f.out > 3 &&
-      `${the(f.card)} leaves you one ${f.suit}, so you may soon trump ${f.suit}s`,
-  ],
-  ["for", (f) => f.trick && !f.canWin && f.low && `you cannot beat ${the(f.trick.best)}, so let a low ${f.suit} go`],
-  ["for", (f) => f.sure && `${the(f.card)} is sure to take the trick${need(f)}`],
-  [
-    "for",
-    (f) =>
-      f.trick &&
-      f.beats &&
-      !f.low &&
-      `${the(f.card)} beats ${the(f.trick.best)}, and ${counted(size(f.higherBehind), `higher ${f.suit}`)} can follow it`,
-  ],
-  ["for", (f) => f.kept & above(f.card) && `${the(f.card)} keeps ${the(highest(f.kept))} for a later trick`],
-  [
-    "for",
-    (f) =>
-      !f.trick &&
-      f.trump &&
-      f.out &&
-      `${the(f.card)} draws trumps: you hold ${f.spades}, and the others hold ${f.out} between them`,
-  ],
-  ["for", (f) => !f.trump && (!f.trick || f.offSuit) && f.spades && `${the(f.card)} keeps your trumps for later`],
+  {
+    holds: (f) => !f.leads && f.cheapestSure,
+    words: (f) => `${f.it} is your cheapest sure winner${f.need}`,
+  },
+  {
+    against: true,
+    holds: (f) => f.beats && f.ruffer && (f.trump || !f.low || !f.higher),
+    words: (f) => `${f.ruffer} and may ${f.trump ? "overtrump" : "trump"} ${f.it}`,
+  },
+  {
+    against: true,
+    holds: (f) => !f.beats && !f.higher,
+    words: (f) => `${f.it} is the highest ${f.suit} left, and is wasted on this trick`,
+  },
+  {
+    against: true,
+    holds: (f) => !f.beats && f.trump && f.offSuit,
+    words: (f) => `${f.it} spends a trump without winning the trick`,
+  },
+  {
+    holds: (f) => f.offSuit && f.cheapestWinner,
+    words: (f) => `you have no ${f.led}s, and ${f.it} is your cheapest trump that beats ${f.best}`,
+  },
+  {
+    holds: (f) => f.leads && f.trump && !f.higher && f.out,
+    words: (f) => `${f.it} cannot be beaten, and draws trumps while the others hold ${counted(f.out, "spade")}`,
+  },
+  {
+    holds: (f) => f.leads && f.sure,
+    words: (f) => `nobody can beat ${f.it}${f.need}`,
+  },
+  {
+    holds: (f) => f.beats && !f.trump && !f.higher && !f.ruffer && (!f.leads || f.out > 2),
+    words: (f) => `${f.it} is the highest ${f.suit} left, and nobody after you is known to be able to trump it`,
+  },
+  {
+    against: true,
+    holds: (f) => f.leads && !f.trump && !f.higher && f.out && f.out < 3 && f.spadesOut,
+    words: (f) => `the others hold only ${counted(f.out, f.suit)}, so somebody has none and may trump ${f.it}`,
+  },
+  {
+    against: true,
+    holds: (f) => !f.beats && !f.low,
+    words: (f) => `${f.it} cannot win this trick, and you hold a lower ${f.suit}`,
+  },
+  {
+    holds: (f) => f.beats && size(f.higher) === 1 && f.threats && f.overKept === f.higher,
+    words: (f) =>
+      `if ${f.it} draws out ${the(highest(f.higher))}, ${the(highest(f.kept))} is the highest ${f.suit} left`,
+  },
+  {
+    against: true,
+    holds: (f) => f.beats && !f.low && f.threats && size(f.higher) < 3,
+    words: (f) => `${the(highest(f.threats))} is still out, and can beat ${f.it}`,
+  },
+  {
+    against: true,
+    holds: (f) => size(f.kept) === 1 && size(f.overKept) === 1 && size(f.higher) > 1,
+    words: (f) => `${f.it} is the last guard of ${the(highest(f.kept))}, and ${the(highest(f.overKept))} is still out`,
+  },
+  {
+    against: true,
+    holds: (f) => f.leads && f.trump && f.ruffable,
+    words: (f) => `you have no ${f.ruffable}s, so ${f.it} could trump one later`,
+  },
+  {
+    holds: (f) => (f.leads || f.offSuit) && !f.trump && !f.kept && f.spades && f.out,
+    words: (f) => `${f.it} is your last ${f.suit}, so after it you can trump ${f.suit}s`,
+  },
+  {
+    holds: (f) => !f.trump && !f.offSuit && f.low && f.ruffer,
+    words: (f) => `${f.ruffer} and may trump, so risk only a low ${f.suit}`,
+  },
+  {
+    holds: (f) => (f.leads || f.offSuit) && !f.trump && size(f.kept) === 1 && f.spades && f.out > 3,
+    words: (f) => `${f.it} leaves you 1 ${f.suit}, so you may soon trump ${f.suit}s`,
+  },
+  {
+    holds: (f) => f.leads && f.trump && f.out && 3 * f.spades > f.out,
+    words: (f) => `${f.it} draws trumps: you hold ${f.spades}, and the other three hold ${f.out} between them`,
+  },
+  {
+    holds: (f) => !f.canWin && f.low,
+    words: (f) => `you cannot beat ${f.best}, so let your lowest ${f.suit} go`,
+  },
+  {
+    holds: (f, other) =>
+      f.beats && !f.low && f.threats && (other?.suit !== f.suit || size(f.threats) < size(other.threats)),
+    words: (f) => `the players after you hold at most ${counted(size(f.threats), f.suit)} above ${f.it}`,
+  },
+  {
+    holds: (f) => f.kept && size(f.overKept) < size(f.higher),
+    words: (f) => `${f.it} keeps ${the(highest(f.kept))} for a later trick`,
+  },
+  {
+    holds: (f) => !f.leads && f.beats,
+    words: (f) => `${f.it} beats ${f.best}${f.need}`,
+  },
+  {
+    holds: (f) => (f.leads || f.offSuit) && !f.trump && f.spades,
+    words: (f) => `${f.it} keeps your ${f.spades === 1 ? "trump" : "trumps"} for later`,
+  },
 ];
 
 /**
- * Why to play `card`, and not `instead` if that is given: the first point that tells the two apart.
- * @param {Table} table @param {string[]} names @param {number} card @param {number} [instead]
+ * Why to play `card`. Given the card that was `played` instead, it is the first point that tells the two apart.
+ * @param {Table} table @param {string[]} names @param {number} card @param {number} [played] @returns {string}
  */
-export function cardReason(table, names, card, instead) {
+export function cardReason(table, names, card, played) {
   if (size(legalCards(table)) === 1) return "It is the only card that you may play.";
   if (distinctActions(table).length === 1) return "No card still in play lies between your choices, so they are equal.";
-  const [good, bad] = [factsOf(table, card), instead === undefined ? null : factsOf(table, instead)];
-  for (const [side, point] of POINTS) {
-    const [its, other] = side === "for" ? [good, bad] : [bad, good];
-    const words = its && point(its, names);
-    if (typeof words === "string" && !(other && point(other, names))) return sentence(words);
+  const [good, bad] = [factsOf(table, names, card), played === undefined ? null : factsOf(table, names, played)];
+  for (const { against, holds, words } of POINTS) {
+    const [its, other] = against ? [bad, good] : [good, bad];
+    if (its && holds(its, other) && !(other && holds(other, its))) return sentence(words(its));
   }
   if (bad) return cardReason(table, names, card);
-  return sentence(`${the(card)} leaves you ${counted(size(good.kept), good.suit)}, and the others hold ${good.out}`);
+  return sentence(
+    `${good.it} leaves you ${counted(size(good.kept), good.suit)}, and the others hold ${good.out || "none"}`,
+  );
 }
 
 /**

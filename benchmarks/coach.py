@@ -1,0 +1,123 @@
+"""The browser's coach: whether its costs and reasons are right, and how long a review takes.
+
+    python benchmarks/coach.py [costs] [speed] [--rounds 200] [--seed 0]
+
+It needs Node, and for `speed` Playwright and `chromium` on PATH. The coach finishes its deals by rules of
+thumb. The long playouts that judge it are unlike its own: `expert`'s deals, finished by `hard`'s network.
+"""
+
+import argparse
+import json
+import math
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from playwright.sync_api import sync_playwright
+
+from callbreak_env import Game, make_bot
+from callbreak_env.core.tables import stream_of
+from callbreak_env.kernel.table import margin
+from callbreak_env.records import Record
+from callbreak_env.records.lines import to_line
+from callbreak_env.search.beliefs import likely_deals
+from callbreak_env.search.playouts import GuessedDeals
+from callbreak_env.web import site_files
+
+sys.path += [str(Path(__file__).parents[1] / folder) for folder in ("tests", "tests/web")]
+from browsing import CHROMIUM_FLAGS, Host, write_site
+from coaching import NAMES, coached, reasons_in, true_claim
+
+LARGE, PLAYOUTS = 0.3, 1000
+# For each record: the review's milliseconds, and the longest that a timer had to wait meanwhile.
+REVIEWS = """async ([records, names]) => {
+    const modules = await Promise.all(["coach", "match", "warm"].map((name) => import(`./engine/${name}.js`)));
+    const { Match, reviewRound, warmNetwork } = Object.assign({}, ...modules);
+    const network = warmNetwork(await (await fetch("weights.safetensors")).arrayBuffer());
+    const times = [];
+    for (const record of records) {
+        const [round] = Match.fromRecord(record).rounds;
+        let [start, last, stall] = [performance.now(), performance.now(), 0];
+        const tick = () => ([stall, last] = [Math.max(stall, performance.now() - last), performance.now()]);
+        const timer = setInterval(tick, 1);
+        await reviewRound(network, round, 0, names);
+        clearInterval(timer);
+        times.push([performance.now() - start, tick()[0]]);
+    }
+    return times;
+}"""
+
+
+def first_rounds(level: str, seeds: range) -> list[Record]:
+    """The first round of a match for each seed, with `level` in seat 0 and `hard` in the others."""
+    records, hard = [], make_bot("hard")
+    for seed in seeds:
+        game, player = Game(seed=seed), make_bot(level, seed)
+        while not game.round:
+            game.step((hard if game.turn else player).act(game.observe(game.turn)))
+        records.append(Record.from_game(game))
+    return records
+
+
+def long_loss(record: Record, mistake: dict) -> float:
+    """The mean points that the played move loses against the better one."""
+    view = record.game(mistake["step"]).mover_view()
+    deals = GuessedDeals(likely_deals(view.state, 0, PLAYOUTS, stream_of(mistake["step"]))[0])
+    moves = np.array([mistake["better"], mistake["played"]])
+    ends = deals.finish(make_bot("hard").network, moves, False, math.inf)
+    better, played = np.reshape([margin(table, 0) for table in ends.state], (2, -1)).mean(axis=1)
+    return better - played
+
+
+def costs(folder: Path, seeds: range) -> None:
+    counts = {}
+    for level in ("easy", "expert"):
+        records = first_rounds(level, seeds)
+        reviews = list(zip(records, coached(folder, site_files(), [(one, 0) for one in records]), strict=True))
+        mistakes = [(record, mistake) for record, review in reviews for mistake in review["mistakes"]]
+        said = np.array([mistake["cost"] for _, mistake in mistakes])
+        found, large = np.array([long_loss(*pair) for pair in mistakes]), said >= LARGE
+        counts[level] = np.array([len(said), large.sum()])
+        for name, chosen in ((f"{LARGE} or more", large), (f"under {LARGE}", ~large)):
+            print(
+                f"{level}, {len(records)} rounds: {chosen.sum()} choices said to cost {name}, of which "
+                f"{(found[chosen] > 0).sum()} lose; in all {said[chosen].sum():.1f} points said, "
+                f"{found[chosen].sum():.1f} found"
+            )
+        reasons = [(record, *reason) for record, review in reviews for reason in reasons_in(review)]
+        untrue = [reason[1:] for reason in reasons if not true_claim(*reason)]
+        print(f"{level}: {len(reasons)} reasons of hints and reviews, {len(untrue)} untrue", *untrue)
+    shares = counts["expert"] / counts["easy"]
+    print(f"expert is questioned {shares[0]:.3f} times as often as easy; {shares[1]:.3f} at {LARGE} or more")
+
+
+def speed(folder: Path, seeds: range) -> None:
+    """`random` leaves the coach the most choices to play out."""
+    write_site(folder, site_files())
+    host = Host(folder)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=CHROMIUM_FLAGS)
+        for level in ("easy", "random"):
+            records, page = first_rounds(level, seeds[:10]), browser.new_page(service_workers="block")
+            page.goto(host.url)
+            page.context.new_cdp_session(page).send("Emulation.setCPUThrottlingRate", {"rate": 4})
+            ms, stalls = np.transpose(page.evaluate(REVIEWS, [[json.loads(to_line(r)) for r in records], NAMES]))
+            print(
+                f"{len(ms)} reviews of {level}, CPU throttled 4 times: first {ms[0]:.0f} ms, mean "
+                f"{ms.mean():.0f} ms, slowest {ms.max():.0f} ms; the page waits at most {stalls.max():.0f} ms"
+            )
+            page.close()
+    host.stop()
+
+
+if __name__ == "__main__":
+    parts, parser = {"costs": costs, "speed": speed}, argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*")
+    parser.add_argument("--rounds", type=int, default=200)
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+    for part in options.parts or parts:
+        with tempfile.TemporaryDirectory() as scratch:
+            parts[part](Path(scratch), range(options.seed, options.seed + options.rounds))
