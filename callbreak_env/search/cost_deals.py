@@ -9,9 +9,10 @@ import math
 import numpy as np
 
 from callbreak_env.arrays import Array
+from callbreak_env.cards import CARDS
 from callbreak_env.kernel.bits import size
 from callbreak_env.kernel.compiler import jit
-from callbreak_env.kernel.table import Table, is_thrown_in, seat_after, unseen
+from callbreak_env.kernel.table import Table, is_thrown_in, unseen
 from callbreak_env.kernel.worth import expected_tricks
 
 POOL = 8  # deals drawn for each one kept
@@ -32,9 +33,10 @@ def _shares(view: Table, seats: Array, cards: Array) -> Array:
     """At [n, a, b], where the first two seats hold a and b of the cards up to the nth: the chance that
     the first seat holds the nth, and the chance that either does."""
     ways, shares = np.zeros((len(cards) + 1, 14, 14)), np.empty((len(cards), 14, 14, 2))
-    ways[0, 0, 0] = 1
+    ways[0, 0, 0], odds = 1, np.empty(3)
     for n, card in enumerate(cards):
-        odds = [RULED_OUT if view.lacks[seat] >> card & 1 else 1.0 for seat in seats]
+        for place, seat in enumerate(seats):
+            odds[place] = RULED_OUT if view.lacks[seat] >> card & 1 else 1.0
         for a in range(14):
             for b in range(14):
                 first = ways[n, a - 1, b] * odds[0] if a else 0.0
@@ -61,8 +63,8 @@ def cost_deals(views: Array, count: int) -> Array:
     """Copies of a lone view with the other hands filled in. Each is one of `POOL` deals that the play
     allows, chosen in proportion to how well it fits the calls."""
     view, deals, luck = views[0], np.empty(count, views.dtype), np.zeros(1, np.int64)
-    seats = np.array([seat_after(view, view.turn, places) for places in range(1, 4)])
-    cards = np.array([card for card in range(52) if unseen(view, view.turn) >> card & 1])
+    seats = (view.turn + np.arange(1, 4) * view.direction) & 3
+    cards = np.flatnonzero(unseen(view, view.turn) >> np.arange(CARDS) & 1)
     shares, hands = _shares(view, seats, cards), np.empty(3, np.int64)
     for row in range(count):
         deals[row], total = view, 0.0
