@@ -2,20 +2,23 @@
 
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import ConfigDict, Field, FiniteFloat
 
 from callbreak_env.bots.protocol import CARD_NAMES, CARD_NUMBERS, ROUND_MS
 from callbreak_env.core.position import Position
 from callbreak_env.core.rows import Views
 from callbreak_env.observations.vector import MAX_TOTAL
 from callbreak_env.rules import Rules
+from callbreak_env.server.spellings import LIST, SCALAR, Body
 
 RESERVE_MS = 100  # of a round's time, kept back for a stall
 TRANSIT_MS = 15  # and for each request still to come
 LONGEST_MS = 2000  # for one move, whatever the budget
 
-Card = Annotated[str, Field(json_schema_extra={"enum": list(CARD_NAMES)})]
-Index = Annotated[int, Field(ge=0, le=3)]
+Card = Annotated[str, Field(json_schema_extra={"enum": list(CARD_NAMES)}), SCALAR]
+Name = Annotated[str, Field(coerce_numbers_to_str=True), SCALAR]
+Index = Annotated[int, Field(ge=0, le=3), SCALAR]
+Tricks = Annotated[int, Field(ge=0, le=13), SCALAR]
 Trick = tuple[Index, Annotated[list[Card], Field(min_length=4, max_length=4)], Index]
 
 
@@ -28,31 +31,38 @@ def _example(cards: str, calls: tuple[int, ...], won: tuple[int, ...], **more: A
     return ConfigDict(json_schema_extra={"examples": [{**body, "context": {"round": 1, "players": players}}]})
 
 
-class PlayerState(BaseModel):
-    totalPoints: float = Field(ge=-MAX_TOTAL, le=MAX_TOTAL, description="From earlier rounds")
-    bid: int = Field(ge=0, le=13, description="0 until made")
-    won: int = Field(0, ge=0, le=13)
+class PlayerState(Body):
+    totalPoints: Annotated[
+        float, Field(ge=-MAX_TOTAL, le=MAX_TOTAL, description="From earlier rounds"), SCALAR
+    ]
+    bid: Tricks = Field(0, description="0 until made")
+    won: Tricks = 0
 
 
-class Context(BaseModel):
-    round: int = Field(ge=1)
+class Context(Body):
+    round: Annotated[int, Field(ge=1), SCALAR]
     players: dict[str, PlayerState]
 
 
-class BidRequest(BaseModel):
+class BidRequest(Body):
     model_config = _example("KS 7S 3S QH 9H 4H JC 8C 2C 1D TD 6D 2D", (2, 4, 0, 0), (0, 0, 0, 0))
 
-    playerId: str
-    playerIds: list[str] = Field(min_length=4, max_length=4, description="In turn order")
-    cards: list[Card] = Field(description="The remaining hand. The ace is 1")
+    playerId: Name
+    playerIds: list[Name] = Field(min_length=4, max_length=4, description="In turn order")
+    cards: Annotated[list[Card], LIST] = Field(description="The remaining hand. The ace is 1")
     context: Context
-    timeBudget: float | None = Field(None, allow_inf_nan=False, description="Milliseconds left for the round")
+    timeBudget: Annotated[FiniteFloat | None, SCALAR] = Field(
+        None, description="Milliseconds left for the round"
+    )
 
     def view(self, rules: Rules) -> Views:
         """The position. `rules` must run clockwise, as `playerIds` is in turn order."""
         names = [f"{name!r:.40}" for name in self.playerIds]
         if len(set(self.playerIds)) < 4:
-            raise ValueError(f"playerIds must be four different names, not {', '.join(names)}")
+            raise ValueError(
+                f"playerIds must be four different names, not {', '.join(names)}: context.players is keyed "
+                "by name, so two players of one name would share a bid and a score. Rename one of them"
+            )
         if self.playerId not in self.playerIds:
             raise ValueError(f"playerId {self.playerId!r:.40} is not among playerIds")
         try:
@@ -108,8 +118,12 @@ class PlayRequest(BidRequest):
         timeBudget=1320,
     )
 
-    played: list[Card] = Field(max_length=3, description="This trick's cards so far")
-    history: list[Trick] = Field(max_length=12, description="Finished tricks: leader, four cards, winner")
+    played: Annotated[list[Card], Field(max_length=3), LIST] = Field(
+        [], description="This trick's cards so far"
+    )
+    history: Annotated[list[Trick], Field(max_length=12), LIST] = Field(
+        [], description="Finished tricks: leader, four cards, winner"
+    )
 
     def _so_far(self, seat: int, calls: list[int], names: list[str]) -> tuple[int, list[str], list[int]]:
         if 0 in calls:

@@ -1,0 +1,42 @@
+"""How other languages' JSON writers spell a value, read back as what they mean."""
+
+from typing import Any
+
+from pydantic import BaseModel, BeforeValidator, model_validator
+
+
+def _scalar(value: Any) -> Any:
+    """R puts every scalar in a list, and many languages write every number with a point."""
+    value = value[0] if isinstance(value, list) and len(value) == 1 else value
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _list(value: Any) -> Any:
+    """Lua writes an empty list as an object, and R and PowerShell may write a list of one as its item."""
+    return [] if value == {} else [value] if isinstance(value, str) else value
+
+
+def _given(value: Any) -> Any:
+    """Go, Java and C# write null for a field that was never set, and Go for an empty list."""
+    return (
+        {key: item for key, item in value.items() if item is not None} if isinstance(value, dict) else value
+    )
+
+
+def _settings(value: Any) -> Any:
+    """PHP writes an empty object as a list."""
+    if isinstance(value, dict):
+        return {key: _scalar(item) for key, item in _given(value).items()}
+    return {} if value == [] else _scalar(value)
+
+
+SCALAR, LIST, SETTINGS = BeforeValidator(_scalar), BeforeValidator(_list), BeforeValidator(_settings)
+# For cards that may be one text, which must not be taken for a list's only item.
+LIST_OR_TEXT = BeforeValidator(lambda value: value if isinstance(value, str) else _list(value))
+
+
+class Body(BaseModel):
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_absent(cls, body: Any) -> Any:
+        return _given(body)
