@@ -1,6 +1,7 @@
-"""The server on loopback: the speed of `hard`, the time that `expert` takes a round, and a minute of load.
+"""The server on loopback: the speed of `hard`, the time that `expert` takes a round, a minute of load, and
+clients that stall or leave.
 
-    python benchmarks/server.py [speed] [expert] [load]
+    python benchmarks/server.py [speed] [expert] [load] [flood]
 
 The client writes prepared bytes to a socket, so that nearly all of the time measured is the server's.
 """
@@ -167,7 +168,66 @@ def load() -> None:
         asyncio.run(_load(port, server, clients=64, seconds=60))
 
 
+async def _flood(port: int, server: psutil.Process, stalled: int, seconds: int) -> None:
+    """Each stalled client comes back as soon as it is dropped. Half of those who ask `expert` leave at
+    once, and half after 0.2 s."""
+    hard, lives, times, memory, abandoned = plays(1)[0][0], [], [], [], []
+
+    async def stall(sent: bytes) -> None:
+        while True:
+            start, (reader, writer) = clock(), await asyncio.open_connection(HOST, port)
+            with contextlib.closing(writer), contextlib.suppress(ConnectionResetError):
+                writer.write(sent)
+                await reader.read()
+            lives.append(clock() - start)
+
+    async def abandon(patience: float) -> None:
+        while True:
+            _, writer = await asyncio.open_connection(HOST, port)
+            writer.write(SLOW)
+            asyncio.get_running_loop().call_later(patience, writer.close)
+            abandoned.append(patience)
+            await asyncio.sleep(0.004)
+
+    def live(request: bytes) -> float:
+        start = clock()
+        with socket.create_connection((HOST, port)) as connection:
+            timed(connection, request)
+        return 1000 * (clock() - start)
+
+    halves = (b"", SLOW[:20], SLOW[:-20], SLOW[:-20])
+    stalls = [asyncio.create_task(stall(halves[number % 4])) for number in range(stalled)]
+    floods = [asyncio.create_task(abandon(patience)) for patience in (0, 0.2)]
+    for _ in range(6):
+        end = clock() + seconds / 6
+        while clock() < end:
+            times.append(await asyncio.to_thread(live, hard))
+            await asyncio.sleep(0.05)
+        memory.append(server.memory_info().rss >> 20)
+    for task in floods:
+        task.cancel()
+    await asyncio.sleep(0.3)
+    after, start = await asyncio.to_thread(live, SLOW), clock()
+    print(
+        f"{stalled} stalled connections and {len(abandoned):,} abandoned requests to expert in {seconds} s: "
+        f"memory in MB {memory}\n  hard: {len(times)} requests, median {np.median(times):.0f} ms, slowest "
+        f"{max(times):.0f} ms\n  expert, just after the flood: {after:.0f} ms\n"
+        f"  {len(lives)} stalled connections dropped, after at most {max(lives):.1f} s"
+    )
+    server.terminate()
+    while server.status() != psutil.STATUS_ZOMBIE:
+        time.sleep(0.01)  # which keeps the stalled clients as they are
+    print(f"  SIGTERM stops it in {clock() - start:.1f} s")
+    for task in stalls:
+        task.cancel()
+
+
+def flood() -> None:
+    with served("hard") as (port, server):
+        asyncio.run(_flood(port, server, stalled=200, seconds=36))
+
+
 if __name__ == "__main__":
-    parts = {"speed": speed, "expert": expert, "load": load}
+    parts = {"speed": speed, "expert": expert, "load": load, "flood": flood}
     for part in sys.argv[1:] or parts:
         parts[part]()

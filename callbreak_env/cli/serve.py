@@ -25,7 +25,10 @@ def command(
     ] = None,
     allow_origin: Annotated[
         list[str] | None,
-        typer.Option(help="An origin whose pages may call the server, or * for all. Repeat it for more."),
+        typer.Option(
+            help="An origin whose pages may call the server, such as a tournament's sandbox, or * for all. "
+            "Repeat it for more."
+        ),
     ] = None,
     seed: Annotated[int | None, typer.Option(min=0, help="Seeds the bots that draw at random.")] = None,
     log_requests: Annotated[bool, typer.Option("--log-requests", help="Print a line a request.")] = False,

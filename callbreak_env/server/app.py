@@ -15,8 +15,16 @@ from callbreak_env.bots.protocol import CARD_NAMES
 from callbreak_env.cards import CALL_ZERO
 from callbreak_env.errors import IllegalActionError, choose
 from callbreak_env.rules import Rules, as_rules
-from callbreak_env.server.bodies import REFUSALS, JsonRoute, refuse_invalid, refuse_unreadable, reply
+from callbreak_env.server.bodies import (
+    REFUSALS,
+    JsonRoute,
+    refuse_busy,
+    refuse_invalid,
+    refuse_unreadable,
+    reply,
+)
 from callbreak_env.server.players import DEFAULT, ServedBot
+from callbreak_env.server.queue import Busy, Gone
 from callbreak_env.server.schemas import AdviceRequest, Answer, Bots
 from callbreak_env.server.tournament import BidRequest, PlayRequest
 
@@ -33,14 +41,17 @@ def create_app(
     app.router.route_class = JsonRoute
     app.add_exception_handler(RequestValidationError, refuse_invalid)
     app.add_exception_handler(400, refuse_unreadable)
+    app.add_exception_handler(Busy, refuse_busy)
+    app.add_exception_handler(Gone, refuse_busy)  # which nobody hears
     in_turn_order = dataclasses.replace(rules, direction="clockwise")
 
-    async def move(asked: BidRequest) -> Response:
+    # Once a body has been read, all that a request can still receive is that its client has gone.
+    async def move(asked: BidRequest, request: Request) -> Response:
         try:
             view = asked.view(in_turn_order)
         except ValueError as error:
             return reply({"detail": str(error)}, 422)
-        action = await players[DEFAULT].move(view, asked.seconds())
+        action = await players[DEFAULT].move(view, asked.seconds(), request.receive)
         return reply({"value": action - CALL_ZERO if action > CALL_ZERO else CARD_NAMES[action]})
 
     @app.get("/hi", response_model=Answer, tags=["tournament"])
@@ -49,25 +60,25 @@ def create_app(
         return reply({"value": "hello"})
 
     @app.post("/play", response_model=Answer, tags=["tournament"], responses=REFUSALS)
-    async def play(asked: PlayRequest) -> Response:
+    async def play(asked: PlayRequest, request: Request) -> Response:
         """The card that the server's bot plays."""
-        return await move(asked)
+        return await move(asked, request)
 
     @app.post("/bid", response_model=Answer, tags=["tournament"], responses=REFUSALS)
-    async def bid(asked: BidRequest) -> Response:
+    async def bid(asked: BidRequest, request: Request) -> Response:
         """The number of tricks that the server's bot calls."""
-        return await move(asked)
+        return await move(asked, request)
 
     @app.post("/v1/advice", response_model=Advice, tags=["advice"], responses=REFUSALS)
-    async def advice(asked: AdviceRequest) -> Response:
-        """A bot's action, the legal actions, the policy's probability for each, and the chances of ending
-        the round with 0 to 13 tricks."""
+    async def advice(asked: AdviceRequest, request: Request) -> Response:
+        """A bot's action, the legal actions, the policy's probability for each, the chances of ending
+        the round with 0 to 13 tricks, and on request the points that each action costs."""
         try:
             player, view = players[choose("bot", asked.bot, players)], asked.view(rules)
-            check_reads(player.bot, as_rules(asked.rules or rules))
+            check_reads(player.bot, as_rules(rules if asked.rules is None else asked.rules))
         except (ValueError, RecursionError) as error:  # `rules` may be nested too deeply to quote
             return reply({"detail": str(error)}, 422)
-        return reply(vars(await player.advice(view)))
+        return reply(vars(await player.advice(view, asked.costs, request.receive)))
 
     @app.get("/v1/bots", tags=["advice"])
     async def bots() -> Bots:

@@ -11,11 +11,13 @@ from starlette.types import Message, Receive, Scope, Send
 
 from callbreak_env.bots.protocol import MAX_BODY
 from callbreak_env.errors import unknown
+from callbreak_env.server.queue import MAX_WAITING
 from callbreak_env.server.schemas import AdviceRequest, Problem
 
 REFUSALS: dict[int | str, dict[str, Any]] = {
     413: {"model": Problem, "description": f"The body is over {MAX_BODY // 1024} KB"},
     422: {"model": Problem, "description": "A malformed request or an impossible position"},
+    503: {"model": Problem, "description": "Too many requests are waiting for this bot"},
 }
 _TOO_LARGE = f"the body is over {MAX_BODY // 1024} KB: send one position at a time"
 
@@ -47,10 +49,20 @@ async def refuse_unreadable(_request: Request, error: Exception) -> Response:
     return reply({"detail": f"the body cannot be read ({error.__cause__}): send JSON in UTF-8"}, 422)
 
 
+async def refuse_busy(_request: Request, _error: Exception) -> Response:
+    refusal = reply(
+        {"detail": f"{MAX_WAITING} requests are already waiting for this bot: ask again soon"}, 503
+    )
+    refusal.headers["Retry-After"] = "1"
+    return refusal
+
+
 def _describe(problem: Any) -> str:
     place = ".".join(f"{part!s:.40}" for part in problem["loc"][1:])
     if problem["type"] == "json_invalid":
         return f"the body: {problem['msg']} (character {place})"
+    if not place and isinstance(problem["input"], str):
+        return "the body is one JSON string, as if it was encoded twice: send the object itself"
     if problem["type"] == "extra_forbidden":
         return str(unknown("field", place, AdviceRequest.model_fields))
     return f"{place or 'the body'}: {problem['msg']}"

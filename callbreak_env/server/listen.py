@@ -1,12 +1,18 @@
 """The server's socket, and the origins that may call it from a browser."""
 
+import errno
 import os
 import re
 import socket
+import threading
 
 import uvicorn
 from fastapi import FastAPI
 from threadpoolctl import threadpool_limits
+
+from callbreak_env.server.connection import GRACE, TimedConnection
+
+AIRPLAY_PORTS = (5000, 7000)
 
 
 def origin_of(text: str) -> str:
@@ -26,18 +32,36 @@ def bind(host: str, port: int) -> socket.socket:
             listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         listener.bind(address)
     except (OSError, UnicodeError) as error:
-        raise ValueError(
-            f"cannot listen on {host} port {port} ({error}): choose another --port or --host"
-        ) from None
+        raise _cannot_listen(host, port, error) from None
     return listener
+
+
+def _cannot_listen(host: str, port: int, error: Exception) -> ValueError:
+    message = f"cannot listen on {host} port {port} ({error}): choose another --port or --host"
+    if port in AIRPLAY_PORTS and isinstance(error, OSError) and error.errno == errno.EADDRINUSE:
+        message += ". On macOS, AirPlay Receiver holds this port unless it is turned off in System Settings"
+    return ValueError(message)
+
+
+class _Server(uvicorn.Server):
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """Python does not exit before its threads end, and a user's bot may never return."""
+        last_resort = threading.Timer(2 * GRACE, os._exit, [1])
+        last_resort.daemon = True
+        last_resort.start()
+        await super().shutdown(sockets)
 
 
 def run(app: FastAPI, listener: socket.socket, log_requests: bool) -> None:
     """Serve until interrupted."""
-    listener.listen()
     host, port = listener.getsockname()[:2]
+    try:
+        listener.listen()
+    except OSError as error:  # another server began to listen there while the bots loaded
+        raise _cannot_listen(host, port, error) from None
     url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
     print(f"Serving at {url}\nThe game is at {url}/ and the API at {url}/docs. Ctrl-C stops.", flush=True)
-    config = uvicorn.Config(app, log_level="info" if log_requests else "warning", access_log=log_requests)
+    level = "info" if log_requests else "warning"
+    config = uvicorn.Config(app, http=TimedConnection, ws="none", log_level=level, access_log=log_requests)
     with threadpool_limits(1):  # one position is too little work to share out
-        uvicorn.Server(config).run([listener])
+        _Server(config).run([listener])

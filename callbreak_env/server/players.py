@@ -1,10 +1,8 @@
 """The bots that the operator loaded, and how each is run without holding up the other requests."""
 
-import asyncio
 import re
 import time
 from collections.abc import Iterable
-from concurrent.futures import Executor, ThreadPoolExecutor
 
 from callbreak_env.advice import Advice, advice_at
 from callbreak_env.bots import Bot, ask, make_bot
@@ -14,6 +12,7 @@ from callbreak_env.bots.neural import NeuralBot
 from callbreak_env.bots.rule_based import RandomBot, RuleBot
 from callbreak_env.core.position import read_position
 from callbreak_env.core.rows import Views
+from callbreak_env.server.queue import Busy, Leaving, Queue
 
 DEFAULT = "default"
 SEARCHES = 2  # that a bot runs at once: more would crowd the other requests out of the GIL
@@ -31,36 +30,36 @@ _WARM_UPS = (
 
 
 class ServedBot:
-    """A bot that may be slow runs in `threads`, which are its own unless given."""
+    """Slow work goes through `queue`, which is the bot's own unless given."""
 
-    def __init__(self, bot: Bot, threads: Executor | None = None) -> None:
+    def __init__(self, bot: Bot, queue: Queue | None = None) -> None:
         self.bot = bot
         # A user's own bot may not expect threads, so it gets one request at a time.
-        self.threads = threads or ThreadPoolExecutor(SEARCHES if is_built_in(bot) else 1)
+        self.queue = queue or Queue(SEARCHES if is_built_in(bot) else 1)
 
-    async def move(self, view: Views, seconds: float) -> int:
+    async def move(self, view: Views, seconds: float, leaving: Leaving) -> int:
         if type(self.bot) in _QUICK:
             return int(ask(self.bot, view)[0])
-        deadline = time.monotonic() + seconds
-        queued = self.threads.submit(self._move_by, view, deadline)
-        answer = asyncio.wrap_future(queued)
-        if is_timed(self.bot):
-            await asyncio.wait([answer], timeout=seconds)
-            if queued.cancel():  # no thread came free in time, so it answers without a search
-                return self._move_by(view, 0.0)
-        return await answer
+        deadline, timed = time.monotonic() + seconds, is_timed(self.bot)
+        try:
+            patience = seconds if timed else None
+            return await self.queue.run(lambda: self._move_by(view, deadline), leaving, patience)
+        except Busy:
+            if not timed:
+                raise
+        return self._move_by(view, 0.0)  # no thread came free in time, so it answers without a search
 
-    async def advice(self, view: Views) -> Advice:
-        if type(self.bot) in _QUICK:
+    async def advice(self, view: Views, costs: bool, leaving: Leaving) -> Advice:
+        if type(self.bot) in _QUICK and not costs:
             return advice_at(view, self.bot)
-        return await asyncio.wrap_future(self.threads.submit(advice_at, view, self.bot))
+        return await self.queue.run(lambda: advice_at(view, self.bot, costs), leaving)
 
     def warm_up(self) -> None:
         """Compile or load all that the bot runs, so that no request waits for it."""
         if is_built_in(self.bot):
             for hand, calls, played in _WARM_UPS:
                 view = read_position(hand, 0, 0, calls, played, [0] * 4, 1, None)
-                advice_at(view, self.bot)
+                advice_at(view, self.bot, costs=True)
                 self._move_by(view, time.monotonic() + 0.01)
 
     def _move_by(self, view: Views, deadline: float) -> int:
@@ -89,7 +88,7 @@ def load_players(default: str, offers: Iterable[str], seed: int | None = None) -
             for personality in PERSONALITIES:
                 key = personality if name == DEFAULT else f"{name}:{personality}"
                 styles[key] = ServedBot(
-                    make_bot(with_personality(spec, personality), seed), styles[name].threads
+                    make_bot(with_personality(spec, personality), seed), styles[name].queue
                 )
         for taken in styles.keys() & players.keys():
             raise ValueError(f"two bots are named {taken!r}: offer each once, under a name of its own")

@@ -162,6 +162,7 @@ print(sorted({name for name, _ in compiled() - before}))
 def test_no_move_waits_for_the_compiler(level):
     """In a process of its own, where no other test has compiled anything."""
     asked = [(route, body) for game, route, body in requests("tournament,rounds=1", 1) if game.turn == 0]
+    asked.append(("/v1/advice", {"hand": "KS 7S 3S QH 9H 4H JC 8C 2C AD TD 6D 2D", "costs": True}))
     command = [sys.executable, "-c", LATE_COMPILES, level]
     done = subprocess.run(command, input=json.dumps(asked), capture_output=True, text=True)
     assert done.stdout.strip() == "[]", done.stderr

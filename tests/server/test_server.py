@@ -81,7 +81,8 @@ def test_a_history_from_a_table_without_forcing_rules_gets_a_legal_move(client):
         ({"cards": ["1C", *HAND[1:]]}, "1C appears twice"),
         ({"cards": HAND[1:]}, "the hand has 11 cards, but 'north' has played 1"),
         ({"cards": ["AS", *HAND[1:]]}, "'AS' is not a card"),
-        ({"cards": "KS"}, "cards: Input should be a valid array"),
+        ({"cards": 13}, "cards: Input should be a valid array"),
+        ({"cards": "KS 7S"}, "'KS 7S' is not a card"),
         ({"played": []}, "not the turn of 'north': 'west' moves next"),
         ({"played": ["TH", "2H", "3H", "5H"]}, "played: List should have at most 3"),
         ({"history": [[0, ["5C", "1C", "2C", "7C"], 3]]}, "trick 1 was won by 'west', not by 'east'"),
@@ -96,6 +97,7 @@ def test_a_history_from_a_table_without_forcing_rules_gets_a_legal_move(client):
         ({"east": {"totalPoints": 1e300}}, "context.players.east.totalPoints"),
         ({"playerId": "nobody"}, "'nobody' is not among playerIds"),
         ({"playerIds": ["north"] * 4}, "four different names"),
+        ({"playerIds": ["west", "west", "north", "east"]}, "two players of one name would share a bid"),
         ({"playerIds": ["south", "west", "north", "up"]}, "no entry for 'up'"),
     ],
 )
@@ -180,6 +182,12 @@ def test_advice_is_the_python_functions(client, name, spec):
     for asked, rules in [(None, "tournament"), ("stars", "stars"), ({"max_call": 4}, "max_call=4")]:
         answer = client.post("/v1/advice", json={**POSITION, "bot": name, "rules": asked}).json()
         assert answer == json.loads(json.dumps(vars(advise(**POSITION, bot=spec, rules=rules))))
+
+
+def test_costs_are_the_python_functions(client):
+    answer = client.post("/v1/advice", json={**POSITION, "costs": True}).json()
+    assert answer["costs"] == list(advise(**POSITION, rules="tournament", costs=True).costs)
+    assert answer["costs"][-1] > 5  # for a call of 8
 
 
 def test_a_request_chooses_only_among_the_loaded_bots(url, client):
