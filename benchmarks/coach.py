@@ -33,8 +33,8 @@ from coaching import NAMES, coached, reasons_in, true_claim
 LARGE, PLAYOUTS = 0.3, 1000
 # For each record: the review's milliseconds, and the longest that a timer had to wait meanwhile.
 REVIEWS = """async ([records, names]) => {
-    const modules = await Promise.all(["coach", "match", "warm"].map((name) => import(`./engine/${name}.js`)));
-    const { Match, reviewRound, warmNetwork } = Object.assign({}, ...modules);
+    const modules = ["coach", "match", "warm"].map((name) => import(`./engine/${name}.js`));
+    const { Match, reviewRound, warmNetwork } = Object.assign({}, ...(await Promise.all(modules)));
     const network = warmNetwork(await (await fetch("weights.safetensors")).arrayBuffer());
     const times = [];
     for (const record of records) {
@@ -75,7 +75,9 @@ def costs(folder: Path, seeds: range) -> None:
     counts = {}
     for level in ("easy", "expert"):
         records = first_rounds(level, seeds)
-        reviews = list(zip(records, coached(folder, site_files(), [(one, 0) for one in records]), strict=True))
+        reviews = list(
+            zip(records, coached(folder, site_files(), [(one, 0) for one in records]), strict=True)
+        )
         mistakes = [(record, mistake) for record, review in reviews for mistake in review["mistakes"]]
         said = np.array([mistake["cost"] for _, mistake in mistakes])
         found, large = np.array([long_loss(*pair) for pair in mistakes]), said >= LARGE
@@ -103,7 +105,9 @@ def speed(folder: Path, seeds: range) -> None:
             records, page = first_rounds(level, seeds[:10]), browser.new_page(service_workers="block")
             page.goto(host.url)
             page.context.new_cdp_session(page).send("Emulation.setCPUThrottlingRate", {"rate": 4})
-            ms, stalls = np.transpose(page.evaluate(REVIEWS, [[json.loads(to_line(r)) for r in records], NAMES]))
+            ms, stalls = np.transpose(
+                page.evaluate(REVIEWS, [[json.loads(to_line(r)) for r in records], NAMES])
+            )
             print(
                 f"{len(ms)} reviews of {level}, CPU throttled 4 times: first {ms[0]:.0f} ms, mean "
                 f"{ms.mean():.0f} ms, slowest {ms.max():.0f} ms; the page waits at most {stalls.max():.0f} ms"

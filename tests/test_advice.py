@@ -9,8 +9,9 @@ from serving import positions
 from callbreak_env import IllegalActionError, Rules, make_bot
 from callbreak_env.advice import advise
 from callbreak_env.bots.lookup import with_personality
-from callbreak_env.cards import CALL_ZERO, CARDS, card_name
+from callbreak_env.cards import CALL_ZERO, CARDS, card_name, parse_card
 from callbreak_env.core.position import read_position
+from callbreak_env.search.cost_deals import cost_deals
 
 HAND = "KS 7S 3S QH 9H 4H JC 8C AD TD 6D 2D"
 POSITION = {"hand": HAND, "seat": 2, "calls": [2, 4, 2, 3], "played": "5C AC 2C 7C TH"}
@@ -115,6 +116,36 @@ def test_a_users_bot_is_asked_and_checked():
     assert advise(**POSITION, bot=lambda obs: obs["action_mask"].argmax()).probabilities == (1, 0, 0)
     with pytest.raises(IllegalActionError, match="the bot made an illegal move: 2C is not legal"):
         advise(**POSITION, bot=lambda obs: 0)
+
+
+@pytest.mark.parametrize("scale", [1, 10])
+def test_a_low_call_on_all_the_spades_costs_nine_tenths_a_trick(scale):
+    spades, rules = range(39, 52), Rules(score_scale=scale)
+    advice = advise(spades, rules=rules, bot=lambda obs: CALL_ZERO + 12, costs=True)
+    assert advice.costs == pytest.approx([scale * 0.9 * max(12 - call, 0) for call in range(1, 14)])
+    assert advise(spades, rules=rules).costs is None
+
+
+def test_a_cost_counts_the_others_points_and_touching_cards_cost_alike():
+    """Seat 0 is last to a trick that seat 3 is winning, and only seat 1 can hold the last two spades. So
+    the ace of hearts makes one call of 1, and sets another: 2 points, and a third of 2 more."""
+    tricks = [f"{rank}S {rank}C {rank}D {rank}H" for rank in "6789TJQ"]
+    played = " ".join(["5S 4S 5D 5H", *tricks, "2S 2C 2D KC", "3S 3C 3D KD", "4H 4C KH"])
+    position = {"opener": 1, "calls": [1, 10, 1, 1], "played": played}
+    advice = advise("2H 3H AH", **position, bot=lambda obs: parse_card("AH"), costs=True)
+    assert (advice.legal, advice.costs) == (("2H", "3H", "AH"), (2.67, 2.67, 0))
+
+
+def test_the_deals_behind_costs_fit_the_play_and_the_calls():
+    def deals(calls):
+        view = read_position(HAND, 2, 0, calls, "5C AC 2C 7D TH", [0] * 4, 1, "must_beat")
+        return cost_deals(view.state, 300)["hand"]
+
+    low, high = deals([2, 2, 2, 2]), deals([2, 2, 2, 6])
+    assert (np.bitwise_count(low) == [12, 11, 12, 12]).all()
+    assert (np.bitwise_count(np.bitwise_or.reduce(low, axis=1)) == 47).all()
+    assert not (low[:, 3] & 0x1FFF).any()  # seat 3 did not follow clubs
+    assert np.bitwise_count(high[:, 3] >> 39).mean() > np.bitwise_count(low[:, 3] >> 39).mean() + 1
 
 
 def test_a_personality_replaces_the_one_in_a_spec():

@@ -3,6 +3,7 @@
 The check reads each sentence back, and tests its claims on the plain rules of `reference.py`.
 """
 
+import functools
 import json
 import re
 import subprocess
@@ -38,6 +39,7 @@ def coached(folder, files, jobs):
     return [json.loads(line) for line in output.splitlines()]
 
 
+@functools.lru_cache(1)
 class Position:
     """A record's first round before a step, in the words that the claims need."""
 
@@ -168,20 +170,22 @@ CALL = (
 )
 
 
+GROUPS = {kind: f"({'|'.join(words)})" for kind, words in WORDS.items()}
+
+
 def read(form, sentence):
     """The values in a sentence of this form, or None."""
-    pattern = form.format(**{kind: f"({'|'.join(words)})" for kind, words in WORDS.items()})
-    if not (found := re.fullmatch(pattern, sentence)):
+    if not (found := re.fullmatch(form.format(**GROUPS), sentence)):
         return None
     kinds = re.findall(r"{(\w+)}", form)
     return [WORDS[kind][word] for kind, word in zip(kinds, found.groups(), strict=True) if word]
 
 
-def true_claim(record, step, reason, advised, played=None, bot="hard"):
+def true_claim(record, step, reason, advised, played=None):
     """The form of a reason if all that it says is true of its position, or else None."""
     position, sentence = Position(record, step), reason.lower().removesuffix(".")
     if numbers := read(CALL, sentence):
-        forecast = advice_at(record.game(step).mover_view(), make_bot(bot)).forecast
+        forecast = advice_at(record.game(step).mover_view(), make_bot("hard")).forecast
         ranks, calls = [card % 13 for card in position.hand], numbers[3::2]
         held = [ranks.count(12), ranks.count(11), len(position.mine(SPADES))]
         chances = zip(calls, numbers[4::2], strict=True)
@@ -201,4 +205,6 @@ def true_claim(record, step, reason, advised, played=None, bot="hard"):
 def reasons_in(coaching):
     """Each reason of a review and of its hints, as the arguments that `true_claim` takes after a record."""
     hints = [(hint["step"], hint["reason"], hint["action"]) for hint in coaching["hints"]]
-    return hints + [(one["step"], one["reason"], one["better"], one["played"]) for one in coaching["mistakes"]]
+    return hints + [
+        (one["step"], one["reason"], one["better"], one["played"]) for one in coaching["mistakes"]
+    ]
