@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from callbreak_env.core.position import read_position
 from callbreak_env.core.rows import Views
 from callbreak_env.rules import Rules
-from callbreak_env.server.spellings import LIST_OR_TEXT, SCALAR, SETTINGS, Body
+from callbreak_env.server.spellings import LIST_OR_TEXT, NUMBER, SCALAR, SETTINGS, Body
 
 _EXAMPLE: dict[str, Any] = {
     "rules": "tournament",
@@ -18,8 +18,8 @@ _EXAMPLE: dict[str, Any] = {
     "played": "5C AC 2C 7C 10H",
 }
 
-Whole = Annotated[int, SCALAR]
-Seat = Annotated[int, Field(ge=0, le=3), SCALAR]
+Whole = Annotated[int, NUMBER]
+Seat = Annotated[int, Field(ge=0, le=3), NUMBER]
 Cards = Annotated[list[Annotated[str, SCALAR]] | str, LIST_OR_TEXT]
 
 
@@ -35,7 +35,7 @@ class AdviceRequest(Body):
         [None] * 4, min_length=4, max_length=4, description="By seat; null or 0 until made and visible"
     )
     played: Cards = Field([], description="Every card of this round so far, in the order played")
-    totals: list[Annotated[float, SCALAR]] = Field(
+    totals: list[Annotated[float, NUMBER]] = Field(
         [0] * 4, min_length=4, max_length=4, description="By seat, the points from earlier rounds"
     )
     round: Whole = Field(1, description="From 1")

@@ -15,6 +15,7 @@ from callbreak_env.server.players import ServedBot
 HAND = ["KS", "7S", "3S", "QH", "9H", "4H", "JC", "8C", "2C", "AD", "TD", "6D", "2D"]
 RULES = {"rounds": 3, "max_call": 5, "must_beat": True, "direction": "clockwise"}
 ADVICE = {"hand": HAND, "seat": 1, "calls": [3, None, None, None], "played": [], "round": 2, "rules": RULES}
+ADVICE["totals"] = [3.1, -4, 2.2, 3]
 
 
 @pytest.fixture(scope="module")
@@ -43,6 +44,8 @@ def boxed(value):
 
 WRITERS = {
     "points": lambda body: respelt(body, lambda value: float(value) if type(value) is int else value),
+    "quoted": lambda body: respelt(body, lambda value: str(value) if type(value) in (int, float) else value),
+    "one for true": lambda body: respelt(body, lambda value: 1 if value is True else value),
     "null for empty": lambda body: respelt(body, lambda value: None if value == [] else value),
     "object for empty": lambda body: respelt(body, lambda value: {} if value == [] else value),
     "empty left out": lambda body: {key: value for key, value in body.items() if value != []},
