@@ -3,12 +3,11 @@
     python benchmarks/coach.py [costs] [speed] [--rounds 200] [--seed 0]
 
 It needs Node, and for `speed` Playwright and `chromium` on PATH. The coach finishes its deals by rules of
-thumb. The long playouts that judge it are unlike its own: `expert`'s deals, finished by `hard`'s network.
+thumb. The long playouts that judge it are unlike its own: `search`'s deals, finished by `hard`'s network.
 """
 
 import argparse
 import json
-import math
 import shutil
 import sys
 import tempfile
@@ -18,12 +17,14 @@ import numpy as np
 from playwright.sync_api import sync_playwright
 
 from callbreak_env import Game, make_bot
+from callbreak_env.cards import STEPS
+from callbreak_env.core.rows import Rows
 from callbreak_env.core.tables import stream_of
+from callbreak_env.kernel.batch import play_all
 from callbreak_env.kernel.table import margin
 from callbreak_env.records import Record
 from callbreak_env.records.lines import to_line
 from callbreak_env.search.beliefs import likely_deals
-from callbreak_env.search.playouts import GuessedDeals
 from callbreak_env.web import site_files
 
 sys.path += [str(Path(__file__).parents[1] / folder) for folder in ("tests", "tests/web")]
@@ -63,10 +64,12 @@ def first_rounds(level: str, seeds: range) -> list[Record]:
 
 def long_loss(record: Record, mistake: dict) -> float:
     """The mean points that the played move loses against the better one."""
-    view = record.game(mistake["step"]).mover_view()
-    deals = GuessedDeals(likely_deals(view.state, 0, PLAYOUTS, stream_of(mistake["step"]))[0])
-    moves = np.array([mistake["better"], mistake["played"]])
-    ends = deals.finish(make_bot("hard").network, moves, False, math.inf)
+    step, hard = mistake["step"], make_bot("hard")
+    deals = likely_deals(record.game(step).mover_view().state, 0, PLAYOUTS, stream_of(step))[0]
+    ends = Rows(np.tile(deals, 2))
+    play_all(ends.state, np.repeat([mistake["better"], mistake["played"]], PLAYOUTS))
+    for _ in range(step + 1, STEPS):
+        play_all(ends.state, hard.decide(ends.views()))
     better, played = np.reshape([margin(table, 0) for table in ends.state], (2, -1)).mean(axis=1)
     return better - played
 

@@ -65,7 +65,7 @@ def advice_at(view: Views, bot: Bot, costs: bool = False) -> Advice:
         probabilities=tuple(probabilities.round(6).tolist()),
         forecast=tuple(forecast.round(6).tolist()),
         expected_tricks=round(float(forecast @ np.arange(len(forecast))), 3),
-        costs=tuple(costs_of(view, legal, action).tolist()) if costs else None,
+        costs=tuple(costs_of(view, legal, probabilities, action).tolist()) if costs else None,
     )
 
 

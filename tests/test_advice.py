@@ -12,6 +12,7 @@ from callbreak_env.bots.lookup import with_personality
 from callbreak_env.cards import CALL_ZERO, CARDS, card_name, parse_card
 from callbreak_env.core.position import read_position
 from callbreak_env.search.cost_deals import cost_deals
+from callbreak_env.search.costs import costs_of
 
 HAND = "KS 7S 3S QH 9H 4H JC 8C AD TD 6D 2D"
 POSITION = {"hand": HAND, "seat": 2, "calls": [2, 4, 2, 3], "played": "5C AC 2C 7C TH"}
@@ -134,6 +135,12 @@ def test_a_cost_counts_the_others_points_and_touching_cards_cost_alike():
     position = {"opener": 1, "calls": [1, 10, 1, 1], "played": played}
     advice = advise("2H 3H AH", **position, bot=lambda obs: parse_card("AH"), costs=True)
     assert (advice.legal, advice.costs) == (("2H", "3H", "AH"), (2.67, 2.67, 0))
+
+
+def test_a_move_that_the_policy_finds_plausible_is_not_questioned():
+    view = read_position(range(39, 52), 0, 0, [None] * 4, (), [0] * 4, 1, "max_call=3")
+    costs = costs_of(view, CALL_ZERO + np.arange(1, 4), np.array([0.05, 0.04, 0.91]), CALL_ZERO + 3)
+    assert costs.tolist() == [0, 0.9, 0]
 
 
 def test_the_deals_behind_costs_fit_the_play_and_the_calls():

@@ -15,6 +15,8 @@ from callbreak_env.search.cost_deals import cost_deals
 DEALS = 1000
 # A move is too close to call unless it loses this many points, and this many standard errors.
 LEAST_COST, ERRORS = 0.15, 3
+# Nor is it questioned if the policy gives it this much probability: the playouts' rules of thumb know less.
+PLAUSIBLE = 0.05
 
 
 @jit
@@ -30,15 +32,16 @@ def _margins(deals: Array, moves: Array) -> Array:
     return margins
 
 
-def costs_of(view: Views, actions: Array, advised: int) -> Array:
+def costs_of(view: Views, legal: Array, probabilities: Array, advised: int) -> Array:
     """The points that each legal action loses against `advised`, times the rules' `score_scale`. It is 0
     for one that does not clearly lose."""
     options, (count,) = view.options()
     if count == 1:
-        return np.zeros(len(actions))
-    margins = _margins(cost_deals(view.state, DEALS), options[0, :count])
-    losses = margins[option_of(options, np.array([advised]))] - margins[option_of(options, actions)]
+        return np.zeros(len(legal))
+    margins, option = _margins(cost_deals(view.state, DEALS), options[0, :count]), option_of(options, legal)
+    losses = margins[option_of(options, np.array([advised]))] - margins[option]
     sums, squares = losses.sum(axis=1), (losses**2).sum(axis=1)
     hundredths = np.floor(10 * sums / (3 * DEALS) + 0.5)
     clear = (hundredths / 100 >= LEAST_COST) & (sums > ERRORS * np.sqrt(squares - sums**2 / DEALS))
+    clear &= np.bincount(option, probabilities)[option] < PLAUSIBLE
     return np.where(clear, hundredths * view.state["score_scale"][0] / 100, 0.0)

@@ -18,19 +18,25 @@ import { CALLS } from "./table.js";
  * @property {string} reason One sentence in the present tense, which calls the mover "you".
  */
 
+/** A move that the network gives this much probability is not questioned, whatever the playouts say. */
+const PLAUSIBLE = 0.05;
+
 /**
- * What the network would do, knowing only what the mover knows, and
- * `chances[n]`, the mover's chance of ending the round with at least n tricks.
+ * What the network would do, knowing only what the mover knows, the moves that it finds `plausible`,
+ * and `chances[n]`, the mover's chance of ending the round with at least n tricks.
  * @param {Network} network @param {Table} table
  */
 export function advise(network, table) {
   const { actions, logits, forecast } = opinion(network, table);
   const best = logits.indexOf(Math.max(...logits));
+  const weights = logits.map((logit) => Math.exp(logit - logits[best]));
+  const total = weights.reduce((sum, weight) => sum + weight);
+  const plausible = actions.filter((_, n) => weights[n] / total >= PLAUSIBLE);
   const possible = forecast.slice(0, 14 - (table.plays.length >> 2));
   /** @param {number} more */
   const atLeast = (more) => possible.slice(Math.max(more, 0)).reduce((sum, chance) => sum + chance, 0);
   const chances = forecast.map((_, tricks) => atLeast(tricks - table.won[table.turn]) / (atLeast(0) || 1));
-  return { action: actions[best], chances };
+  return { action: actions[best], plausible, chances };
 }
 
 /**
@@ -56,25 +62,12 @@ export async function reviewRound(network, { tables, actions }, seat, names) {
     const table = tables[step];
     if (table.turn !== seat || distinctActions(table).length === 1) continue;
     await new Promise((resolve) => setTimeout(resolve));
-    const [{ action: better, chances }, move] = [advise(network, table), standIn(table, played)];
-    const cost = move === better ? 0 : await costOf(table, move, better);
+    const [{ action: better, plausible, chances }, move] = [advise(network, table), standIn(table, played)];
+    const cost = plausible.includes(move) ? 0 : await costOf(table, move, better);
     if (!cost) continue;
     const reason =
       step < CALLS ? callReason(table, chances, [played, better]) : cardReason(table, names, better, played);
     mistakes.push({ step, played, better, cost, reason });
   }
   return mistakes.sort((a, b) => b.cost - a.cost);
-}
-
-/**
- * The moves of `seat` that the network would have made differently. Touching cards count as one move.
- * @param {Network} network @param {Round} round @param {number} seat
- */
-export function review(network, { tables, actions }, seat) {
-  return actions.flatMap((made, step) => {
-    const table = tables[step];
-    if (table.turn !== seat) return [];
-    const advice = advise(network, table);
-    return standIn(table, made) === advice.action ? [] : [{ table, made, advice }];
-  });
 }
