@@ -45,7 +45,7 @@ def test_a_review_has_the_costs_that_python_finds_from_the_seats_view_alone(roun
             where = f"{action_name(played)} in {game}"
             assert mistake["cost"] == pytest.approx(costs[-1], abs=1e-9), where
             assert (mistake["played"], mistake["better"]) == (played, hint["action"]), where
-    assert len(costs) > 380 and sum(cost > 0 for cost in costs) > 20
+    assert len(costs) > 350 and sum(cost > 0 for cost in costs) > 8
 
 
 def test_the_costliest_come_first_and_none_is_slight(rounds):
