@@ -14,7 +14,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import Page, sync_playwright
 
 from callbreak_env import Game, make_bot
 from callbreak_env.cards import STEPS
@@ -32,22 +32,21 @@ from browsing import CHROMIUM_FLAGS, Host, write_site
 from coaching import NAMES, coached, reasons_in, true_claim
 
 LARGE, PLAYOUTS = 0.3, 1000
-# For each record: the review's milliseconds, and the longest that a timer had to wait meanwhile.
-REVIEWS = """async ([records, names]) => {
+# Loads the engine, and gives a function that reviews a record. It returns the review's milliseconds, and the
+# longest that a timer had to wait meanwhile.
+REVIEWER = """async (names) => {
     const modules = ["coach", "match", "warm"].map((name) => import(`./engine/${name}.js`));
     const { Match, reviewRound, warmNetwork } = Object.assign({}, ...(await Promise.all(modules)));
     const network = warmNetwork(await (await fetch("weights.safetensors")).arrayBuffer());
-    const times = [];
-    for (const record of records) {
+    return async (record) => {
         const [round] = Match.fromRecord(record).rounds;
         let [start, last, stall] = [performance.now(), performance.now(), 0];
         const tick = () => ([stall, last] = [Math.max(stall, performance.now() - last), performance.now()]);
         const timer = setInterval(tick, 1);
         await reviewRound(network, round, 0, names);
         clearInterval(timer);
-        times.push([performance.now() - start, tick()[0]]);
-    }
-    return times;
+        return [performance.now() - start, tick()[0]];
+    };
 }"""
 
 
@@ -98,24 +97,38 @@ def costs(folder: Path, seeds: range) -> None:
     print(f"expert is questioned {shares[0]:.3f} times as often as easy; {shares[1]:.3f} at {LARGE} or more")
 
 
+def timed_reviews(page: Page, records: list[Record], rate: int) -> np.ndarray:
+    """In milliseconds, a row each: the reviews' times, their longest stalls, and the page's CPU times."""
+    session, reviewer, rows = page.context.new_cdp_session(page), page.evaluate_handle(REVIEWER, NAMES), []
+    session.send("Performance.enable")
+    session.send("Emulation.setCPUThrottlingRate", {"rate": rate})
+
+    def cpu() -> float:
+        metrics = session.send("Performance.getMetrics")["metrics"]
+        return next(1000 * metric["value"] for metric in metrics if metric["name"] == "ProcessTime")
+
+    for record in records:
+        before = cpu()
+        times = reviewer.evaluate("(review, record) => review(record)", json.loads(to_line(record)))
+        rows.append([*times, cpu() - before])
+    return np.transpose(rows)
+
+
 def speed(folder: Path, seeds: range) -> None:
-    """`random` leaves the coach the most choices to play out."""
+    """`random` leaves the coach the most to play out. On a busy machine, only the CPU times mean much."""
     write_site(folder, site_files())
-    host = Host(folder)
+    host, records = Host(folder), first_rounds("random", seeds[:10])
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=CHROMIUM_FLAGS)
-        for level in ("easy", "random"):
-            records, page = first_rounds(level, seeds[:10]), browser.new_page(service_workers="block")
-            page.goto(host.url)
-            page.context.new_cdp_session(page).send("Emulation.setCPUThrottlingRate", {"rate": 4})
-            ms, stalls = np.transpose(
-                page.evaluate(REVIEWS, [[json.loads(to_line(r)) for r in records], NAMES])
-            )
+        for rate in (1, 4):
+            with browser.new_page(service_workers="block") as page:
+                page.goto(host.url)
+                ms, stalls, cpu = timed_reviews(page, records, rate)
             print(
-                f"{len(ms)} reviews of {level}, CPU throttled 4 times: first {ms[0]:.0f} ms, mean "
-                f"{ms.mean():.0f} ms, slowest {ms.max():.0f} ms; the page waits at most {stalls.max():.0f} ms"
+                f"{len(ms)} reviews, CPU throttled {rate} times: mean {ms.mean():.0f} ms, slowest "
+                f"{ms.max():.0f} ms, longest stall {stalls.max():.0f} ms; CPU time: "
+                f"mean {cpu.mean():.0f} ms, most {cpu.max():.0f} ms"
             )
-            page.close()
     host.stop()
 
 

@@ -9,7 +9,7 @@ import { CALLS, score } from "./table.js";
 /** @import { Table } from "./table.js" */
 
 const [DEALS, LEAST_COST, ERRORS] = [1000, 0.15, 3];
-const SLICE = 10; // milliseconds of work, after which the page has its turn
+const SLICE = 25; // milliseconds of work, after which the page has its turn
 
 /** The mover's margin in thirtieths of a point. @param {Table} view @param {number} action @param {Int32Array} won */
 function margin({ rules, step, turn, calls }, action, won) {

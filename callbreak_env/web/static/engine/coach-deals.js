@@ -55,7 +55,7 @@ export class Dealer {
 
   /** Fill `hands` with the next deal. @param {Int32Array} hands */
   deal(hands) {
-    for (let [n, total] = [0, 0]; n < POOL; n++) {
+    for (let n = 0, total = 0; n < POOL; n++) {
       this.#shuffle();
       let fit = 1;
       for (const seat of this.#seats) fit *= this.#fit(seat);
@@ -70,10 +70,12 @@ export class Dealer {
   }
 
   #shuffle() {
-    let [a, b] = [this.#rooms[0], this.#rooms[1]];
+    let a = this.#rooms[0];
+    let b = this.#rooms[1];
     this.#hands.set(this.#known);
     for (let n = this.#cards.length - 1; n >= 0; n--) {
-      const [card, mark] = [this.#cards[n], this.#fraction()];
+      const card = this.#cards[n];
+      const mark = this.#fraction();
       const place = Number(mark >= this.#firsts[at(n, a, b)]) + Number(mark >= this.#seconds[at(n, a, b)]);
       this.#hands[4 * this.#seats[place] + Math.floor(card / 13)] |= 1 << (card % 13);
       a -= Number(place === 0);
@@ -83,7 +85,8 @@ export class Dealer {
 
   /** @param {number} seat */
   #fit(seat) {
-    const [{ rules, calls }, hand] = [this.#view, this.#dealt];
+    const { rules, calls } = this.#view;
+    const hand = this.#dealt;
     for (let suit = 0; suit < 4; suit++) hand[suit] = this.#hands[4 * seat + suit] | this.#played[4 * seat + suit];
     const faces = (hand[0] | hand[1] | hand[2] | hand[3]) >> LOWEST_FACE;
     if ((!hand[SPADE] && needsSpade(rules)) || (!faces && needsFace(rules))) return RULED_OUT;
@@ -97,9 +100,11 @@ export class Dealer {
 /** @param {Int32Array} hand By suit. */
 function expectedTricks(hand) {
   const spades = SIZE[hand[SPADE]];
-  let [tricks, ruffs] = [SPADE_LENGTH[spades], 0];
+  let tricks = SPADE_LENGTH[spades];
+  let ruffs = 0;
   for (let suit = 0; suit < 4; suit++) {
-    const [length, worth] = [SIZE[hand[suit]], suit === SPADE ? SPADE_HONOURS : SIDE_HONOURS];
+    const length = SIZE[hand[suit]];
+    const worth = suit === SPADE ? SPADE_HONOURS : SIDE_HONOURS;
     for (let honour = 0; honour < 4; honour++) {
       tricks += ((hand[suit] >> (12 - honour)) & 1) * worth[honour][Math.min(length, 6)];
     }

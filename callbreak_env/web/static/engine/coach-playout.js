@@ -1,5 +1,6 @@
 // A round finished by the careful player in every seat: the twin of `play_out` in heuristics/careful.py.
 // A review plays a million cards, so here a hand is four small integers, one a suit, and is changed in place.
+// Lists are not unpacked either, which is slow until the browser has optimised the code.
 
 import { SPADE, SUITS, suitOf } from "./cards.js";
 import { CALLS, mustBeat, mustRuff, STEPS, seatAfter } from "./table.js";
@@ -53,7 +54,9 @@ export class Playout {
     this.#won.set(won);
     this.#step = Math.max(step, CALLS); // the careful player's cards do not depend on the calls
     this.#turn = step < CALLS ? opener : turn;
-    if (trick) [this.#led, this.#best, this.#winner] = [trick.led, trick.best, trick.winner];
+    this.#led = trick?.led ?? 0;
+    this.#best = trick?.best ?? 0;
+    this.#winner = trick?.winner ?? 0;
     if (step >= CALLS) this.#play(action);
     while (this.#step < STEPS) {
       for (let suit = 0; suit < 4; suit++) {
@@ -81,7 +84,9 @@ export class Playout {
 
   /** @param {number} card */
   #play(card) {
-    const [seat, suit, { rules }] = [this.#turn, suitOf(card), this.#start];
+    const seat = this.#turn;
+    const suit = suitOf(card);
+    const { rules } = this.#start;
     const takes = !(this.#step & 3) || (this.#winners(suit) >> (card % 13)) & 1;
     if (!(this.#step & 3)) {
       this.#led = suit;
@@ -117,14 +122,20 @@ export class Playout {
   }
 
   #lead() {
-    const [spades, spadesOut] = [SIZE[this.#held(SPADE)], SIZE[this.#hidden[SPADE]]];
-    let [best, choice] = [-1000, 0];
+    const spades = SIZE[this.#held(SPADE)];
+    const spadesOut = SIZE[this.#hidden[SPADE]];
+    let best = -1000;
+    let choice = 0;
     for (let suit = 0; suit < (this.#spadesBarred && spades < 13 ? SPADE : 4); suit++) {
-      const [cards, hidden] = [this.#held(suit), this.#hidden[suit]];
+      const cards = this.#held(suit);
+      const hidden = this.#hidden[suit];
       if (!cards) continue;
-      const [top, length, out] = [highest(cards), SIZE[cards], SIZE[hidden]];
+      const top = highest(cards);
+      const length = SIZE[cards];
+      const out = SIZE[hidden];
       const higher = SIZE[above(top) & hidden];
-      let [worth, high] = [30, higher === 0];
+      let worth = 30;
+      let high = higher === 0;
       if (suit === SPADE) {
         high &&= 2 * spades >= spadesOut;
         worth = high ? (spadesOut ? 60 : 5) : 2 * spades > spadesOut + 1 ? 35 : 0;
@@ -148,9 +159,11 @@ export class Playout {
 
   #discard() {
     const spades = this.#held(SPADE);
-    let [best, choice] = [-1000, 13 * SPADE + lowest(spades)];
+    let best = -1000;
+    let choice = 13 * SPADE + lowest(spades);
     for (let suit = spades && this.#start.rules.must_trump ? SPADE : 0; suit < SPADE; suit++) {
-      const [held, hidden] = [this.#held(suit), this.#hidden[suit]];
+      const held = this.#held(suit);
+      const hidden = this.#hidden[suit];
       if (!held) continue;
       const higher = SIZE[above(highest(held)) & hidden];
       const precious = higher < 2 && SIZE[held] === higher + 1 && SIZE[hidden] > higher + 1;
@@ -170,7 +183,8 @@ export class Playout {
 
   /** The rank to play. @param {number} led */
   #followSuit(led) {
-    const [winners, behind] = [this.#held(led) & this.#winners(led), 3 - (this.#step & 3)];
+    const winners = this.#held(led) & this.#winners(led);
+    const behind = 3 - (this.#step & 3);
     const cards = winners && mustBeat(this.#start.rules) ? winners : this.#held(led);
     if (!winners || this.#rufferBehind(led)) return lowest(cards);
     let threats = 0;
