@@ -64,7 +64,7 @@ def first_rounds(level: str, seeds: range) -> list[Record]:
 def long_loss(record: Record, mistake: dict) -> float:
     """The mean points that the played move loses against the better one."""
     step, hard = mistake["step"], make_bot("hard")
-    deals = likely_deals(record.game(step).mover_view().state, 0, PLAYOUTS, stream_of(step))[0]
+    deals = likely_deals(record.game(step).mover_view().state, 0, PLAYOUTS, stream_of(step))
     ends = Rows(np.tile(deals, 2))
     play_all(ends.state, np.repeat([mistake["better"], mistake["played"]], PLAYOUTS))
     for _ in range(step + 1, STEPS):
