@@ -1,5 +1,6 @@
 """The site's files: those in `static/`, and the three that are made here."""
 
+import base64
 import hashlib
 import json
 from dataclasses import asdict
@@ -48,6 +49,11 @@ def _weights(policy: Policy) -> bytes:
     )
 
 
+def _integrity(data: bytes) -> str:
+    """A hash in the form that `fetch` checks."""
+    return f"sha256-{base64.b64encode(hashlib.sha256(data).digest()).decode()}"
+
+
 def site_files(bot: str = "hard") -> dict[str, bytes]:
     """Every file of the static site, by relative path.
 
@@ -66,6 +72,7 @@ def site_files(bot: str = "hard") -> dict[str, bytes]:
 
     # A browser installs a release when the worker's bytes change, so they hold a hash of every file.
     digest = hashlib.sha256(b"".join(name.encode() + data for name, data in files.items()))
-    release = {"id": digest.hexdigest()[:16], "files": [name for name in files if name != "sw.js"]}
+    hashes = {name: _integrity(data) for name, data in files.items() if name != "sw.js"}
+    release = {"id": digest.hexdigest()[:16], "files": hashes}
     files["sw.js"] = f"const RELEASE = {json.dumps(release)};\n".encode() + files["sw.js"]
     return files

@@ -10,12 +10,16 @@ function address(path) {
   const { origin, pathname } = new URL(path, HOME);
   return origin + pathname.replace(/\/index\.html$/, "/");
 }
-const ADDRESSES = new Set(RELEASE.files.map(address));
+const HASHES = new Map(Object.entries(RELEASE.files).map(([path, hash]) => [address(path), hash]));
+
+/** All or nothing: one file that is missing, or unlike its hash, leaves the old release. @param {RequestCache} cache */
+async function copy(cache) {
+  const requests = [...HASHES].map(([url, integrity]) => new Request(url, { cache, integrity }));
+  await (await caches.open(CACHE)).addAll(requests);
+}
 
 async function install() {
-  const cache = worker.registration.active ? "reload" : "no-cache"; // a first visit has just fetched them
-  const requests = [...ADDRESSES].map((url) => new Request(url, { cache }));
-  await (await caches.open(CACHE)).addAll(requests); // all or nothing: a failure leaves the old release
+  await copy("no-cache").catch(() => copy("reload")); // a host may say "not modified" of a file that was
   await worker.skipWaiting();
 }
 
@@ -29,6 +33,6 @@ worker.addEventListener("install", (event) => event.waitUntil(install()));
 worker.addEventListener("activate", (event) => event.waitUntil(activate()));
 worker.addEventListener("fetch", (event) => {
   const url = address(event.request.url);
-  if (event.request.method !== "GET" || !ADDRESSES.has(url)) return;
+  if (event.request.method !== "GET" || !HASHES.has(url)) return;
   event.respondWith(caches.match(url, { cacheName: CACHE }).then((kept) => kept ?? fetch(event.request)));
 });
