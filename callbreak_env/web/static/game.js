@@ -1,38 +1,47 @@
-// Runs the match: whose turn it is, the pauses between moves, and what each button at the table does.
+// Runs a round at the table: whose turn it is, the pauses between moves, and your moves and hints.
 
 import { neuralAction, ruleAction } from "./engine/bots.js";
 import { CARDS } from "./engine/cards.js";
-import { advise } from "./engine/coach.js";
+import { hint } from "./engine/coach.js";
 import { PERSONALITIES } from "./engine/constants.js";
-import { Match } from "./engine/match.js";
 import { seatView } from "./engine/observation.js";
-import { CALLS, dutyBroken, freshDeal, lastTrick, STEPS } from "./engine/table.js";
+import { CALLS, dutyBroken, lastTrick, legalActions, STEPS } from "./engine/table.js";
 import { store } from "./save.js";
+import { drawBar } from "./view/bar.js";
 import { byId, sleep } from "./view/dom.js";
-import { showReview } from "./view/review.js";
-import { download, showSheet } from "./view/sheet.js";
+import { lessonAfter, lessonBefore, showLesson } from "./view/lessons.js";
+import { tableInSight } from "./view/screens.js";
+import { sound } from "./view/sound.js";
 import { TableView } from "./view/table.js";
 import { showLastTrick } from "./view/trick.js";
 import { NAMES, whyForbidden, YOU } from "./view/words.js";
 
 const PACE = { slow: 1.7, normal: 1, fast: 0.45 };
 const [THINK, ADMIRE, FLIGHT, DEAL] = [650, 900, 260, 700]; // milliseconds at normal speed
-const DOUBLE_TAP = 400; // no turn of yours begins sooner than this after a tap, at any speed
+const DOUBLE_TAP = 600; // no turn of yours begins sooner than this after a tap, at any speed
 
+/** @import { Match } from "./engine/match.js" */
 /** @import { Network } from "./engine/network.js" */
 /** @import { Table } from "./engine/table.js" */
-/** @import { Save } from "./save.js" */
-/** @import { Replay } from "./view/replay.js" */
-
-const covered = () => document.hidden || byId("game").hidden || document.querySelector("dialog[open]") !== null;
+/** @import { Level, Save } from "./save.js" */
+/**
+ * What is being played: the match, or a round of practice.
+ * @typedef {object} Sitting
+ * @property {Match} match
+ * @property {Level} level
+ * @property {boolean} practice Practice is never saved.
+ * @property {(justNow: boolean) => void} ended Shows how the round came out.
+ */
 
 export class Game {
-  #runs = 0; // each run of the match ends the one before
+  #runs = 0; // each run of the round ends the one before
   /** Where you have the move, once the table is ready for it. @type {Table | null} */
   #awaited = null;
+  /** @type {Sitting | null} */
+  #seated = null;
 
-  /** @param {Save} save @param {Network | null} network @param {Replay} replay @param {() => void} newMatch */
-  constructor(save, network, replay, newMatch) {
+  /** @param {Save} save @param {Network | null} network */
+  constructor(save, network) {
     this.save = save;
     this.network = network;
     this.view = new TableView(
@@ -41,53 +50,36 @@ export class Game {
     );
 
     byId("hint").onclick = () => this.#hint();
-    byId("open-last").onclick = () => showLastTrick(lastTrick(this.#match.table));
-    byId("open-sheet").onclick = () => this.#showSheet();
-    byId("proceed").onclick = () => this.#showSheet();
-    byId("download").onclick = () => download(this.#match);
-    byId("open-review").onclick = () => network && showReview(network, this.#match, replay);
-    byId("next").onclick = () => {
-      byId("sheet", HTMLDialogElement).close();
-      if (this.#match.over) newMatch();
-      else if (this.#match.table.step === STEPS) {
-        this.#match.deal(freshDeal(this.#match.rules));
-        this.#dealt();
-      }
-    };
+    byId("open-last").onclick = () => showLastTrick(lastTrick(this.#table));
+    byId("proceed").onclick = () => this.#sitting.ended(false);
     window.addEventListener("keydown", (event) => {
       const id = { h: "hint", l: "open-last", s: "open-sheet" }[event.key.toLowerCase()];
-      if (covered() || event.ctrlKey || event.metaKey || event.altKey) return;
-      if (id) byId(id).click();
-      else this.view.press(event);
+      if (!tableInSight() || event.ctrlKey || event.metaKey || event.altKey) return;
+      if (!id) this.view.press(event);
+      else if (!byId(id).hidden) byId(id).click();
     });
   }
 
-  get #match() {
-    if (!this.save.match) throw new Error("no match has been started");
-    return this.save.match;
+  get #sitting() {
+    if (!this.#seated) throw new Error("no match has been started");
+    return this.#seated;
+  }
+
+  get #table() {
+    return this.#sitting.match.table;
   }
 
   get #pace() {
     return PACE[this.save.settings.speed];
   }
 
-  start() {
-    const { level, rules } = this.save.settings;
-    const players = NAMES.map((name, seat) => (seat === YOU ? name : `${name} (${level})`));
-    this.save.level = level;
-    this.save.match = new Match(rules, Math.floor(4 * Math.random()), players, freshDeal(rules));
-    this.#dealt();
-  }
-
-  resume() {
-    if (this.save.match) this.#run(async (pause) => pause(0, DOUBLE_TAP));
-  }
-
-  #dealt() {
-    store(this.save);
+  /** Play on from where a sitting stands. @param {Sitting} sitting @param {boolean} dealing Whether its cards are new. */
+  sit(sitting, dealing = false) {
+    this.#seated = sitting;
+    drawBar(sitting);
     this.#run(async (pause) => {
-      this.view.deal();
-      await pause(DEAL, DOUBLE_TAP);
+      if (dealing) this.view.deal();
+      await pause(dealing ? DEAL : 0, DOUBLE_TAP);
     });
   }
 
@@ -102,7 +94,7 @@ export class Game {
   }
 
   /**
-   * Do `first`, then let the bots move until it is your turn or the round ends.
+   * Do `first`, then play on until you have a choice or the round ends.
    * @typedef {(paced: number, least?: number) => Promise<void>} Pause
    * @param {(pause: Pause) => Promise<void>} first
    */
@@ -111,55 +103,69 @@ export class Game {
     /** It lasts while the table is out of sight, and never ends once a later run has begun. @type {Pause} */
     const pause = async (paced, least = 0) => {
       await sleep(Math.max(paced * this.#pace, least));
-      while (run === this.#runs && covered()) await sleep(200);
+      while (run === this.#runs && !tableInSight()) await sleep(200);
       if (run !== this.#runs) await new Promise(() => {});
     };
     this.#awaited = null;
-    this.view.draw(seatView(this.#match.table, YOU));
+    this.view.draw(seatView(this.#table, YOU));
+    if (this.#table.step === STEPS) return this.#sitting.ended(false);
     await first(pause);
-    while (this.#match.table.step < STEPS && this.#match.table.turn !== YOU) {
+    while (this.#table.step < STEPS && (this.#table.turn !== YOU || this.#forced)) {
       await pause(THINK);
-      await this.#move(this.#botAction(this.#match.table), pause);
+      await this.#move(this.#table.turn === YOU ? legalActions(this.#table)[0] : this.#botAction(this.#table), pause);
     }
-    const { table } = this.#match;
-    if (table.step === STEPS) return this.#showSheet();
-    this.#awaited = table;
-    this.view.offer(seatView(table, YOU));
+    if (this.#table.step === STEPS) return this.#sitting.ended(true);
+    this.#awaited = this.#table;
+    this.view.offer(seatView(this.#table, YOU));
+    this.#teach(lessonBefore(this.#table));
+  }
+
+  /** Whether your card plays itself. */
+  get #forced() {
+    return this.save.settings.autoplay && this.#table.step >= CALLS && legalActions(this.#table).length === 1;
   }
 
   /** @param {number} action @param {Pause} pause */
   async #move(action, pause) {
-    const before = this.#match.table;
-    this.#match.step(action);
-    store(this.save);
-    const after = seatView(this.#match.table, YOU);
+    const [before, { settings }] = [this.#table, this.save];
+    this.#sitting.match.step(action);
+    if (!this.#sitting.practice) store(this.save);
+    const after = seatView(this.#table, YOU);
     this.view.move(before.turn, action, after);
+    sound(settings, action < CARDS ? "card" : "call");
+    this.#teach(lessonAfter(before, action));
     if (after.step <= CALLS || after.trick) return;
     await pause(ADMIRE, DOUBLE_TAP);
     this.view.gather(after.turn);
+    if (after.turn === YOU) sound(settings, "trick");
     await pause(FLIGHT);
     this.view.draw(after);
   }
 
   /** @param {Table} table */
   #botAction(table) {
-    const [{ level }, boldness] = [this.save, PERSONALITIES[NAMES[table.turn].toLowerCase()]];
+    const [{ level }, boldness] = [this.#sitting, PERSONALITIES[NAMES[table.turn].toLowerCase()]];
     if (level === "hard" && this.network) return neuralAction(this.network, table, boldness);
     return ruleAction(level === "easy" ? "easy" : "normal", table, boldness);
   }
 
+  /** Give a lesson, if it is still to come. @param {ReturnType<typeof lessonBefore>} lesson */
+  #teach(lesson) {
+    const { settings } = this.save;
+    if (!lesson || !settings.lessons.includes(lesson.name)) return;
+    settings.lessons = settings.lessons.filter((name) => name !== lesson.name);
+    store(this.save);
+    showLesson(lesson);
+  }
+
   #hint() {
     if (!this.network) this.view.say("Hints need the hard bot, which did not load.", "warning");
-    else if (this.#awaited) this.view.hint(advise(this.network, this.#awaited));
+    else if (this.#awaited) this.view.hint(hint(this.network, this.#awaited, NAMES));
     else this.#notNow();
   }
 
   #notNow() {
-    const { step, turn } = this.#match.table;
+    const { step, turn } = this.#table;
     if (step < STEPS && turn !== YOU) this.view.say(`It is ${NAMES[turn]}’s turn.`);
-  }
-
-  #showSheet() {
-    showSheet(this.#match, this.network !== null);
   }
 }

@@ -1,20 +1,20 @@
-// Starts the game: loads the weights and the save, and joins the menu to the table.
+// Starts the game: loads the weights and the save, and joins the screens to one another.
 
-import { parseCard } from "./engine/cards.js";
-import { NETWORK_NAME } from "./engine/constants.js";
+import { CurrentMatch } from "./current.js";
 import { warmNetwork } from "./engine/warm.js";
 import { Game } from "./game.js";
-import { load, onOtherTabSave, store } from "./save.js";
-import { cardFace } from "./view/card.js";
-import { byId, notify, prepareDialogs } from "./view/dom.js";
+import { practise, practising } from "./practice.js";
+import { Reviews } from "./reviews.js";
+import { freshSave, load, onOtherTabSave, store } from "./save.js";
+import { byId, notify } from "./view/dom.js";
+import { guardPresses } from "./view/guard.js";
+import { LESSONS } from "./view/lessons.js";
+import { bindMenu, drawMenu } from "./view/menu.js";
+import { Progress } from "./view/progress.js";
 import { Replay } from "./view/replay.js";
-import { bindSettings, rulesSummary } from "./view/settings.js";
-
-const LEVEL_NOTES = {
-  easy: "They play the trick in front of them.",
-  normal: "They count the cards.",
-  hard: NETWORK_NAME === "hard" ? "They are a trained network." : `They are the network “${NETWORK_NAME}”.`,
-};
+import { Review } from "./view/review.js";
+import { close, open, prepareScreens, show } from "./view/screens.js";
+import { bindSettings } from "./view/settings.js";
 
 async function loadNetwork() {
   try {
@@ -28,72 +28,65 @@ async function loadNetwork() {
 }
 
 const network = await loadNetwork();
-const save = load();
+const saved = load();
+const save = saved ?? freshSave();
+const game = new Game(save, network);
 const replay = new Replay(network);
-const game = new Game(save, network, replay, newMatch);
-const levels = [...byId("levels").querySelectorAll("input")];
-const unfinished = () => Boolean(save.match && !save.match.over);
+const review = network && new Review(new Reviews(network), replay, tryAgain);
+const current = new CurrentMatch(save, game, review);
+const progress = new Progress(replay, review);
 
-function drawMenu() {
-  const { level, rules } = save.settings;
-  for (const input of levels) input.checked = input.value === level;
-  byId("summary").textContent = `${LEVEL_NOTES[level]}\n${rulesSummary(rules)}`;
-  byId("resume").hidden = !save.match;
-  byId("resume").className = unfinished() ? "primary" : "";
-  byId("start").className = unfinished() ? "" : "primary";
+/** @type {ConstructorParameters<typeof Review>[2]} */
+function tryAgain(match, level, table) {
+  const fromProgress = byId("game").hidden;
+  practise(game, match, level, table, () => {
+    if (fromProgress) {
+      showMenu();
+      progress.open();
+    } else current.resume();
+    open("review");
+  });
 }
 
-/** @param {"home" | "game"} screen */
-function show(screen) {
-  for (const id of ["loading", "home", "game"]) byId(id).hidden = id !== screen;
-  drawMenu();
-}
-
-function newMatch() {
-  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
-  show("game");
-  game.start();
-}
-
-function askForNewMatch() {
-  if (unfinished()) byId("give-up", HTMLDialogElement).showModal();
-  else newMatch();
-}
-
-function resume() {
-  show(save.match ? "game" : "home");
-  game.resume();
-}
-
-function settingsChanged() {
-  store(save);
-  drawMenu();
-}
-
-prepareDialogs();
-byId("emblem").append(...["TD", "JC", "QH", "KD", "AS"].map(parseCard).map(cardFace));
-for (const input of levels) {
-  input.onchange = () => {
-    save.settings.level = /** @type {typeof save.settings.level} */ (input.value);
-    settingsChanged();
-  };
-}
-byId("open-menu").onclick = () => {
+function showMenu() {
+  drawMenu(save);
   show("home");
-  byId("resume").focus();
+  byId(save.match ? "resume" : "start").focus();
+}
+
+/** @param {Partial<typeof save.settings>} settings */
+function change(settings) {
+  Object.assign(save.settings, settings);
+  store(save);
+  drawMenu(save);
+}
+
+prepareScreens();
+guardPresses();
+bindMenu(change);
+byId("beginner").onclick = () => {
+  change({ level: "easy", lessons: LESSONS });
+  current.start();
 };
-byId("resume").onclick = resume;
-byId("start").onclick = askForNewMatch;
-byId("settings-start").onclick = askForNewMatch;
-byId("restart").onclick = ({ detail }) => detail < 2 && newMatch(); // not the second half of a double tap
-byId("keep").onclick = () => byId("give-up", HTMLDialogElement).close();
-byId("open-settings").onclick = bindSettings(save, settingsChanged);
-byId("open-rules").onclick = () => byId("rules", HTMLDialogElement).showModal();
-byId("open-replay").onclick = () => replay.open();
+byId("player").onclick = () => {
+  change({});
+  showMenu();
+};
+byId("open-menu").onclick = showMenu;
+byId("resume").onclick = () => current.resume();
+byId("start").onclick = () => current.askToStart();
+byId("settings-start").onclick = () => current.askToStart();
+byId("open-settings").onclick = bindSettings(save, change);
+byId("open-rules").onclick = () => open("rules");
+byId("open-progress").onclick = () => progress.open();
+byId("open-replay").onclick = () => open("replay");
 onOtherTabSave((other) => {
   Object.assign(save, other);
-  byId("sheet", HTMLDialogElement).close();
-  if (byId("game").hidden) drawMenu();
-  else resume();
+  drawMenu(save);
+  if (practising() || !byId("home").hidden) return;
+  close("sheet");
+  current.resume();
 });
-resume();
+drawMenu(save);
+if (saved) current.resume();
+else show("welcome");

@@ -2,92 +2,69 @@
 
 import { PRESETS } from "./engine/constants.js";
 import { Match } from "./engine/match.js";
-import { asRules, quoted, storedForm } from "./engine/rules.js";
+import { asRules, storedForm } from "./engine/rules.js";
+import { giveWayTo, keep } from "./history.js";
+import { Slot } from "./storage.js";
 import { notify } from "./view/dom.js";
+import { LEVELS } from "./view/words.js";
 
-const VERSION = 1;
-const KEY = `callbreak ${new URL(".", import.meta.url).pathname}`; // one save for each copy of the game on a host
-const LEVELS = /** @type {const} */ (["easy", "normal", "hard"]);
 const SPEEDS = /** @type {const} */ (["slow", "normal", "fast"]);
 
 /** @import { Rules } from "./engine/rules.js" */
 /** @typedef {typeof LEVELS[number]} Level */
 /**
- * @typedef {object} Save
- * @property {{ level: Level, speed: typeof SPEEDS[number], rules: Rules }} settings
- * @property {Level} level Of the match in hand; the settings are for the next.
- * @property {Match | null} match
+ * @typedef {object} Settings
+ * @property {Level} level For the next match, like the rules.
+ * @property {Rules} rules
+ * @property {typeof SPEEDS[number]} speed
+ * @property {boolean} sounds
+ * @property {boolean} autoplay Whether a forced card plays itself.
+ * @property {string[]} lessons Those that are still to come.
  */
+/** @typedef {{ settings: Settings, level: Level, match: Match | null }} Save `level` is that of the match. */
 
 /** @returns {Save} */
-const fresh = () => ({
-  settings: { level: "hard", speed: "normal", rules: PRESETS.standard },
+export const freshSave = () => ({
+  settings: { level: "hard", speed: "normal", rules: PRESETS.standard, sounds: false, autoplay: false, lessons: [] },
   level: "hard",
   match: null,
 });
 
-class NewerSave extends Error {}
-
-/** @param {string} text @returns {Save} */
-function parse(text) {
-  const { version, settings, level, match } = JSON.parse(text);
-  if (version > VERSION) throw new NewerSave(`is of version ${quoted(version)}, newer than this release`);
+/** @type {Slot<Save>} */
+const slot = new Slot("", 1, "The saved game", ({ settings: given, level, match }) => {
+  const settings = { ...freshSave().settings, ...given, rules: asRules(given.rules) };
   const known = [level, settings.level].every((name) => LEVELS.includes(name)) && SPEEDS.includes(settings.speed);
-  if (version !== VERSION || !known) throw new Error("damaged");
-  return {
-    settings: { ...settings, rules: asRules(settings.rules) },
-    level,
-    match: match === null ? null : Match.fromRecord(match),
-  };
+  if (!known || !Array.isArray(settings.lessons)) throw new Error("damaged");
+  return { settings, level, match: match === null ? null : Match.fromRecord(match) };
+});
+
+/** The save, or null on a first visit. */
+export function load() {
+  const save = slot.read();
+  if (save?.match?.over) keep(save.match, save.level);
+  return save;
 }
 
-/** @param {unknown} error */
-function cannotSave(error) {
-  const cause = error instanceof DOMException && error.name === "QuotaExceededError" ? "full" : "blocked";
-  if (!warned)
-    notify(`This browser’s storage is ${cause}, so the match is not being saved. Play on, but keep this tab open.`);
-  warned = true;
-}
 let warned = false;
 
-export function load() {
-  try {
-    const text = localStorage.getItem(KEY);
-    try {
-      if (text !== null) return parse(text);
-    } catch (error) {
-      const problem = error instanceof NewerSave ? error.message : "is damaged";
-      notify(`The saved game ${problem}, so it has been set aside. You can start a new match.`);
-      localStorage.setItem(`${KEY} unreadable`, String(text));
-      localStorage.removeItem(KEY);
-    }
-  } catch (error) {
-    cannotSave(error);
-  }
-  return fresh();
-}
-
-/** @param {Save} save */
+/** A finished match also goes into the history. @param {Save} save */
 export function store({ settings, level, match }) {
-  const stored = {
-    settings: { ...settings, rules: storedForm(settings.rules) },
-    level,
-    match: match?.toRecord() ?? null,
-  };
-  try {
-    localStorage.setItem(KEY, JSON.stringify({ version: VERSION, ...stored }));
-    warned = false;
-  } catch (error) {
-    cannotSave(error);
-  }
+  const rules = storedForm(settings.rules);
+  const write = () => slot.write({ settings: { ...settings, rules }, level, match: match?.toRecord() ?? null });
+  let outcome = write();
+  if (outcome === "full") outcome = giveWayTo(write);
+  if (outcome !== "saved" && !warned)
+    notify(`This browser’s storage is ${outcome}, so the match is not being saved. Play on, but keep this tab open.`);
+  warned = outcome !== "saved";
+  if (match?.over) keep(match, level);
 }
 
 /** Keeps two tabs on one match, so that the stale one cannot undo moves. @param {(save: Save) => void} adopt */
 export function onOtherTabSave(adopt) {
   window.addEventListener("storage", ({ key, newValue }) => {
-    if (key !== KEY || newValue === null) return;
+    if (key !== slot.key || newValue === null) return;
     try {
-      adopt(parse(newValue));
+      adopt(slot.parse(newValue));
     } catch {
       // A save that this release cannot read: play on with the match in hand.
     }

@@ -37,6 +37,28 @@ export class Match {
     return table.step === STEPS && extra >= 0 && !playOff;
   }
 
+  /** Six letters or digits that tell this match from others. They come from its first deal. */
+  get id() {
+    const mixed = this.rounds[0].tables[0].hand.reduce((sum, hand) => (1000003n * sum + hand) % (2n ** 31n - 1n), 0n);
+    return mixed.toString(36).padStart(6, "0");
+  }
+
+  /** The rounds that have been played out. */
+  get finishedRounds() {
+    return this.rounds.filter((round) => latest(round).step === STEPS);
+  }
+
+  /** A copy that stops at an earlier position. @param {Table} table */
+  rewound({ round, step }) {
+    const copy = new Match(this.rules, this.dealer, this.players, this.rounds[0].tables[0].hand);
+    const { tables, actions } = this.rounds[round];
+    copy.rounds = [
+      ...this.rounds.slice(0, round),
+      { tables: tables.slice(0, step + 1), actions: actions.slice(0, step) },
+    ];
+    return copy;
+  }
+
   /** Begin the next round. @param {bigint[]} hand */
   deal(hand) {
     const round = this.rounds.length;

@@ -93,6 +93,17 @@ export function storedForm(rules) {
   return fields;
 }
 
-/** @param {Rules} a @param {Rules} b */
-export const sameRules = (a, b) =>
-  Object.entries(a).every(([name, value]) => b[/** @type {keyof Rules} */ (name)] === value);
+export const RULE_NAMES = /** @type {(keyof Rules)[]} */ (Object.keys(ALLOWED));
+
+/** The rules that presets are about: those on which any two of them differ. */
+const PRESET_RULES = RULE_NAMES.filter((name) => Object.values(PRESETS).some((preset) => isChanged(preset, name)));
+
+/** The name of the preset that `rules` follow, if any. @param {Rules} rules */
+export const presetOf = (rules) =>
+  Object.keys(PRESETS).find((preset) => PRESET_RULES.every((name) => PRESETS[preset][name] === rules[name]));
+
+/** `rules`, changed only in what presets are about. @param {Rules} rules @param {string} preset @returns {Rules} */
+export function withPreset(rules, preset) {
+  const changed = { ...rules, ...Object.fromEntries(PRESET_RULES.map((name) => [name, PRESETS[preset][name]])) };
+  return { ...changed, min_call: Math.min(changed.min_call, changed.max_call) };
+}

@@ -160,6 +160,9 @@ export function play(table, action) {
 /** The seats with the highest total. @param {Table} table */
 export const leaders = ({ totals }) => SEATS.filter((seat) => totals[seat] === Math.max(...totals));
 
+/** From 1. Seats that tie share the better place. @param {Table} table @param {number} seat */
+export const placeOf = ({ totals }, seat) => 1 + totals.filter((total) => total > totals[seat]).length;
+
 /** The cards on the table. @param {Table} table */
 export const currentTrick = ({ plays }) => plays.slice(plays.length & ~3);
 

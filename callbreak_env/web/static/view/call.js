@@ -4,11 +4,15 @@ import { CALL_ZERO } from "../engine/cards.js";
 import { byId, fill, h, place } from "./dom.js";
 import { percent } from "./words.js";
 
+const TWO_DIGITS = 1000; // milliseconds within which a digit follows a 1 to make one number
+
 export class CallPanel {
   form = byId("call", HTMLFormElement);
   #confirm = byId("confirm-call", HTMLButtonElement);
   /** @type {HTMLInputElement[]} */
   #inputs = [];
+  #hand = 0n;
+  #oneTyped = -Infinity; // when, if 1 was the last digit
 
   /** @param {(action: number) => void} choose */
   constructor(choose) {
@@ -32,9 +36,13 @@ export class CallPanel {
     this.#confirm.textContent = this.#chosen ? `Call ${this.#chosen}` : "Choose your call";
   }
 
-  /** @param {number[]} calls */
-  open(calls) {
-    this.#inputs = calls.map((call) => h("input", { type: "radio", name: "call", value: String(call) }));
+  /** @param {number[]} calls @param {bigint} hand A choice stays for as long as the hand is the same. */
+  open(calls, hand) {
+    const chosen = hand === this.#hand ? this.#chosen : 0;
+    this.#hand = hand;
+    this.#inputs = calls.map((call) =>
+      h("input", { type: "radio", name: "call", value: String(call), checked: call === chosen }),
+    );
     const labels = this.#inputs.map((input) => h("label", {}, input, h("b", {}, input.value), h("small")));
     fill(byId("calls"), h("legend", "unseen", "Your call"), ...labels);
     place(this.form, { columns: calls.length > 7 ? Math.ceil(calls.length / 2) : calls.length });
@@ -47,6 +55,14 @@ export class CallPanel {
     const input = this.#inputs.find(({ value }) => Number(value) === call);
     input?.click();
     input?.focus();
+  }
+
+  /** @param {number} digit */
+  type(digit) {
+    const [now, teen] = [performance.now(), String(10 + digit)];
+    const joined = now - this.#oneTyped < TWO_DIGITS && this.#inputs.some(({ value }) => value === teen);
+    this.#oneTyped = digit === 1 && !joined ? now : -Infinity;
+    this.select(joined ? 10 + digit : digit);
   }
 
   focus() {

@@ -37,6 +37,9 @@ export function svg(tag, attributes, ...children) {
   return element;
 }
 
+/** @param {string} text @param {() => void} onclick @param {string} [ariaLabel] */
+export const button = (text, onclick, ariaLabel) => h("button", { type: "button", onclick, ariaLabel }, text);
+
 /** Set custom properties, for the style sheets to lay out. @param {HTMLElement} element @param {Record<string, number>} values */
 export function place(element, values) {
   for (const [name, value] of Object.entries(values)) element.style.setProperty(`--${name}`, String(value));
@@ -53,29 +56,20 @@ export function animate(element, frames, options) {
 }
 
 /** @param {string} label @param {() => void} onclick */
-function closer(label, onclick) {
+export function closer(label, onclick) {
   const icon = svg("svg", { "aria-hidden": "true" }, svg("use", { href: "#i-close" }));
   return h("button", { type: "button", className: "close", ariaLabel: label, onclick }, icon);
 }
 
-/** A message that stays until it is dismissed. @param {string} text @param {Child} [button] */
-export function notify(text, button) {
+/** A message that stays until it is dismissed. @param {string} text @param {Child} [action] */
+export function notify(text, action) {
+  if (byId("notices").textContent.includes(text)) return;
   const notice = h(
     "div",
     "notice",
     h("p", {}, text),
-    button,
+    action,
     closer("Dismiss", () => notice.remove()),
   );
   byId("notices").append(notice);
-}
-
-/** Give each dialog its close button. The light ones also close at a tap outside. */
-export function prepareDialogs() {
-  for (const dialog of document.querySelectorAll("dialog")) {
-    dialog.querySelector("header")?.append(closer("Close", () => dialog.close()));
-    dialog.onclick = ({ target, detail }) => {
-      if (target === dialog && detail === 1 && ["last", "rules"].includes(dialog.id)) dialog.close();
-    };
-  }
 }

@@ -19,6 +19,8 @@ export class Hand {
   /** @type {Map<number, HTMLButtonElement>} */
   buttons = new Map();
   #box = byId("hand");
+  /** The card that last had the focus. @type {HTMLButtonElement | undefined} */
+  #chosen;
 
   /** @param {(card: number) => void} choose */
   constructor(choose) {
@@ -56,7 +58,8 @@ export class Hand {
   /** @param {number} card */
   #button(card) {
     const onclick = () => this.choose(card);
-    return h("button", { type: "button", ariaLabel: cardWords(card), onclick }, cardFace(card));
+    const onfocus = () => (this.#chosen = this.buttons.get(card));
+    return h("button", { type: "button", ariaLabel: cardWords(card), onclick, onfocus }, cardFace(card));
   }
 
   /** @param {number} duration Of one card's flight. */
@@ -74,11 +77,15 @@ export class Hand {
     if (button) animate(button, frames, { duration: 260 });
   }
 
-  /** Move the focus to the next card on the left (-1) or right (1), or with 0 to the first playable. @param {number} way */
+  /**
+   * Move the focus to the next card on the left (-1) or right (1). With 0, or if no card has it, it goes to
+   * the card that you last chose, or else to the first playable one.
+   * @param {number} way
+   */
   focus(way) {
     const all = [...this.buttons.values()];
-    const at = way ? all.findIndex((button) => button.matches(":focus")) : -1;
-    const first = all.find((button) => button.classList.contains("playable")) ?? all[0];
-    (at < 0 ? first : all[(at + way + all.length) % all.length])?.focus();
+    const at = all.indexOf(/** @type {HTMLButtonElement} */ (document.activeElement));
+    const first = this.#chosen?.isConnected ? this.#chosen : all.find((button) => button.matches(".playable"));
+    (at < 0 ? (first ?? all[0]) : all[(at + way + all.length) % all.length])?.focus();
   }
 }

@@ -1,10 +1,11 @@
-// A record file from the user's disk. Each line is read only when its match is wanted.
+// Record files, to and from the user's disk. Each line is read only when its match is wanted.
 
 import { Match } from "../engine/match.js";
+import { h } from "./dom.js";
 
 const MEGABYTES = 100;
-// One line, or from { to } if an editor has spread a match out.
-const ENTRY = /^\{ *$[\s\S]*?(?:^\}|$(?![\s\S]))|.+/gm;
+// One line, or from { to } if an editor has spread a match out. One that is cut off ends where the next begins.
+const ENTRY = /^\{ *$[\s\S]*?(?:^\}|(?=^\{)|$(?![\s\S]))|.+/gm;
 
 /** The file's lines, one a match. @param {File} file */
 export async function readLines(file) {
@@ -27,3 +28,24 @@ export function readMatch(line) {
     throw error instanceof SyntaxError ? new Error("it is not a Call Break record, or it is cut off") : error;
   }
 }
+
+/** @param {object[]} records @param {string} name */
+export function downloadRecords(records, name) {
+  const file = new Blob(
+    records.map((record) => `${JSON.stringify(record)}\n`),
+    { type: "application/jsonl" },
+  );
+  const link = h("a", { href: URL.createObjectURL(file), download: `callbreak-${name}.jsonl` });
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+}
+
+/** The player's own date and time, such as 2026-03-09-1405. @param {Date} date */
+export function stamp(date) {
+  const local = new Date(date.getTime() - 60_000 * date.getTimezoneOffset());
+  return local.toISOString().slice(0, 16).replace("T", "-").replace(":", "");
+}
+
+/** @param {Match} match @param {string} level */
+export const download = (match, level, date = new Date()) =>
+  downloadRecords([match.toRecord()], `${stamp(date)}-${level}-${match.id}`);

@@ -1,53 +1,35 @@
-// The replay viewer: any record, a move at a time, with all four hands face up.
+// The replay viewer: any record, by move or by trick, with all four hands face up.
 
 import { advise } from "../engine/coach.js";
 import { distinctActions, standIn } from "../engine/moves.js";
-import { currentTrick, lastTrick, SEATS, STEPS, winningPlay } from "../engine/table.js";
-import { cardFace, sorted } from "./card.js";
-import { byId, fill, h, place } from "./dom.js";
-import { readLines, readMatch } from "./record-file.js";
-import { tally } from "./seat.js";
-import { adviceWords, does, moveWords, points, result } from "./words.js";
+import { CALLS, SEATS, STEPS } from "../engine/table.js";
+import { byId, fill, h } from "./dom.js";
+import { openHand } from "./open-hand.js";
+import { ReplayFile } from "./replay-file.js";
+import { rulesSummary } from "./rule-words.js";
+import { scoreTable } from "./score-table.js";
+import { front, open } from "./screens.js";
+import { actionWords, does, moveWords, result, roundName, shortened } from "./words.js";
 
 const BEAT = 900; // milliseconds a move, when it plays by itself
+const FRAMES = STEPS + 1; // in a round
 
-/** @import { Match, Round } from "../engine/match.js" */
+/** @import { Match } from "../engine/match.js" */
 /** @import { Network } from "../engine/network.js" */
 /** @import { Table } from "../engine/table.js" */
 
-/** @param {string} name */
-const shortened = (name) => ([...name].length > 24 ? `${[...name].slice(0, 23).join("")}…` : name);
-
-/** @param {Table} table @param {string} name @param {number} seat */
-function handRow(table, name, seat) {
-  const plays = table.trick ? currentTrick(table) : lastTrick(table);
-  const play = plays.find((one) => one.seat === seat);
-  const held = sorted(table.hand[seat]);
-  const total = h("small", {}, `${points(table.totals[seat], table.rules)} pts`);
-  return h(
-    "section",
-    table.turn === seat && table.step < STEPS ? "in-turn" : "",
-    h("header", {}, h("bdi", {}, name), tally(table, seat), total),
-    place(h("div", "held", ...held.map(cardFace)), { count: held.length }),
-    h(
-      "div",
-      {
-        className: play && play === winningPlay(plays) ? "laid winning" : "laid",
-        role: "group",
-        ariaLabel: "On the table",
-      },
-      play && cardFace(play.card),
-    ),
-  );
+/** Where the last move was made. @param {Table} table */
+function whereabouts(table) {
+  const [trick, move] = [(table.step - 1) >> 2, ((table.step - 1) % 4) + 1];
+  const within = table.step > CALLS ? `Trick ${trick} · Card ${move}` : table.step ? `Call ${move}` : "The deal";
+  return `${roundName(table)} · ${within}`;
 }
 
 export class Replay {
   #dialog = byId("replay", HTMLDialogElement);
   #slider = byId("replay-step", HTMLInputElement);
   #roundMenu = byId("replay-round", HTMLSelectElement);
-  #matchNumber = byId("replay-match", HTMLInputElement);
-  /** @type {string[]} */
-  #lines = [];
+  #file = new ReplayFile((match) => this.#show(match));
   /** Each position, with the move that led to it. @type {{ table: Table, action?: number }[]} */
   #frames = [];
   /** @type {string[]} */
@@ -58,90 +40,55 @@ export class Replay {
   /** @param {Network | null} network */
   constructor(network) {
     this.network = network;
-    const picker = byId("replay-file", HTMLInputElement);
-    picker.onchange = async () => {
-      await this.#openFile(picker.files?.[0]);
-      picker.value = ""; // so that choosing the same file again counts as a change
-    };
-    this.#dialog.ondragover = (event) => event.preventDefault();
-    this.#dialog.ondrop = (event) => {
-      event.preventDefault();
-      this.#openFile(event.dataTransfer?.files[0]);
-    };
     this.#dialog.onclose = () => this.#setPlaying(false);
-    this.#dialog.onkeydown = ({ key, target }) => {
-      const way = { ArrowLeft: -1, ArrowRight: 1 }[key];
-      if (way && !(target instanceof HTMLInputElement || target instanceof HTMLSelectElement)) this.#step(way);
-    };
-    this.#matchNumber.onchange = () => {
-      const number = Math.min(Math.max(Math.trunc(this.#matchNumber.valueAsNumber) || 1, 1), this.#lines.length);
-      this.#matchNumber.valueAsNumber = number;
-      this.#attempt(`Match ${number}`, () => this.#show(readMatch(this.#lines[number - 1])));
-    };
-    this.#slider.oninput = () => this.#step(0);
-    this.#roundMenu.onchange = () => this.#goTo((STEPS + 1) * this.#roundMenu.selectedIndex);
-    byId("replay-back").onclick = () => this.#step(-1);
-    byId("replay-on").onclick = () => this.#step(1);
-    byId("replay-play").onclick = () => this.#setPlaying(!this.#timer);
-  }
-
-  open() {
-    byId("replay-error").textContent = "";
-    this.#dialog.showModal();
-  }
-
-  /** Show some rounds of a match, starting at one position. @param {Match} match @param {Round[]} rounds @param {Table} table */
-  openAt(match, rounds, table) {
-    this.#setLines([]);
-    this.#show(match, rounds);
-    this.#goTo((STEPS + 1) * table.round + table.step);
-    this.open();
-  }
-
-  /** @param {File | undefined} file */
-  async #openFile(file) {
-    if (!file) return;
-    await this.#attempt(`“${shortened(file.name)}”`, async () => {
-      const lines = await readLines(file);
-      this.#show(readMatch(lines[0]));
-      this.#setLines(lines);
+    window.addEventListener("keydown", (event) => {
+      const way = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+      if (!way || front() !== this.#dialog || event.altKey || event.metaKey) return;
+      event.preventDefault(); // whichever control has the focus
+      if (event.shiftKey) this.#stepTrick(way);
+      else this.#step(way);
     });
+    this.#slider.oninput = () => this.#step(0);
+    this.#roundMenu.onchange = () => this.#goTo(FRAMES * this.#roundMenu.selectedIndex);
+    byId("replay-trick-back").onclick = () => this.#stepTrick(-1);
+    byId("replay-back").onclick = () => this.#step(-1);
+    byId("replay-play").onclick = () => this.#setPlaying(!this.#timer);
+    byId("replay-on").onclick = () => this.#step(1);
+    byId("replay-trick-on").onclick = () => this.#stepTrick(1);
+    byId("replay-flip").onclick = () => this.#flip(!this.#dialog.matches(".flipped"));
   }
 
-  /** A failure is explained, and leaves the viewer as it was. @param {string} what @param {() => unknown} open */
-  async #attempt(what, open) {
-    try {
-      await open();
-      byId("replay-error").textContent = "";
-    } catch (error) {
-      byId("replay-error").textContent = `${what} cannot be shown: ${/** @type {Error} */ (error).message}.`;
-    }
+  /** Show the finished rounds of a match of yours. @param {Match} match @param {Table} table Where to start. */
+  open(match, table = match.rounds[0].tables[0]) {
+    this.#file.setLines([]);
+    this.#show(match, match.finishedRounds);
+    this.#goTo(FRAMES * table.round + table.step);
+    open("replay");
   }
 
-  /** @param {string[]} lines */
-  #setLines(lines) {
-    this.#lines = lines;
-    Object.assign(this.#matchNumber, { value: 1, max: lines.length });
-    byId("replay-count").textContent = `of ${lines.length.toLocaleString("en")}`;
-    byId("replay-matches").hidden = lines.length < 2;
-  }
-
-  /** @param {Match} match */
-  #show(match, rounds = match.rounds) {
+  /** @param {Match | null} match */
+  #show(match, rounds = match?.rounds ?? []) {
     this.#frames = rounds.flatMap(({ tables, actions }) =>
       tables.map((table, n) => ({ table, action: actions[n - 1] })),
     );
-    const names = match.players.map(shortened);
+    const names = match?.players.map(shortened) ?? [];
     this.#names = names.map((name, seat) =>
       names.indexOf(name) === names.lastIndexOf(name) && name ? name : `${name} (seat ${seat})`,
     );
-    this.#finished = match.over;
+    this.#finished = Boolean(match?.over);
     this.#slider.max = String(this.#frames.length - 1);
     fill(this.#roundMenu, ...rounds.map((_, n) => new Option(`Round ${n + 1}`)));
     byId("replay-empty").hidden = true;
-    byId("replay-controls").hidden = false;
+    for (const id of ["replay-body", "replay-controls"]) byId(id).hidden = !match;
+    this.#flip(false);
     this.#setPlaying(false);
     this.#goTo(0);
+  }
+
+  /** A small screen shows either the hands or the scores. @param {boolean} scores */
+  #flip(scores) {
+    this.#dialog.classList.toggle("flipped", scores);
+    byId("replay-flip").textContent = scores ? "Hands" : "Scores";
   }
 
   /** @param {boolean} playing */
@@ -158,15 +105,27 @@ export class Replay {
     this.#goTo(this.#slider.valueAsNumber + way);
   }
 
+  /** Go to the next whole trick, or to the deal or the last call. @param {number} way */
+  #stepTrick(way) {
+    const from = this.#slider.valueAsNumber;
+    let moves = way;
+    while (this.#frames[from + moves + way] && this.#frames[from + moves].table.step % 4) moves += way;
+    this.#step(moves);
+  }
+
   /** @param {number} index */
   #goTo(index) {
     if (!this.#frames[index]) return;
     const { table } = this.#frames[index];
     if (index === this.#frames.length - 1) this.#setPlaying(false);
     this.#slider.valueAsNumber = index;
-    this.#slider.ariaValueText = `Round ${table.round + 1}, move ${table.step}`;
+    this.#slider.ariaValueText = whereabouts(table);
     this.#roundMenu.selectedIndex = table.round;
-    fill(byId("replay-hands"), ...SEATS.map((seat) => handRow(table, this.#names[seat], seat)));
+    const earlier = Array.from({ length: table.round }, (_, round) => this.#frames[FRAMES * round + STEPS].table);
+    const columns = this.#names.map((name) => name.replace(/ \((easy|normal|hard)\)$/, ""));
+    fill(byId("replay-hands"), ...SEATS.map((seat) => openHand(table, this.#names[seat], seat)));
+    fill(byId("replay-sheet"), scoreTable([...earlier, table], columns), h("p", "aside", rulesSummary(table.rules)));
+    byId("replay-place").textContent = whereabouts(table);
     byId("replay-caption").textContent = this.#caption(index);
   }
 
@@ -177,7 +136,8 @@ export class Replay {
     const before = this.#frames[index - 1].table;
     const sentences = [moveWords(names[before.turn], action)];
     const advice = this.network && distinctActions(before).length > 1 ? advise(this.network, before).action : null;
-    if (advice !== null && advice !== standIn(before, action)) sentences.push(adviceWords(advice));
+    if (advice !== null && advice !== standIn(before, action))
+      sentences.push(`The hard bot would ${actionWords(advice)}.`);
     if (table.plays.length && !table.trick) sentences.push(`${does(names[table.turn], "take")} the trick.`);
     if (this.#finished && index === this.#frames.length - 1)
       sentences.push(result(table, names).replace(/[^!]$/, "$&."));

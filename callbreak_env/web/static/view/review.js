@@ -1,60 +1,115 @@
-// Where the hard bot would have played a finished round differently.
+// The review of a finished round: your costliest choices first, each with its position and its reason.
 
 import { CALL_ZERO, CARDS } from "../engine/cards.js";
-import { review } from "../engine/coach.js";
 import { latest } from "../engine/match.js";
 import { distinctActions } from "../engine/moves.js";
-import { currentTrick, STEPS } from "../engine/table.js";
-import { byId, fill, h } from "./dom.js";
-import { captioned } from "./trick.js";
-import { counted, NAMES, percent, YOU } from "./words.js";
+import { seatView } from "../engine/observation.js";
+import { currentTrick, SEATS, seatAfter } from "../engine/table.js";
+import { totalCost } from "../reviews.js";
+import { cardFace, sorted } from "./card.js";
+import { button, byId, fill, h, place } from "./dom.js";
+import { open } from "./screens.js";
+import { tally } from "./seat.js";
+import { cardWords, costWords, counted, NAMES, YOU } from "./words.js";
 
-/** @import { Match } from "../engine/match.js" */
-/** @import { Network } from "../engine/network.js" */
+/** @import { Mistake } from "../engine/coach.js" */
+/** @import { Match, Round } from "../engine/match.js" */
+/** @import { Table } from "../engine/table.js" */
+/** @import { Reviews } from "../reviews.js" */
+/** @import { Level } from "../save.js" */
 /** @import { Replay } from "./replay.js" */
 
-/** @param {ReturnType<typeof review>[number]} difference @param {() => void} onclick */
-function entry({ table, made, advice }, onclick) {
-  const title = made < CARDS ? `Trick ${(table.plays.length >> 2) + 1}` : "Your call";
-  const button = h("button", { type: "button", ariaLabel: `${title}: see all hands`, onclick }, "See all hands");
-  const head = h("header", {}, h("h3", {}, title), button);
-  if (made >= CARDS) {
-    const [yours, its] = [made, advice.action].map((action) => {
-      const call = action - CALL_ZERO;
-      return [h("b", {}, String(call)), ` (${percent(advice.chances[call])} to make).`];
-    });
-    return h("li", {}, head, h("p", {}, "You called ", ...yours, h("br"), "It would call ", ...its));
-  }
-  const before = currentTrick(table).map(({ seat, card }) => captioned(card, NAMES[seat], "context"));
-  if (!before.length) before.push(h("p", "context", "It was your lead."));
-  const choices = [captioned(made, "You", "yours"), captioned(advice.action, "Hard bot", "advised")];
-  return h("li", {}, head, h("div", "row", ...before, ...choices));
+/** What you could see: each seat's tricks and card, and your hand with both moves raised. @param {Table} view @param {Mistake} mistake */
+function position(view, { played, better }) {
+  const plays = currentTrick(view);
+  const first = played < CARDS ? (plays[0]?.seat ?? YOU) : view.opener;
+  const seats = SEATS.map((places) => seatAfter(view, first, places)).map((seat) => {
+    const play = plays.find((one) => one.seat === seat);
+    const spot = play ? cardFace(play.card) : h("span", "spot", seat === YOU && "?");
+    return h("figure", {}, plays.length > 0 && spot, h("figcaption", {}, NAMES[seat], tally(view, seat)));
+  });
+  const held = sorted(view.hand[YOU]).map((card) => {
+    const face = cardFace(card);
+    face.classList.toggle("played", card === played);
+    face.classList.toggle("better", card === better);
+    return face;
+  });
+  const hand = h("div", { className: "held", role: "group", ariaLabel: "Your hand" }, ...held);
+  return h("div", "position", h("div", "row", ...seats), place(hand, { count: held.length }));
 }
 
-/** @param {Network} network @param {Match} match @param {Replay} replay */
-export function showReview(network, match, replay) {
-  const finished = match.rounds.filter((round) => latest(round).step === STEPS);
-  const menu = byId("review-round", HTMLSelectElement);
-  const draw = () => {
-    const round = finished[menu.selectedIndex];
-    const differences = review(network, round, YOU);
-    const choices = round.tables.filter((table) => table.turn === YOU && distinctActions(table).length > 1).length;
-    const [call, won] = [latest(round).calls[YOU], latest(round).won[YOU]];
-    const agreed = differences.length ? `${choices - differences.length} of your` : "all of your";
-    const entries = differences.map((one) => entry(one, () => replay.openAt(match, finished, one.table)));
-    fill(
-      byId("review-body"),
+/** @param {Mistake} mistake */
+function bothMoves({ played, better }) {
+  const named = (/** @type {number} */ action) => (action < CARDS ? cardWords(action) : String(action - CALL_ZERO));
+  return h(
+    "p",
+    "moves",
+    h("span", "played", played < CARDS ? "You played the " : "You called ", h("b", {}, named(played))),
+    h("span", "better", played < CARDS ? "Better: the " : "Better: call ", h("b", {}, named(better))),
+  );
+}
+
+/** @param {Round} round @param {Mistake[]} mistakes */
+function verdict(round, mistakes) {
+  const choices = round.tables.filter((table) => table.turn === YOU && distinctActions(table).length > 1).length;
+  if (!mistakes.length) return `None of your ${counted(choices, "choice")} was a clear mistake.`;
+  const cost = costWords(totalCost(mistakes), latest(round).rules);
+  return `Of your ${counted(choices, "choice")}, ${mistakes.length} clearly lost ground: about ${cost} in all.`;
+}
+
+export class Review {
+  #menu = byId("review-round", HTMLSelectElement);
+  #draws = 0;
+
+  /** @param {Reviews} reviews @param {Replay} replay @param {(match: Match, level: Level, table: Table) => void} tryAgain */
+  constructor(reviews, replay, tryAgain) {
+    this.reviews = reviews;
+    this.replay = replay;
+    this.tryAgain = tryAgain;
+  }
+
+  /** @param {Match} match @param {Level} level */
+  open(match, level) {
+    const rounds = match.finishedRounds;
+    fill(this.#menu, ...rounds.map((_, n) => new Option(`Round ${n + 1}`)));
+    this.#menu.selectedIndex = rounds.length - 1;
+    this.#menu.onchange = () => this.#draw(match, level);
+    this.#draw(match, level);
+    open("review");
+  }
+
+  /** @param {Match} match @param {Level} level */
+  async #draw(match, level) {
+    const [round, draw] = [match.rounds[this.#menu.selectedIndex], ++this.#draws];
+    const { calls, won } = latest(round);
+    const outcome = `You called ${calls[YOU]} and won ${won[YOU]}.`;
+    byId("review-verdict").textContent = `${outcome} The coach is going over the round…`;
+    byId("review-retry").onclick = () => this.tryAgain(match, level, round.tables[0]);
+    fill(byId("mistakes"));
+    const mistakes = await this.reviews.of(round);
+    if (draw !== this.#draws) return;
+    byId("review-verdict").textContent = `${outcome} ${verdict(round, mistakes)}`;
+    fill(byId("mistakes"), ...mistakes.map((mistake) => this.#entry(match, level, round, mistake)));
+  }
+
+  /** @param {Match} match @param {Level} level @param {Round} round @param {Mistake} mistake */
+  #entry(match, level, { tables }, mistake) {
+    const [table, after] = tables.slice(mistake.step);
+    const lead = table.trick ? "" : ", your lead";
+    const title = mistake.played < CARDS ? `Trick ${(table.plays.length >> 2) + 1}${lead}` : "Your call";
+    return h(
+      "li",
+      {},
+      h("header", {}, h("h3", {}, title), h("b", "cost", `−${costWords(mistake.cost, table.rules)}`)),
+      position(seatView(table, YOU), mistake),
+      bothMoves(mistake),
+      h("p", "reason", mistake.reason),
       h(
-        "p",
+        "footer",
         {},
-        `You called ${call} and won ${won}. Seeing only what you saw, the hard bot agrees with ${agreed} ${counted(choices, "choice")}.`,
+        button("Try again", () => this.tryAgain(match, level, table), `${title}: try again`),
+        button("See all hands", () => this.replay.open(match, after), `${title}: see all hands`),
       ),
-      h("ol", {}, ...entries),
     );
-  };
-  fill(menu, ...finished.map((_, n) => new Option(`Round ${n + 1}`)));
-  menu.selectedIndex = finished.length - 1;
-  menu.onchange = draw;
-  draw();
-  byId("review", HTMLDialogElement).showModal();
+  }
 }

@@ -7,7 +7,7 @@ import { cardFace } from "./card.js";
 import { animate, byId, fill, h } from "./dom.js";
 import { Hand } from "./hand.js";
 import { drawSeat } from "./seat.js";
-import { adviceWords, callWords, cardWords, does, moveWords, NAMES, roundName, turnWords, YOU } from "./words.js";
+import { actionWords, callWords, capital, cardWords, does, moveWords, NAMES, turnWords, YOU } from "./words.js";
 
 /** @import { Play, Table } from "../engine/table.js" */
 
@@ -30,17 +30,10 @@ export class TableView {
     this.call = new CallPanel(choose);
     this.flight = flight;
     window.addEventListener("pointerdown", () => (this.#keyboard = false), true);
-    window.addEventListener(
-      "keydown",
-      (event) => {
-        this.#keyboard = true;
-        if (event.repeat && event.key === "Enter") event.preventDefault(); // a held key plays one card
-      },
-      true,
-    );
+    window.addEventListener("keydown", () => (this.#keyboard = true), true);
   }
 
-  /** @param {string} text @param {"" | "turn" | "warning"} tone */
+  /** @param {string} text @param {"" | "turn" | "advice" | "warning"} tone */
   say(text, tone = "") {
     Object.assign(byId("prompt"), { textContent: text, className: tone });
   }
@@ -54,7 +47,6 @@ export class TableView {
 
   /** Show a position, with nothing for you to do. @param {Table} view @param {Play[]} plays */
   draw(view, plays = currentTrick(view)) {
-    byId("round").textContent = roundName(view);
     for (const seat of SEATS) drawSeat(view, seat);
     const shown = new Map([...this.#trick.children].map((face) => [face.ariaLabel, face]));
     const faces = plays.map((play) => {
@@ -80,7 +72,7 @@ export class TableView {
   /** Give you the move. @param {Table} view */
   offer(view) {
     const calling = view.step < CALLS;
-    if (calling) this.call.open(legalCalls(view.rules));
+    if (calling) this.call.open(legalCalls(view.rules), view.hand[YOU]);
     else this.hand.draw(view.hand[YOU], legalCards(view));
     byId("hint").ariaDisabled = "false";
     this.say(calling ? callWords(view.rules) : turnWords(view), "turn");
@@ -127,19 +119,20 @@ export class TableView {
     this.say(reason, "warning");
   }
 
-  /** @param {{ action: number, chances: number[] }} advice */
-  hint({ action, chances }) {
+  /** @param {{ action: number, reason: string, chances: number[] }} advice */
+  hint({ action, reason, chances }) {
     if (action >= CARDS) this.call.hint(action - CALL_ZERO, chances);
     this.hand.buttons.get(action)?.classList.add("hinted");
     if (this.#keyboard) this.hand.buttons.get(action)?.focus();
-    this.say(adviceWords(action) + (action < CARDS ? "" : " Each call shows your chance to make it."), "turn");
+    this.say(` ${reason}`, "advice");
+    byId("prompt").prepend(h("b", {}, `${capital(actionWords(action))}.`));
   }
 
   /** A key, while nothing covers the table. @param {KeyboardEvent} event */
   press(event) {
     const way = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
     const calling = !this.call.form.hidden;
-    if (calling && /^[1-9]$/.test(event.key)) this.call.select(Number(event.key));
+    if (calling && /^\d$/.test(event.key) && !event.repeat) this.call.type(Number(event.key));
     if (!way || this.call.form.contains(document.activeElement)) return;
     event.preventDefault();
     if (calling && !byId("hand").contains(document.activeElement)) this.call.focus();

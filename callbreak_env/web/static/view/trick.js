@@ -3,6 +3,7 @@
 import { winningPlay } from "../engine/table.js";
 import { cardFace } from "./card.js";
 import { byId, fill, h } from "./dom.js";
+import { open } from "./screens.js";
 import { NAMES } from "./words.js";
 
 /** @import { Play } from "../engine/table.js" */
@@ -19,5 +20,5 @@ export function showLastTrick(plays) {
     ? `${NAMES[plays[0].seat]} led. ${NAMES[best.seat]} took it.`
     : "No trick has been played in this round yet.";
   fill(byId("last-body"), best && h("div", "row", ...cards), h("p", {}, words));
-  byId("last", HTMLDialogElement).showModal();
+  open("last");
 }

@@ -6,7 +6,8 @@ import { leaders, legalCards } from "../engine/table.js";
 
 export const YOU = 0;
 export const NAMES = ["You", "Pasang", "Kiran", "Maya"]; // clockwise
-const SUIT_NAMES = ["clubs", "diamonds", "hearts", "spades"];
+export const LEVELS = /** @type {const} */ (["easy", "normal", "hard"]);
+export const SUIT_NAMES = ["clubs", "diamonds", "hearts", "spades"];
 const COURT = ["jack", "queen", "king", "ace"];
 
 /** @import { Rules } from "../engine/rules.js" */
@@ -16,6 +17,12 @@ const COURT = ["jack", "queen", "king", "ace"];
 export const cardWords = (card) => `${COURT[(card % 13) - 9] ?? (card % 13) + 2} of ${SUIT_NAMES[suitOf(card)]}`;
 /** @param {number} count @param {string} thing */
 export const counted = (count, thing) => `${count} ${thing}${count === 1 ? "" : "s"}`;
+/** @param {string} text */
+export const capital = (text) => text[0].toUpperCase() + text.slice(1);
+/** @param {string} name */
+export const shortened = (name) => ([...name].length > 24 ? `${[...name].slice(0, 23).join("")}…` : name);
+/** @param {number} place From 1 to 4. */
+export const ordinal = (place) => ["1st", "2nd", "3rd", "4th"][place - 1];
 /** "You call" or "Maya calls". @param {string} name @param {string} verb */
 export const does = (name, verb) => `${name} ${verb}${name === NAMES[YOU] ? "" : "s"}`;
 /** A forecast is never shown as certain. @param {number} chance */
@@ -25,13 +32,16 @@ export const percent = (chance) => (chance < 0.005 ? "<1%" : `${Math.min(Math.ro
 export const moveWords = (name, action) =>
   action < CARDS ? `${does(name, "play")} the ${cardWords(action)}.` : `${does(name, "call")} ${action - CALL_ZERO}.`;
 
-/** @param {number} action */
-export const adviceWords = (action) =>
-  `The hard bot would ${action < CARDS ? `play the ${cardWords(action)}` : `call ${action - CALL_ZERO}`}.`;
+/** "play the 7 of hearts" or "call 3". @param {number} action */
+export const actionWords = (action) =>
+  action < CARDS ? `play the ${cardWords(action)}` : `call ${action - CALL_ZERO}`;
 
 /** @param {number} tenths @param {Rules} rules */
 export const points = (tenths, { score_scale: scale }) =>
   ((tenths * scale) / 10).toFixed(scale % 10 ? 1 : 0).replace("-", "−");
+
+/** What mistakes cost, at the table's scale. @param {number} cost In points. @param {Rules} rules */
+export const costWords = (cost, rules) => `${points(Math.round(10 * cost), rules)} points`;
 
 /** @param {Pick<Table, "round" | "rules">} table */
 export const roundName = ({ round, rules }) =>

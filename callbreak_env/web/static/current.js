@@ -1,0 +1,87 @@
+// The match in play: its start, its score sheet between rounds, and its finish.
+
+import { Match } from "./engine/match.js";
+import { freshDeal, placeOf, STEPS } from "./engine/table.js";
+import { store } from "./save.js";
+import { byId } from "./view/dom.js";
+import { celebrate } from "./view/finish.js";
+import { download } from "./view/record-file.js";
+import { close, closeAll, open, show } from "./view/screens.js";
+import { showSheet } from "./view/sheet.js";
+import { sound } from "./view/sound.js";
+import { showTerms } from "./view/terms.js";
+import { NAMES, YOU } from "./view/words.js";
+
+/** @import { Game } from "./game.js" */
+/** @import { Save } from "./save.js" */
+/** @import { Review } from "./view/review.js" */
+
+export class CurrentMatch {
+  /** @param {Save} save @param {Game} game @param {Review | null} review */
+  constructor(save, game, review) {
+    this.save = save;
+    this.game = game;
+    this.review = review;
+    byId("open-sheet").onclick = () => this.#showSheet(false);
+    byId("open-terms").onclick = () => showTerms({ level: save.level, rules: this.#match.rules }, save.settings);
+    byId("download").onclick = () => download(this.#match, save.level);
+    byId("open-review").onclick = () => review?.open(this.#match, save.level);
+    byId("next").onclick = () => this.#next();
+    byId("restart").onclick = () => this.start();
+    byId("keep").onclick = () => close("give-up");
+  }
+
+  get #match() {
+    if (!this.save.match) throw new Error("no match has been started");
+    return this.save.match;
+  }
+
+  askToStart() {
+    if (this.save.match && !this.save.match.over) open("give-up");
+    else this.start();
+  }
+
+  start() {
+    const { level, rules } = this.save.settings;
+    const players = NAMES.map((name, seat) => (seat === YOU ? name : `${name} (${level})`));
+    this.save.level = level;
+    this.save.match = new Match(rules, Math.floor(4 * Math.random()), players, freshDeal(rules));
+    store(this.save);
+    closeAll();
+    this.resume(true);
+  }
+
+  resume(dealing = false) {
+    const { match, level } = this.save;
+    show(match ? "game" : "home");
+    if (match) this.game.sit({ match, level, practice: false, ended: (justNow) => this.#ended(justNow) }, dealing);
+  }
+
+  #next() {
+    close("sheet");
+    if (this.#match.over) this.start();
+    else if (this.#match.table.step === STEPS) {
+      this.#match.deal(freshDeal(this.#match.rules));
+      store(this.save);
+      this.resume(true);
+    }
+  }
+
+  /** @param {boolean} justNow */
+  #ended(justNow) {
+    const { rounds, table, over } = this.#match;
+    this.#showSheet(justNow);
+    this.review?.reviews.of(rounds[table.round]); // so that it is ready when it is asked for
+    if (!over) return;
+    this.review?.reviews.catchUp();
+    if (!justNow) return;
+    const won = placeOf(table, YOU) === 1;
+    celebrate(won);
+    sound(this.save.settings, won ? "win" : "end");
+  }
+
+  /** @param {boolean} unasked */
+  #showSheet(unasked) {
+    showSheet(this.#match, this.save.level, { coached: this.review !== null, unasked });
+  }
+}

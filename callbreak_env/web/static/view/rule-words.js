@@ -1,0 +1,109 @@
+// The house rules in a player's words.
+
+import { BIG_CALL, MAX_ROUNDS } from "../engine/constants.js";
+import { BIG_CALL_SCORES, isChanged, upTo } from "../engine/rules.js";
+import { counted } from "./words.js";
+
+/** @import { Rules } from "../engine/rules.js" */
+
+/** @param {number[]} values @returns {[number, string][]} */
+const numbers = (values) => values.map((n) => [n, String(n)]);
+
+/** A rule with no choices is a switch. @type {Record<keyof Rules, { label: string, help?: string, choices?: [string | number, string][] }>} */
+export const RULE_WORDS = {
+  must_beat: { label: "Must beat", help: "When following suit, beat the winning card if you can." },
+  must_win: { label: "Must win", help: "Take the lead whenever you can, with a spade if need be." },
+  must_trump: { label: "Must trump", help: "Out of the suit led, play a spade, even a losing one." },
+  trump_to_win: { label: "Trump to win", help: "Out of the suit led, play a spade if it takes the lead." },
+  no_spade_opening: { label: "No spade opening", help: "The first trick may not be led with a spade." },
+  hidden_calls: { label: "Hidden calls", help: "Nobody sees a call until all four have called." },
+  rounds: { label: "Rounds", choices: numbers(upTo(MAX_ROUNDS)) },
+  min_call: { label: "Lowest call", choices: numbers(upTo(13)) },
+  max_call: { label: "Highest call", choices: numbers(upTo(13)) },
+  direction: {
+    label: "Direction",
+    choices: [
+      ["clockwise", "Clockwise"],
+      ["anticlockwise", "Anticlockwise"],
+    ],
+  },
+  opener: {
+    label: "Who opens",
+    choices: [
+      ["after_dealer", "After the dealer"],
+      ["before_dealer", "Before the dealer"],
+    ],
+  },
+  tiebreak: {
+    label: "A tie for first",
+    choices: [
+      ["shared", "Is shared"],
+      ["extra_round", "Is played off"],
+    ],
+  },
+  score_scale: {
+    label: "A call of 3 scores",
+    choices: [
+      [1, "3 points"],
+      [10, "30 points"],
+    ],
+  },
+  overtricks: {
+    label: "An extra trick scores",
+    choices: [
+      ["tenth", "A tenth"],
+      ["nothing", "Nothing"],
+    ],
+  },
+  big_call_score: {
+    label: `A call of ${BIG_CALL} or more scores`,
+    choices: [[0, "As usual"], ...numbers(BIG_CALL_SCORES)],
+  },
+  redeal: {
+    label: "Deal again",
+    help: "If a hand has no spade, or no jack, queen, king or ace.",
+    choices: [
+      ["never", "Never"],
+      ["no_spade", "No spade"],
+      ["no_face", "No face card"],
+      ["either", "Either"],
+    ],
+  },
+};
+/** @type {Record<string, (keyof Rules)[]>} */
+export const GROUPS = {
+  "The match": ["rounds", "tiebreak", "direction", "opener", "redeal"],
+  Calling: ["min_call", "max_call", "hidden_calls"],
+  Playing: ["must_beat", "must_win", "must_trump", "trump_to_win", "no_spade_opening"],
+  Scoring: ["overtricks", "big_call_score", "score_scale"],
+};
+
+/** @param {Rules} rules @param {keyof Rules} name */
+export function valueWords(rules, name) {
+  const [value, { choices }] = [rules[name], RULE_WORDS[name]];
+  if (!choices) return value ? "On" : "Off";
+  return choices.find(([choice]) => choice === value)?.[1] ?? `${3 * rules.score_scale} points`; // a record's own scale
+}
+
+/** How some of the rules differ from the standard ones. @param {Rules} rules @param {(keyof Rules)[]} names */
+export const changesAmong = (rules, names) =>
+  names
+    .filter((name) => isChanged(rules, name))
+    .map(
+      (name) => RULE_WORDS[name].label + (RULE_WORDS[name].choices ? `: ${valueWords(rules, name).toLowerCase()}` : ""),
+    );
+
+const HOUSE_RULES = Object.values(GROUPS)
+  .flat()
+  .filter((name) => name !== "rounds");
+
+/** Every house rule in force, or their number if that takes more than `room` letters. @param {Rules} rules */
+export function houseRules(rules, room = Infinity) {
+  const changes = changesAmong(rules, HOUSE_RULES);
+  const listed = changes.join(" · ");
+  if (!listed) return "Standard rules";
+  return listed.length > room ? counted(changes.length, "house rule") : listed;
+}
+
+/** @param {Rules} rules @param {number} [room] */
+export const rulesSummary = (rules, room) => `${counted(rules.rounds, "round")} · ${houseRules(rules, room)}`;

@@ -1,0 +1,92 @@
+// What is in front: one screen, and the layers over it. Each layer has an entry in the browser's history,
+// so that Back closes it.
+
+import { byId, closer } from "./dom.js";
+
+const SCREENS = /** @type {const} */ (["loading", "welcome", "home", "game"]);
+const LIGHT = ["last", "rules", "terms"]; // the dialogs that a tap outside closes
+
+/** A dialog, or anything else that Back leaves. @typedef {{ open: boolean, close: () => void }} Layer */
+
+/** @type {typeof SCREENS[number]} */
+let screen = "loading";
+/** @type {Layer[]} */
+let stacked = [];
+let travelling = false; // through the history, to drop the entries of layers that have closed
+let surprised = -Infinity;
+
+const layers = () => stacked.filter((layer) => layer.open);
+const depth = () => Number(history.state?.layers ?? 0);
+
+export const front = () => layers().at(-1) ?? screen;
+export const tableInSight = () => !document.hidden && screen === "game" && !(front() instanceof HTMLDialogElement);
+/** When a dialog last opened by itself. */
+export const lastSurprise = () => surprised;
+
+/** @param {typeof SCREENS[number]} name */
+export function show(name) {
+  screen = name;
+  for (const id of SCREENS) byId(id).hidden = id !== name;
+}
+
+/** @param {Layer} layer */
+function stack(layer) {
+  stacked = [...layers().filter((other) => other !== layer), layer];
+  queueMicrotask(settle);
+}
+
+/** @param {string} id @param {boolean} unasked Whether it comes by itself, with no tap or key. */
+export function open(id, unasked = false) {
+  const dialog = byId(id, HTMLDialogElement);
+  if (dialog.open) return;
+  dialog.showModal();
+  stack(dialog);
+  if (unasked) surprised = performance.now();
+}
+
+/** @param {string} id */
+export const close = (id) => byId(id, HTMLDialogElement).close();
+
+export function closeAll() {
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+}
+
+/** Begin something that is not a dialog, yet that Back leaves. Returns the way out. @param {() => void} left */
+export function enter(left) {
+  const layer = {
+    open: true,
+    close() {
+      layer.open = false;
+      closeAll();
+      left();
+      queueMicrotask(settle);
+    },
+  };
+  stack(layer);
+  return layer.close;
+}
+
+/** Show only the top dialog, and make the history as deep as the layers. */
+function settle() {
+  for (const dialog of document.querySelectorAll("dialog")) dialog.classList.toggle("under", dialog !== front());
+  if (travelling) return;
+  travelling = depth() > layers().length;
+  if (travelling) history.go(layers().length - depth());
+  else for (let n = depth() + 1; n <= layers().length; n++) history.pushState({ layers: n }, "");
+}
+
+export function prepareScreens() {
+  for (const dialog of document.querySelectorAll("dialog")) {
+    dialog.querySelector("header")?.append(closer("Close", () => dialog.close()));
+    dialog.addEventListener("close", settle);
+    dialog.onclick = ({ target }) => {
+      if (target === dialog && LIGHT.includes(dialog.id)) dialog.close();
+    };
+  }
+  window.addEventListener("popstate", () => {
+    if (!travelling) for (const layer of layers().slice(depth()).reverse()) layer.close();
+    travelling = false;
+    settle();
+  });
+  queueMicrotask(settle); // a reload keeps the entries of the layers that were open
+}
