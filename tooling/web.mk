@@ -1,4 +1,4 @@
-# The browser game's checks. They need Node 20 or later, and `chromium` on PATH.
+# The browser game's checks. They need Node 20 or later, and `chromium` and `firefox-esr` (or `firefox`) on PATH.
 .PHONY: test-web
 
 test-web: $(READY) node_modules/.package-lock.json

@@ -3,9 +3,11 @@
 import functools
 import json
 import threading
+from datetime import date, timedelta
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 from callbreak_env import Game, make_bot
+from callbreak_env.cards import SUIT_NAMES, call_action, parse_cards
 from callbreak_env.records import Record
 from callbreak_env.records.lines import from_fields, to_line
 
@@ -16,11 +18,24 @@ CHROMIUM_FLAGS = [
     "--disable-quic",
     "--no-first-run",
 ]
-SIZES = {"phone": (360, 640), "desktop": (1280, 800), "landscape": (640, 360)}
+SIZES = {
+    "phone": (360, 640),
+    "small": (320, 500),
+    "sideways": (640, 280),
+    "long": (802, 293),
+    "tablet": (768, 1024),
+    "desktop": (1280, 800),
+}
 SUB_PATH = "games/call-break/"
 KEY = f"callbreak /{SUB_PATH}"
-# The game's pauses, cut short. Nothing else about it changes.
-HURRY = "{const wait = setTimeout; window.setTimeout = (then, ms, ...rest) => wait(then, ms / 100, ...rest)}"
+HISTORY = f"{KEY} history"
+# The game's pauses are cut short, and each tap or key comes long after the last. Nothing else changes.
+HURRY = """{
+    const wait = setTimeout;
+    window.setTimeout = (then, ms, ...rest) => wait(then, ms / 100, ...rest);
+    let time = 0;
+    Object.defineProperty(Event.prototype, "timeStamp", { get: () => (time += 1e7) });
+}"""
 # The same dealer and shuffles in every run.
 SAME_LUCK = """{
     let state = 123456789;
@@ -29,7 +44,14 @@ SAME_LUCK = """{
     crypto.getRandomValues = (array) => (array.set(array.map(next)), array);
 }"""
 INSTALLED = "() => navigator.serviceWorker.controller?.state === 'activated'"
-YOUR_MOVE = "#call:not([hidden]), #hand .playable, #sheet[open]"
+YOUR_MOVE = "#call:not([hidden]), #hand .playable, #sheet[open], #outcome[open]"
+# You lead the 2C and Maya takes it. She leads the 9H, or the 9D, and it is your turn.
+HANDS = [
+    "KH 4H 2C 3C 4C 5C 6C 7C 8C 9C 2S JS QS",
+    "2H 3H 5H 6H 7H 8H TC 2D 3D 4D 3S 4S 5S",
+    "TH JH QH AH JC QC 5D 6D 7D 8D 6S 7S 8S",
+    "9H KC AC 9D TD JD QD KD AD 9S TS KS AS",
+]
 
 
 class Host:
@@ -63,12 +85,32 @@ def write_site(root, files):
         (root / SUB_PATH / name).write_bytes(data)
 
 
-def played(steps, rules="standard", seed=0, hands=None, first=()):
-    """The JSON record of a match after `steps` moves: those in `first`, then `normal`'s. Seat 3 deals."""
-    game, bot = Game(rules, seed=seed, hands=hands, dealer=3), make_bot("normal")
+def played(steps, rules="standard", seed=0, hands=None, first=(), bot="normal"):
+    """The JSON record of a match after `steps` moves: those in `first`, then `bot`'s. Seat 3 deals."""
+    game, bot = Game(rules, seed=seed, hands=hands, dealer=3), make_bot(bot)
     for step in range(steps):
         game.step(first[step] if step < len(first) else bot.act(game.observe(game.turn)))
-    return json.loads(to_line(Record.from_game(game, ["You", "Pasang", "Kiran", "Maya"])))
+    record = json.loads(to_line(Record.from_game(game, ["You", "Pasang", "Kiran", "Maya"])))
+    in_order = [
+        [" ".join(sorted(hand.split(), key=parse_cards)) for hand in deal] for deal in record["deals"]
+    ]
+    return record | {"deals": in_order}  # as the browser writes them
+
+
+def after_mayas_lead(lead, rules="standard"):
+    first = [call_action(3)] * 4 + parse_cards(f"2C TC JC AC {lead}")
+    return played(len(first), rules, hands=HANDS, first=first)
+
+
+def blundered(rules="rounds=1", steps=56):
+    """A match in whose first round you call 5 on a hand worth 3, and always play your lowest card."""
+    game, bot, moves = Game(rules, seed=3, dealer=3), make_bot("normal"), [call_action(5)]
+    game.step(moves[0])
+    while len(moves) < 56:
+        lowest = min(game.legal_actions(), key=lambda card: card % 13)
+        moves.append(bot.act(game.observe(game.turn)) if game.turn else lowest)
+        game.step(moves[-1])
+    return played(steps, rules, 3, first=moves)
 
 
 def replayed(record):
@@ -76,13 +118,50 @@ def replayed(record):
     return from_fields(record).game()
 
 
-def save_of(record, level="hard"):
-    settings = {"level": level, "speed": "fast", "rules": record["rules"]}
-    return json.dumps({"version": 1, "settings": settings, "level": level, "match": record})
+def compact(value):
+    return json.dumps(value, separators=(",", ":"))
+
+
+def save_of(record, level="hard", **settings):
+    settings = {"level": level, "speed": "fast", "rules": record["rules"] if record else {}, **settings}
+    return compact({"version": 1, "settings": settings, "level": level, "match": record})
+
+
+def history_of(*matches):
+    """A history of (record, level, points lost) triples, finished a day apart."""
+    kept = []
+    for n, (record, level, lost) in enumerate(matches):
+        game = replayed(record)
+        kept.append(
+            {
+                "id": f"{n:06}",
+                "finished": f"{date(2026, 1, 1) + timedelta(n)}T12:00:00.000Z",
+                "level": level,
+                "place": 1 + sum(total > game.totals[0] for total in game.totals),
+                "rounds": len(game.history),
+                "made": sum(round_.points[0] > 0 for round_ in game.history),
+                "lost": lost,
+                "match": record,
+            }
+        )
+    return compact({"version": 1, "matches": kept})
+
+
+def stored(page, key=KEY):
+    return json.loads(page.evaluate("key => localStorage.getItem(key)", key) or "null")
 
 
 def saved_match(page):
-    return json.loads(page.evaluate("key => localStorage.getItem(key)", KEY))["match"]
+    return stored(page)["match"]
+
+
+def labels(locator):
+    return locator.evaluate_all("all => all.map((one) => one.ariaLabel)")
+
+
+def words(card):
+    rank = {9: "jack", 10: "queen", 11: "king", 12: "ace"}.get(card % 13, card % 13 + 2)
+    return f"{rank} of {SUIT_NAMES[card // 13]}"
 
 
 def button(page, name):
@@ -104,6 +183,12 @@ def tap(page, locator):
     page.mouse.click(box["x"] + 12, box["y"] + 14)
 
 
+def downloaded(page, locator):
+    with page.expect_download() as download:
+        locator.click()
+    return download.value
+
+
 def open_record(page, text, name="match.jsonl"):
     data = text.encode() if isinstance(text, str) else text
     page.locator("#replay-file").set_input_files({"name": name, "mimeType": "text/plain", "buffer": data})
@@ -113,13 +198,13 @@ def next_duty(page):
     """Wait for the player's next move, and name it: call, hand, sheet, or done when the match is over."""
     script = """(wanted) => {
         const element = document.querySelector(wanted);
-        return element && (element.matches(".final") ? "done" : element.id || "hand");
+        return element && (element.matches(".final, #outcome") ? "done" : element.id || "hand");
     }"""
     return page.wait_for_function(script, arg=YOUR_MOVE).json_value()
 
 
 def click_through(page):
-    """Play the match to its end with the mouse."""
+    """Play the match, or the round of practice, to its end with the mouse."""
     while (duty := next_duty(page)) != "done":
         if duty == "call":
             page.get_by_role("radio", name="2", exact=True).check()

@@ -1,12 +1,17 @@
+import json
 import shutil
 
 import pytest
-from browsing import CHROMIUM_FLAGS, HURRY, KEY, SAME_LUCK, SIZES, Host, write_site
+from browsing import CHROMIUM_FLAGS, HISTORY, HURRY, KEY, SAME_LUCK, SIZES, Host, save_of, write_site
 from playwright.sync_api import expect, sync_playwright
 
 from callbreak_env.web import site_files
 
 expect.set_options(timeout=30_000)
+NO_MATCH = save_of(None)
+STORE_ONCE = """(items) => {
+    if (location.host && !localStorage.visited) Object.assign(localStorage, items, { visited: true });
+}"""
 
 
 @pytest.fixture(scope="session")
@@ -32,21 +37,26 @@ def host(files, tmp_path):
 
 @pytest.fixture
 def visit(browser, host):
-    """Opens the game in a new profile. A console error, or a request to another host, fails the test."""
+    """Opens the game in a new profile. A console error, or a request to another host, fails the test.
+
+    With `clock`, the page's time stands still until the test moves it."""
     contexts, problems = [], []
 
-    def visit(size="phone", save=None, script=HURRY, worker=False, **options):
+    def visit(size="phone", save=NO_MATCH, history=None, script=HURRY, worker=False, clock=False, **options):
         width, height = SIZES[size]
-        stored = {"origin": host.url, "localStorage": [{"name": KEY, "value": save}] if save else []}
         context = browser.new_context(
             viewport={"width": width, "height": height},
-            storage_state={"origins": [stored]},
             service_workers="allow" if worker else "block",
             **{"reduced_motion": "reduce", **options},
         )
         contexts.append(context)
-        context.add_init_script(SAME_LUCK)
-        context.add_init_script(script)
+        items = json.dumps({key: text for key, text in ((KEY, save), (HISTORY, history)) if text})
+        context.add_init_script(f"{SAME_LUCK}; ({STORE_ONCE})({items})")
+        if clock:
+            context.clock.install(time=0)
+            context.clock.pause_at(1_000_000)
+        else:
+            context.add_init_script(script)
         context.on("console", lambda line: line.type == "error" and problems.append(line.text))
         context.on("weberror", lambda error: problems.append(str(error.error)))
         context.on(

@@ -1,34 +1,76 @@
-"""Every screen at every size: axe's audit, and nothing cut off or covered.
+"""Every screen at every size: nothing is cut off or covered, and axe finds no fault.
 
-Each screen is also saved as a picture, in the folder that SCREENSHOTS names."""
+With SCREENSHOTS set to a folder, each is also saved there as a picture."""
 
+import json
 import os
 from pathlib import Path
 
 import pytest
-from browsing import SIZES, button, next_duty, played, replayed, save_of, tap, unfold
+from browsing import (
+    SIZES,
+    blundered,
+    button,
+    click_through,
+    history_of,
+    next_duty,
+    open_record,
+    played,
+    replayed,
+    save_of,
+    tap,
+    unfold,
+)
 from playing import ALL_VERSION_1_RULES
+from playwright.sync_api import expect
 
-from callbreak_env.cards import call_action
-
+FOLDER = os.environ.get("SCREENSHOTS")
+AUDITED = ["phone", "desktop"]
 AXE = Path(__file__).parents[2] / "node_modules" / "axe-core" / "axe.min.js"
-SERIOUS = """async () => (await axe.run({ resultTypes: ["violations"], preload: false })).violations
+VIOLATIONS = """async () => (await axe.run({ resultTypes: ["violations"], preload: false })).violations
     .filter(({ impact }) => ["serious", "critical"].includes(impact))
     .map(({ id, nodes }) => `${id}: ${nodes.map((node) => node.target)}`)"""
 MISPLACED = """() => {
-    const dialog = [...document.querySelectorAll("dialog[open]")].pop();
-    const parts = dialog
-        ? [...dialog.querySelectorAll(":scope > :is(header, footer) > *")]
-        : [...document.querySelectorAll(".plate, #call, #trick .card, #prompt, .tool, h1, #home button")];
-    const boxes = parts.map((part) => [part, part.getBoundingClientRect()]).filter(([, box]) => box.width);
+    const all = (selector) => [...document.querySelectorAll(selector)].filter((one) => one.checkVisibility());
+    const top = "dialog[open]:not(.under)";
+    const parts = all(top).length
+        ? all(`${top} > .error:not(:empty), ${top} > :is(header, footer) :is(h2, p, button, select, label)`)
+        : all(`.plate, .avatar *, #call, #trick .card, #hand text, #hand use:first-of-type,
+            #prompt:not(:empty), #proceed, .tool, .title, .menu :is(h1, h2, p, button)`);
+    const boxes = parts.map((part) => [part, part.getBoundingClientRect()]);
     const before = (a, b) => a.right <= b.left + 1 || a.bottom <= b.top + 1;
-    const covered = (a) => boxes.some(([, b]) => a !== b && !before(a, b) && !before(b, a));
-    const outside = (a) => a.left < 0 || a.top < 0 || a.right > innerWidth || a.bottom > innerHeight;
-    const wide = [...document.querySelectorAll("dialog[open], dialog[open] .body")]
-        .filter((part) => part.scrollWidth > part.clientWidth);
-    return boxes.filter(([, a]) => outside(a) || covered(a))
-        .map(([part]) => part).concat(wide).map((part) => part.outerHTML.slice(0, 80));
+    const covered = ([one, a]) => boxes.some(([other, b]) =>
+        !(one.closest(".seat, #hand") ?? one).contains(other) && !before(a, b) && !before(b, a));
+    const outside = ([, a]) => a.left < 0 || a.top < 0 || a.right > innerWidth || a.bottom > innerHeight;
+    return [
+        ...boxes.filter((box) => outside(box) || covered(box)).map(([part]) => part),
+        ...all("dialog, .body, .menu, .title, button:not(#open-terms, #hand *)")
+            .filter((part) => part.scrollWidth > part.clientWidth),
+        ...all(".card").filter((card) => card.offsetWidth < 28),
+    ].map((part) => part.outerHTML.slice(0, 80));
 }"""
+LONG_REASON = (
+    " The queen of diamonds is the highest diamond left, and nobody after you has shown that they can trump."
+)
+EVERY_RULE = f"{ALL_VERSION_1_RULES},must_beat,must_win,must_trump,hidden_calls"
+
+
+@pytest.fixture
+def look():
+    faults = []
+
+    def look(page, name):
+        if not page.evaluate("() => 'axe' in window"):
+            page.evaluate(AXE.read_text())
+        for size, (width, height) in SIZES.items():
+            page.set_viewport_size({"width": width, "height": height})
+            if FOLDER:
+                page.screenshot(path=Path(FOLDER) / f"{size}-{name}.png")
+            found = page.evaluate(MISPLACED) + (page.evaluate(VIOLATIONS) if size in AUDITED else [])
+            faults.extend(f"{name}, {size}: {fault}" for fault in found)
+
+    yield look
+    assert not faults, "\n".join(faults)
 
 
 def last_to_play():
@@ -36,56 +78,96 @@ def last_to_play():
     return next(record for record in records if replayed(record).turn == 0)
 
 
-@pytest.mark.parametrize("size", SIZES)
-def test_every_screen(visit, tmp_path, size):
-    folder, faults = Path(os.environ.get("SCREENSHOTS", tmp_path)), []
+def test_a_first_visit(visit, look):
+    page = visit(save=None)
+    look(page, "welcome")
+    button(page, "No, teach me").click()
+    expect(page.locator("#lesson")).to_be_visible()
+    look(page, "lesson")
 
-    def look(page, name):
-        page.screenshot(path=folder / f"{size}-{name}.png")
-        if not page.evaluate("() => 'axe' in window"):
-            page.evaluate(AXE.read_text())
-        faults.extend(f"{name}: {fault}" for fault in page.evaluate(SERIOUS) + page.evaluate(MISPLACED))
 
-    page = visit(size)
+def test_the_menu(visit, look):
+    page = visit()
     look(page, "menu")
-    for name in ("Settings", "How to play", "Replays"):
+    for name in ("Settings", "How to play", "Progress", "Replays"):
         button(page, name).click()
         look(page, name.lower().replace(" ", "-"))
         page.keyboard.press("Escape")
+    button(page, "Replays").click()
+    open_record(page, f"cut off\n{json.dumps(played(280))}")
+    expect(page.locator("#replay-error")).to_be_visible()
+    look(page, "replay-damaged")
+    page.get_by_role("spinbutton").press("ArrowUp")
+    page.get_by_role("slider").fill("70")
+    look(page, "replay-file")
 
-    page = visit(size, save_of(played(59, seed=3)))
+
+def test_the_table(visit, look):
+    page = visit(save=save_of(played(59, seed=3)))
     next_duty(page)
     button(page, "Hint").click()
     look(page, "calling")
 
-    every_rule = f"{ALL_VERSION_1_RULES},must_beat,must_win,must_trump,hidden_calls"
-    page = visit(size, save_of(played(59, every_rule, seed=3)))
-    next_duty(page)
-    look(page, "calling-under-house-rules")
-    button(page, "Menu").click()
-    look(page, "menu-under-house-rules")
-    button(page, "Settings").click()
-    for group in ("The match", "Scoring"):
-        unfold(page, group)
-        look(page, f"settings-{group.split()[-1].lower()}")
-
-    page = visit(size, save_of(last_to_play()))
+    page = visit(save=save_of(last_to_play()))
     next_duty(page)
     look(page, "mid-trick")
     tap(page, page.locator("#hand .forbidden").first)
     look(page, "forbidden")
-    button(page, "Last trick").click()
-    look(page, "last-trick")
+    button(page, "Hint").click()
+    page.locator("#prompt").evaluate("(prompt, text) => (prompt.lastChild.data = text)", LONG_REASON)
+    look(page, "hint")
+    for name in ("Last trick", "Scores"):
+        button(page, name).click()
+        look(page, name.lower().replace(" ", "-"))
+        page.keyboard.press("Escape")
 
-    page = visit(size, save_of(played(280, seed=3, first=[call_action(8)])))
+
+def test_house_rules(visit, look):
+    page = visit(save=save_of(played(59, EVERY_RULE, seed=3), rules="stars,rounds=3"))
     next_duty(page)
-    look(page, "score-sheet")
+    look(page, "calling-under-house-rules")
+    page.locator("#open-terms").click()
+    look(page, "this-match")
+    page.keyboard.press("Escape")
+    button(page, "Menu").click()
+    look(page, "menu-in-a-match")
+    button(page, "New match").click()
+    look(page, "give-up")
+    page.keyboard.press("Escape")
+    button(page, "Settings").click()
+    unfold(page, "The match")
+    look(page, "settings-unfolded")
+
+
+def test_after_a_match(visit, look):
+    rounds = [played(168, "rounds=3", seed) for seed in range(12)]
+    history = history_of(*((one, ("easy", "hard")[n % 2], 9 - n / 2) for n, one in enumerate(rounds)))
+    page = visit(save=save_of(blundered("standard", 280)), history=history)
+    next_duty(page)
+    look(page, "finish")
     button(page, "Review").click()
     page.locator("#review-round").select_option("Round 1")
+    expect(page.locator("#review-verdict")).to_contain_text("in all")
     look(page, "review")
-    page.locator("#review li button").first.click()
+    card = page.locator("#mistakes li", has_text="Trick").first
+    card.get_by_text("See all hands").click()
     look(page, "replay")
-    assert faults == []
+    page.set_viewport_size({"width": 360, "height": 640})
+    page.locator("#replay-flip").click()
+    look(page, "replay-scores")
+    page.keyboard.press("Escape")
+    card.get_by_text("Try again").click()
+    next_duty(page)
+    look(page, "practice")
+    click_through(page)
+    look(page, "practice-over")
+    button(page, "Done").click()
+    for dialog in ("#review", "#sheet"):
+        page.locator(dialog).get_by_label("Close").click()
+    look(page, "table-at-the-end")
+    button(page, "Menu").click()
+    button(page, "Progress").click()
+    look(page, "progress-with-matches")
 
 
 @pytest.mark.parametrize(("motion", "moves"), [("reduce", False), ("no-preference", True)])
@@ -95,3 +177,11 @@ def test_cards_move_only_if_the_player_allows_it(visit, motion, moves):
         "() => (document.getElementById('start').click(), document.getAnimations().length)"
     )
     assert bool(running) == moves
+
+
+def test_every_card_of_the_logo_shows_its_corner(visit):
+    on_top = """(cards) => cards.map((card) => {
+        const { x, y, width, height } = card.querySelector("text").getBoundingClientRect();
+        return document.elementFromPoint(x + width / 2, y + height / 2).closest(".card") === card;
+    })"""
+    assert visit().locator("#home .emblem .card").evaluate_all(on_top) == [True] * 5

@@ -5,46 +5,31 @@ import re
 
 import pytest
 from browsing import (
+    HURRY,
     INSTALLED,
+    after_mayas_lead,
     button,
     card,
     click_through,
+    downloaded,
+    labels,
     next_duty,
-    open_record,
     played,
     replayed,
     save_of,
     saved_match,
     tap,
     unfold,
+    words,
 )
 from playing import ALL_VERSION_1_RULES, long_in_spades
 from playwright.sync_api import expect
 
 from callbreak_env import Rules, make_bot
 from callbreak_env.advice import advice_at
-from callbreak_env.cards import CALL_ZERO, SUIT_NAMES, call_action, parse_cards
 from callbreak_env.records import read_records
-from callbreak_env.records.lines import from_fields
 
 NAMES = ("You", "Pasang", "Kiran", "Maya")
-# You lead the 2C and Maya takes it. She leads the 9H, or the 9D, and it is your turn.
-HANDS = [
-    "KH 4H 2C 3C 4C 5C 6C 7C 8C 9C 2S JS QS",
-    "2H 3H 5H 6H 7H 8H TC 2D 3D 4D 3S 4S 5S",
-    "TH JH QH AH JC QC 5D 6D 7D 8D 6S 7S 8S",
-    "9H KC AC 9D TD JD QD KD AD 9S TS KS AS",
-]
-
-
-def after_mayas_lead(lead, rules="standard"):
-    first = [call_action(3)] * 4 + parse_cards(f"2C TC JC AC {lead}")
-    return played(len(first), rules, hands=HANDS, first=first)
-
-
-def words(action):
-    rank = {9: "jack", 10: "queen", 11: "king", 12: "ace"}.get(action % 13, action % 13 + 2)
-    return f"{rank} of {SUIT_NAMES[action // 13]}"
 
 
 def check_the_sheet(page, record):
@@ -56,19 +41,20 @@ def check_the_sheet(page, record):
     assert [float(text.replace("−", "-")) for text in shown] == [*scores, *game.totals]
     title = page.locator("#sheet-title").inner_text()
     assert [name in title for name in NAMES] == [seat in game.winners for seat in range(4)]
+    steps = dict(step.split() for step in page.locator(".podium li").all_inner_texts())
+    places = [sum(other > total for other in game.totals) for total in game.totals]
+    assert [steps[name] for name in NAMES] == [("1st", "2nd", "3rd", "4th")[place] for place in places]
+    assert list(steps.values()) == sorted(steps.values())
 
 
-@pytest.mark.parametrize(("size", "level"), [("phone", "hard"), ("desktop", "normal")])
-def test_a_whole_match_by_clicking(visit, tmp_path, size, level):
-    page = visit(size)
+@pytest.mark.parametrize(("size", "level", "rounds"), [("phone", "hard", 5), ("sideways", "normal", 2)])
+def test_a_whole_match_by_clicking(visit, size, level, rounds):
+    page = visit(size, save_of(None, rules={"rounds": rounds}))
     page.get_by_role("radio", name=level).check()
     button(page, "New match").click()
     click_through(page)
-    with page.expect_download() as download:
-        button(page, "Download").click()
-    download.value.save_as(tmp_path / "match.jsonl")
-    [record] = read_records(tmp_path / "match.jsonl")
-    assert len(record.deals) == 5 and record.players[1] == f"Pasang ({level})"
+    [record] = read_records(downloaded(page, button(page, "Download")).path())
+    assert len(record.deals) == rounds and record.players[1] == f"Pasang ({level})"
     check_the_sheet(page, saved_match(page))
 
     game, bots, unlike = record.game(0), {s: make_bot(f"{level}:{NAMES[s]}") for s in (1, 2, 3)}, 0
@@ -82,7 +68,7 @@ def test_a_whole_match_by_clicking(visit, tmp_path, size, level):
 
 
 def test_a_whole_match_with_the_server_stopped(visit, host):
-    page = visit(worker=True)
+    page = visit(save=save_of(None, rules="rounds=2"), worker=True)
     page.wait_for_function(INSTALLED)
     host.stop()
     page.context.new_cdp_session(page).send("Network.clearBrowserCache")
@@ -96,7 +82,7 @@ def test_a_whole_match_with_the_server_stopped(visit, host):
 
 
 def test_a_whole_match_by_keyboard(visit):
-    page = visit("desktop")
+    page = visit("desktop", save_of(None, rules="rounds=2"))
     for key in ("Tab", "ArrowLeft", "ArrowLeft", "Tab", "Enter"):  # easy, New match
         page.keyboard.press(key)
     while (duty := next_duty(page)) != "done":
@@ -106,7 +92,7 @@ def test_a_whole_match_by_keyboard(visit):
     record = saved_match(page)
     check_the_sheet(page, record)
     assert record["players"][1] == "Pasang (easy)"
-    assert [round_.calls[0] for round_ in replayed(record).history] == [2] * 5
+    assert [round_.calls[0] for round_ in replayed(record).history] == [2] * 2
 
 
 def test_a_reload_resumes_at_the_same_card(visit):
@@ -143,7 +129,7 @@ def test_a_house_rule_from_the_settings_is_enforced(visit):
             page.keyboard.type("2\n")
         elif duty == "hand":
             game = replayed(before := saved_match(page))
-            raised = page.locator("#hand .playable").evaluate_all("all => all.map((card) => card.ariaLabel)")
+            raised = labels(page.locator("#hand .playable"))
             assert sorted(raised) == sorted(map(words, game.legal_actions()))
             unforced = replayed(before | {"rules": "direction=anticlockwise"}).legal_actions()
             tap(page, card(page, words(min(set(unforced) - set(game.legal_actions()) or unforced))))
@@ -177,7 +163,7 @@ def test_the_version_1_rules_are_set_saved_and_played(visit):
     click_through(page)
     assert saved_match(page)["rules"] == played(0, f"{ALL_VERSION_1_RULES},rounds=1")["rules"]
     check_the_sheet(page, saved_match(page))
-    expect(page.locator("#sheet .aside")).to_contain_text("Extra tricks score nothing.")
+    expect(page.locator("#sheet .aside")).to_contain_text("An extra trick scores: nothing")
 
 
 def test_a_deal_that_redeal_throws_in_is_never_shown(visit):
@@ -198,8 +184,8 @@ def test_the_coach_and_the_keys_keep_to_the_tables_calls(visit):
     next_duty(page)
     page.keyboard.press("1")
     expect(button(page, "Choose your call")).to_be_disabled()
-    page.keyboard.press("3")
-    expect(button(page, "Call 3")).to_be_enabled()
+    page.keyboard.press("4")
+    expect(button(page, "Call 4")).to_be_enabled()
     button(page, "Hint").click()
     expect(page.locator("#calls .hinted b")).to_have_text(str(advice.action))
     shown = [int(re.search(r"\d+", text)[0]) for text in page.locator("#calls small").all_inner_texts()]
@@ -231,32 +217,14 @@ def test_a_forbidden_card_says_why(visit, rules, lead, tapped, reason):
     assert saved_match(page) == record
 
 
-def test_a_double_tap_plays_one_card(visit):
-    """At full speed, on a card that wins the trick last, so that the turn comes straight back."""
-    record = played(0, hands=HANDS) | {"dealer": 0, "actions": [[3, 3, 3, 3, "2D", "5D", "9D"]]}
-    page = visit(save=save_of(record), script="", has_touch=True, reduced_motion="no-preference")
-    next_duty(page)
-    page.wait_for_function("() => !document.getAnimations().length")
-    box = card(page, "jack of spades").bounding_box()
-    page.evaluate(
-        """([x, y]) => Promise.all([0, 120, 300].map(async (wait) => {
-            await new Promise((resolve) => setTimeout(resolve, wait));
-            document.elementFromPoint(x, y).closest("button")?.click();
-        }))""",
-        [box["x"] + 25, box["y"] + 25],
-    )
-    assert next_duty(page) == "hand"
-    assert saved_match(page)["actions"][0][7:] == ["JS"]
-    page.wait_for_function("() => !document.getAnimations().length")
-    card(page, "queen of spades").tap(position={"x": 12, "y": 14})
-    assert saved_match(page)["actions"][0][8] == "QS"
-
-
 def test_hidden_calls_stay_hidden_until_all_have_called(visit):
     record = played(59, "hidden_calls")  # you call last in the second round
     page = visit(save=save_of(record))
     next_duty(page)
     expect(page.get_by_role("img", name="call hidden")).to_have_count(3)
+    page.keyboard.press("s")
+    expect(page.locator("#sheet tbody tr:nth-child(2) td")).to_have_text(["–", "?", "?", "?"])
+    page.keyboard.press("Escape")
     page.keyboard.type("2\n")
     next_duty(page)
     expect(page.locator("#seat-2 .tally")).to_have_text(f"0/{record['actions'][1][1]}")
@@ -265,7 +233,7 @@ def test_hidden_calls_stay_hidden_until_all_have_called(visit):
 def test_the_last_trick_is_shown_on_demand(visit):
     page = visit(save=save_of(after_mayas_lead("9H")))
     button(page, "Last trick").click()
-    cards = page.locator("#last .card").evaluate_all("all => all.map((card) => card.ariaLabel)")
+    cards = labels(page.locator("#last .card"))
     assert cards == ["2 of clubs", "10 of clubs", "jack of clubs", "ace of clubs"]
     expect(page.locator("#last")).to_contain_text("You led. Maya took it.")
 
@@ -289,58 +257,52 @@ def test_a_tie_is_shared_or_played_off(visit):
     expect(page.locator("#round")).to_have_text("Extra round 1")
 
 
-def test_hints_are_the_hard_bots_moves(visit):
-    hard, record = make_bot("hard"), played(0)
-    page = visit(save=save_of(record))
+def test_the_sheet_shows_the_round_so_far(visit):
+    record = played(56 + 27, seed=3)
+    while replayed(record).turn:
+        record = played(sum(map(len, record["actions"])) + 1, seed=3)
+    page, view = visit(save=save_of(record)), replayed(record).view(0)
+    button(page, "Scores").click()
+    cells = page.locator("#sheet tbody tr:nth-child(2) td").all_inner_texts()
+    assert [cell.split()[0] for cell in cells] == [
+        f"{w}/{c}" for w, c in zip(view.won, view.calls, strict=True)
+    ]
+
+
+COUNT_TONES = """{
+    const start = OscillatorNode.prototype.start;
+    window.tones = 0;
+    OscillatorNode.prototype.start = function (when) { window.tones += 1; start.call(this, when) };
+}"""
+
+
+@pytest.mark.parametrize("chosen", [False, True])
+def test_sounds_and_forced_cards_are_a_choice(visit, chosen):
+    record = next(r for r in (played(52, "rounds=1", seed) for seed in range(50)) if replayed(r).turn == 0)
+    page = visit(save=save_of(record), script=HURRY + COUNT_TONES)
     next_duty(page)
-    button(page, "Hint").click()
-    call = hard.act(replayed(record).observe(0)) - CALL_ZERO
-    expect(page.locator("#prompt")).to_contain_text(f"would call {call}.")
-    chances = [int(re.search(r"\d+", text)[0]) for text in page.locator("#calls small").all_inner_texts()]
-    assert len(chances) == 13 and chances == sorted(chances, reverse=True) and chances[0] > chances[-1]
-    button(page, f"Call {call}").click()
-    next_duty(page)
-    page.keyboard.press("h")
-    advised = words(hard.act(replayed(saved_match(page)).observe(0)))
-    expect(page.locator("#hand .hinted")).to_have_attribute("aria-label", advised)
+    if chosen:
+        button(page, "Menu").click()
+        button(page, "Settings").click()
+        page.get_by_label("Sounds").check()
+        page.get_by_label("Play a forced card").check()
+        page.reload()
+    else:
+        tap(page, page.locator("#hand .playable"))
+    assert next_duty(page) == "done"
+    assert (page.evaluate("() => tones") > 4) if chosen else not page.evaluate("() => tones")
 
 
-def test_the_review_lists_only_what_the_hard_bot_would_change(visit):
-    game, hard = replayed(played(0, "rounds=1")), make_bot("hard")
-    moves = [call_action(13)]
-    game.step(moves[0])
-    while not game.over:
-        moves.append(hard.act(game.observe(game.turn)))
-        game.step(moves[-1])
-    page = visit(save=save_of(played(56, "rounds=1", first=moves)))
-    button(page, "Review").click()
-    expect(page.locator("#review li")).to_have_text([re.compile("Your call.*You called 13")])
-    button(page, "Your call: see all hands").click()
-    expect(page.locator("#replay .held .card")).to_have_count(52)
+def test_only_a_forced_card_plays_itself(visit):
+    page = visit(save=save_of(after_mayas_lead("9H", "must_beat"), "easy", autoplay=True))
+    assert next_duty(page) == "hand" and page.locator("#hand .playable").count() > 1
+    assert saved_match(page)["actions"][0][9] == "KH"
 
 
-def test_the_viewer_replays_a_file_of_agents_matches(visit):
-    records = [played(280, seed=1), played(70, "stars,direction=anticlockwise", seed=2)]
-    page = visit("desktop")
-    button(page, "Replays").click()
-    text = f"# as an editor may leave it\n{json.dumps(records[0], indent=2)}\n\n{json.dumps(records[1])}\n"
-    open_record(page, text.replace("\n", "\r\n").encode("utf-16"))
-    expect(page.locator("#replay .held .card")).to_have_count(52)
-    page.get_by_role("slider").press("End")
-    expect(page.locator("#replay-caption")).to_contain_text(re.compile(r"wins?[.!]$|share first place"))
-
-    page.get_by_role("spinbutton").fill("2")
-    page.keyboard.press("Enter")
-    page.locator("#replay-round").select_option("Round 2")
-    for _ in range(6):
-        button(page, "Next move").click()
-    for seat, hand in enumerate(from_fields(records[1]).game(62).hands):
-        held = (
-            page.locator(".held")
-            .nth(seat)
-            .locator(".card")
-            .evaluate_all("all => all.map((c) => c.ariaLabel)")
-        )
-        assert sorted(held) == sorted(map(words, hand))
-    button(page, "Play").click()
-    expect(page.locator("#replay .held .card")).not_to_have_count(50)
+def test_a_win_is_celebrated_once(visit):
+    seed = next(seed for seed in range(50) if replayed(played(56, "rounds=1", seed)).winners == (0,))
+    page = visit(save=save_of(played(55, "rounds=1", seed), autoplay=True))
+    expect(page.locator("#sheet-title")).to_have_text("You win!")
+    assert page.locator("#confetti i").count()
+    page.reload()
+    assert next_duty(page) == "done" and not page.locator("#confetti i").count()

@@ -17,6 +17,7 @@ def test_the_server_carries_the_game_beside_its_routes(browser):
                 page = context.new_page()
                 page.goto(url)
                 page.wait_for_function(INSTALLED)
+                button(page, "Yes, I know the game").click()
                 button(page, "New match").click()
                 assert next_duty(page) == "call" and not page.locator(".notice").count() and not errors
                 assert page.goto(f"{url}/hi").json() == {"value": "hello"}

@@ -1,0 +1,88 @@
+"""A first visit, and the settings of this match and the next."""
+
+from browsing import (
+    HANDS,
+    after_mayas_lead,
+    button,
+    next_duty,
+    played,
+    save_of,
+    saved_match,
+    stored,
+    unfold,
+)
+from playwright.sync_api import expect
+
+from callbreak_env import Rules
+from callbreak_env.rules import as_rules
+
+LESSONS = ["call", "trick", "trump", "trumped"]
+
+
+def test_a_beginner_starts_on_easy_and_learns_to_call_once(visit):
+    page = visit(save=None)
+    button(page, "No, teach me").click()
+    expect(page.locator("#lesson-title")).to_have_text("Make your call")
+    expect(page.locator("#call")).to_be_visible()
+    assert saved_match(page)["players"][1] == "Pasang (easy)"
+    page.reload()
+    assert next_duty(page) == "call" and not page.locator("dialog[open]").count()
+    page.keyboard.type("2\n")
+    expect(page.locator("#lesson")).to_be_visible()
+
+
+def test_a_player_who_knows_the_game_is_asked_once_and_never_taught(visit):
+    page = visit(save=None)
+    button(page, "Yes, I know the game").click()
+    page.reload()
+    button(page, "New match").click()
+    assert next_duty(page) == "call" and not page.locator("dialog[open]").count()
+
+
+def test_trumping_is_explained_when_it_first_comes_up(visit):
+    page = visit(save=save_of(after_mayas_lead("9H"), lessons=["trump", "trumped"]))
+    assert next_duty(page) == "hand" and not page.locator("dialog[open]").count()
+
+    page = visit(save=save_of(after_mayas_lead("9D"), lessons=LESSONS))
+    expect(page.locator("#lesson")).to_contain_text("You have no diamonds, so you may play a spade.")
+    assert stored(page)["settings"]["lessons"] == ["call", "trick", "trumped"]
+
+    moves = [3, 3, 3, 3, "2C", "TC", "JC", "AC", "KC", "3C"]  # Pasang has no club left, and must trump
+    record = played(0, "must_trump", hands=HANDS) | {"actions": [moves]}
+    page = visit(save=save_of(record, "easy", lessons=LESSONS))
+    expect(page.locator("#lesson")).to_contain_text("Pasang has no clubs, and played the 3 of spades.")
+    assert saved_match(page)["actions"] == [[*moves, "3S"]]
+
+
+def test_changes_are_marked_as_for_the_next_match(visit):
+    page = visit(save=save_of(played(0, "must_trump,rounds=3"), "normal"))
+    button(page, "Menu").click()
+    page.get_by_role("radio", name="Easy").check()
+    button(page, "Settings").click()
+    expect(page.locator("#settings .pending:visible")).to_have_count(0)
+    unfold(page, "Playing")
+    page.get_by_label("Must trump").uncheck()
+    expect(page.locator("#settings .pending:visible")).to_have_text(
+        ["Changed for the next match.", "For the next match. In this one: on."]
+    )
+    button(page, "Done").click()
+    expect(page.locator("#standing")).to_have_text("Round 1 of 3 · Normal · Must trump")
+    expect(page.get_by_role("group", name="Next match")).to_contain_text("3 rounds · Standard rules")
+
+    button(page, "Back to the match").click()
+    button(page, "Normal · Must trump").click()
+    terms = page.locator("#terms dd").all_inner_texts()
+    assert terms[:3] == ["Normal\nNext match: easy", "3", "On\nNext match: off"]
+    assert len(terms) == 1 + len(vars(Rules()))
+
+
+def test_a_preset_changes_only_what_it_is_about(visit):
+    own = "rounds=3,direction=anticlockwise,score_scale=10,hidden_calls,redeal=either"
+    page = visit(save=save_of(None, rules=f"{own},min_call=9"))
+    button(page, "Settings").click()
+    for preset, lowest in (("stars", 9), ("tournament", 8), ("standard", 8)):
+        page.get_by_label("Preset").select_option(preset)
+        assert as_rules(stored(page)["settings"]["rules"]) == as_rules(f"{preset},{own},min_call={lowest}")
+        expect(page.get_by_label("Preset")).to_have_value(preset)
+    button(page, "Reset every rule").click()
+    assert as_rules(stored(page)["settings"]["rules"]) == Rules()

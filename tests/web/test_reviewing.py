@@ -1,0 +1,110 @@
+"""The coach's screens: hints, the review, and trying a position again."""
+
+import re
+
+from browsing import (
+    HISTORY,
+    blundered,
+    button,
+    click_through,
+    labels,
+    next_duty,
+    played,
+    replayed,
+    save_of,
+    saved_match,
+    stored,
+    words,
+)
+from playwright.sync_api import expect
+
+from callbreak_env import make_bot
+from callbreak_env.cards import CALL_ZERO, CARDS
+from callbreak_env.records.lines import from_fields
+
+# What the coach's engine says of a record's first round.
+MISTAKES = """async (record) => {
+    const { reviewRound } = await import("./engine/coach.js");
+    const { Match } = await import("./engine/match.js");
+    const { Network } = await import("./engine/network.js");
+    const network = new Network(await (await fetch("weights.safetensors")).arrayBuffer());
+    return reviewRound(network, Match.fromRecord(record).rounds[0], 0, record.players);
+}"""
+
+
+def figure(text):
+    return float(re.search(r"[\d.]+(?= points)", text)[0])
+
+
+def test_hints_are_the_hard_bots_moves_with_a_reason(visit):
+    hard, record = make_bot("hard"), played(0)
+    page = visit(save=save_of(record))
+    next_duty(page)
+    button(page, "Hint").click()
+    call = hard.act(replayed(record).observe(0)) - CALL_ZERO
+    expect(page.locator("#prompt")).to_have_text(re.compile(rf"^Call {call}\. \w.+\.$"))
+    chances = [int(re.search(r"\d+", text)[0]) for text in page.locator("#calls small").all_inner_texts()]
+    assert len(chances) == 13 and chances == sorted(chances, reverse=True) and chances[0] > chances[-1]
+    button(page, f"Call {call}").click()
+    next_duty(page)
+    page.keyboard.press("h")
+    advised = words(hard.act(replayed(saved_match(page)).observe(0)))
+    expect(page.locator("#hand .hinted")).to_have_attribute("aria-label", advised)
+    expect(page.locator("#prompt")).to_have_text(re.compile(rf"^Play the {advised}\. \w.+\.$"))
+
+
+def test_the_review_shows_each_mistake_in_its_position(visit):
+    record = blundered("rounds=1,score_scale=10")
+    page = visit(save=save_of(record))
+    button(page, "Review").click()
+    mistakes, entries = page.evaluate(MISTAKES, record), page.locator("#mistakes li")
+    expect(entries).to_have_count(len(mistakes))
+    costs = [figure(text) for text in page.locator(".cost").all_inner_texts()]
+    assert costs == sorted(costs, reverse=True) and any(one["step"] % 4 for one in mistakes)
+
+    for entry, cost, mistake in zip(entries.all(), costs, mistakes, strict=True):
+        step, game = mistake["step"], from_fields(record).game(mistake["step"])
+        assert abs(cost - 10 * mistake["cost"]) <= 0.51
+        assert entry.locator(".reason").inner_text() == mistake["reason"]
+        assert sorted(labels(entry.locator(".held .card"))) == sorted(map(words, game.hands[0]))
+        on_the_table = from_fields(record).moves[max(step - step % 4, 4) : step]
+        assert labels(entry.locator("figure .card")) == [words(card) for card in on_the_table]
+        for kind in ("played", "better"):
+            name = words(mistake[kind]) if mistake[kind] < CARDS else str(mistake[kind] - CALL_ZERO)
+            assert entry.locator(f".moves .{kind} b").inner_text() == name
+            assert labels(entry.locator(f".held .{kind}")) == [name] * (mistake[kind] < CARDS)
+
+        entry.get_by_text("See all hands").click()
+        move = "call 5" if step < 4 else f"play the {words(mistake['played'])}"
+        expect(page.locator("#replay-caption")).to_contain_text(f"You {move}.")
+        page.keyboard.press("Escape")
+
+    page.wait_for_function("key => JSON.parse(localStorage[key]).matches[0].lost", arg=HISTORY)
+    [kept] = stored(page, HISTORY)["matches"]
+    assert kept["lost"] == round(sum(mistake["cost"] for mistake in mistakes), 2)
+
+
+def test_practice_leaves_the_match_alone(visit):
+    record = blundered("standard", 59)  # you are about to call in the second round
+    page = visit(save=save_of(record, "easy"))
+    next_duty(page)
+    before = stored(page)
+    button(page, "Scores").click()
+    button(page, "Review").click()
+    entry = page.locator("#mistakes li", has_text="Trick").last
+    entry.wait_for()
+    hand = labels(entry.locator(".held .card"))
+    entry.get_by_text("Try again").click()
+    for way_on in ("Once more", "Done"):
+        assert next_duty(page) == "hand" and labels(page.locator("#hand button")) == hand
+        expect(page.locator("#round")).to_have_text("Practice")
+        click_through(page)
+        expect(page.locator("#outcome dd").last).to_have_text("−5.0")
+        button(page, way_on).click()
+
+    button(page, "Try the whole round again").click()
+    assert next_duty(page) == "call"
+    button(page, "Leave practice").click()
+    page.locator("#review").get_by_label("Close").click()
+    assert next_duty(page) == "call" and stored(page) == before and stored(page, HISTORY) is None
+    expect(page.locator("#round")).to_have_text("Round 2 of 5")
