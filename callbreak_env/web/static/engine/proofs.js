@@ -1,6 +1,19 @@
 // Moves that can be proved foolish: the twin of policy/proofs.py.
 
-import { above, bit, CALL_ZERO, has, highest, members, SPADE, SPADES, size, stronger, suitCards, suitOf } from "./cards.js";
+import {
+  above,
+  bit,
+  CALL_ZERO,
+  has,
+  highest,
+  members,
+  SPADE,
+  SPADES,
+  size,
+  stronger,
+  suitCards,
+  suitOf,
+} from "./cards.js";
 import { mayHold, seatsBehind } from "./moves.js";
 import { CALLS, unseen } from "./table.js";
 
