@@ -23,7 +23,7 @@ from callbreak_training.learner import Learner, take_over_process
 from callbreak_training.networks import first_weights
 from callbreak_training.state import State
 
-PARTS = ("environment", "inputs", "inference", "update")
+PARTS = ("environment", "inputs", "guidance", "inference", "update")
 
 
 def run(seconds: float | None = None, **settings: object) -> dict[str, float]:

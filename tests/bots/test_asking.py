@@ -32,7 +32,7 @@ def test_a_subclass_with_its_own_act_is_obeyed_everywhere():
     obs, _ = envs.reset(seed=0, options={"dealer": 0})
     assert (4 * obs["observation"][:, 296:299] == 9).all()
     config = Config(tables=16, rules="standard", against=f"{__name__}:CallsNine")
-    data = Learner(config, (0,)).rollouts.collect(Stopwatch())
+    data = Learner(config, (0,)).rollouts.collect(np.random.default_rng(0), Stopwatch())
     assert data.positions[-1, 175] == (9 - 3) / 2  # the next seat's call
 
 

@@ -20,7 +20,7 @@ def test_a_bot_shows_its_settings(spec, shown):
 def test_a_neural_bot_shows_the_size_of_its_network():
     bot = make_bot("expert", seed=0)
     assert repr(bot).startswith(f"ExpertBot(width={bot.network.network.architecture.width}, depth=")
-    assert "deals=128" in repr(bot)
+    assert "deals=320" in repr(bot)
 
 
 def test_a_remote_bot_shows_its_spec(monkeypatch):
