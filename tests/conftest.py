@@ -4,6 +4,9 @@ import pytest
 
 # A shell starts background jobs with Ctrl-C ignored, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+for name in ("SIGHUP", "SIGQUIT"):  # and so it is with these, by the shell or by nohup
+    if hasattr(signal, name):
+        signal.signal(getattr(signal, name), signal.SIG_DFL)
 
 # Tests that `make test` leaves to other targets, by marker: the starts of their file's and their own names.
 # A test may also carry its marker itself. As a rule, one is slow if it takes three seconds of a fast core.

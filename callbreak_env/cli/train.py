@@ -46,8 +46,7 @@ class _Display:
             self.progress.console.print(f"{done}  {strength}, wins {now['wins']:.0%}", highlight=False)
 
     def close(self) -> None:
-        if self.progress.live.is_started:
-            self.progress.stop()
+        self.progress.live.stop()  # the progress's own stop leaves an empty line in a file
 
 
 def _quoted(path: Path) -> str:

@@ -17,9 +17,10 @@ from callbreak_env.server.queue import Busy, Leaving, Queue
 DEFAULT = "default"
 SEARCHES = 2  # that a bot runs at once: more would crowd the other requests out of the GIL
 _QUICK = (NeuralBot, RuleBot, RandomBot)  # these answer sooner than a thread can wake
-# Seat 0's hand, the calls and the cards played: a call, and an ending that `expert` has to search.
+# Seat 0's hand, the calls and the cards played: a call, and a lead and an ending that `expert` searches.
 _WARM_UPS = (
     ("AS 9S 4S KH 8H 3H QD 7D 2D JC 9C 6C 3C", [None] * 4, ""),
+    ("AS 9S 4S KH 8H 3H QD 7D 2D JC 9C 6C 3C", [3] * 4, ""),
     (
         "TC JC QH",
         [2, 2, 1, 6],
