@@ -20,8 +20,8 @@ from callbreak_env.policy.checkpoint import shipped
 from callbreak_env.policy.network import softmax
 from callbreak_env.search.clues import (
     CLUE,
-    HABIT,
     SO_FAR,
+    STYLE,
     count_deals,
     other_seats,
     unseen_cards,
@@ -36,9 +36,9 @@ REDRAWS = 100  # for one deal that `redeal` would keep: past this, the history i
 @jit
 def clues_of(view: Array) -> tuple[Array, Array]:
     clues = np.zeros((len(unseen_cards(view[0])), 3, CLUE.size), np.float32)
-    habits = np.zeros((3, HABIT.size), np.float32)
-    write_clues(view[0], clues, habits)
-    return clues, habits
+    styles = np.zeros((3, STYLE.size), np.float32)
+    write_clues(view[0], clues, styles)
+    return clues, styles
 
 
 @jit
@@ -90,8 +90,8 @@ class Beliefs:
 
     def deal(self, view: Views, count: int, stream: int) -> tuple[Array, Array]:
         """`count` copies of a lone view with the unseen cards dealt, and the kind of player in each seat."""
-        clues, habits = clues_of(view.state)
-        position = np.append(view.observe_options()[0]["position"], habits)
+        clues, styles = clues_of(view.state)
+        position = np.append(view.observe_options()[0]["position"], styles)
         trunk = self._layer("trunk", self._layer("stem", position).clip(0)).clip(0)
         kinds, context = np.split(self._layer("seats", trunk).reshape(3, -1), [len(KINDS)], axis=1)
         mixed = self._layer("mix", (self._layer("clue", clues) + context).clip(0))

@@ -44,9 +44,9 @@ CLUE = columns(
     held=1,
     lacked=2,  # whether each of the other two seats is known to lack it
 )
-# A seat's habits: its plays by their way, by spade or not, and by the live cards above them. Then how
+# A seat's style of play: its cards by their way, by spade or not, and by the live cards above them. Then how
 # often it has played a card and later the next one down, or the next one up.
-HABIT = columns(plays=5 * 2 * 4, downwards=1, upwards=1)
+STYLE = columns(plays=5 * 2 * 4, downwards=1, upwards=1)
 SO_FAR = 6  # the facts about a hand that is being dealt
 UNLIKELY = 1e-10  # not impossible, as a history from another table may break our forcing rules
 
@@ -76,8 +76,8 @@ def _count(clues: Array, hidden: int, cards: int, place: int, column: int) -> No
 
 
 @jit
-def write_clues(table: Table, clues: Array, habits: Array) -> None:
-    """Fill zeroed `clues`, (unseen cards, 3, CLUE.size), and `habits`, (3, HABIT.size)."""
+def write_clues(table: Table, clues: Array, styles: Array) -> None:
+    """Fill zeroed `clues`, (unseen cards, 3, CLUE.size), and `styles`, (3, STYLE.size)."""
     me, hidden, live, best = table.turn, unseen(table, table.turn), DECK, 0
     for n in range(max(table.step - CALLS, 0)):
         card, seat, led = table.cards[n] + 0, table.players[n] + 0, suit_of(table.cards[n & ~3] + 0)
@@ -103,9 +103,9 @@ def write_clues(table: Table, clues: Array, habits: Array) -> None:
             _count(clues, hidden, SPADES & winners, place, CLUE.no_ruff)
             _count(clues, hidden, others, place, CLUE.not_thrown)
         over = size(higher | up)
-        habits[place, HABIT.plays + 8 * way + 4 * (suit_of(card) == SPADE) + min((over + 2) // 3, 3)] += 1
-        habits[place, HABIT.downwards] += table.played[seat] & live & down != 0
-        habits[place, HABIT.upwards] += table.played[seat] & live & up != 0
+        styles[place, STYLE.plays + 8 * way + 4 * (suit_of(card) == SPADE) + min((over + 2) // 3, 3)] += 1
+        styles[place, STYLE.downwards] += table.played[seat] & live & down != 0
+        styles[place, STYLE.upwards] += table.played[seat] & live & up != 0
 
     for row, card in enumerate(unseen_cards(table)):
         suit = suit_cards(suit_of(card))

@@ -64,13 +64,17 @@ class Lines(Rows):
         Gives each line's value to the seat that played its card."""
         seats, stop = self.turn.copy(), (self.step // 4 + tricks) * 4
         self.play(cards)
-        while self.step < (stop if stop < STEPS - 4 else STEPS):  # the last trick plays itself
+        if stop >= STEPS - 4:  # the last trick plays itself
+            return self.play_out(seats, move)
+        while self.step < stop:
             self.play(move(self))
-        return (
-            _rewards(self.state, seats, self.match_weight)
-            if self.step == STEPS
-            else self._judged(seats, move, critic)
-        )
+        return self._judged(seats, move, critic)
+
+    def play_out(self, seats: Array, move: Move) -> Array:
+        """Play by `move` to the end of the round. Gives the reward of `seats`, one seat on each line."""
+        while self.step < STEPS:
+            self.play(move(self))
+        return _rewards(self.state, seats, self.match_weight)
 
     def _judged(self, seats: Array, move: Move, critic: Critic) -> Array:
         """The critic has met only the policy's turns, so a line where another player is in turn plays on."""

@@ -157,12 +157,18 @@ def test_playouts_are_made_only_for_a_run_that_uses_them(first, last):
     )
 
 
-def test_a_look_ahead_to_the_end_gives_the_policys_own_card_the_reward_of_its_own_play():
+@pytest.mark.parametrize(("lookahead", "at", "share"), [(13, 16, 1), (2, 16, 0), (2, 20, 0.5), (2, 44, 1)])
+def test_a_look_ahead_values_the_policys_own_card_by_the_critic_and_the_reward_of_its_own_play(
+    lookahead, at, share
+):
+    """The critic says 0 here, so the value is the reward's share of it."""
     config, _ = start = fresh_start(
-        {"init": "hard", "tables": 64, "lookahead": 13, "variety": 0, "rules": "standard"}
+        {"init": "hard", "tables": 64, "lookahead": lookahead, "variety": 0, "rules": "standard"}
     )
     learner, rng = Learner(config, (0,)), np.random.default_rng(0)
     learner.model.load_state_dict({name: torch.tensor(array) for name, array in start[1].weights.items()})
+    for weights in learner.model.critic.parameters():
+        torch.nn.init.zeros_(weights)
     learner.device.dtype, tables, rows = torch.float32, learner.tables, np.arange(64)
     network = Policy(architecture_of(config), start[1].weights).network
 
@@ -171,7 +177,7 @@ def test_a_look_ahead_to_the_end_gives_the_policys_own_card_the_reward_of_its_ow
 
     for step in range(56):
         options, logits, _ = judged()
-        if step == 20:
+        if step == at:
             with torch.no_grad():
                 values, emphasis = learner.rollouts.guide(
                     tables, rows, options, torch.tensor(logits).log_softmax(1), rng
@@ -181,7 +187,8 @@ def test_a_look_ahead_to_the_end_gives_the_policys_own_card_the_reward_of_its_ow
     tried = emphasis.sum(1).numpy() > 0
     assert 10 < tried.sum() < 64 and (emphasis[tried] > 0).sum(1).min() == 2
     np.testing.assert_allclose(emphasis[tried].sum(1), 1, rtol=1e-5)
-    np.testing.assert_allclose(values[rows, best][tried], tables.settle()[0][rows, seats][tried], atol=1e-5)
+    rewards = tables.settle()[0][rows, seats]
+    np.testing.assert_allclose(values[rows, best][tried], share * rewards[tried], atol=1e-5)
 
 
 def test_guidance_by_the_policys_own_chances_is_the_policy_gradient_with_its_entropy_bonus():

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 
 from callbreak_env.arrays import Array
-from callbreak_env.cards import CALLS
+from callbreak_env.cards import CALLS, STEPS
 from callbreak_env.search.lines import Lines
 from callbreak_training.compute import Device, padded
 from callbreak_training.config import Config
@@ -13,7 +13,9 @@ from callbreak_training.model import AnyModel
 from callbreak_training.opponents import OpponentPool
 from callbreak_training.simulation.tables import TrainingTables
 
-WINDOW = 7.0  # a card whose logit trails the best by this much is never tried, and by half, half the time
+WINDOW = 10.0  # a card whose logit trails the best by this much is never tried, and by half, half the time
+TEMPERATURE = 3.0  # evens out the tried cards' weights, so that the policy learns about those it seldom plays
+PLAYED_OUT = 9  # with this many tricks left, a playout to the end is cheap enough to check the critic
 
 
 class Guide:
@@ -32,10 +34,18 @@ class Guide:
         tried = logits >= logits.max(axis=1, keepdims=True) - WINDOW * rng.random((len(rows), 1))
         tried[tried.sum(axis=1) < 2] = False  # a lone card has nothing to be compared with
         if tried.any():
-            lines = tables.copies(rows[tried.nonzero()[0]])
-            values[tried] = lines.look_ahead(options[tried], config.lookahead, self._likeliest, self._critic)
-        chances = np.exp(logits) * tried
-        return device.tensor(values), device.tensor(chances / chances.sum(axis=1, keepdims=True).clip(1e-9))
+            values[tried] = self._values(tables.copies(rows[tried.nonzero()[0]]), options[tried])
+        weights = np.exp(logits / TEMPERATURE) * tried
+        return device.tensor(values), device.tensor(weights / weights.sum(axis=1, keepdims=True).clip(1e-9))
+
+    def _values(self, lines: Lines, cards: Array) -> Array:
+        """The critic is biased, and the round's reward is noisy. Their mean teaches more than either."""
+        seats, tricks_left = lines.turn.copy(), STEPS // 4 - lines.step // 4
+        values = lines.look_ahead(cards, self._config.lookahead, self._likeliest, self._critic)
+        if tricks_left > PLAYED_OUT:
+            return values
+        mean: Array = (values + lines.play_out(seats, self._likeliest)) / 2
+        return mean
 
     def _likeliest(self, lines: Lines) -> Array:
         options, counts = lines.options()

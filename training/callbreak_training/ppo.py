@@ -77,10 +77,10 @@ def loss_of(
     value_loss = (model.critic(part.all_hands).float() - part.returns).square().mean()
     loss, log = policy_loss + value_loss, {"value_loss": value_loss.detach()}
     if forecast is not None:
-        surprise = -log_softmax(forecast.float()).gather(1, part.more_tricks[:, None])[:, 0]
-        loss = loss + FORECAST_WEIGHT * (surprise * torch.where(calling, 5.0, 1.0)).mean()
+        cross_entropy = -log_softmax(forecast.float()).gather(1, part.more_tricks[:, None])[:, 0]
+        loss = loss + FORECAST_WEIGHT * (cross_entropy * torch.where(calling, 5.0, 1.0)).mean()
         loss = loss + HINDSIGHT_WEIGHT * _hindsight_loss(corrections, probs, part, batch.callers)
-        log["forecast_loss"] = surprise.detach().mean()
+        log["forecast_loss"] = cross_entropy.detach().mean()
     with torch.no_grad():
         return loss, log | {
             "entropy": entropy.mean(),

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from callbreak_env.observations import POSITION_SIZE
 from callbreak_env.search.belief_network import KINDS
-from callbreak_env.search.clues import CLUE, HABIT, SO_FAR
+from callbreak_env.search.clues import CLUE, SO_FAR, STYLE
 from callbreak_training.simulation.examples import Examples
 
 TRUNK, WIDTH = 192, 32
@@ -14,7 +14,7 @@ TRUNK, WIDTH = 192, 32
 class BeliefNetwork(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.stem, self.trunk = nn.Linear(POSITION_SIZE + 3 * HABIT.size, TRUNK), nn.Linear(TRUNK, TRUNK)
+        self.stem, self.trunk = nn.Linear(POSITION_SIZE + 3 * STYLE.size, TRUNK), nn.Linear(TRUNK, TRUNK)
         self.seats = nn.Linear(TRUNK, 3 * (len(KINDS) + WIDTH))
         self.clue, self.mix = nn.Linear(CLUE.size, WIDTH), nn.Linear(WIDTH, WIDTH)
         self.kind = nn.Embedding.from_pretrained(torch.zeros(len(KINDS), WIDTH), freeze=False)  # type: ignore[no-untyped-call]

@@ -10,8 +10,8 @@ from callbreak_env.kernel.compiler import jit
 from callbreak_env.kernel.table import legal_cards, unseen
 from callbreak_env.search.clues import (
     CLUE,
-    HABIT,
     SO_FAR,
+    STYLE,
     count_deals,
     other_seats,
     unseen_cards,
@@ -24,7 +24,7 @@ from callbreak_env.search.lines import Lines
 class Examples(NamedTuple):
     """N positions at one step of the round, where each has C unseen cards."""
 
-    positions: Array  # the options view's, and then the three seats' habits
+    positions: Array  # the options view's, and then the three seats' styles of play
     kinds: Array  # (N, 3)
     clues: Array  # (N, C, 3, CLUE.size)
     so_far: Array  # (N, C, 3, SO_FAR)
@@ -34,7 +34,7 @@ class Examples(NamedTuple):
 
 @jit
 def _write(tables: Array, rows: Array, count: int) -> tuple[Array, Array, Array, Array, Array]:
-    habits = np.zeros((len(rows), 3, HABIT.size), np.float32)
+    styles = np.zeros((len(rows), 3, STYLE.size), np.float32)
     clues = np.zeros((len(rows), count, 3, CLUE.size), np.float32)
     so_far, odds = (
         np.empty((len(rows), count, 3, SO_FAR), np.float32),
@@ -45,22 +45,22 @@ def _write(tables: Array, rows: Array, count: int) -> tuple[Array, Array, Array,
         table = tables[rows[row]]
         cards, seats = unseen_cards(table), other_seats(table)
         ways, hands = count_deals(table, cards), table.played[seats]
-        write_clues(table, clues[row], habits[row])
+        write_clues(table, clues[row], styles[row])
         for n, card in enumerate(cards):
             write_next(table, ways, n, card, hands, odds[row, n], so_far[row, n])
             holder = (table.hand[seats[1]] >> card & 1) + 2 * (table.hand[seats[2]] >> card & 1)
             holders[row, n] = holder
             hands[holder] |= 1 << card
-    return habits, clues, so_far, odds, holders
+    return styles, clues, so_far, odds, holders
 
 
 def examples_at(tables: Lines, rows: Array, kinds: Array) -> Examples:
     """`kinds` gives the kind of each of the tables' players."""
-    habits, *by_card = _write(tables.state, rows, len(unseen_cards(tables.state[0])))
+    styles, *by_card = _write(tables.state, rows, len(unseen_cards(tables.state[0])))
     positions = tables.views(rows).observe_options()[0]["position"]
     others = tables.players[rows[:, None], tables.seats_from(rows, tables.turn[rows])[:, 1:]]
     return Examples(
-        np.hstack([positions, habits.reshape(len(rows), 3 * HABIT.size)]), kinds[others], *by_card
+        np.hstack([positions, styles.reshape(len(rows), 3 * STYLE.size)]), kinds[others], *by_card
     )
 
 
