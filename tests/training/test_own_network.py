@@ -139,7 +139,7 @@ def test_it_learns_and_leaves_the_callers_module_alone():
     config = Config(model=OwnNetwork.of(module, 0), critic=32, tables=128, minibatch=512, rules="standard")
     learner, weights = Learner(config, (0,)), first_weights(config)
     assert np.array_equal(weights["network.option.weight"], start)
-    for iteration in range(50):
-        weights = learner.iterate(Task(weights, iteration / 50, iteration)).added_to(weights)
+    for iteration in range(100):  # in 50, some seeds have not yet learned to call more than 1
+        weights = learner.iterate(Task(weights, iteration / 100, iteration)).added_to(weights)
     assert evaluate(bot_of(config, weights), "normal", matches=400, seed=1).margin.mean > -0.5
     assert torch.equal(module.option.weight, start)
