@@ -4,14 +4,16 @@ python tooling/average.py OUT CHECKPOINT CHECKPOINT...
 """
 
 import sys
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
-from safetensors import safe_open
-from safetensors.numpy import load_file, save_file
+
+from callbreak_env.policy.checkpoint import Checkpoint
 
 if __name__ == "__main__":
     out, *paths = sys.argv[1:]
-    networks = [load_file(path) for path in paths]
-    mean = {name: np.mean([weights[name] for weights in networks], axis=0) for name in networks[-1]}
-    with safe_open(paths[-1], "np") as last:
-        save_file(mean, out, last.metadata())
+    checkpoints = [Checkpoint.named(path) for path in paths]
+    last = checkpoints[-1]
+    mean = {name: np.mean([each.weights[name] for each in checkpoints], axis=0) for name in last.weights}
+    replace(last, weights=mean).save(Path(out))
