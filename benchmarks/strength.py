@@ -13,6 +13,7 @@ from callbreak_env.arena import compare
 SEED = 9001
 PRESETS = ("standard", "stars", "tournament")
 OPPONENTS = {"random": 4000, "easy": 4000, "normal": 4000, "search": 200, "hard-v1": 20_000}  # and matches
+EXPERTS_OPPONENTS = {"easy": 240, "normal": 240, "hard": 400}
 
 
 def opponents() -> None:
@@ -30,9 +31,9 @@ def personalities() -> None:
 
 
 def expert() -> None:
-    for others in ("easy", "normal", "hard"):
-        lead = compare(["expert", "hard"], others, matches=240, seed=SEED).differences[0].margin
-        print(f"| `{others}` | {lead:+.2f} |", flush=True)
+    for others, matches in EXPERTS_OPPONENTS.items():
+        lead = compare(["expert", "hard"], others, matches=matches, seed=SEED).differences[0].margin
+        print(f"| `{others}` | {matches} | {lead:+.2f} |", flush=True)
 
 
 if __name__ == "__main__":

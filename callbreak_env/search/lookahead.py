@@ -1,6 +1,6 @@
 """One step of search: a policy's best few cards, each tried on the same guessed deals.
 
-The policy's logits are the prior on the cards' values, and the deals move it as far as their noise allows.
+The policy's logits are the prior on the cards' values, and the more deals are tried, the less it counts.
 """
 
 import time
@@ -18,13 +18,13 @@ from callbreak_env.search.beliefs import position_stream
 from callbreak_env.search.critic import critic_of
 from callbreak_env.search.lines import Lines
 
-CANDIDATES = 4
-TRICKS = 3  # that are played before the critic judges
+CANDIDATES = 5
+TRICKS = 5  # that are played before the critic judges
 BATCH = 64  # deals tried at a time
-POINTS_A_LOGIT = 0.02  # as `hard` was trained: a card's logit is its value over this
-PRIOR_ERROR = 0.06  # points by which the policy is usually wrong about the gap between two cards
-WINDOW = 12.0  # logits by which a card may trail the best, and still be tried
-UPPER_BOUND, MIN_GAIN = 1.5, 0.01  # a card is dropped unless so many standard errors more would gain this
+POINTS_A_LOGIT = 0.02  # what a logit of `hard` is worth, when its cards are played out
+PRIOR_DEALS = 24  # as many deals as the logits are worth: the policy errs most where the deals differ most
+WINDOW = 16.0  # logits by which a card may trail the best, and still be tried
+UPPER_BOUND, MIN_GAIN = 1.5, 0.04  # a card is dropped unless so many standard errors more would gain this
 
 
 class GuessedDeals(Lines):
@@ -72,7 +72,7 @@ def _gains(values: Array, prior: Array, best: int) -> tuple[Array, Array]:
     deal had swung a point, since a few deals may all miss a rare, large swing."""
     gaps, count = values - values[best], values.shape[1]
     noise = (gaps.var(axis=1) + 1 / count) / count
-    trust = PRIOR_ERROR**2 / (PRIOR_ERROR**2 + noise)
+    trust = count / (count + PRIOR_DEALS)
     return trust * gaps.mean(axis=1) + (1 - trust) * (prior - prior[best]), np.sqrt(trust * noise)
 
 
