@@ -6,6 +6,8 @@ import sys
 import tomllib
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[1]
 MISTAKES = """
 from callbreak_env.bots import ask, make_bot
@@ -19,6 +21,7 @@ def seat(tables: Tables, guesses: GuessedDeals) -> None:
 """
 
 
+@pytest.mark.slow
 def test_mypy_refuses_to_hand_a_bot_anything_but_views(tmp_path):
     (tmp_path / "mistakes.py").write_text(MISTAKES)
     command = [sys.executable, "-m", "mypy", tmp_path / "mistakes.py"]

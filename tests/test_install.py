@@ -42,6 +42,7 @@ def test_the_wheel_holds_two_packages_and_the_weights(wheel):
     assert not [name for name in names if "__pycache__" in name or "node_modules" in name]
 
 
+@pytest.mark.slow
 def test_the_installed_wheel_plays_without_torch_and_trains_with_it(wheel, tmp_path):
     """The new environment borrows this one's dependencies through links, torch's last of all."""
     venv.create(tmp_path / "env", symlinks=True)
@@ -75,6 +76,7 @@ def test_the_installed_wheel_plays_without_torch_and_trains_with_it(wheel, tmp_p
     assert (tmp_path / "run/best.safetensors").is_file()
 
 
+@pytest.mark.slow
 def test_the_readme_examples_run(tmp_path):
     examples = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
     assert examples
@@ -84,6 +86,7 @@ def test_the_readme_examples_run(tmp_path):
         assert done.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", ["environment", "bots", "gymnasium", "options", "openspiel"])
 def test_the_manuals_examples_run(page):
     examples = re.findall(r"```python\n(.*?)```", (ROOT / f"docs/{page}.md").read_text(), re.DOTALL)

@@ -80,6 +80,7 @@ def test_whole_tables_and_observations_give_the_same_result():
     assert evaluate(Plain("normal"), Plain("easy"), **settings) == evaluate("normal", "easy", **settings)
 
 
+@pytest.mark.slow
 def test_two_workers_give_what_one_does(tmp_path):
     bots = {"hard": "hard", "random": "random", "lowest": lambda obs: obs["action_mask"].argmax()}
     one, two = (
@@ -187,6 +188,7 @@ def test_a_failing_bot_is_named_with_its_position_and_results_are_kept(tmp_path,
     assert len(list(read_records(tmp_path / "a.jsonl"))) == kept.matches
 
 
+@pytest.mark.slow
 def test_a_failure_in_a_worker_reads_the_same():
     errors = []
     for workers in (1, 2):
@@ -196,6 +198,7 @@ def test_a_failure_in_a_worker_reads_the_same():
     assert errors[0] == errors[1] and not multiprocessing.active_children()
 
 
+@pytest.mark.slow
 def test_a_worker_that_dies_is_reported():
     with pytest.raises(ChildProcessError, match="a worker died"):
         evaluate(lambda obs: os._exit(1), workers=2)

@@ -41,6 +41,7 @@ def test_intervals_allow_for_rare_large_losses():
     assert plain < 0.94 <= covered <= 0.96
 
 
+@pytest.mark.slow
 def test_the_arenas_interval_covers_a_known_margin():
     """Two `random` bots are alike, so the true margin is 0."""
     results = [evaluate("random", "random", matches=64, rules="rounds=1", seed=seed) for seed in range(1000)]

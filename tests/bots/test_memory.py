@@ -52,7 +52,7 @@ def test_in_envs_that_share_it_across_autoresets(mode, kind, settings):
     assert bot.most == 28
 
 
-@pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.parametrize("workers", [1, pytest.param(2, marks=pytest.mark.slow)])
 def test_in_the_arena_across_blocks_and_workers(workers):
     bot = Counter()
     result = evaluate(bot, [bot, "easy", bot], matches=200, rules=RULES, workers=workers)

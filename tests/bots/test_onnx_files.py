@@ -197,6 +197,7 @@ def test_a_command_refuses_rules_that_it_cannot_read_before_it_starts(save, tmp_
     assert [path.name for path in tmp_path.iterdir()] == ["mine.onnx"]
 
 
+@pytest.mark.slow
 def test_play_takes_it_with_no_torch(save):
     script = "import sys; sys.modules['torch'] = None; from callbreak_env.cli import main; main()"
     command = [sys.executable, "-c", script, "play", "--level", save(model(0 * WEIGHTS)), "--seed", "1"]
@@ -206,6 +207,7 @@ def test_play_takes_it_with_no_torch(save):
     assert list(calls) == [5, 1, 2, 1]  # Kiran, in seat 2, is bold
 
 
+@pytest.mark.slow
 def test_serve_takes_it_as_its_bot_and_as_an_offer(save):
     def post(route, body):
         with urllib.request.urlopen(url + route, json.dumps(body).encode()) as answer:

@@ -293,6 +293,7 @@ def test_a_hang_costs_the_rest_of_that_round_only(trickle, sound_moves):
     assert bot.faults == {"timeouts": 10}
 
 
+@pytest.mark.slow
 def test_a_bot_that_dies_mid_match_is_played_for_and_reported():
     def die_at_nine_cards(body, handler):
         if len(body["cards"]) == 9:

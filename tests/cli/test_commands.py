@@ -238,6 +238,7 @@ def test_replay_prints_a_match_a_position_or_a_count(run):
     assert "--move must be a whole number from 0 to 112" in run("replay --move 113", FIXTURE)[0]
 
 
+@pytest.mark.slow
 def test_replay_steps_in_a_terminal():
     pexpect = pytest.importorskip("pexpect")
     arguments = ["-m", "callbreak_env", "replay", str(FIXTURE)]

@@ -147,6 +147,7 @@ def test_a_signal_that_python_drops_is_raised_again():
             time.sleep(0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("in_worker", "status"), [(False, -signal.SIGINT), (True, 130)])
 def test_ctrl_c_during_start_up_is_quiet(tmp_path, in_worker, status):
     (tmp_path / "sitecustomize.py").write_text(INTERRUPTER.format(in_worker=in_worker))

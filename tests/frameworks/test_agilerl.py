@@ -10,6 +10,7 @@ from callbreak_env import as_options
 from callbreak_env.integrations.agilerl import option_networks, ppo_bot
 
 
+@pytest.mark.slow
 def test_the_example_learns():
     assert_it_learns("agilerl_ppo", 200_000)
 

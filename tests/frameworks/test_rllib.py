@@ -20,6 +20,7 @@ def glue():
         yield rllib
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "steps"), [("rllib_ppo", 200_000), ("rllib_self_play", 70_000)])
 def test_the_example_learns(glue, monkeypatch, name, steps):
     monkeypatch.setattr("callbreak_env.integrations.ray.local_ray", lambda **_: nullcontext())  # Ray is up

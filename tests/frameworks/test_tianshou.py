@@ -11,6 +11,7 @@ from callbreak_env.integrations.tianshou import CallBreakVecEnv, Critic, MaskedA
 from callbreak_env.integrations.torch import OptionScorer, mlp, position_critic
 
 
+@pytest.mark.slow
 def test_the_example_learns():
     assert_it_learns("tianshou_ppo", 200_000)
 

@@ -20,6 +20,7 @@ from callbreak_env.integrations.torchrl import (
 lowest = TensorDictModule(lambda mask: mask.argmax(-1), ["action_mask"], ["action"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["torchrl_ppo", "torchrl_self_play"])
 def test_the_example_learns(name):
     assert_it_learns(name, 200_000)

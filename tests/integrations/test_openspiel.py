@@ -244,6 +244,7 @@ def test_ismcts_refuses_a_seat_that_is_not_in_turn():
         ISMCTSBot().act(game.observe((game.turn + 1) % 4))
 
 
+@pytest.mark.slow
 def test_the_example_runs():
     example = Path(__file__).parents[2] / "examples" / "openspiel_ismcts.py"
     command = [sys.executable, example, "--simulations", "2", "--matches", "4"]

@@ -38,6 +38,7 @@ def tensors(obs):
     return torch.tensor(view["position"]), torch.tensor(view["options"])
 
 
+@pytest.mark.slow
 def test_the_module_and_its_onnx_file_make_the_moves_of_hard(tmp_path, capfd):
     network, path = load_network("hard"), tmp_path / "new" / "hard.onnx"
     export_onnx(network, path, observation="options")
@@ -52,6 +53,7 @@ def test_the_module_and_its_onnx_file_make_the_moves_of_hard(tmp_path, capfd):
         np.testing.assert_allclose(file.probabilities(obs), hard.probabilities(obs), atol=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spec", [" Hard-V1", OLD_RUN, str(OLD_RUN / "best.safetensors")])
 def test_the_logits_are_those_of_the_bot_with_hopeless_calls_ruled_out(spec):
     network, policy = load_network(spec), make_bot(spec).network
@@ -60,6 +62,7 @@ def test_the_logits_are_those_of_the_bot_with_hopeless_calls_ruled_out(spec):
         np.testing.assert_allclose(network(*tensors(obs)).detach(), wanted.clip(-1e8), atol=1e-3)
 
 
+@pytest.mark.slow
 def test_it_can_be_fine_tuned_and_leaves_the_bot_and_torchs_seed_alone():
     state, network = torch.get_rng_state(), load_network("hard")
     assert torch.equal(state, torch.get_rng_state())
@@ -83,17 +86,20 @@ def test_it_can_be_fine_tuned_and_leaves_the_bot_and_torchs_seed_alone():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spec", ["normal", "hard:kiran", "runs/none", None])
 def test_only_a_checkpoint_has_a_network(spec):
     with pytest.raises(ValueError, match=r"no checkpoint.*hard or hard-v1"):
         load_network(spec)
 
 
+@pytest.mark.slow
 def test_a_run_can_start_from_hard_v1():
     weights = fresh_start({"init": "HARD-v1"})[1].weights
     assert np.array_equal(weights["stem.weight"][:, :256], load_network("hard-v1").stem.weight.detach())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("size", "rules"), [(328, "standard"), (344, RULES)])
 def test_a_vector_network_is_exported_as_it_plays_and_left_as_it_was(tmp_path, size, rules):
     torch.manual_seed(0)
@@ -106,6 +112,7 @@ def test_a_vector_network_is_exported_as_it_plays_and_left_as_it_was(tmp_path, s
         assert file.act(obs).tolist() == bot.act(obs).tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("network", "observation", "message"),
     [
@@ -127,6 +134,7 @@ def test_a_network_that_cannot_play_leaves_the_old_file(tmp_path, capfd, network
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"] and capfd.readouterr() == ("", "")
 
 
+@pytest.mark.slow
 def test_a_wrong_name_and_a_missing_extra(tmp_path, monkeypatch):
     with pytest.raises(ValueError, match=r"end it in \.onnx"):
         export_onnx(mlp(65), tmp_path / "best.safetensors")

@@ -40,6 +40,7 @@ def test_sb3_checker_passes(observation):
     check_env(make(observation=observation))
 
 
+@pytest.mark.slow
 def test_maskable_ppo_runs_under_subproc_vec_env():
     envs = SubprocVecEnv([functools.partial(make, on_illegal="raise", rules="rounds=1")] * 2, "spawn")
     try:

@@ -46,6 +46,7 @@ def toy():
         yield folder
 
 
+@pytest.mark.slow
 def test_an_edit_to_another_file_is_seen(toy):
     assert [run(ASK, toy), run(ASK, toy)] == ["11 0", "11 1"]
     (code,) = toy.rglob("*.nbc")
@@ -56,6 +57,7 @@ def test_an_edit_to_another_file_is_seen(toy):
     assert run(ASK, toy) == "21 0"
 
 
+@pytest.mark.slow
 def test_a_damaged_cache_is_rebuilt(toy):
     run(ASK, toy)
     for pattern, damage in [
@@ -69,6 +71,7 @@ def test_a_damaged_cache_is_rebuilt(toy):
     assert run(ASK, toy) == "11 1"
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
 def test_no_folder_need_be_writable(toy):
     for folder in (toy, toy / "toy", toy / "toy/kernel"):
@@ -91,6 +94,7 @@ print(*heavy & set(sys.modules))
     assert run(program, tmp_path) == ""
 
 
+@pytest.mark.slow
 def test_no_index_leaves_its_array(tmp_path):
     program = """
 import numpy as np

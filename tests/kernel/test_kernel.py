@@ -69,6 +69,7 @@ def test_a_whole_match_of_each_preset(preset):
     assert len(check_match(Game(preset).rules, "margin", seed=0)) == 5
 
 
+@pytest.mark.slow
 def test_they_agree_over_random_combinations_of_all_the_rules():
     big_calls_made = 0
     for seed in range(120):

@@ -109,6 +109,7 @@ def test_a_high_call_makes_a_strong_hand_likelier():
     assert (seen == game.observe(2)["observation"]).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("level", "tables"), [("easy", 500), ("normal", 500), ("search", 100), ("hard", 500), ("expert", 25)]
 )

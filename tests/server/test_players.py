@@ -158,6 +158,7 @@ print(sorted({name for name, _ in compiled() - before}))
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("level", ["hard", "search", "expert"])
 def test_no_move_waits_for_the_compiler(level):
     """In a process of its own, where no other test has compiled anything."""

@@ -52,6 +52,7 @@ def test_it_speaks_the_protocol_on_loopback(url, client):
     assert client.post("/bid", json=bid_request()).json()["value"] in range(1, 9)
 
 
+@pytest.mark.slow
 def test_hard_makes_the_same_moves_as_in_process(url):
     remote, hard, normal = make_bot(url + "#budget=60000"), make_bot("hard"), make_bot("normal")
     env, seats = BatchEnv(200, rules="tournament"), np.arange(200) % 4
@@ -241,6 +242,7 @@ def test_the_specs_examples_are_good_requests(client):
     assert client.get("/docs").status_code == 200
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_no_server_error(url, tmp_path):
     checks = "not_a_server_error,response_schema_conformance,status_code_conformance"
     command = [

@@ -88,6 +88,7 @@ def test_a_whole_match_with_typos(tmp_path):
     assert len(set(re.findall(r"\x1b\[(\d+)m\w+[♣♦♥♠]", transcript))) == 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "leave",
     [
@@ -108,6 +109,7 @@ def test_leaving_saves_the_match_so_far(tmp_path, leave):
     assert record.game().calls[0] == 4
 
 
+@pytest.mark.slow
 def test_piped_input_from_windows_adds_to_the_record(tmp_path):
     for typed in ("\ufeff４ \r\nquit\r\n".encode(), b"\xff\n call 4\n"):
         subprocess.run(PLAY, input=typed, cwd=tmp_path, check=True, capture_output=True)

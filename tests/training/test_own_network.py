@@ -51,6 +51,7 @@ def files_in(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
+@pytest.mark.slow
 def test_the_run_is_a_bot_with_no_code_and_its_weights_load_into_the_module(trained):
     run, mine = trained
     weights, module = safetensors.numpy.load_file(run / "best.safetensors"), mine()
@@ -65,6 +66,7 @@ def test_the_run_is_a_bot_with_no_code_and_its_weights_load_into_the_module(trai
         make_bot(run / "latest.safetensors")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "message"),
     [
@@ -79,6 +81,7 @@ def test_a_resume_needs_the_same_model_and_changes_nothing_without_it(trained, m
     assert files_in(trained[0]) == before
 
 
+@pytest.mark.slow
 def test_a_resume_goes_on_with_the_same_model_but_not_with_one_that_has_changed(
     trained, tmp_path, monkeypatch
 ):
@@ -131,6 +134,7 @@ def test_a_model_that_cannot_train_is_refused_before_anything_is_written(tmp_pat
     assert not (tmp_path / "run").exists()
 
 
+@pytest.mark.slow
 def test_it_learns_and_leaves_the_callers_module_alone():
     with torch.random.fork_rng():
         torch.manual_seed(0)

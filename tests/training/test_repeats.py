@@ -82,6 +82,7 @@ def interrupt(_metrics):
     raise KeyboardInterrupt
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("settings", [{"workers": 1}, {"workers": 3}, {"workers": 1, "against": "random"}])
 def test_a_run_repeats_when_it_is_stopped_again_and_again_and_loses_a_worker(tmp_path, threads, settings):
     whole = outcome(train(tmp_path / "whole", **SHORT, **settings))
@@ -96,6 +97,7 @@ def test_a_run_repeats_when_it_is_stopped_again_and_again_and_loses_a_worker(tmp
     assert threads.dies_at is None
 
 
+@pytest.mark.kills
 def test_a_run_repeats_when_its_processes_are_killed(tmp_path, threads):
     settings, killed = {**SHORT, "steps": 24 * ITERATION, "workers": 2}, Run(tmp_path / "killed")
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in settings.items()]

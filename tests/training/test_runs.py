@@ -86,6 +86,7 @@ def test_a_run_moves_to_a_gpu_and_back(stored):
         assert 0 < np.abs(after.weights["stem.weight"] - before.weights["stem.weight"]).max() < 1
 
 
+@pytest.mark.slow
 def test_init_takes_the_checkpoints_shape_and_weights(tmp_path):
     out = train(
         tmp_path / "new",
@@ -198,6 +199,7 @@ def test_the_manual_lists_every_setting():
         assert setting.metadata["help"] in manual
 
 
+@pytest.mark.slow
 def test_a_full_disk_stops_the_run_with_its_last_save_intact(stored, monkeypatch):
     before = contents(stored)
 
@@ -214,6 +216,7 @@ def test_a_full_disk_stops_the_run_with_its_last_save_intact(stored, monkeypatch
     assert not list(stored.glob(".*.draft"))
 
 
+@pytest.mark.slow
 def test_divergence_stops_the_run_with_finite_weights_on_disk(tmp_path):
     with pytest.raises(TrainingError, match=r"not finite.*lower learning rate"):
         train(tmp_path, learning_rate=1e6, **TINY)
@@ -240,6 +243,7 @@ def wait_for(condition, process):
         time.sleep(0.05)
 
 
+@pytest.mark.kills
 @pytest.mark.parametrize(("backend", "stop"), [("local", signal.SIGINT), ("ray", signal.SIGTERM)])
 def test_a_killed_worker_is_replaced_and_a_signal_saves(tmp_path, backend, stop):
     log = tmp_path / "metrics.jsonl"

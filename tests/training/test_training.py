@@ -54,6 +54,7 @@ def test_hard_plays_in_numpy_as_it_does_in_pytorch():
         now = env.step(actions)
 
 
+@pytest.mark.slow
 def test_it_learns_from_random_weights():
     config = Config(width=64, depth=1, scorer=32, critic=64, tables=128, minibatch=512, rules="standard")
     learner, weights = Learner(config, (0,)), first_weights(config)
