@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from callbreak_env import BatchEnv, evaluate, make_bot
 from callbreak_env.cards import CALL_ZERO, call_action
-from callbreak_env.core.rows import Views
+from callbreak_env.game.views import Views
 
 HANDS, ROUNDS, SEED = 100_000, 10_000, 9001
 STYLES = ("pasang", "maya", "kiran")

@@ -18,8 +18,7 @@ from playwright.sync_api import Page, sync_playwright
 
 from callbreak_env import Game, make_bot
 from callbreak_env.cards import STEPS
-from callbreak_env.core.rows import Rows
-from callbreak_env.core.tables import stream_of
+from callbreak_env.game.views import Rows, stream_of
 from callbreak_env.kernel.batch import play_all
 from callbreak_env.kernel.table import margin
 from callbreak_env.records import Record

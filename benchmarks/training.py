@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from callbreak_env import BatchEnv, make_bot
 from callbreak_env.cards import STEPS
-from callbreak_env.core.rows import Views
+from callbreak_env.game.views import Views
 from callbreak_env.policy.checkpoint import shipped
 from callbreak_training import Config, train
 from callbreak_training.iteration import advanced, next_task

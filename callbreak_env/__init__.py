@@ -1,17 +1,16 @@
 """Call Break for reinforcement learning: environments, bots and evaluation."""
 
 from callbreak_env import startup as _startup  # noqa: F401
-from callbreak_env.advice import Advice, advise
 from callbreak_env.arena import compare, evaluate, league
 from callbreak_env.bots import Bot, OptionsBot, make_bot
-from callbreak_env.core.game import Game
-from callbreak_env.core.rows import as_options
-from callbreak_env.core.view import View
+from callbreak_env.coach.advice import Advice, advise
 from callbreak_env.envs.aec import env, raw_env
 from callbreak_env.envs.batch import BatchEnv
 from callbreak_env.envs.registration import register as _register
 from callbreak_env.envs.returns import turn_based_gae
 from callbreak_env.errors import IllegalActionError
+from callbreak_env.game.game import Game
+from callbreak_env.game.views import View, as_options
 from callbreak_env.reports.version import PACKAGE_VERSION as _VERSION
 from callbreak_env.rules import Rules
 

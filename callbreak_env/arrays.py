@@ -17,3 +17,16 @@ def is_lone(obs: Mapping[str, Any] | Array) -> bool:
 
 def first_of(batch: Observation) -> Observation:
     return {key: rows[0] for key, rows in batch.items()}
+
+
+def _writable(value: Any) -> Any:
+    if type(value) is dict:
+        return {key: _writable(part) for key, part in value.items()}
+    return value.copy() if isinstance(value, np.ndarray) and not value.flags.writeable else value
+
+
+class OwnsArrays:
+    """A base for classes that write into the arrays among their attributes."""
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        vars(self).update(_writable(attributes))

@@ -7,12 +7,12 @@ from playing import ALL_VERSION_1_RULES
 from serving import positions
 
 from callbreak_env import IllegalActionError, Rules, make_bot
-from callbreak_env.advice import advise
 from callbreak_env.bots.lookup import with_personality
 from callbreak_env.cards import CALL_ZERO, CARDS, card_name, parse_card
-from callbreak_env.core.position import read_position
+from callbreak_env.coach.advice import advise
+from callbreak_env.coach.costs import costs_of
+from callbreak_env.game.positions import read_position
 from callbreak_env.search.cost_deals import cost_deals
-from callbreak_env.search.costs import costs_of
 
 HAND = "KS 7S 3S QH 9H 4H JC 8C AD TD 6D 2D"
 POSITION = {"hand": HAND, "seat": 2, "calls": [2, 4, 2, 3], "played": "5C AC 2C 7C TH"}
@@ -164,7 +164,7 @@ def test_a_personality_replaces_the_one_in_a_spec():
 def test_advice_and_outside_bots_need_no_extra():
     script = (
         "import sys; sys.modules.update(dict.fromkeys(['fastapi', 'pydantic', 'httpx', 'torch']));"
-        "import callbreak_env.bots.remote; from callbreak_env.advice import advise;"
+        "import callbreak_env.bots.remote; from callbreak_env.coach.advice import advise;"
         f"print(advise(**{POSITION}, rules='tournament').action)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "QH\n"

@@ -11,7 +11,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 MISTAKES = """
 from callbreak_env.bots import ask, make_bot
-from callbreak_env.core.tables import Tables
+from callbreak_env.game.tables import Tables
 from callbreak_env.search.lookahead import GuessedDeals
 
 def seat(tables: Tables, guesses: GuessedDeals) -> None:
@@ -35,4 +35,4 @@ def test_only_the_compiled_packages_read_the_rows():
     sources = [*ROOT.glob("callbreak_env/**/*.py"), *ROOT.glob("training/**/*.py")]
     reads = re.compile(r'\.state\["|(tables|views|view|rows)\.state\b')
     readers = {path.parent.name for path in sources if reads.search(path.read_text("utf-8"))}
-    assert "core" in readers and readers <= {name.rpartition(".")[2] for name in compiled}
+    assert "game" in readers and readers <= {name.split(".")[1] for name in compiled}

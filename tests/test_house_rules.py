@@ -24,9 +24,9 @@ from test_advice import described
 
 import callbreak_env
 from callbreak_env import BatchEnv, Game, Rules, View, make_bot
-from callbreak_env.advice import advise
 from callbreak_env.cards import CALL_ZERO, card_name
 from callbreak_env.cli import main
+from callbreak_env.coach.advice import advise
 from callbreak_env.records import Record, read_records, write_records
 from callbreak_env.records.lines import from_fields, to_line
 from callbreak_env.rules import VERSION_1_RULES, changes

@@ -14,8 +14,8 @@ from callbreak_env.bots import Bot, ask
 from callbreak_env.bots.asking import WrongAnswer
 from callbreak_env.bots.memory import ARENA, SeatTracker
 from callbreak_env.cards import STEPS
-from callbreak_env.core.moves import RoundLog
-from callbreak_env.core.tables import Tables
+from callbreak_env.game.moves import RoundLog
+from callbreak_env.game.tables import Tables
 from callbreak_env.records import Record
 from callbreak_env.render import as_text
 from callbreak_env.rules import Rules

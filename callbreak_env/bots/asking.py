@@ -8,8 +8,8 @@ from callbreak_env.arrays import Array, first_of
 from callbreak_env.bots.base import Bot, BuiltInBot
 from callbreak_env.bots.expert import ExpertBot
 from callbreak_env.bots.memory import Seats
-from callbreak_env.core.rows import Views
 from callbreak_env.errors import IllegalActionError, as_integer
+from callbreak_env.game.views import Views
 
 
 class WrongAnswer(IllegalActionError):

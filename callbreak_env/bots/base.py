@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Protocol
 
 from callbreak_env.arrays import Array, is_lone
-from callbreak_env.core.rows import Views
+from callbreak_env.game.views import Views
 from callbreak_env.policy.policy import Policy
 
 

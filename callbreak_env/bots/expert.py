@@ -7,9 +7,8 @@ import numpy as np
 
 from callbreak_env.arrays import Array
 from callbreak_env.bots.neural import NeuralBot
-from callbreak_env.core.rows import Views
-from callbreak_env.core.tables import stream_of
 from callbreak_env.errors import whole_number
+from callbreak_env.game.views import Views, stream_of
 from callbreak_env.policy.policy import Policy
 from callbreak_env.search.lookahead import look_ahead
 from callbreak_env.search.monte_carlo import MAX_DEALS

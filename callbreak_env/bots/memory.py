@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from callbreak_env.arrays import Array
+from callbreak_env.arrays import Array, OwnsArrays
 from callbreak_env.bots.base import Bot
-from callbreak_env.core.pickling import OwnsArrays
-from callbreak_env.core.rows import Views
+from callbreak_env.game.views import Views
 
 ARENA = 0  # in place of an env's number
 _ENV_NUMBERS = itertools.count(1)

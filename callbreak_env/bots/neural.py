@@ -2,7 +2,7 @@
 
 from callbreak_env.arrays import Array
 from callbreak_env.bots.rating import RatingBot
-from callbreak_env.core.rows import Views
+from callbreak_env.game.views import Views
 from callbreak_env.policy.policy import Policy
 
 

@@ -9,8 +9,8 @@ from callbreak_env.arrays import Array
 from callbreak_env.bots.options import vectors_for
 from callbreak_env.bots.rating import RatingBot
 from callbreak_env.cards import ACTIONS, OPTIONS
-from callbreak_env.core.game import Game
-from callbreak_env.core.rows import Views
+from callbreak_env.game.game import Game
+from callbreak_env.game.views import Views
 from callbreak_env.observations import OPTION_SIZE, POSITION_SIZE
 from callbreak_env.observations.vector import SIZES
 from callbreak_env.policy.onnx import OnnxNetwork, Shape

@@ -9,8 +9,8 @@ from callbreak_env.arrays import Array, Observation, is_lone
 from callbreak_env.bots.custom import takes
 from callbreak_env.bots.foreign import way_for_model
 from callbreak_env.cards import OPTIONS
-from callbreak_env.core.rows import Views
 from callbreak_env.errors import IllegalActionError
+from callbreak_env.game.views import Views
 from callbreak_env.observations.vector import SIZES
 
 

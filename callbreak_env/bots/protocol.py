@@ -3,7 +3,7 @@
 from typing import Any
 
 from callbreak_env.cards import CARDS, card_name
-from callbreak_env.core.view import View
+from callbreak_env.game.views import View
 
 ROUND_MS = 1500  # the thinking time for a whole round
 ROUNDS = 5

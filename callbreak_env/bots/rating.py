@@ -11,7 +11,7 @@ import numpy as np
 from callbreak_env.arrays import Array, is_lone
 from callbreak_env.bots.base import BuiltInBot
 from callbreak_env.cards import ACTIONS
-from callbreak_env.core.rows import Views
+from callbreak_env.game.views import Views
 from callbreak_env.policy.network import softmax
 from callbreak_env.policy.policy import CHUNK
 

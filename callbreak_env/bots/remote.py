@@ -17,9 +17,8 @@ from callbreak_env.arrays import is_lone
 from callbreak_env.bots.protocol import CARD_NUMBERS, ROUND_MS, request_for
 from callbreak_env.bots.transport import fetch
 from callbreak_env.cards import CALL_ZERO
-from callbreak_env.core.rows import Views
-from callbreak_env.core.view import View
 from callbreak_env.errors import choose, whole_number
+from callbreak_env.game.views import View, Views
 
 GREETING_SECONDS = 5
 MAX_BUDGET_MS = 3_600_000

@@ -4,7 +4,7 @@ import numpy as np
 
 from callbreak_env.arrays import Array
 from callbreak_env.bots.base import BuiltInBot
-from callbreak_env.core.rows import Views
+from callbreak_env.game.views import Views
 from callbreak_env.heuristics.players import random_moves, rule_moves
 
 LEAN = 0.2  # tricks that a bold player adds to its hand's worth, and a careful one takes off

@@ -2,9 +2,8 @@
 
 from callbreak_env.arrays import Array
 from callbreak_env.bots.base import BuiltInBot
-from callbreak_env.core.rows import Views
-from callbreak_env.core.tables import stream_of
 from callbreak_env.errors import whole_number
+from callbreak_env.game.views import Views, stream_of
 from callbreak_env.search.monte_carlo import MAX_DEALS, best_moves
 
 

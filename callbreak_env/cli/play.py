@@ -13,7 +13,7 @@ from callbreak_env.bots import make_bot
 from callbreak_env.bots.lookup import with_personality
 from callbreak_env.bots.onnx import check_reads
 from callbreak_env.cli.stopping import begin_grace
-from callbreak_env.core.game import Game
+from callbreak_env.game.game import Game
 from callbreak_env.records import Record, write_records
 from callbreak_env.records.storage import prepare_to_append
 from callbreak_env.render.text import printable

@@ -10,11 +10,11 @@ from pettingzoo import AECEnv
 
 from callbreak_env.arrays import Array
 from callbreak_env.cards import OPTIONS
-from callbreak_env.core.game import NO_REWARDS, Game
-from callbreak_env.core.tables import Tables
 from callbreak_env.envs import reset_options, spaces
 from callbreak_env.errors import IllegalActionError, choose, unknown
 from callbreak_env.files import PathLike
+from callbreak_env.game.game import NO_REWARDS, Game
+from callbreak_env.game.tables import Tables
 from callbreak_env.records.recorder import RecordFile
 from callbreak_env.render import in_mode
 from callbreak_env.rules import MixedRules

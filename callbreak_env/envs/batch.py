@@ -9,10 +9,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from callbreak_env.arrays import Array, Observation
-from callbreak_env.core.running import RunningTables, StepArrays
 from callbreak_env.envs import reset_options, spaces
 from callbreak_env.errors import choose, whole_number
 from callbreak_env.files import PathLike
+from callbreak_env.game.tables import StepArrays, Tables
 from callbreak_env.records import Recorder
 from callbreak_env.rules import MixedRules, Rules
 
@@ -70,7 +70,7 @@ class BatchEnv:
         self.num_tables = whole_number("num_tables", num_tables, 1)
         self.threads = min(whole_number("threads", threads, 1, 1024), self.num_tables)
         form = choose("observation", observation, ("dict", "options"))
-        self._tables = RunningTables(
+        self._tables = Tables(
             self.num_tables, rules, reward, on_illegal, observation_version, form == "options"
         )
         self._copy = copy

@@ -12,10 +12,10 @@ from callbreak_env.bots import BotSpec, ask, make_bot
 from callbreak_env.bots.lookup import is_network, name_of
 from callbreak_env.bots.memory import SeatTracker
 from callbreak_env.bots.rule_based import RandomBot
-from callbreak_env.core.rows import Views
-from callbreak_env.core.seating import LEARNER, Seating, luck
-from callbreak_env.core.tables import Tables
 from callbreak_env.errors import whole_number
+from callbreak_env.game.seating import LEARNER, Seating, luck
+from callbreak_env.game.tables import Tables
+from callbreak_env.game.views import Views
 from callbreak_env.heuristics.players import random_moves
 
 Opponents: TypeAlias = BotSpec | Sequence[BotSpec] | Mapping[BotSpec, float]

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from callbreak_env.core.deals import card_numbers
-from callbreak_env.core.start import KEYS
-from callbreak_env.core.tables import RESET_OPTIONS
+from callbreak_env.game.deals import card_numbers
+from callbreak_env.game.positions import KEYS
+from callbreak_env.game.tables import RESET_OPTIONS
 
 VECTOR_OPTIONS = (*RESET_OPTIONS, "reset_mask")
 _ALIKE = 0.7  # PettingZoo's checker sends the key "options", which is 0.67 like "position"

@@ -11,13 +11,13 @@ import numpy as np
 
 from callbreak_env.arrays import Array
 from callbreak_env.bots import BotSpec
-from callbreak_env.core.game import NO_REWARDS, Game
-from callbreak_env.core.seating import ALL_BUT_LAST, ALWAYS, FORCED, LEARNER, NEVER
-from callbreak_env.core.tables import Tables, is_given
 from callbreak_env.envs import reset_options, spaces
 from callbreak_env.envs.opponents import Opponents, OpponentSeats
 from callbreak_env.errors import IllegalActionError, choose, whole_number
 from callbreak_env.files import PathLike
+from callbreak_env.game.game import NO_REWARDS, Game
+from callbreak_env.game.seating import ALL_BUT_LAST, ALWAYS, FORCED, LEARNER, NEVER
+from callbreak_env.game.tables import Tables, is_given
 from callbreak_env.records.recorder import RecordFile
 from callbreak_env.render import in_mode
 from callbreak_env.rules import MixedRules

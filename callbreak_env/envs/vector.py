@@ -15,18 +15,17 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from callbreak_env.arrays import Array, Observation
+from callbreak_env.arrays import Array, Observation, OwnsArrays
 from callbreak_env.bots import BotSpec
-from callbreak_env.core.deals import options_by_table
-from callbreak_env.core.game import Game
-from callbreak_env.core.pickling import OwnsArrays
-from callbreak_env.core.seating import ALL_BUT_LAST, ALWAYS, FORCED, NEVER
-from callbreak_env.core.tables import Tables, is_given
 from callbreak_env.envs import reset_options, spaces
 from callbreak_env.envs.opponents import Opponents, OpponentSeats
 from callbreak_env.envs.single import EPISODES, METADATA, NEEDS_RESET, NO_LAST_ROUND
 from callbreak_env.errors import IllegalActionError, choose, whole_number
 from callbreak_env.files import PathLike
+from callbreak_env.game.deals import options_by_table
+from callbreak_env.game.game import Game
+from callbreak_env.game.seating import ALL_BUT_LAST, ALWAYS, FORCED, NEVER
+from callbreak_env.game.tables import Tables, is_given
 from callbreak_env.records import Recorder
 from callbreak_env.render import in_mode
 from callbreak_env.rules import MixedRules, Rules

@@ -4,10 +4,10 @@ import numpy as np
 
 from callbreak_env.arrays import Array
 from callbreak_env.cards import CALL_ZERO, CALLS
-from callbreak_env.core.rows import Views
-from callbreak_env.heuristics.careful import careful_action, careful_call
+from callbreak_env.game.views import Views
 from callbreak_env.kernel import worth
 from callbreak_env.kernel.bits import SPADE, highest, lowest, size, stronger, suit_cards
+from callbreak_env.kernel.careful import careful_action, careful_call
 from callbreak_env.kernel.compiler import jit
 from callbreak_env.kernel.moves import seats_behind
 from callbreak_env.kernel.table import Table, legal_cards

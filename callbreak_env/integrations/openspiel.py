@@ -23,12 +23,11 @@ from callbreak_env.cards import (
     card_name,
     card_names,
 )
-from callbreak_env.core.game import Game
-from callbreak_env.core.orders import orders_after
-from callbreak_env.core.rows import Views, version_for
-from callbreak_env.core.tables import REWARDS
-from callbreak_env.core.view import View
 from callbreak_env.errors import IllegalActionError, choose, whole_number
+from callbreak_env.game.deals import orders_after
+from callbreak_env.game.game import Game
+from callbreak_env.game.tables import REWARDS
+from callbreak_env.game.views import View, Views, version_for
 from callbreak_env.observations.vector import SIZES
 from callbreak_env.render import as_text
 from callbreak_env.rules import Rules, RulesLike, as_rules, most_rounds, stored_form

@@ -20,12 +20,12 @@ from ray.rllib.utils.metrics import (
     NUM_ENV_STEPS_SAMPLED_LIFETIME,
 )
 
-from callbreak_env.core.tables import RESET_OPTIONS, is_given
 from callbreak_env.envs import reset_options
 from callbreak_env.envs.aec import AGENTS, env
 from callbreak_env.envs.single import EPISODES
 from callbreak_env.envs.vector import CallBreakVectorEnv
 from callbreak_env.errors import IllegalActionError, choose
+from callbreak_env.game.tables import RESET_OPTIONS, is_given
 from callbreak_env.integrations.torch import OptionScorer, TorchBot, mask_logits, position_critic
 
 Batch = dict[str, Any]

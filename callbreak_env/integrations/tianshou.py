@@ -18,8 +18,8 @@ from callbreak_env.arrays import Array
 from callbreak_env.envs.single import CallBreakEnv
 from callbreak_env.errors import choose
 from callbreak_env.integrations.native import native_env, require_all, table_attribute
-from callbreak_env.integrations.networks import mask_logits, reads_options
 from callbreak_env.integrations.torch import input_size
+from callbreak_env.networks.views import mask_logits, reads_options
 from callbreak_env.observations import POSITION_SIZE
 from callbreak_env.observations.vector import SIZES
 

@@ -11,9 +11,9 @@ from torch import Tensor, nn
 from callbreak_env.arrays import Array, Observation, is_lone
 from callbreak_env.bots.options import OptionsBot, best_legal, vectors_for
 from callbreak_env.errors import whole_number
-from callbreak_env.integrations.networks import mask_logits, reads_options
-from callbreak_env.integrations.onnx_export import export_onnx
-from callbreak_env.integrations.pretrained import load_network
+from callbreak_env.networks.export import export_onnx
+from callbreak_env.networks.pretrained import load_network
+from callbreak_env.networks.views import mask_logits, reads_options
 from callbreak_env.observations.option_fields import CALL, CALL_START, CARD, OPTION_SIZE, POSITION_SIZE
 from callbreak_env.observations.vector import SIZE
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from callbreak_env.arrays import Array
 from callbreak_env.cards import CALL_ZERO
-from callbreak_env.core.rows import Views
+from callbreak_env.game.views import Views
 from callbreak_env.observations.option_fields import CARD, POSITION_SIZE, RULES_START
 from callbreak_env.observations.options import write_inputs
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from callbreak_env.arrays import Array
 from callbreak_env.cards import ACTIONS, CALL_ZERO
-from callbreak_env.core.rows import Views
+from callbreak_env.game.views import Views
 from callbreak_env.policy.encoders import LATEST, Encoder
 from callbreak_env.policy.network import NO_OPTION, OUTCOMES, Architecture, Network, Outputs, softmax
 from callbreak_env.policy.proofs import sound_options

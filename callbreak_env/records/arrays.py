@@ -7,11 +7,10 @@ import numpy as np
 
 from callbreak_env.arrays import Array
 from callbreak_env.cards import STEPS
-from callbreak_env.core.moves import Moves
-from callbreak_env.core.replay import unroll
-from callbreak_env.core.rows import as_options, option_of, version_for
-from callbreak_env.core.tables import REWARDS
 from callbreak_env.errors import choose, unknown, whole_number
+from callbreak_env.game.moves import Moves, unroll
+from callbreak_env.game.tables import REWARDS
+from callbreak_env.game.views import as_options, option_of, version_for
 from callbreak_env.records.record import Record
 
 MATCHES = 256  # in a chunk

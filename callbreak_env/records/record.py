@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Any, Self
 
-from callbreak_env.core.game import Game
-from callbreak_env.core.moves import Moves
-from callbreak_env.core.replay import check_moves
 from callbreak_env.errors import whole_number
+from callbreak_env.game.game import Game
+from callbreak_env.game.moves import Moves, check_moves
 from callbreak_env.rules import Rules
 
 PLAYERS = ("player_0", "player_1", "player_2", "player_3")

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from callbreak_env.arrays import Array
-from callbreak_env.core.game import Game
-from callbreak_env.core.moves import RoundLog
-from callbreak_env.core.tables import Tables
 from callbreak_env.files import PathLike
+from callbreak_env.game.game import Game
+from callbreak_env.game.moves import RoundLog
+from callbreak_env.game.tables import Tables
 from callbreak_env.records.record import PLAYERS, Record
 from callbreak_env.records.storage import prepare_to_append, write_records
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from callbreak_env.arrays import Array
-from callbreak_env.core.game import Game
+from callbreak_env.game.game import Game
 from callbreak_env.render.text import as_text
 
 __all__ = ["as_image", "as_text"]

@@ -6,8 +6,8 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from callbreak_env.arrays import Array
-from callbreak_env.core.game import Game
 from callbreak_env.errors import whole_number
+from callbreak_env.game.game import Game
 from callbreak_env.render.sprites import CARD_HEIGHT, CARD_WIDTH, card_sprite, font
 from callbreak_env.render.text import call_text, round_text, winners_text
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from callbreak_env.cards import CALL_ZERO, CARDS, STEPS, card_name
-from callbreak_env.core.game import Game
+from callbreak_env.game.game import Game
 from callbreak_env.records import Record
 from callbreak_env.render.text import (
     as_text,

@@ -4,8 +4,8 @@ import unicodedata
 from collections.abc import Iterable
 
 from callbreak_env.cards import RANKS, SUIT_SYMBOLS, card_name
-from callbreak_env.core.game import Game
-from callbreak_env.core.view import Play
+from callbreak_env.game.game import Game
+from callbreak_env.game.views import Play
 
 
 def printable(text: str) -> str:

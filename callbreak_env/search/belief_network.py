@@ -12,7 +12,7 @@ import numpy as np
 import safetensors.numpy
 
 from callbreak_env.arrays import Array
-from callbreak_env.core.rows import Views
+from callbreak_env.game.views import Views
 from callbreak_env.kernel.bits import branch, fraction
 from callbreak_env.kernel.compiler import jit
 from callbreak_env.kernel.table import stands

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from callbreak_env.arrays import Array
-from callbreak_env.heuristics.careful import careful_call
 from callbreak_env.kernel.bits import branch, fraction
+from callbreak_env.kernel.careful import careful_call
 from callbreak_env.kernel.compiler import jit
 from callbreak_env.kernel.sampler import sample_hands
 from callbreak_env.kernel.table import Table, gone, visible_call

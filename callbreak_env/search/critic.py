@@ -7,8 +7,8 @@ from collections.abc import Callable
 import numpy as np
 
 from callbreak_env.arrays import Array
-from callbreak_env.heuristics.careful import play_out
 from callbreak_env.kernel.bits import SPADES, highest, size, suit_cards
+from callbreak_env.kernel.careful import play_out
 from callbreak_env.kernel.compiler import jit
 from callbreak_env.kernel.table import seat_after
 from callbreak_env.observations.fields import columns

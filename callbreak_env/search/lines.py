@@ -11,7 +11,7 @@ import numpy as np
 
 from callbreak_env.arrays import Array
 from callbreak_env.cards import STEPS
-from callbreak_env.core.rows import Rows
+from callbreak_env.game.views import Rows
 from callbreak_env.kernel.batch import play_all
 from callbreak_env.kernel.compiler import jit
 from callbreak_env.policy.reward import reward

@@ -8,7 +8,7 @@ import time
 import numpy as np
 
 from callbreak_env.arrays import Array
-from callbreak_env.core.rows import Views
+from callbreak_env.game.views import Views
 from callbreak_env.heuristics.players import rule_moves
 from callbreak_env.kernel.bits import branch
 from callbreak_env.kernel.compiler import jit

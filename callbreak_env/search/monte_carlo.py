@@ -4,8 +4,8 @@ import numpy as np
 
 from callbreak_env.arrays import Array
 from callbreak_env.cards import CALL_ZERO
-from callbreak_env.core.rows import Views
-from callbreak_env.heuristics.careful import careful_action, play_out
+from callbreak_env.game.views import Views
+from callbreak_env.kernel.careful import careful_action, play_out
 from callbreak_env.kernel.compiler import jit
 from callbreak_env.kernel.table import margin, play
 from callbreak_env.search.beliefs import likely_deals, position_stream

@@ -9,10 +9,10 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.cors import CORSMiddleware
 
-from callbreak_env.advice import Advice
 from callbreak_env.bots.onnx import check_reads
 from callbreak_env.bots.protocol import CARD_NAMES
 from callbreak_env.cards import CALL_ZERO
+from callbreak_env.coach.advice import Advice
 from callbreak_env.errors import IllegalActionError, choose
 from callbreak_env.rules import Rules, as_rules
 from callbreak_env.server.bodies import (

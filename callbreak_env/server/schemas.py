@@ -4,8 +4,8 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from callbreak_env.core.position import read_position
-from callbreak_env.core.rows import Views
+from callbreak_env.game.positions import read_position
+from callbreak_env.game.views import Views
 from callbreak_env.rules import Rules
 from callbreak_env.server.spellings import LIST_OR_TEXT, NUMBER, SCALAR, SETTINGS, Body
 

@@ -9,11 +9,11 @@ import numpy as np
 from rich.console import Console
 from rich.text import Text
 
-from callbreak_env.advice import advice_at
 from callbreak_env.bots import Bot, ask, make_bot
 from callbreak_env.bots.memory import SeatTracker
 from callbreak_env.cards import CALL_ZERO, CARDS, call_action, parse_card
-from callbreak_env.core.game import Game
+from callbreak_env.coach.advice import advice_at
+from callbreak_env.game.game import Game
 from callbreak_env.terminal import screen
 from callbreak_env.terminal.screen import NAMES
 

@@ -6,9 +6,9 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from callbreak_env.advice import Advice
 from callbreak_env.cards import RANKS, SUIT_SYMBOLS, parse_card
-from callbreak_env.core.game import Game
+from callbreak_env.coach.advice import Advice
+from callbreak_env.game.game import Game
 from callbreak_env.render.text import round_text
 from callbreak_env.rules import BIG_CALL, Rules
 

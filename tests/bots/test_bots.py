@@ -11,7 +11,7 @@ from playing import RULE_SETS, game_after, positions
 
 from callbreak_env import BatchEnv, Game, make_bot
 from callbreak_env.bots.lookup import LEVELS
-from callbreak_env.core.rows import Rows
+from callbreak_env.game.views import Rows
 from callbreak_env.policy.checkpoint import shipped
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from callbreak_env import BatchEnv, advise, make_bot
 from callbreak_env.bots.neural import NeuralBot
-from callbreak_env.core.rows import Views
+from callbreak_env.game.views import Views
 from callbreak_env.policy.network import Architecture
 from callbreak_env.policy.policy import Policy
 from callbreak_env.policy.proofs import forced_tricks, sound_options, sure_spades

@@ -9,7 +9,7 @@ from playing import SUITS_DEAL, game_after
 
 from callbreak_env import BatchEnv, Game, as_options, evaluate, make_bot
 from callbreak_env.arena.entrants import Entrant
-from callbreak_env.core.rows import Views
+from callbreak_env.game.views import Views
 
 
 def batch_after(steps):

@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 from callbreak_env import BatchEnv, as_options, make_bot
-from callbreak_env.core.rows import Views
+from callbreak_env.game.views import Views
 from callbreak_env.integrations.torch import OptionScorer, TorchBot, export_onnx, load_network, mlp
 from callbreak_training.start import fresh_start
 

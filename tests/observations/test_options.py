@@ -8,8 +8,8 @@ import pytest
 from playing import ALL_VERSION_1_RULES, VARIED, game_after, positions, random_actions, same
 
 from callbreak_env import BatchEnv, Game, IllegalActionError, OptionsBot, View, as_options, evaluate
-from callbreak_env.core.rows import Views
 from callbreak_env.envs import spaces
+from callbreak_env.game.views import Views
 from callbreak_env.observations import OBSERVATION_FIELDS, OPTION_FIELDS, POSITION_FIELDS, STATE_FIELDS
 from callbreak_env.observations import option_fields as fields
 from callbreak_env.policy.encoders import ENCODERS

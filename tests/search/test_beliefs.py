@@ -8,7 +8,7 @@ import pytest
 import safetensors.numpy
 
 from callbreak_env import BatchEnv, make_bot
-from callbreak_env.core.rows import Views
+from callbreak_env.game.views import Views
 from callbreak_env.kernel.sampler import sample_hands
 from callbreak_env.kernel.table import TABLE, play
 from callbreak_env.policy.checkpoint import shipped

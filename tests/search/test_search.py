@@ -9,7 +9,7 @@ from callbreak_env import BatchEnv, Game, evaluate, make_bot
 from callbreak_env.bots.expert import ExpertBot
 from callbreak_env.bots.neural import NeuralBot
 from callbreak_env.bots.search import SearchBot
-from callbreak_env.core.rows import Views
+from callbreak_env.game.views import Views
 from callbreak_env.kernel.worth import expected_tricks
 from callbreak_env.policy.checkpoint import Checkpoint
 from callbreak_env.policy.policy import Policy

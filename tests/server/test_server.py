@@ -14,8 +14,8 @@ import pytest
 from serving import play_request, positions, served
 
 from callbreak_env import BatchEnv, make_bot
-from callbreak_env.advice import advise
 from callbreak_env.bots.protocol import CARD_NUMBERS, request_for
+from callbreak_env.coach.advice import advise
 from callbreak_env.policy.checkpoint import shipped
 from callbreak_env.web import site_files
 

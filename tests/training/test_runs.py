@@ -20,7 +20,7 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from callbreak_env import BatchEnv, make_bot
-from callbreak_env.core.rows import Views
+from callbreak_env.game.views import Views
 from callbreak_env.policy.checkpoint import Checkpoint
 from callbreak_training import Config, TrainingError, train
 from callbreak_training.config import read_settings

@@ -9,8 +9,8 @@ import torch
 
 from callbreak_env import BatchEnv, Rules, evaluate, make_bot
 from callbreak_env.bots.neural import NeuralBot
-from callbreak_env.core.rows import Views
-from callbreak_env.core.tables import Tables
+from callbreak_env.game.tables import Tables
+from callbreak_env.game.views import Views
 from callbreak_env.policy.checkpoint import Checkpoint, shipped
 from callbreak_env.policy.encoders import LATEST
 from callbreak_env.policy.network import NO_OPTION

@@ -14,7 +14,7 @@ from browsing import SUB_PATH, write_site
 from reference import SPADES, suit
 
 from callbreak_env import make_bot
-from callbreak_env.advice import advice_at
+from callbreak_env.coach.advice import advice_at
 from callbreak_env.records.lines import to_line
 
 NAMES = ["Asha", "Pasang", "Kiran", "Maya"]

@@ -7,8 +7,8 @@ from coaching import CALL, CLAIMS, coached, reasons_in, true_claim
 from playing import long_in_spades, random_rules
 
 from callbreak_env import Game, make_bot
-from callbreak_env.advice import advice_at
 from callbreak_env.cards import action_name, parse_card
+from callbreak_env.coach.advice import advice_at
 from callbreak_env.records import Record
 
 

@@ -26,7 +26,7 @@ from playing import ALL_VERSION_1_RULES, long_in_spades
 from playwright.sync_api import expect
 
 from callbreak_env import Rules, make_bot
-from callbreak_env.advice import advice_at
+from callbreak_env.coach.advice import advice_at
 from callbreak_env.records import read_records
 
 NAMES = ("You", "Pasang", "Kiran", "Maya")

@@ -13,7 +13,7 @@ from playing import long_in_spades, random_rules
 
 from callbreak_env import Game, make_bot
 from callbreak_env.bots.lookup import PERSONALITIES
-from callbreak_env.core.rows import Views
+from callbreak_env.game.views import Views
 from callbreak_env.policy.checkpoint import Checkpoint
 from callbreak_env.policy.network import Architecture
 from callbreak_env.records import Record

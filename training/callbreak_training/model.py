@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from callbreak_env.cards import CALL_ZERO, OPTIONS
-from callbreak_env.core.rows import Views
-from callbreak_env.integrations.layers import PolicyLayers
+from callbreak_env.game.views import Views
+from callbreak_env.networks.layers import PolicyLayers
 from callbreak_env.observations import OPTION_SIZE
 from callbreak_env.policy.encoders import LATEST
 from callbreak_env.policy.network import NO_OPTION, OUTCOMES, Architecture

@@ -7,7 +7,7 @@ from callbreak_env.bots import Bot, ask, make_bot
 from callbreak_env.bots.base import BuiltInBot
 from callbreak_env.bots.memory import SeatTracker
 from callbreak_env.bots.rule_based import RandomBot
-from callbreak_env.core.rows import Views
+from callbreak_env.game.views import Views
 from callbreak_env.heuristics.players import rule_moves
 from callbreak_env.search.lines import Lines
 from callbreak_training.config import Config

@@ -4,7 +4,7 @@ import numpy as np
 
 from callbreak_env.arrays import Array
 from callbreak_env.cards import CALL_ZERO, OPTIONS
-from callbreak_env.heuristics.careful import play_out
+from callbreak_env.kernel.careful import play_out
 from callbreak_env.kernel.compiler import jit
 from callbreak_env.kernel.table import play, score
 from callbreak_env.policy.reward import reward

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from callbreak_env.arrays import Array
-from callbreak_env.core.rows import blank_rows, version_for
+from callbreak_env.game.views import blank_rows, version_for
 from callbreak_env.kernel import batch
 from callbreak_env.kernel.bits import SPADES, branch, draw, fraction, size, under
 from callbreak_env.kernel.compiler import jit

@@ -9,10 +9,10 @@ from callbreak_env.bots import Bot, BotSpec, ask, make_bot
 from callbreak_env.bots.lookup import hard_policy
 from callbreak_env.bots.neural import NeuralBot
 from callbreak_env.cards import CALL_ZERO, CARDS, card_name
-from callbreak_env.core.position import read_position
-from callbreak_env.core.rows import Views
+from callbreak_env.coach.costs import costs_of
+from callbreak_env.game.positions import read_position
+from callbreak_env.game.views import Views
 from callbreak_env.rules import RulesLike
-from callbreak_env.search.costs import costs_of
 
 
 @dataclass(frozen=True)

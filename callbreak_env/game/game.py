@@ -8,12 +8,11 @@ import numpy as np
 
 from callbreak_env.arrays import Array, Observation, first_of
 from callbreak_env.cards import ACTIONS, CALLS, STEPS, members
-from callbreak_env.core.moves import Moves, moves_of
-from callbreak_env.core.rows import Views
-from callbreak_env.core.start import Start
-from callbreak_env.core.tables import Tables, stream_of
-from callbreak_env.core.view import Play, View, tricks_of
 from callbreak_env.errors import IllegalActionError, as_integer, whole_number
+from callbreak_env.game.moves import Moves, moves_of
+from callbreak_env.game.positions import Start
+from callbreak_env.game.tables import Tables
+from callbreak_env.game.views import Play, View, Views, stream_of, tricks_of
 from callbreak_env.kernel import batch
 from callbreak_env.kernel.reasons import broken_rule
 from callbreak_env.kernel.sampler import sample_one

@@ -6,8 +6,8 @@
 import numpy as np
 
 from callbreak_env.arrays import Array
-from callbreak_env.core.rows import Views, option_of
-from callbreak_env.heuristics.careful import play_out
+from callbreak_env.game.views import Views, option_of
+from callbreak_env.kernel.careful import play_out
 from callbreak_env.kernel.compiler import jit
 from callbreak_env.kernel.table import margin, play
 from callbreak_env.search.cost_deals import cost_deals

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from callbreak_env.arrays import Array
+from callbreak_env.arrays import Array, OwnsArrays
 from callbreak_env.cards import CALL_ZERO, CALLS, STEPS
-from callbreak_env.core.pickling import OwnsArrays
-from callbreak_env.core.tables import Tables
+from callbreak_env.game.tables import Tables
 from callbreak_env.kernel.batch import LUCK_STREAM, SEATING_STREAM
 from callbreak_env.kernel.bits import branch, fraction, lowest, size
 from callbreak_env.kernel.compiler import jit

@@ -1,5 +1,6 @@
 """The reset options that fix the cards, read as people give them."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import Any
@@ -8,7 +9,10 @@ import numpy as np
 
 from callbreak_env.arrays import Array
 from callbreak_env.cards import CARDS, card_name, parse_cards
+from callbreak_env.kernel.bits import FACES, SPADES
 from callbreak_env.kernel.reasons import why_thrown_in
+from callbreak_env.kernel.table import NEEDS_FACE, NEEDS_SPADE
+from callbreak_env.rules import REDEALS
 
 _DECK = list(range(CARDS))
 
@@ -98,3 +102,34 @@ def positions_by_table(position: Any, count: int) -> Sequence[Any]:
     if len(position) != count:
         raise ValueError(f"give one position, or a list of {count}, one a table, not {len(position)}")
     return position
+
+
+_MEETS = [NEEDS_SPADE * (SPADES >> card & 1) | NEEDS_FACE * (FACES >> card & 1) for card in range(CARDS)]
+
+
+@functools.cache
+def _orders(rule: int, needs: int, left: tuple[int, ...]) -> int:
+    """`needs` is what the latest hand still lacks, and `left` counts the undealt cards of each kind."""
+    if sum(left) % 13 == 0:
+        if needs or not any(left):
+            return int(not needs)
+        needs = rule
+    return sum(
+        count * _orders(rule, needs & ~kind, (*left[:kind], count - 1, *left[kind + 1 :]))
+        for kind, count in enumerate(left)
+        if count
+    )
+
+
+def orders_after(redeal: str, dealt: Sequence[int]) -> int:
+    """In how many orders the other cards can follow `dealt`, so that no hand is thrown in."""
+    rule, needs, left = REDEALS.index(redeal), 0, [0] * 4
+    for number, card in enumerate(dealt):
+        if number % 13 == 0:
+            if needs:
+                return 0
+            needs = rule
+        needs &= ~_MEETS[card]
+    for card in set(range(CARDS)).difference(dealt):
+        left[_MEETS[card] & rule] += 1
+    return _orders(rule, needs, tuple(left))

@@ -3,20 +3,23 @@
 import contextlib
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from callbreak_env.arrays import Array, Observation
 from callbreak_env.cards import OPTIONS
-from callbreak_env.core.deals import fixed_deals, positions_by_table
-from callbreak_env.core.rows import Rows, blank_rows, version_for
-from callbreak_env.core.start import Start, start_at
 from callbreak_env.errors import IllegalActionError, as_integer, choose, whole_number
+from callbreak_env.game.deals import fixed_deals, positions_by_table
+from callbreak_env.game.positions import Start, start_at
+from callbreak_env.game.views import Rows, blank_rows, stream_of, version_for
 from callbreak_env.kernel import batch
+from callbreak_env.kernel.batch import all_legal
 from callbreak_env.kernel.table import TABLE
 from callbreak_env.machine import free_memory
+from callbreak_env.observations.batch import advance
 from callbreak_env.observations.option_fields import OPTION_SIZE, POSITION_SIZE
+from callbreak_env.observations.options import write_view
 from callbreak_env.observations.state import STATE, write_states
 from callbreak_env.observations.vector import SIZES
 from callbreak_env.rules import MixedRules, Rules, as_rule_sets, most_rounds
@@ -27,12 +30,6 @@ RESET_OPTIONS = ("hands", "dealer", "position")
 _BYTES_A_TABLE = [
     TABLE.itemsize + 2 * (4 * floats + 200) for floats in (SIZES[-1], POSITION_SIZE + OPTIONS * OPTION_SIZE)
 ]
-
-
-def stream_of(seed: object) -> int:
-    """The kernel's random stream for a seed; None takes one from the operating system."""
-    entropy = None if seed is None else whole_number("seed", seed, 0)
-    return int(np.random.SeedSequence(entropy).generate_state(1, np.uint64).view(np.int64)[0])
 
 
 def is_given(options: Mapping[str, Any]) -> bool:
@@ -49,6 +46,17 @@ def _naming_table(row: int | None) -> Iterator[None]:
         if row is None:
             raise
         raise ValueError(f"table {row}: {error}") from None
+
+
+class StepArrays(NamedTuple):
+    """What a step writes."""
+
+    seats: Array
+    rewards: Array
+    done: Array
+    legal: Array  # each table's legal actions as one number, with the ordinary observation
+    obs: Observation
+    actions: Array | None  # behind each option, with the options view
 
 
 class Tables(Rows):
@@ -233,3 +241,38 @@ class Tables(Rows):
         states = np.zeros((len(self), STATE.size), np.float32)
         write_states(self.state, self.turn.copy() if seats is None else seats, states)
         return states
+
+    def empty_step(self) -> StepArrays:
+        n = len(self)
+        obs, actions = self.empty_options() if self.by_option else (self.empty_observations(), None)
+        outcome = np.empty(n, np.int64), np.empty((n, 4), np.float32), np.empty(n, np.bool_)
+        return StepArrays(*outcome, np.empty(n, np.int64), obs, actions)
+
+    def check_after(self, last: StepArrays | None, actions: object) -> tuple[Array, Array]:
+        """`check`. For the usual array of legal actions, the `last` step tells that more quickly."""
+        usual = (
+            type(actions) is np.ndarray and actions.dtype == np.int64 and actions.shape == self.state.shape
+        )
+        if last and usual and not self.by_option and all_legal(last.legal, legal := np.array(actions)):
+            return legal, np.zeros(len(legal), np.bool_)
+        return self.check(actions, stacklevel=5)
+
+    def advance(self, actions: Array, out: StepArrays, rows: slice | None = None) -> bool:
+        """Play checked actions at all the tables, or at `rows`, deal anew where a match has ended, and
+        observe the next mover. True if any round ended."""
+        arrays: Any = self.state, actions, self.deals, *out[:4], *out.obs.values()
+        arrays = arrays if rows is None else [array[rows] for array in arrays]
+        if out.actions is None:
+            return advance(self.reward, self._blanks, *arrays)
+        *playing, positions, options, masks = arrays
+        unobserved: Any = *playing, positions[:0], masks[:0]
+        ended, part = advance(self.reward, self._blanks, *unobserved), rows or slice(None)
+        write_view(
+            self.state[part],
+            out.seats[part],
+            positions,
+            options.reshape(-1, OPTION_SIZE),
+            masks,
+            out.actions[part],
+        )
+        return ended

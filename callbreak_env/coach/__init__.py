@@ -1,0 +1,1 @@
+"""What a bot would do in a position, and what the other moves cost."""

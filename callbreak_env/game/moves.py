@@ -1,0 +1,191 @@
+"""A match as its deals and actions: read off the kernel's rows, or logged as many tables play."""
+
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from callbreak_env.arrays import Array, Observation, OwnsArrays
+from callbreak_env.cards import ACTIONS, CALL_ZERO, CALLS, CARDS, STEPS, members
+from callbreak_env.errors import whole_number
+from callbreak_env.game.deals import check_deal
+from callbreak_env.game.tables import Tables
+from callbreak_env.game.views import blank_rows
+from callbreak_env.kernel import batch
+from callbreak_env.kernel.bits import highest
+from callbreak_env.kernel.compiler import jit
+from callbreak_env.kernel.reasons import why_illegal
+from callbreak_env.kernel.table import finish_round, is_legal, play, seat_after, start_match
+from callbreak_env.observations.vector import SIZES, observe
+from callbreak_env.rules import Rules
+
+_ROUND = np.dtype([("deal", "i1", (4, 13)), ("actions", "i1", STEPS), ("calls", "i1", 4), ("won", "i1", 4)])
+
+
+class Moves(NamedTuple):
+    dealer: int  # of the first round
+    deals: tuple[tuple[tuple[int, ...], ...], ...]  # by round and seat
+    actions: tuple[tuple[int, ...], ...]  # by round, in the order made
+
+
+def _first_dealer(table: Any) -> int:
+    return int(table["opener"] - (table["round"] + table["dealer_to_opener"]) * table["direction"]) % 4
+
+
+def _actions_of(table: Any) -> tuple[int, ...]:
+    callers = (table["opener"] + np.arange(4) * table["direction"]) % 4
+    return (*(CALL_ZERO + table["calls"][callers]).tolist(), *table["cards"].tolist())[: table["step"]]
+
+
+def moves_of(rounds: Sequence[Any]) -> Moves:
+    """From the row of each round."""
+    deals = tuple(tuple(members(cards)[::-1] for cards in row["hand"] | row["played"]) for row in rounds)
+    return Moves(_first_dealer(rounds[0]), deals, tuple(map(_actions_of, rounds)))
+
+
+@jit
+def _log_rounds(tables: Array, actions: Array, log: Array, over: Array) -> None:
+    """Log each round that `actions` are about to end, and mark the matches that end with it."""
+    scratch = tables[:1].copy()
+    for row in range(len(tables)):
+        over[row] = False
+        if tables[row].step < STEPS - 1 or actions[row] < 0:
+            continue
+        scratch[0] = tables[row]
+        table, entry = scratch[0], log[row, tables[row].round]
+        play(table, actions[row])
+        for seat in range(4):
+            entry.calls[seat], entry.won[seat] = table.calls[seat], table.won[seat]
+            entry.actions[seat] = CALL_ZERO + table.calls[seat_after(table, table.opener, seat)]
+            cards = table.played[seat]
+            for place in range(13):
+                entry.deal[seat, place] = highest(cards)
+                cards ^= 1 << highest(cards)
+        for place in range(CARDS):
+            entry.actions[CALLS + place] = table.cards[place]
+        over[row] = finish_round(table)
+
+
+class RoundLog(OwnsArrays):
+    """The finished rounds of the match at each of `tables`. Resets need no notice."""
+
+    def __init__(self, tables: Tables) -> None:
+        self._tables, self._log = tables, np.zeros((len(tables), tables.most_rounds), _ROUND)
+
+    def note(self, actions: Array) -> Array:
+        """Call this just before `tables.step(actions)`, at least for each round's last card.
+        Returns which matches are about to end."""
+        over = np.empty(len(self._tables), np.bool_)
+        _log_rounds(self._tables.state, actions, self._log, over)
+        return over
+
+    def moves(self, row: int, finished: bool = True) -> Moves:
+        """The match at one table: `finished` as of the last `note`, or else as far as it has come."""
+        table = self._tables.state[row]
+        rounds = self._log[row, : table["round"] + finished]
+        _, deals, actions = Moves(0, (), ()) if finished else moves_of([table])
+        deals = (*(tuple(map(tuple, deal)) for deal in rounds["deal"].tolist()), *deals)
+        return Moves(_first_dealer(table), deals, (*map(tuple, rounds["actions"].tolist()), *actions))
+
+    def whole_match(self, row: int) -> Moves | None:
+        """The match that is ending at one table, with the rounds before any position that it began at.
+        None if those are unknown."""
+        moves, first = self.moves(row), self._tables.state["match"][row] == 0
+        earlier = self._tables.earlier.get(row, []) if first else []
+        if not earlier:
+            return None if earlier is None else moves
+        _, deals, actions = moves_of([state[0] for state in earlier])
+        return Moves(moves.dealer, deals + moves.deals[len(deals) :], actions + moves.actions[len(deals) :])
+
+    def score_sheets(self) -> tuple[Array, Array, Array]:
+        """Totals in tenths, (tables, 4), then calls and tricks, (tables, rounds, 4): 0 if never played."""
+        return self._tables.state["totals"], self._log["calls"], self._log["won"]
+
+
+def check_moves(rules: Rules, moves: Moves) -> None:
+    """Raise ValueError, with the round, move and reason, unless the match is legal."""
+    if not 0 < len(moves.deals) == len(moves.actions):
+        raise ValueError(
+            f"there are {len(moves.deals)} deals and {len(moves.actions)} lists of actions: "
+            "give one of each for every round begun"
+        )
+    state = blank_rows(rules)
+    _begin(state, whole_number("dealer", moves.dealer, 0, 3))
+    for number, (deal, actions) in enumerate(zip(moves.deals, moves.actions, strict=True), 1):
+        table = state[0]
+        if table["step"] == STEPS:
+            raise ValueError(
+                f"round {number}: the match ended with round {number - 1}: raise `rounds` in its rules"
+            )
+        if table["round"] != number - 1:
+            raise ValueError(
+                f"round {number - 1} stops after {table['step']} of its {STEPS} moves: "
+                "only the last round may be unfinished"
+            )
+        check_deal(deal, f"deal {number}", table)
+        if len(actions) > STEPS:
+            raise ValueError(f"round {number} has {len(actions)} moves: a round is 4 calls and 52 cards")
+        wrong = _replay(state, np.array(deal, np.int64), np.array(actions, np.int64))
+        if wrong >= 0:
+            reason = why_illegal(table, actions[wrong])
+            raise ValueError(f"round {number}, move {wrong + 1}, by seat {table['turn']}: {reason}")
+
+
+@jit
+def _begin(tables: Array, dealer: int) -> None:
+    start_match(tables[0], dealer)
+
+
+@jit
+def _replay(tables: Array, deal: Array, actions: Array) -> int:
+    """Deal and play a round at a lone table. Returns the first illegal move, or -1."""
+    table = tables[0]
+    for seat in range(4):
+        table.hand[seat] = 0
+        for card in deal[seat]:
+            table.hand[seat] |= 1 << card
+    for move in range(len(actions)):
+        if not is_legal(table, actions[move]):
+            return move
+        play(table, actions[move])
+    if table.step == STEPS:
+        finish_round(table)
+    return -1
+
+
+def unroll(rules: Rules, moves: Moves, reward: str, version: int) -> tuple[Observation, Array, Array, bool]:
+    """For each checked move: what the mover saw, its seat, and its reward until its next move. Then whether
+    the match is over."""
+    actions, state = np.array([*chain.from_iterable(moves.actions)], np.int64), blank_rows(rules)
+    n, mode = len(actions), batch.REWARDS.index(reward)
+    deals = np.bitwise_or.reduce(1 << np.array([moves.deals], np.int64), axis=-1)
+    obs, masks = np.empty((n, SIZES[version]), np.float32), np.empty((n, ACTIONS), np.int8)
+    seats, rewards = np.empty(n, np.int64), np.zeros(n, np.float32)
+    batch.start(state, state, np.array([moves.dealer]), deals)
+    over = _unroll(state, deals, actions, mode, obs, masks, seats, rewards)
+    return {"observation": obs, "action_mask": masks}, seats, rewards, over
+
+
+@jit
+def _unroll(
+    tables: Array,
+    deals: Array,
+    actions: Array,
+    mode: int,
+    obs: Array,
+    masks: Array,
+    seats: Array,
+    rewards: Array,
+) -> bool:
+    """Play checked actions at a lone table, and fill a row for each. True if they end the match."""
+    paid, done, latest = np.zeros((1, 4)), np.zeros(1, np.bool_), np.zeros(4, np.int64)
+    for move in range(len(actions)):
+        seats[move] = tables[0].turn
+        latest[seats[move]] = move
+        observe(tables[0], seats[move], obs, masks, move)
+        batch.step(tables, actions[move : move + 1], deals, mode, paid, done)
+        for seat in range(4):
+            rewards[latest[seat]] += paid[0, seat]
+            paid[0, seat] = 0
+    return bool(done[0])
