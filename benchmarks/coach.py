@@ -23,7 +23,7 @@ from callbreak_env.kernel.batch import play_all
 from callbreak_env.kernel.table import margin
 from callbreak_env.records import Record
 from callbreak_env.records.lines import to_line
-from callbreak_env.search.beliefs import likely_deals
+from callbreak_env.search.deals import likely_deals
 from callbreak_env.web import site_files
 
 sys.path += [str(Path(__file__).parents[1] / folder) for folder in ("tests", "tests/web")]

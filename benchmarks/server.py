@@ -21,7 +21,7 @@ import numpy as np
 import psutil
 
 from callbreak_env import Game, make_bot
-from callbreak_env.bots.protocol import CARD_NAMES, CARD_NUMBERS, ROUND_MS, request_for
+from callbreak_env.bots.remote.protocol import CARD_NAMES, CARD_NUMBERS, ROUND_MS, request_for
 from callbreak_env.cards import CALL_ZERO
 
 HOST = "127.0.0.1"

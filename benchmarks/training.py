@@ -92,9 +92,9 @@ def inference(tables: int = 1024) -> None:
         inputs = policy.encoder.encode(views.views(np.flatnonzero(views.options()[1] > 1)))
         rows = {
             name: len(inputs.moves if name in ("move", "mix", "logit") else inputs.positions)
-            for name in policy.network.weights
+            for name in policy.layers.weights
         }
-        pairs = [(np.ones((rows[name], len(w)), np.float32), w) for name, w in policy.network.weights.items()]
+        pairs = [(np.ones((rows[name], len(w)), np.float32), w) for name, w in policy.layers.weights.items()]
         bare += best_time(lambda pairs=pairs: [(values @ weights).shape for values, weights in pairs])
         whole += best_time(lambda obs=now.obs: bot.act(obs))
         now = env.step(bot.act(now.obs))

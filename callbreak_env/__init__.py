@@ -2,6 +2,7 @@
 
 from callbreak_env import startup as _startup  # noqa: F401
 from callbreak_env.arena import compare, evaluate, league
+from callbreak_env.arena.report import PACKAGE_VERSION as _VERSION
 from callbreak_env.bots import Bot, OptionsBot, make_bot
 from callbreak_env.coach.advice import Advice, advise
 from callbreak_env.envs.aec import env, raw_env
@@ -11,7 +12,6 @@ from callbreak_env.envs.returns import turn_based_gae
 from callbreak_env.errors import IllegalActionError
 from callbreak_env.game.game import Game
 from callbreak_env.game.views import View, as_options
-from callbreak_env.reports.version import PACKAGE_VERSION as _VERSION
 from callbreak_env.rules import Rules
 
 __version__ = _VERSION

@@ -164,7 +164,7 @@ def test_a_personality_replaces_the_one_in_a_spec():
 def test_advice_and_outside_bots_need_no_extra():
     script = (
         "import sys; sys.modules.update(dict.fromkeys(['fastapi', 'pydantic', 'httpx', 'torch']));"
-        "import callbreak_env.bots.remote; from callbreak_env.coach.advice import advise;"
+        "import callbreak_env.bots.remote.client; from callbreak_env.coach.advice import advise;"
         f"print(advise(**{POSITION}, rules='tournament').action)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "QH\n"

@@ -4,6 +4,7 @@ import dataclasses
 import json
 import math
 from dataclasses import dataclass
+from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
 from callbreak_env.render.text import printable
@@ -52,3 +53,9 @@ class Report:
 
 def _finite(items: list[tuple[str, Any]]) -> dict[str, Any]:
     return {key: None if isinstance(value, float) and math.isinf(value) else value for key, value in items}
+
+
+try:
+    PACKAGE_VERSION = version("callbreak-env")
+except PackageNotFoundError:  # a copy of the source that was never installed
+    PACKAGE_VERSION = "0+unknown"

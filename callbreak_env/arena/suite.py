@@ -10,13 +10,12 @@ import numpy as np
 
 from callbreak_env.arena.duplicate import MARGIN, WINS, Contest
 from callbreak_env.arena.entrants import Entrant
-from callbreak_env.arena.report import Report
+from callbreak_env.arena.report import PACKAGE_VERSION, Report
 from callbreak_env.arena.statistics import Estimate, Moments
 from callbreak_env.arena.workers import MAX_WORKERS, play_blocks
 from callbreak_env.bots import BotSpec
 from callbreak_env.errors import whole_number
 from callbreak_env.reports.layout import Grid, Summary
-from callbreak_env.reports.version import PACKAGE_VERSION
 from callbreak_env.rules import as_rules
 
 # Any change to these, or to what they name, makes a new version of the suite.

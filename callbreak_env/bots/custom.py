@@ -1,4 +1,4 @@
-"""The user's own bots: an object with `act`, a class of them, or a function of one observation."""
+"""The user's own bots: an object with `act`, a class of them, or a function of an observation or options."""
 
 import importlib
 import inspect
@@ -9,9 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from callbreak_env.arrays import is_lone
+from callbreak_env.arrays import Array, Observation, is_lone
 from callbreak_env.bots.base import Bot
 from callbreak_env.bots.foreign import way_for_model
+from callbreak_env.cards import OPTIONS
+from callbreak_env.errors import IllegalActionError
+from callbreak_env.game.views import Views
+from callbreak_env.observations.vector import SIZES
 
 _WHAT_IT_IS = (
     "A bot is a name such as 'hard', an object with act(obs), a function from one observation to an action, "
@@ -76,3 +80,60 @@ def import_named(spec: str, kind: str) -> Any:
         return getattr(importlib.import_module(module_name), name)
     except (ImportError, AttributeError, ValueError, TypeError) as error:
         raise ValueError(f"cannot load the {kind} {spec!r}: {error}. Give package.module:name") from error
+
+
+class OptionsBot:
+    """An ordinary bot, from a function that takes a batch of the options view and gives an index a row."""
+
+    def __init__(self, choose: Callable[[Observation], Any]) -> None:
+        if way := way_for_model(choose):
+            raise ValueError(f"OptionsBot takes a function of NumPy arrays, not a model: {way}")
+        if not takes(choose, 1):
+            raise ValueError(f"OptionsBot takes a function of one argument, the view, not {choose!r:.100}")
+        self.choose = choose
+
+    def __repr__(self) -> str:
+        return f"OptionsBot({getattr(self.choose, '__name__', type(self.choose).__name__)})"
+
+    def act(self, obs: Mapping[str, Any]) -> Any:
+        views = Views.from_observation(obs)
+        view, _ = views.observe_options()
+        chosen = np.asarray(self.choose(view))
+        if chosen.shape != (len(views),) or chosen.dtype.kind not in "iu":
+            raise IllegalActionError(
+                f"choose returned {chosen.dtype} shaped {chosen.shape}: it gets a batch, even of one, "
+                f"and must return {len(views)} whole numbers, an option's index for each row"
+            )
+        taken, missing = views.actions_of_options(chosen)
+        for row in np.flatnonzero(missing)[:1]:
+            raise IllegalActionError(views.why_no_option(row, int(chosen[row])))
+        return int(taken[0]) if is_lone(obs) else taken
+
+
+def best_legal(ratings: Array, mask: Array) -> Array:
+    """The legal column that each row of a network's output rates highest."""
+    if np.atleast_2d(ratings).shape != mask.shape:  # a network may squeeze a batch of one
+        view, other = ("the options view", "dict") if mask.shape[1] == OPTIONS else ("the vector", "options")
+        raise ValueError(
+            f"the network returned the shape {ratings.shape}, and on {view} it must rate each action: "
+            f"{mask.shape}. If it reads the other view, give observation={other!r}"
+        )
+    best: Array = np.where(mask, np.nan_to_num(ratings), -np.inf).argmax(axis=1)
+    return best
+
+
+def vectors_for(obs: Mapping[str, Any], size: int | None) -> Array:
+    """A batch of observation vectors for a network with `size` inputs, if that is known. Version 1 only adds
+    columns that are 0 at a table of version 0, so a network built for it plays at both."""
+    if "observation" not in obs:
+        raise ValueError("this network reads the ordinary observation: make the env with observation='dict'")
+    vectors: Array = np.atleast_2d(np.asarray(obs["observation"], np.float32))
+    if size not in SIZES:
+        return vectors
+    if size < vectors.shape[1]:
+        raise ValueError(
+            f"the network was built for {size} inputs, and this observation has {vectors.shape[1]}: it is "
+            "version 1, as the table has a rule that version 0 cannot show, or observation_version=1. "
+            "Train on that version, or on the options view, which has one shape under all rules"
+        )
+    return np.pad(vectors, ((0, 0), (0, size - vectors.shape[1])))

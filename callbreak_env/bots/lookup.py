@@ -7,13 +7,12 @@ from pathlib import Path
 from typing import Any, TypeAlias, TypeGuard
 
 from callbreak_env.bots.base import Bot
+from callbreak_env.bots.built_in import RandomBot, RuleBot, SearchBot
 from callbreak_env.bots.custom import as_bot, import_named
 from callbreak_env.bots.expert import ExpertBot
 from callbreak_env.bots.foreign import way_for_file
 from callbreak_env.bots.neural import NeuralBot
 from callbreak_env.bots.onnx import OnnxBot
-from callbreak_env.bots.rule_based import RandomBot, RuleBot
-from callbreak_env.bots.search import SearchBot
 from callbreak_env.errors import choose, unknown, whole_number
 from callbreak_env.files import as_path
 from callbreak_env.policy.checkpoint import BEST_ONNX, SHIPPED, Checkpoint, shipped
@@ -100,7 +99,7 @@ def _find(spec: BotSpec, seed: int | None) -> Bot:
         return as_bot(spec)
     spec = spec.strip()
     if spec.lower().startswith(("http://", "https://")):
-        from callbreak_env.bots.remote import RemoteBot  # its HTTP client is slow to import
+        from callbreak_env.bots.remote.client import RemoteBot  # its HTTP client is slow to import
 
         return RemoteBot(spec)
     name, colon, style = spec.rpartition(":")

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from callbreak_env.arrays import Array, OwnsArrays
-from callbreak_env.bots.base import Bot
 from callbreak_env.game.views import Views
 
 ARENA = 0  # in place of an env's number
@@ -59,7 +58,7 @@ class SeatTracker(OwnsArrays):
     def new_match(self, chosen: Array | slice) -> None:
         self._asked[chosen] = False
 
-    def seats_for(self, bot: Bot, rows: Array, views: Views) -> Seats | None:
+    def seats_for(self, bot: object, rows: Array, views: Views) -> Seats | None:
         """For a bot about to move at the tables `rows`; None if it keeps no memory."""
         if not hasattr(bot, "act_at"):
             return None

@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 
 from callbreak_env.arrays import Array
-from callbreak_env.bots.options import vectors_for
-from callbreak_env.bots.rating import RatingBot
+from callbreak_env.bots.custom import vectors_for
+from callbreak_env.bots.neural import RatingBot
 from callbreak_env.cards import ACTIONS, OPTIONS
 from callbreak_env.game.game import Game
 from callbreak_env.game.views import Views

@@ -9,10 +9,10 @@ from typing import Annotated, Any
 
 import typer
 
+from callbreak_env.arena.report import PACKAGE_VERSION
 from callbreak_env.cli.stopping import STOP_SIGNALS, stop_signals
 from callbreak_env.cli.streams import as_message, standard_streams
 from callbreak_env.files import as_path
-from callbreak_env.reports.version import PACKAGE_VERSION
 
 # Each subcommand's module and function. Only the module that is asked for gets imported.
 COMMANDS = {

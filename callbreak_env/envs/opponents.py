@@ -9,9 +9,9 @@ import numpy as np
 
 from callbreak_env.arrays import Array
 from callbreak_env.bots import BotSpec, ask, make_bot
+from callbreak_env.bots.built_in import RandomBot
 from callbreak_env.bots.lookup import is_network, name_of
 from callbreak_env.bots.memory import SeatTracker
-from callbreak_env.bots.rule_based import RandomBot
 from callbreak_env.errors import whole_number
 from callbreak_env.game.seating import LEARNER, Seating, luck
 from callbreak_env.game.tables import Tables

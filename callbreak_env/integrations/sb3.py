@@ -12,7 +12,7 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import VecEnv
 
 from callbreak_env.arrays import Array, Observation, is_lone
-from callbreak_env.bots.options import OptionsBot, vectors_for
+from callbreak_env.bots.custom import OptionsBot, vectors_for
 from callbreak_env.cards import OPTIONS
 from callbreak_env.envs import reset_options
 from callbreak_env.integrations.native import native_env, require_all, table_attribute

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from callbreak_env.arrays import Array, Observation, is_lone
-from callbreak_env.bots.options import OptionsBot, best_legal, vectors_for
+from callbreak_env.bots.custom import OptionsBot, best_legal, vectors_for
 from callbreak_env.errors import whole_number
 from callbreak_env.networks.export import export_onnx
 from callbreak_env.networks.pretrained import load_network

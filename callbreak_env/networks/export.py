@@ -14,8 +14,8 @@ import torch
 from torch import Tensor, nn
 
 from callbreak_env.arrays import Array, Observation
+from callbreak_env.bots.custom import best_legal, vectors_for
 from callbreak_env.bots.onnx import OnnxBot, trial_views
-from callbreak_env.bots.options import best_legal, vectors_for
 from callbreak_env.files import as_path, write_atomically
 from callbreak_env.networks.views import reads_options
 from callbreak_env.observations.vector import SIZES

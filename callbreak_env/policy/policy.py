@@ -41,7 +41,7 @@ class Policy:
         match_weight: float = 0.0,
     ) -> None:
         """`match_weight` is that of the reward which the critic, if the weights have one, has learned."""
-        self.network, self.encoder, self.match_weight = Network(architecture, weights), encoder, match_weight
+        self.layers, self.encoder, self.match_weight = Network(architecture, weights), encoder, match_weight
         self.critic = [
             (weights[f"{name}.weight"].T.astype(np.float32), weights[f"{name}.bias"].astype(np.float32))
             for name in _CRITIC
@@ -50,7 +50,7 @@ class Policy:
 
     def judge(self, views: Views, boldness: float = 0.0) -> Outputs:
         """The network's outputs, less foolish moves and hopeless calls, with a personality's lean."""
-        actions, logits, forecast = self.network(self.encoder.encode(views))
+        actions, logits, forecast = self.layers(self.encoder.encode(views))
         sound = sound_options(views.state, actions) if self.encoder.guarded else actions >= 0
         logits[~sound] = NO_OPTION
         if np.count_nonzero(calling := actions[:, 0] > CALL_ZERO):

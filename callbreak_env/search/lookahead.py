@@ -12,11 +12,11 @@ from callbreak_env.game.views import Views
 from callbreak_env.heuristics.players import rule_moves
 from callbreak_env.kernel.bits import branch
 from callbreak_env.kernel.compiler import jit
+from callbreak_env.policy.critic import critic_of
 from callbreak_env.policy.policy import Policy
 from callbreak_env.search.belief_network import EASY, NETWORK, NORMAL, shipped_beliefs
-from callbreak_env.search.beliefs import position_stream
-from callbreak_env.search.critic import critic_of
-from callbreak_env.search.lines import Lines
+from callbreak_env.search.deals import position_stream
+from callbreak_env.search.playouts import Playouts
 
 CANDIDATES = 5
 TRICKS = 5  # that are played before the critic judges
@@ -27,7 +27,7 @@ WINDOW = 16.0  # logits by which a card may trail the best, and still be tried
 UPPER_BOUND, MIN_GAIN = 1.5, 0.04  # a card is dropped unless so many standard errors more would gain this
 
 
-class GuessedDeals(Lines):
+class GuessedDeals(Playouts):
     """One position, with several guesses at what its mover cannot see: its determinizations."""
 
 
@@ -79,7 +79,7 @@ def _gains(values: Array, prior: Array, best: int) -> tuple[Array, Array]:
 def try_cards(policy: Policy, deals: GuessedDeals, cards: Array, deadline: float) -> Array:
     """Each card's value on each deal, where each seat plays from its own view, by its kind."""
 
-    def move(lines: Lines) -> Array:
+    def move(lines: Playouts) -> Array:
         if time.monotonic() > deadline:
             raise _OutOfTime
         actions = np.empty(len(lines), np.int64)

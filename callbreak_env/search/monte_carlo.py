@@ -8,7 +8,7 @@ from callbreak_env.game.views import Views
 from callbreak_env.kernel.careful import careful_action, play_out
 from callbreak_env.kernel.compiler import jit
 from callbreak_env.kernel.table import margin, play
-from callbreak_env.search.beliefs import likely_deals, position_stream
+from callbreak_env.search.deals import likely_deals, position_stream
 
 MAX_DEALS = 100_000
 LEAN = 0.25  # points that a bold player adds for each trick called, and a careful one takes off

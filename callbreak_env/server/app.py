@@ -10,7 +10,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.cors import CORSMiddleware
 
 from callbreak_env.bots.onnx import check_reads
-from callbreak_env.bots.protocol import CARD_NAMES
+from callbreak_env.bots.remote.protocol import CARD_NAMES
 from callbreak_env.cards import CALL_ZERO
 from callbreak_env.coach.advice import Advice
 from callbreak_env.errors import IllegalActionError, choose

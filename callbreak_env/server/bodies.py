@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from starlette.datastructures import MutableHeaders
 from starlette.types import Message, Receive, Scope, Send
 
-from callbreak_env.bots.protocol import MAX_BODY
+from callbreak_env.bots.remote.protocol import MAX_BODY
 from callbreak_env.errors import unknown
 from callbreak_env.server.queue import MAX_WAITING
 from callbreak_env.server.schemas import AdviceRequest, Problem

@@ -5,10 +5,10 @@ import time
 from collections.abc import Iterable
 
 from callbreak_env.bots import Bot, ask, make_bot
-from callbreak_env.bots.asking import is_built_in, is_timed
+from callbreak_env.bots.base import is_built_in, is_timed
+from callbreak_env.bots.built_in import RandomBot, RuleBot
 from callbreak_env.bots.lookup import LEVELS, PERSONALITIES, with_personality
 from callbreak_env.bots.neural import NeuralBot
-from callbreak_env.bots.rule_based import RandomBot, RuleBot
 from callbreak_env.coach.advice import Advice, advice_at
 from callbreak_env.game.positions import read_position
 from callbreak_env.game.views import Views

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import ConfigDict, Field, FiniteFloat
 
-from callbreak_env.bots.protocol import CARD_NAMES, CARD_NUMBERS, ROUND_MS
+from callbreak_env.bots.remote.protocol import CARD_NAMES, CARD_NUMBERS, ROUND_MS
 from callbreak_env.game.positions import Position
 from callbreak_env.game.views import Views
 from callbreak_env.observations.vector import MAX_TOTAL

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import safetensors.numpy
 
-from callbreak_env.bots import lookup, make_bot, neural, rule_based
+from callbreak_env.bots import built_in, lookup, make_bot, neural
 from callbreak_env.heuristics.players import WORTH_TABLES
 from callbreak_env.observations import option_fields
 from callbreak_env.policy.network import CALL_TEMPERATURE
@@ -31,7 +31,7 @@ def _constants(name: str) -> bytes:
         "VERSION_1_RULES": VERSION_1_RULES,
         "PERSONALITIES": lookup.PERSONALITIES,
         **{name: table.tolist() for name, table in WORTH_TABLES.items()},
-        "LEAN": rule_based.LEAN,
+        "LEAN": built_in.LEAN,
         "LEANING": LEANING.tolist(),
         "HOPELESS": HOPELESS,
         "CALL_TEMPERATURE": CALL_TEMPERATURE,
@@ -42,8 +42,8 @@ def _constants(name: str) -> bytes:
 
 def _weights(policy: Policy) -> bytes:
     """The policy's layers alone, with no critic and nothing of how they were trained."""
-    tensors = {f"{name}.weight": weight.T for name, weight in policy.network.weights.items()}
-    tensors |= {f"{name}.bias": bias for name, bias in policy.network.biases.items()}
+    tensors = {f"{name}.weight": weight.T for name, weight in policy.layers.weights.items()}
+    tensors |= {f"{name}.bias": bias for name, bias in policy.layers.biases.items()}
     return safetensors.numpy.save(
         {name: np.ascontiguousarray(array, np.float16) for name, array in tensors.items()}
     )

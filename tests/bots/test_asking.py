@@ -6,7 +6,7 @@ import pytest
 
 from callbreak_env import BatchEnv, Game, IllegalActionError, advise, evaluate, make_bot
 from callbreak_env.bots import ask
-from callbreak_env.bots.rule_based import RuleBot
+from callbreak_env.bots.built_in import RuleBot
 from callbreak_training import Config
 from callbreak_training.compute import Stopwatch
 from callbreak_training.learner import Learner

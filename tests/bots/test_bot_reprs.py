@@ -1,7 +1,7 @@
 import pytest
 
 from callbreak_env import make_bot
-from callbreak_env.bots import remote
+from callbreak_env.bots.remote import client as remote
 
 
 @pytest.mark.parametrize(
@@ -19,7 +19,7 @@ def test_a_bot_shows_its_settings(spec, shown):
 
 def test_a_neural_bot_shows_the_size_of_its_network():
     bot = make_bot("expert", seed=0)
-    assert repr(bot).startswith(f"ExpertBot(width={bot.network.network.architecture.width}, depth=")
+    assert repr(bot).startswith(f"ExpertBot(width={bot.network.layers.architecture.width}, depth=")
     assert "deals=320" in repr(bot)
 
 

@@ -13,7 +13,7 @@ from callbreak_env import Game, View
 from callbreak_env.cards import members
 from callbreak_env.observations.vector import AT
 from callbreak_env.search.belief_network import shipped_beliefs
-from callbreak_env.search.beliefs import likely_deals
+from callbreak_env.search.deals import likely_deals
 
 
 def replays(rules, tricks, hands):

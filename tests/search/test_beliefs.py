@@ -14,7 +14,7 @@ from callbreak_env.kernel.table import TABLE, play
 from callbreak_env.policy.checkpoint import shipped
 from callbreak_env.search.belief_network import EASY, NETWORK, NORMAL, Beliefs, clues_of, shipped_beliefs
 from callbreak_env.search.clues import CLUE, LEADS, LOSES, TAKES, unseen_cards
-from callbreak_env.search.lines import Lines
+from callbreak_env.search.playouts import Playouts
 
 
 def cards(*numbers):
@@ -26,7 +26,7 @@ def tables_at(step, count, bot="hard"):
     now = env.reset(seed=3)
     for _ in range(step):
         now = env.step(bot.act(now.obs))
-    return Lines(env._tables.state, np.zeros((count, 4), np.int64), 0.0)
+    return Playouts(env._tables.state, np.zeros((count, 4), np.int64), 0.0)
 
 
 def each_view(tables):
@@ -79,7 +79,7 @@ def test_deals_turn_up_as_often_as_the_network_in_pytorch_says():
         _, first, counts = np.unique(
             np.c_[deals["hand"], players], axis=0, return_index=True, return_counts=True
         )
-        examples = examples_at(Lines(deals, players, 0.0), first, np.arange(3))
+        examples = examples_at(Playouts(deals, players, 0.0), first, np.arange(3))
         by_chance = np.take_along_axis(examples.odds, examples.holders[..., None], 2).prod((1, 2)) / 27
         np.testing.assert_allclose(
             counts / 10_000, by_chance * sum(network(examples)).exp().detach().numpy(), atol=0.015

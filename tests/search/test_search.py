@@ -6,16 +6,16 @@ import numpy as np
 import pytest
 
 from callbreak_env import BatchEnv, Game, evaluate, make_bot
+from callbreak_env.bots.built_in import SearchBot
 from callbreak_env.bots.expert import ExpertBot
 from callbreak_env.bots.neural import NeuralBot
-from callbreak_env.bots.search import SearchBot
 from callbreak_env.game.views import Views
 from callbreak_env.kernel.worth import expected_tricks
 from callbreak_env.policy.checkpoint import Checkpoint
+from callbreak_env.policy.critic import critic_of
 from callbreak_env.policy.policy import Policy
 from callbreak_env.search.belief_network import EASY, NETWORK, NORMAL
-from callbreak_env.search.beliefs import likely_deals
-from callbreak_env.search.critic import critic_of
+from callbreak_env.search.deals import likely_deals
 from callbreak_env.search.lookahead import GuessedDeals, try_cards
 
 STRICT = "must_win,must_trump,hidden_calls,direction=anticlockwise,max_call=4"

@@ -17,7 +17,7 @@ import pytest
 import uvicorn
 from serving import play_request
 
-from callbreak_env.bots.rule_based import RuleBot
+from callbreak_env.bots.built_in import RuleBot
 from callbreak_env.rules import as_rules
 from callbreak_env.server import connection, listen, queue
 from callbreak_env.server.app import create_app

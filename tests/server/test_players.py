@@ -12,9 +12,9 @@ from fastapi.testclient import TestClient
 from serving import play_request, positions
 
 from callbreak_env import make_bot
+from callbreak_env.bots.built_in import RuleBot
 from callbreak_env.bots.custom import FunctionBot
-from callbreak_env.bots.protocol import CARD_NAMES, CARD_NUMBERS, request_for
-from callbreak_env.bots.rule_based import RuleBot
+from callbreak_env.bots.remote.protocol import CARD_NAMES, CARD_NUMBERS, request_for
 from callbreak_env.rules import as_rules
 from callbreak_env.server.app import create_app
 from callbreak_env.server.listen import origin_of

@@ -14,7 +14,7 @@ import pytest
 from serving import play_request, positions, served
 
 from callbreak_env import BatchEnv, make_bot
-from callbreak_env.bots.protocol import CARD_NUMBERS, request_for
+from callbreak_env.bots.remote.protocol import CARD_NUMBERS, request_for
 from callbreak_env.coach.advice import advise
 from callbreak_env.policy.checkpoint import shipped
 from callbreak_env.web import site_files
@@ -201,7 +201,7 @@ def test_a_request_chooses_only_among_the_loaded_bots(url, client):
         "normal",
         "mine",
     }
-    for spec in ["easy", str(shipped("hard")), "callbreak_env.bots.rule_based:RandomBot", url]:
+    for spec in ["easy", str(shipped("hard")), "callbreak_env.bots.built_in:RandomBot", url]:
         response = client.post("/v1/advice", json={**POSITION, "bot": spec})
         assert response.status_code == 422
         assert response.json()["detail"].endswith("Choose from: " + ", ".join(names))

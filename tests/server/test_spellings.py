@@ -7,7 +7,7 @@ from fastapi.testclient import TestClient
 from serving import play_request, positions
 
 from callbreak_env import make_bot
-from callbreak_env.bots.protocol import request_for
+from callbreak_env.bots.remote.protocol import request_for
 from callbreak_env.rules import as_rules
 from callbreak_env.server.app import create_app
 from callbreak_env.server.players import ServedBot

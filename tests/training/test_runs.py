@@ -70,7 +70,7 @@ def logits_over_two_rounds(checkpoint):
     now = env.reset(seed=0)
     for _ in range(112):
         views = Views.from_observation(now.obs)
-        logits.append(bot.network.network(bot.network.encoder.encode(views)).logits)
+        logits.append(bot.network.layers(bot.network.encoder.encode(views)).logits)
         masks = now.obs["action_mask"]
         now = env.step([masks[0].argmax(), np.flatnonzero(masks[1])[:3][-1]])
     return np.array(logits)

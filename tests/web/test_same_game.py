@@ -82,7 +82,7 @@ def compare(folder, bot, matches, stride):
 
         asked = views.views(np.arange(number % stride, len(views), stride))
         actions, counts = asked.options()
-        _, logits, forecast = network.network(network.encoder.encode(asked))
+        _, logits, forecast = network.layers(network.encoder.encode(asked))
         offered = np.arange(actions.shape[1]) < counts[:, None]
         theirs = {
             key: np.concatenate([row[key] for row in result["outputs"]]) for key in result["outputs"][0]

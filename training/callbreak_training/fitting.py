@@ -7,7 +7,7 @@ from collections.abc import Collection
 
 from callbreak_env import machine
 from callbreak_env.cards import STEPS
-from callbreak_env.search.critic import ALL_HANDS
+from callbreak_env.policy.critic import ALL_HANDS
 from callbreak_training.config import Config
 from callbreak_training.networks import architecture_of
 

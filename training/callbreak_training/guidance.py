@@ -6,7 +6,7 @@ from torch import Tensor
 
 from callbreak_env.arrays import Array
 from callbreak_env.cards import CALLS, STEPS
-from callbreak_env.search.lines import Lines
+from callbreak_env.search.playouts import Playouts
 from callbreak_training.compute import Device, padded
 from callbreak_training.config import Config
 from callbreak_training.model import AnyModel
@@ -38,7 +38,7 @@ class Guide:
         weights = np.exp(logits / TEMPERATURE) * tried
         return device.tensor(values), device.tensor(weights / weights.sum(axis=1, keepdims=True).clip(1e-9))
 
-    def _values(self, lines: Lines, cards: Array) -> Array:
+    def _values(self, lines: Playouts, cards: Array) -> Array:
         """The critic is biased, and the round's reward is noisy. Their mean teaches more than either."""
         seats, tricks_left = lines.turn.copy(), STEPS // 4 - lines.step // 4
         values = lines.look_ahead(cards, self._config.lookahead, self._likeliest, self._critic)
@@ -47,7 +47,7 @@ class Guide:
         mean: Array = (values + lines.play_out(seats, self._likeliest)) / 2
         return mean
 
-    def _likeliest(self, lines: Lines) -> Array:
+    def _likeliest(self, lines: Playouts) -> Array:
         options, counts = lines.options()
         actions: Array = options[:, 0].copy()
         self._pool.act(lines, actions)

@@ -10,9 +10,9 @@ from callbreak_env.cards import CALL_ZERO, OPTIONS
 from callbreak_env.game.views import Views
 from callbreak_env.networks.layers import PolicyLayers
 from callbreak_env.observations import OPTION_SIZE
+from callbreak_env.policy.critic import ALL_HANDS
 from callbreak_env.policy.encoders import LATEST
 from callbreak_env.policy.network import NO_OPTION, OUTCOMES, Architecture
-from callbreak_env.search.critic import ALL_HANDS
 from callbreak_training.compute import Device, padded
 
 

@@ -5,11 +5,11 @@ import numpy as np
 from callbreak_env.arrays import Array
 from callbreak_env.bots import Bot, ask, make_bot
 from callbreak_env.bots.base import BuiltInBot
+from callbreak_env.bots.built_in import RandomBot
 from callbreak_env.bots.memory import SeatTracker
-from callbreak_env.bots.rule_based import RandomBot
 from callbreak_env.game.views import Views
 from callbreak_env.heuristics.players import rule_moves
-from callbreak_env.search.lines import Lines
+from callbreak_env.search.playouts import Playouts
 from callbreak_training.config import Config
 from callbreak_training.simulation.tables import TrainingTables
 
@@ -78,7 +78,7 @@ class OpponentPool:
         players: Array = drawn * (varied & others & (rng.random((count, 4)) < 0.8))
         return players
 
-    def act(self, tables: Lines, actions: Array) -> None:
+    def act(self, tables: Playouts, actions: Array) -> None:
         """Fill in `actions` wherever the mover is not the learner. A bot with memory keeps none of the
         lines that are only tried."""
         movers = tables.movers

@@ -15,8 +15,8 @@ import safetensors.numpy
 from callbreak_env.arrays import Array
 from callbreak_env.cards import STEPS
 from callbreak_env.files import write_atomically
+from callbreak_env.policy.critic import ALL_HANDS
 from callbreak_env.policy.encoders import LATEST
-from callbreak_env.search.critic import ALL_HANDS
 from callbreak_training.workers import Arrays, Task, Weights
 
 VERSION = 2

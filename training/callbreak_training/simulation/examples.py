@@ -18,7 +18,7 @@ from callbreak_env.search.clues import (
     write_clues,
     write_next,
 )
-from callbreak_env.search.lines import Lines
+from callbreak_env.search.playouts import Playouts
 
 
 class Examples(NamedTuple):
@@ -54,7 +54,7 @@ def _write(tables: Array, rows: Array, count: int) -> tuple[Array, Array, Array,
     return styles, clues, so_far, odds, holders
 
 
-def examples_at(tables: Lines, rows: Array, kinds: Array) -> Examples:
+def examples_at(tables: Playouts, rows: Array, kinds: Array) -> Examples:
     """`kinds` gives the kind of each of the tables' players."""
     styles, *by_card = _write(tables.state, rows, len(unseen_cards(tables.state[0])))
     positions = tables.views(rows).observe_options()[0]["position"]
@@ -76,6 +76,6 @@ def _higher_equals(tables: Array, cards: Array, raised: Array) -> Array:
     return cards
 
 
-def higher_equals(tables: Lines, cards: Array, raised: Array) -> Array:
+def higher_equals(tables: Playouts, cards: Array, raised: Array) -> Array:
     """`cards`, each that is `raised` replaced by the highest legal card that touches it."""
     return _higher_equals(tables.state, cards, raised)

@@ -12,7 +12,7 @@ from callbreak_env.kernel.bits import SPADES, branch, draw, fraction, size, unde
 from callbreak_env.kernel.compiler import jit
 from callbreak_env.kernel.table import Table, finish_round, stands
 from callbreak_env.rules import REDEALS, SWITCHES, Rules, as_rules
-from callbreak_env.search.lines import Lines
+from callbreak_env.search.playouts import Playouts
 from callbreak_training.config import MIXED, Config
 from callbreak_training.simulation import all_hands
 
@@ -62,7 +62,7 @@ def _next_round(tables: Array) -> None:
             _stack_spades(tables[row], stream)
 
 
-class TrainingTables(Lines):
+class TrainingTables(Playouts):
     """They stand at different rounds of their matches, so that every update sees every stage."""
 
     def __init__(self, config: Config, rng: np.random.Generator) -> None:

@@ -1,11 +1,13 @@
-"""`random`, `easy` and `normal`."""
+"""The bots with no network: `random`, `easy`, `normal` and `search`."""
 
 import numpy as np
 
 from callbreak_env.arrays import Array
 from callbreak_env.bots.base import BuiltInBot
-from callbreak_env.game.views import Views
+from callbreak_env.errors import whole_number
+from callbreak_env.game.views import Views, stream_of
 from callbreak_env.heuristics.players import random_moves, rule_moves
+from callbreak_env.search.monte_carlo import MAX_DEALS, best_moves
 
 LEAN = 0.2  # tricks that a bold player adds to its hand's worth, and a careful one takes off
 
@@ -26,3 +28,14 @@ class RuleBot(BuiltInBot):
 
     def decide(self, views: Views) -> Array:
         return rule_moves(views, self.level == "normal", LEAN * self.boldness)
+
+
+class SearchBot(BuiltInBot):
+    """`deals` is its budget for a decision. `boldness` leans its calls."""
+
+    def __init__(self, seed: int | None = None, boldness: float = 0.0, deals: int = 400) -> None:
+        self.deals = whole_number("deals", deals, 1, MAX_DEALS)
+        self._stream, self.boldness = stream_of(seed), boldness
+
+    def decide(self, views: Views) -> Array:
+        return best_moves(views, self.deals, self.boldness, self._stream)

@@ -14,10 +14,10 @@ from callbreak_env.cards import STEPS
 from callbreak_env.game.views import Rows
 from callbreak_env.kernel.batch import play_all
 from callbreak_env.kernel.compiler import jit
+from callbreak_env.policy.critic import critic_inputs
 from callbreak_env.policy.reward import reward
-from callbreak_env.search.critic import critic_inputs
 
-Move: TypeAlias = Callable[["Lines"], Array]  # the next action on each line
+Move: TypeAlias = Callable[["Playouts"], Array]  # the next action on each line
 Critic: TypeAlias = Callable[[Array], Array]  # from `critic_inputs` to the four seats' values
 
 
@@ -26,7 +26,7 @@ def _rewards(tables: Array, seats: Array, match_weight: float) -> Array:
     return np.array([reward(tables[row], seats[row], match_weight) for row in range(len(tables))])
 
 
-class Lines(Rows):
+class Playouts(Rows):
     """Rounds that are played in step, with every hand in sight. `players`, (N, 4), is 0 where the policy
     sits, and `match_weight` says what a round's reward is."""
 
@@ -43,9 +43,9 @@ class Lines(Rows):
         """The player in turn on each line."""
         return self.players[np.arange(len(self)), self.turn]
 
-    def copies(self, rows: Array) -> "Lines":
+    def copies(self, rows: Array) -> "Playouts":
         as_bytes = self.state.view(np.uint8).reshape(len(self), -1)  # much quicker to copy than records
-        return Lines(as_bytes[rows].view(self.state.dtype)[:, 0], self.players[rows], self.match_weight)
+        return Playouts(as_bytes[rows].view(self.state.dtype)[:, 0], self.players[rows], self.match_weight)
 
     def play(self, actions: Array) -> None:
         """Play legal actions. A finished round stays as it ends."""
@@ -85,5 +85,5 @@ class Lines(Rows):
         if len(rows := np.flatnonzero(~ready)):
             rest = self.copies(rows)
             rest.play(move(rest))
-            values[rows] = Lines._judged(rest, seats[rows], move, critic)
+            values[rows] = Playouts._judged(rest, seats[rows], move, critic)
         return values

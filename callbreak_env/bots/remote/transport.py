@@ -13,7 +13,7 @@ import time
 from typing import Any
 from urllib.parse import SplitResult, urlsplit
 
-from callbreak_env.bots.protocol import MAX_BODY
+from callbreak_env.bots.remote.protocol import MAX_BODY
 
 
 def _time_left(deadline: float) -> float:

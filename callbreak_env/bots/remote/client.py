@@ -14,8 +14,8 @@ from urllib.parse import urlsplit
 import numpy as np
 
 from callbreak_env.arrays import is_lone
-from callbreak_env.bots.protocol import CARD_NUMBERS, ROUND_MS, request_for
-from callbreak_env.bots.transport import fetch
+from callbreak_env.bots.remote.protocol import CARD_NUMBERS, ROUND_MS, request_for
+from callbreak_env.bots.remote.transport import fetch
 from callbreak_env.cards import CALL_ZERO
 from callbreak_env.errors import choose, whole_number
 from callbreak_env.game.views import View, Views

@@ -1,0 +1,1 @@
+"""Outside bots, which speak the tournament protocol over HTTP."""
