@@ -1,45 +1,91 @@
 """The `jit` decorator: serial, GIL-free numba, with a disk cache that is never stale and never fatal."""
 
 import contextlib
+import dis
 import functools
 import hashlib
 import os
 import pickle
-import re
 import sys
 import zlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from types import CodeType
+from typing import Any, Self, TypeVar, cast
 
 import numba
-from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core import caching
+from numba.misc.appdirs import AppDirs
 
 F = TypeVar("F", bound=Callable[..., Any])
-_IMPORT = re.compile(r"^from ([\w.]+) import (.*)", re.MULTILINE)
+
+
+def _spelled(value: object) -> str:
+    """Bytecode or one of its constants, in words that are the same in every process and folder."""
+    if isinstance(value, CodeType):
+        names = value.co_names, value.co_varnames
+        return repr((value.co_code, names, [_spelled(constant) for constant in value.co_consts]))
+    return repr(sorted(map(repr, value)) if isinstance(value, frozenset) else value)
 
 
 @functools.cache
-def _sources(module: str) -> frozenset[str]:
-    """The text of a module, and of all that it takes from this project by `from ... import`, at any depth."""
-    text = Path(sys.modules[module].__file__ or "").read_text("utf-8")
-    ours, imported = {name.partition(".")[0] for name in (module, __name__)}, set[str]()
-    for source, names in _IMPORT.findall(text):
-        if source.partition(".")[0] in ours:
-            imported |= {source, *(f"{source}.{name}" for name in names.split(", "))}
-    # A package's own file only gathers its modules, and would lead back to this one.
-    imported = {name for name in imported & sys.modules.keys() if not hasattr(sys.modules[name], "__path__")}
-    return frozenset([text]).union(*map(_sources, imported))
+def _read(module: str) -> tuple[str, frozenset[str]]:
+    """A module's bytecode, which unlike its text is there in every install, and the modules of this project
+    that it imports."""
+    code = cast(Any, sys.modules[module].__loader__).get_code(module)
+    names, source = set[str](), ""
+    for instruction in dis.get_instructions(code):
+        if instruction.opname == "IMPORT_NAME":
+            names.add(source := instruction.argval)
+        elif instruction.opname == "IMPORT_FROM":
+            names.add(f"{source}.{instruction.argval}")
+    ours = {name.partition(".")[0] for name in (module, __name__)}
+    imported = {name for name in names if name.partition(".")[0] in ours and name in sys.modules}
+    # A package's own file only gathers its modules, and would lead to every one of them.
+    return _spelled(code), frozenset(name for name in imported if not hasattr(sys.modules[name], "__path__"))
 
 
 @functools.cache
 def _fingerprint(module: str) -> str:
-    """A hash of every source that a function compiled in `module` may have built into it."""
-    parts = [os.environ.get("NUMBA_BOUNDSCHECK", ""), *sorted(_sources(module))]
+    """A hash of all the code that a function compiled in `module` may have built into it."""
+    modules = [module]
+    for name in modules:  # the list grows, down to the last import
+        modules += _read(name)[1].difference(modules)
+    parts = [os.environ.get("NUMBA_BOUNDSCHECK", ""), *sorted(_read(name)[0] for name in modules)]
     return hashlib.sha256("".join(parts).encode()).hexdigest()
 
 
-class _SealedFiles(IndexDataCacheFile):  # type: ignore[misc]
+class _NoSourceLocator(caching._CacheLocator):  # type: ignore[misc]  # noqa: SLF001
+    """numba finds a cache by the path of the source file. Where there is none, as under PyInstaller, whose
+    folder may change at every start, this finds it by the fingerprint."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+
+    @classmethod
+    def from_function(cls, function: Callable[..., Any], source: str) -> Self | None:
+        if Path(source).exists():
+            return None
+        locator = cls(function)
+        locator.ensure_cache_path()
+        return locator
+
+    def get_cache_path(self) -> str:
+        root = numba.config.CACHE_DIR or AppDirs("numba", appauthor=False).user_cache_dir
+        return str(Path(root, f"{self._function.__module__}_{self.get_source_stamp()[:16]}"))
+
+    def get_source_stamp(self) -> str:
+        return _fingerprint(self._function.__module__)
+
+    def get_disambiguator(self) -> str:
+        return str(self._function.__code__.co_firstlineno)
+
+
+class _Located(caching.CompileResultCacheImpl):  # type: ignore[misc]
+    _locator_classes = (_NoSourceLocator, *caching.CompileResultCacheImpl._locator_classes)  # noqa: SLF001
+
+
+class _SealedFiles(caching.IndexDataCacheFile):  # type: ignore[misc]
     """Each entry carries its own label and checksum. numba writes the index and the code apart, so a kill,
     or two processes that compile at once, can leave the index pointing at other code."""
 
@@ -55,9 +101,11 @@ class _SealedFiles(IndexDataCacheFile):  # type: ignore[misc]
         return code if label == (self._source_stamp, key) else None
 
 
-class _Cache(FunctionCache):  # type: ignore[misc]
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
     """numba's own cache watches only the function's file, and trusts whatever it finds on disk.
     It has no public way to recover from a damaged file, so this and `_SealedFiles` extend its classes."""
+
+    _impl_class = _Located
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
@@ -92,6 +140,7 @@ def _compile(function: F, inline: bool) -> F:
         function
     )
     if not numba.config.DISABLE_JIT:
-        with contextlib.suppress(RuntimeError, OSError):  # no folder is writable
+        # No folder is writable, or the module's loader keeps no bytecode.
+        with contextlib.suppress(RuntimeError, OSError, AttributeError, ImportError):
             compiled._cache = _Cache(function)  # noqa: SLF001
     return cast(F, compiled)

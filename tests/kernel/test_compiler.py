@@ -1,5 +1,6 @@
 """The compiler's disk cache is never stale and never fatal, and the kernel stays within its arrays."""
 
+import compileall
 import os
 import shutil
 import subprocess
@@ -55,6 +56,20 @@ def test_an_edit_to_another_file_is_seen(toy):
     assert run(ASK, toy) == "21 0"
     code.write_bytes(old)  # as after a kill between the writing of the index and of the code
     assert run(ASK, toy) == "21 0"
+
+
+@pytest.mark.slow
+def test_an_install_without_source_files_keeps_its_cache_wherever_it_is_unpacked(toy):
+    def ask(start):
+        unpacked = shutil.copytree(toy / "toy", toy / start / "toy")
+        assert compileall.compile_dir(unpacked, legacy=True, quiet=1)
+        for source in unpacked.rglob("*.py"):
+            source.unlink()
+        return run(ASK, toy / start, dict.fromkeys(("HOME", "XDG_CACHE_HOME"), str(toy / "home")))
+
+    assert [ask("first"), ask("second")] == ["11 0", "11 1"]
+    (toy / "toy/limits.py").write_text("LIMIT = 20")
+    assert ask("upgraded") == "21 0"
 
 
 @pytest.mark.slow
