@@ -8,7 +8,6 @@ from typing import Any
 from threadpoolctl import ThreadpoolController
 
 from callbreak_env.arena.duplicate import Block, Contest
-from callbreak_env.processes import map_in_workers
 
 SMALLEST_BLOCK, LARGEST_BLOCK = 16, 128
 MAX_WORKERS = 256
@@ -49,11 +48,13 @@ def _in_processes(
 ) -> Iterator[list[Block]]:
     import cloudpickle
 
+    from callbreak_env.arena.processes import map_in_processes
+
     try:
-        cloudpickle.dumps(contests)
+        packed = cloudpickle.dumps(functools.partial(_play, contests))
     except Exception as error:
         raise ValueError(
             f"a bot cannot be sent to other processes ({error}): "
             "give it as package.module:name, or use one worker"
         ) from error
-    yield from map_in_workers(functools.partial(_play, contests), ranges, workers)
+    yield from map_in_processes(packed, ranges, workers)

@@ -1,10 +1,10 @@
 """What a seat is shown. Each form is written from one table of named fields, whose slices are here."""
 
-from callbreak_env.observations import option_fields, state, vector
+from callbreak_env.observations import option_fields, vector
 from callbreak_env.observations.fields import slices_of
 
 OBSERVATION_FIELDS = slices_of(vector.LAYOUTS[-1])
 POSITION_FIELDS = slices_of(option_fields.POSITION_LAYOUT)
 OPTION_FIELDS = slices_of(option_fields.OPTION_LAYOUT)
-STATE_FIELDS = slices_of(state.STATE_LAYOUT)
+STATE_FIELDS = slices_of(vector.STATE_LAYOUT)
 POSITION_SIZE, OPTION_SIZE = option_fields.POSITION_SIZE, option_fields.OPTION_SIZE

@@ -276,43 +276,31 @@ def _write_call(table: Table, call: int, worth: float, out: Array, row: int) -> 
 def write_view(
     tables: Array, seats: Array, positions: Array, options: Array, masks: Array, actions: Array
 ) -> None:
-    """What each of `seats` sees. `options` has OPTIONS rows for each table. Off turn, there are none."""
+    """What each of `seats` sees. Off turn, there are no options.
+
+    `options` has OPTIONS rows for each table, or else just the rows that are used, with no gaps. Our own
+    networks take only the first columns: narrow `positions` have no rules, and narrow `options` no calls."""
     unlikely, led = np.empty(4, np.int64), np.empty(4, np.int64)
+    padded, first = len(options) == OPTIONS * len(tables), 0
     for row in range(len(tables)):
-        table, first = tables[row], OPTIONS * row
+        table = tables[row]
         offered, turn = options_at(table) if seats[row] == table.turn else 0, table.turn
         write_options(table, offered, actions, row)
         for index in range(OPTIONS):
             masks[row, index] = index < size(offered)
-        positions[row], options[first : first + OPTIONS] = 0, 0
+        count = 0 if table.step < CALLS and options.shape[1] == CALL_START else size(offered)
+        end = first + (OPTIONS if padded else count)
+        positions[row], options[first:end] = 0, 0
         table.turn = seats[row]  # the writers take the mover's side
         worth = _worth_of(table)
         _read_the_play(table, unlikely, led)
         _write_suits(table, unlikely, led, positions, row)
         _write_standing(table, positions, row)
-        _write_rules(table, worth, positions, row)
-        for index in range(size(offered)):
+        if positions.shape[1] > RULES_START:
+            _write_rules(table, worth, positions, row)
+        for index in range(count):
             if table.step < CALLS:
                 _write_call(table, actions[row, index] - CALL_ZERO, worth, options, first + index)
             else:
                 _write_card(table, actions[row, index], unlikely, options, first + index)
-        table.turn = turn
-
-
-@jit
-def write_inputs(views: Array, positions: Array, actions: Array, moves: Array, slots: Array) -> None:
-    """The view's first columns, for our own networks: a zeroed row of `positions` is filled
-    for each view, and one of `moves` for each card among `actions`."""
-    unlikely, led, move = np.empty(4, np.int64), np.empty(4, np.int64), 0
-    for row in range(len(views)):
-        table = views[row]
-        _read_the_play(table, unlikely, led)
-        _write_suits(table, unlikely, led, positions, row)
-        _write_standing(table, positions, row)
-        if positions.shape[1] > RULES_START:
-            _write_rules(table, _worth_of(table), positions, row)
-        for option in range(OPTIONS):
-            if 0 <= actions[row, option] <= CALL_ZERO:
-                _write_card(table, actions[row, option], unlikely, moves, move)
-                slots[move] = row * OPTIONS + option
-                move += 1
+        table.turn, first = turn, end

@@ -1,4 +1,4 @@
-"""The observation: its layout, frozen under a version, and the way there and back.
+"""The observation: its layout, frozen under a version, and the way there and back. Then the critic's state.
 
 Seats are relative: 0 is the observer, then the others in play order. Every scale is a power of
 two, so the values are exact in float32.
@@ -8,6 +8,7 @@ import numpy as np
 
 from callbreak_env.arrays import Array
 from callbreak_env.cards import ACTIONS, CALLS, CARDS, STEPS
+from callbreak_env.kernel.batch import next_match, pay
 from callbreak_env.kernel.bits import ACES, TWOS, lowest, size, suit_of
 from callbreak_env.kernel.compiler import inlined, jit
 from callbreak_env.kernel.table import (
@@ -16,6 +17,7 @@ from callbreak_env.kernel.table import (
     Table,
     clear_round,
     gone,
+    legal_actions,
     legal_calls,
     legal_cards,
     play,
@@ -163,6 +165,53 @@ def observe(table: Table, viewer: int, out: Array, masks: Array, row: int) -> No
 
 
 @jit
+def observe_all(tables: Array, seats: Array, obs: Array, masks: Array) -> None:
+    for row in range(len(tables)):
+        observe(tables[row], seats[row], obs, masks, row)
+
+
+@jit
+def observe_one(tables: Array, seat: int, obs: Array, mask: Array) -> None:
+    # Before numba 0.68, `obs[None]` is not known to be contiguous, which `spread` needs.
+    observe(tables[0], seat, np.expand_dims(obs, 0), np.expand_dims(mask, 0), 0)
+
+
+@jit
+def advance(
+    reward: int,
+    rule_sets: Array,
+    tables: Array,
+    actions: Array,
+    deals: Array,
+    seats: Array,
+    rewards: Array,
+    done: Array,
+    legal: Array,
+    obs: Array,
+    masks: Array,
+) -> bool:
+    """`step`, `restart` and, unless `obs` is empty, `observe_all` for the seat in turn, in one pass over
+    memory. `legal` is then filled for `all_legal`. True if any round ended."""
+    ended = False
+    for row in range(len(tables)):
+        table = tables[row]
+        done[row] = False
+        for seat in range(4):
+            rewards[row, seat] = 0
+        if actions[row] >= 0:
+            play(table, actions[row])
+        if table.step == STEPS:
+            ended, done[row] = True, pay(table, deals, reward, rewards, row)
+            if done[row]:
+                next_match(table, rule_sets)
+        seats[row] = table.turn
+        if len(obs):
+            legal[row] = legal_actions(table)
+            observe(table, table.turn, obs, masks, row)
+    return ended
+
+
+@jit
 def _whole(value: float, scale: int, low: int, high: int) -> int:
     """The integer that was divided by `scale`, held within its range whatever the input."""
     number = np.rint(value * scale)
@@ -234,3 +283,34 @@ def decode(obs: Array, views: Array) -> int:
         if not _decode(obs, row, views[row], order):
             return row
     return -1
+
+
+# The state: all four hands and the public play, for a critic. It is never part of an observation.
+STATE_LAYOUT = (
+    *LAYOUTS[1],
+    Field("other_hands", 3 * CARDS, "For seats 1-3, 1 for each card held"),
+    Field("seat", 4, "Which of the table's seats is seat 0 here, one-hot"),
+)
+STATE = columns_of(STATE_LAYOUT)
+
+
+def state_bounds() -> tuple[Array, Array]:
+    low, high = bounds(1)
+    more = (0, STATE.size - len(low))
+    return np.pad(low, more), np.pad(high, more, constant_values=1)
+
+
+@jit
+def write_states(tables: Array, seats: Array, out: Array) -> None:
+    """Fill zeroed rows with the observation of each of `seats`, with no call hidden, and the other hands."""
+    masks = np.empty((len(tables), ACTIONS), np.int8)
+    for row in range(len(tables)):
+        table = tables[row]
+        observe(table, seats[row], out, masks, row)
+        for place in range(4):
+            seat = seat_after(table, seats[row], place)
+            out[row, STATE.calls + place] = table.calls[seat] / 4
+            out[row, STATE.needed + place] = max(table.calls[seat] - table.won[seat], 0) / 4
+            if place:
+                spread(out, row, STATE.other_hands + CARDS * (place - 1), table.hand[seat])
+        out[row, STATE.seat + seats[row]] = 1

@@ -10,7 +10,7 @@ from callbreak_env.arrays import Array
 from callbreak_env.cards import CALL_ZERO
 from callbreak_env.game.views import Views
 from callbreak_env.observations.option_fields import CARD, POSITION_SIZE, RULES_START
-from callbreak_env.observations.options import write_inputs
+from callbreak_env.observations.options import write_view
 
 
 class Inputs(NamedTuple):
@@ -33,15 +33,12 @@ class Encoder(NamedTuple):
 
 def _encode(position_size: int, views: Views) -> Inputs:
     actions, _ = views.options()
-    count = np.count_nonzero((actions >= 0) & (actions <= CALL_ZERO))
-    positions, moves = (
-        np.zeros((len(views), position_size), np.float32),
-        np.zeros((count, CARD.size), np.float32),
-    )
+    slots = ((actions >= 0) & (actions <= CALL_ZERO)).ravel().nonzero()[0]
+    positions = np.empty((len(views), position_size), np.float32)
+    moves = np.empty((len(slots), CARD.size), np.float32)
+    write_view(views.state, views.turn.copy(), positions, moves, np.empty(actions.shape, np.int8), actions)
     scoring = 2 * views.state["big_call_score"] + views.state["overtricks"]
-    inputs = Inputs(positions, actions, moves, np.empty(count, np.int64), scoring)
-    write_inputs(views.state, *inputs[:-1])
-    return inputs
+    return Inputs(positions, actions, moves, slots, scoring)
 
 
 # Both read the options view's first columns. Version 1 stops short of the house rules and the hand's worth.
