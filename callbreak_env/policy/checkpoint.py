@@ -1,4 +1,7 @@
-"""The checkpoint: one safetensors file, with everything but the weights as JSON in its metadata."""
+"""The checkpoint: one safetensors file, with everything but the weights as JSON in its metadata.
+
+`checkpoint_of` is the one answer to "which weights does this run play?".
+"""
 
 import json
 import os
@@ -11,6 +14,7 @@ import safetensors
 import safetensors.numpy
 
 from callbreak_env.arrays import Array
+from callbreak_env.cards import STEPS
 from callbreak_env.errors import whole_number
 from callbreak_env.files import as_path, write_atomically
 from callbreak_env.policy.encoders import ENCODERS, LATEST, Encoder
@@ -18,8 +22,9 @@ from callbreak_env.policy.network import Architecture
 from callbreak_env.policy.policy import Policy
 
 VERSION = 1
-BEST = "best.safetensors"  # the checkpoint that a run's folder stands for
-BEST_ONNX = "best.onnx"  # and in its place, for a run of the user's own network
+# In a run's folder: the weights of the last save, the last to pass an evaluation, and for a run of the user's
+# own network, those that play.
+NEWEST, BEST, BEST_ONNX = "latest.safetensors", "best.safetensors", "best.onnx"
 OWN_KEY = "callbreak_model"  # in the metadata of such a network's weights
 SHIPPED = ("hard", "hard-v1")  # `hard-v1` never changes
 _KEY = "callbreak"
@@ -31,6 +36,72 @@ def shipped(name: str) -> Path:
     """A checkpoint that comes with the package: inside it in a wheel, beside it in a checkout."""
     installed = _PACKAGE / "_checkpoints"
     return (installed if installed.is_dir() else _PACKAGE.parent / "checkpoints") / f"{name}.safetensors"
+
+
+def read_file(path: Path) -> tuple[dict[str, str], dict[str, Array]]:
+    """The metadata, and the weights if the trainer wrote them."""
+    if not path.is_file():
+        raise ValueError(f"there is no checkpoint at {path}: {_GIVE}")
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            metadata = file.metadata() or {}
+            names = file.keys() if metadata.keys() & {_KEY, OWN_KEY} else ()
+            return metadata, {name: file.get_tensor(name) for name in names}
+    except (safetensors.SafetensorError, OSError, TypeError) as error:
+        raise ValueError(
+            f"{path} is cut off, or is not a safetensors file ({error}): copy it again, "
+            "or use a checkpoint that `callbreak train` wrote"
+        ) from None
+
+
+def _foreign(path: Path) -> ValueError:
+    return ValueError(f"{path} is not a Call Break checkpoint: use one that `callbreak train` wrote")
+
+
+def standing(path: Path) -> tuple[int, bool]:
+    """The steps that a run's checkpoint was trained for, and whether it may play."""
+    metadata, _ = read_file(path)
+    try:
+        about = json.loads(metadata.get(_KEY) or metadata[OWN_KEY])
+        # Older runs do not say. Those of the user's own network have an ONNX file of `BEST` alone.
+        return STEPS * int(about["cost"]["rounds"]), about.get("plays", OWN_KEY not in metadata)
+    except (ValueError, KeyError, TypeError, RecursionError):
+        raise _foreign(path) from None
+
+
+def checkpoint_of(path: Path) -> Path:
+    """A run's folder stands for its newest weights, unless they were shown to be weaker than its best."""
+    if not path.is_dir():
+        return path
+    newest, best = path / NEWEST, path / BEST
+    if not (newest.is_file() and best.is_file()):
+        return newest if newest.is_file() else best
+    steps, plays = standing(newest)
+    return newest if plays and steps > standing(best)[0] else best
+
+
+def playing(path: Path) -> Path:
+    """The file that plays for `path`: its checkpoint, or for a run of the user's own network, the ONNX file
+    of the same weights."""
+    checkpoint, exported = checkpoint_of(path), path / BEST_ONNX
+    if not exported.is_file():
+        return checkpoint
+    if not checkpoint.is_file():
+        return exported
+    metadata, weights = read_file(checkpoint)
+    if OWN_KEY not in metadata:
+        return checkpoint
+    if not standing(checkpoint)[1]:  # an older run, which exported only when it stopped
+        data, learned = (
+            exported.read_bytes(),
+            [a for name, a in weights.items() if name.startswith("network")],
+        )
+        if not any(form.tobytes() in data for array in learned if array.any() for form in (array, array.T)):
+            raise ValueError(
+                f"{exported} is older than the run's checkpoint: renew it with "
+                f"callbreak train --resume --out {path} --model, and the run's model"
+            )
+    return exported
 
 
 @dataclass(frozen=True)
@@ -68,28 +139,16 @@ class Checkpoint:
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        """Read a checkpoint file, or the best one of a run's folder."""
-        if path.is_dir():
-            path = path / BEST
-        if not path.is_file():
-            raise ValueError(f"there is no checkpoint at {path}: {_GIVE}")
-        try:
-            with safetensors.safe_open(path, "numpy") as file:
-                metadata = file.metadata() or {}
-                text = metadata.get(_KEY)
-                weights = {name: file.get_tensor(name) for name in (file.keys() if text else ())}
-        except (safetensors.SafetensorError, OSError, TypeError) as error:
-            raise ValueError(
-                f"{path} is cut off, or is not a safetensors file ({error}): copy it again, "
-                "or use a checkpoint that `callbreak train` wrote"
-            ) from None
+        """Read a checkpoint file, or the one that a run's folder stands for."""
+        path = checkpoint_of(path)
+        metadata, weights = read_file(path)
         if OWN_KEY in metadata:
             raise ValueError(
-                f"{path} has the weights of a run with --model. To play it, use the {BEST_ONNX} that the run "
-                "writes when it ends or is stopped. To train on, give the same --model"
+                f"{path} has the weights of a run with --model. To play it, use the {BEST_ONNX} in the run's "
+                "folder. To train on, give the same --model"
             )
         try:
-            about = json.loads(text or "")
+            about = json.loads(metadata[_KEY])
             versions = {
                 "format": (about.pop("version"), VERSION),
                 "input": (about.pop("inputs"), LATEST.version),
@@ -98,10 +157,8 @@ class Checkpoint:
             if not newer:
                 sizes, encoder = about.pop("architecture"), ENCODERS[versions["input"][0]]
                 architecture = Architecture(**{key: whole_number(key, sizes[key], 0, 65536) for key in sizes})
-        except (ValueError, KeyError, TypeError, AttributeError):
-            raise ValueError(
-                f"{path} is not a Call Break checkpoint: use one that `callbreak train` wrote"
-            ) from None
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+            raise _foreign(path) from None
         if newer:
             raise ValueError(
                 f"{path} has {newer[0]}, which is newer than this release: upgrade callbreak-env"
