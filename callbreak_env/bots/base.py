@@ -45,6 +45,18 @@ class TimedBot(Protocol):
     def decide_within(self, views: Views, seconds: float) -> Array: ...
 
 
+class BotError(ValueError):
+    """A bot failed: it raised, made an illegal move, or rated its moves with numbers that are not finite.
+
+    From the arena, `bot` is its name, `record.game()` the position that it faced, and `partial` the result of
+    any deals finished before."""
+
+    def __init__(self, message: str, bot: str = "", record: Any = None) -> None:
+        super().__init__(message)
+        self.bot, self.record = bot, record
+        self.partial: Any = None
+
+
 class WrongAnswer(IllegalActionError):
     """A bot's answer is no legal action. `deed` completes "the bot ...", and `row` is the view at fault."""
 

@@ -9,17 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from callbreak_env.arrays import Array, Observation, is_lone
+from callbreak_env.arrays import Observation, is_lone
 from callbreak_env.bots.base import Bot
-from callbreak_env.bots.foreign import way_for_model
-from callbreak_env.cards import OPTIONS
 from callbreak_env.errors import IllegalActionError
 from callbreak_env.game.views import Views
-from callbreak_env.observations.vector import SIZES
 
-_WHAT_IT_IS = (
-    "A bot is a name such as 'hard', an object with act(obs), a function from one observation to an action, "
-    "or a network in a TorchBot"
+WAYS_TO_A_BOT = (
+    "A bot is a name such as 'hard', an object with act(obs), a function of one observation, module:name of "
+    "either, or an ONNX file. callbreak_env.integrations makes one of a loaded model: TorchBot, export_onnx, "
+    "MaskablePPOBot, ppo_bot for AgileRL, or as_bot() of an RLlib module"
 )
 
 
@@ -50,10 +48,15 @@ def takes(function: Any, arguments: int) -> bool:
     return True
 
 
+def _is_model(thing: object) -> bool:
+    """A framework's model can be called, but not on our observations."""
+    return hasattr(thing, "forward") or hasattr(thing, "predict")
+
+
 def as_bot(thing: Any) -> Bot:
     def refusal(cause: str) -> ValueError:
         name = getattr(thing, "__name__", type(thing).__name__) if callable(thing) else f"{thing!r:.100}"
-        return ValueError(f"{name} is not a bot: {cause}. {_WHAT_IT_IS}")
+        return ValueError(f"{name} is not a bot: {cause}. {WAYS_TO_A_BOT}")
 
     if isinstance(thing, type) and not takes(thing, 0):
         raise refusal("its class needs arguments, so give an instance")
@@ -62,8 +65,8 @@ def as_bot(thing: Any) -> Bot:
         if not takes(bot.act, 1):
             raise refusal("its act must take one argument, the observation")
         return bot
-    if way := way_for_model(bot):
-        raise refusal(way)
+    if _is_model(bot):
+        raise refusal("it is a framework's model")
     if not callable(bot):
         raise refusal("it has no act, and cannot be called")
     if not takes(bot, 1):
@@ -86,8 +89,8 @@ class OptionsBot:
     """An ordinary bot, from a function that takes a batch of the options view and gives an index a row."""
 
     def __init__(self, choose: Callable[[Observation], Any]) -> None:
-        if way := way_for_model(choose):
-            raise ValueError(f"OptionsBot takes a function of NumPy arrays, not a model: {way}")
+        if _is_model(choose):
+            raise ValueError(f"OptionsBot takes a function of NumPy arrays, not a model. {WAYS_TO_A_BOT}")
         if not takes(choose, 1):
             raise ValueError(f"OptionsBot takes a function of one argument, the view, not {choose!r:.100}")
         self.choose = choose
@@ -108,32 +111,3 @@ class OptionsBot:
         for row in np.flatnonzero(missing)[:1]:
             raise IllegalActionError(views.why_no_option(row, int(chosen[row])))
         return int(taken[0]) if is_lone(obs) else taken
-
-
-def best_legal(ratings: Array, mask: Array) -> Array:
-    """The legal column that each row of a network's output rates highest."""
-    if np.atleast_2d(ratings).shape != mask.shape:  # a network may squeeze a batch of one
-        view, other = ("the options view", "dict") if mask.shape[1] == OPTIONS else ("the vector", "options")
-        raise ValueError(
-            f"the network returned the shape {ratings.shape}, and on {view} it must rate each action: "
-            f"{mask.shape}. If it reads the other view, give observation={other!r}"
-        )
-    best: Array = np.where(mask, np.nan_to_num(ratings), -np.inf).argmax(axis=1)
-    return best
-
-
-def vectors_for(obs: Mapping[str, Any], size: int | None) -> Array:
-    """A batch of observation vectors for a network with `size` inputs, if that is known. Version 1 only adds
-    columns that are 0 at a table of version 0, so a network built for it plays at both."""
-    if "observation" not in obs:
-        raise ValueError("this network reads the ordinary observation: make the env with observation='dict'")
-    vectors: Array = np.atleast_2d(np.asarray(obs["observation"], np.float32))
-    if size not in SIZES:
-        return vectors
-    if size < vectors.shape[1]:
-        raise ValueError(
-            f"the network was built for {size} inputs, and this observation has {vectors.shape[1]}: it is "
-            "version 1, as the table has a rule that version 0 cannot show, or observation_version=1. "
-            "Train on that version, or on the options view, which has one shape under all rules"
-        )
-    return np.pad(vectors, ((0, 0), (0, size - vectors.shape[1])))

@@ -8,14 +8,13 @@ from typing import Any, TypeAlias, TypeGuard
 
 from callbreak_env.bots.base import Bot
 from callbreak_env.bots.built_in import RandomBot, RuleBot, SearchBot
-from callbreak_env.bots.custom import as_bot, import_named
+from callbreak_env.bots.custom import WAYS_TO_A_BOT, as_bot, import_named
 from callbreak_env.bots.expert import ExpertBot
-from callbreak_env.bots.foreign import way_for_file
 from callbreak_env.bots.neural import NeuralBot
 from callbreak_env.bots.onnx import OnnxBot
 from callbreak_env.errors import choose, unknown, whole_number
 from callbreak_env.files import as_path
-from callbreak_env.policy.checkpoint import BEST_ONNX, SHIPPED, Checkpoint, shipped
+from callbreak_env.policy.checkpoint import SHIPPED, Checkpoint, playing, shipped
 from callbreak_env.policy.policy import Policy
 
 LEVELS = ("random", "easy", "normal", "search", "hard", "hard-v1", "expert")
@@ -55,16 +54,14 @@ def _is_path(name: str) -> bool:
 
 
 def _saved(path: Path, boldness: float = 0.0) -> Bot:
-    path = as_path(path)
-    if Path(path / BEST_ONNX).is_file():
-        path /= BEST_ONNX
+    path = playing(as_path(path))
     if _is_onnx(path.name) and not path.is_dir():
         return OnnxBot.load(path, boldness)
     try:
         return NeuralBot(Checkpoint.load(path).policy(), boldness)
     except ValueError:
-        if way := way_for_file(path):
-            raise ValueError(f"{path} is not a Call Break checkpoint, but {way}") from None
+        if path.is_file() and path.suffix != ".safetensors":
+            raise ValueError(f"{path} is not a Call Break checkpoint. {WAYS_TO_A_BOT}") from None
         raise
 
 

@@ -1,7 +1,9 @@
 """For bots that remember: which table and seat each row of a batch belongs to, and when a match begins."""
 
 import itertools
-from typing import NamedTuple
+import weakref
+from collections.abc import Iterable
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -10,6 +12,26 @@ from callbreak_env.game.views import Views
 
 ARENA = 0  # in place of an env's number
 _ENV_NUMBERS = itertools.count(1)
+
+
+class _EnvNumber(int):
+    """It knows the memories that keep something under it, so that this goes when its env does."""
+
+    memories: "weakref.WeakSet[Memory]"
+
+    def __new__(cls, number: int, memories: Iterable["Memory"] = ()) -> Self:
+        self = super().__new__(cls, number)
+        self.memories = weakref.WeakSet(memories)
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (int(self), list(self.memories))
+
+    def free(self) -> None:
+        for memory in self.memories:
+            memory.forget(self)
+
+    __del__ = free
 
 
 class Seats(NamedTuple):
@@ -22,7 +44,8 @@ class Seats(NamedTuple):
 
 
 class Memory(OwnsArrays):
-    """An array of `shape` for each seat of each table, which is zeros when a match begins."""
+    """An array of `shape` for each seat of each table, which is zeros when a match begins. An env's arrays
+    are freed when it is closed or collected."""
 
     def __init__(self, *shape: int) -> None:
         self._blank = np.zeros((0, 4, *shape), np.float32)
@@ -36,12 +59,16 @@ class Memory(OwnsArrays):
     def write(self, seats: Seats, values: Array) -> None:
         self._room_for(seats)[seats.table, seats.seat] = values
 
+    def forget(self, env: int) -> None:
+        self._by_env.pop(env, None)
+
     def _room_for(self, seats: Seats) -> Array:
         kept = self._by_env.get(seats.env, self._blank)
         if (more := seats.table.max() + 1 - len(kept)) > 0:
-            kept = self._by_env[seats.env] = np.concatenate(
-                [kept, np.zeros((more, *kept.shape[1:]), np.float32)]
-            )
+            kept = np.concatenate([kept, np.zeros((more, *kept.shape[1:]), np.float32)])
+            self._by_env[int(seats.env)] = kept
+            if isinstance(seats.env, _EnvNumber):
+                seats.env.memories.add(self)
         return kept
 
 
@@ -49,11 +76,18 @@ class SeatTracker(OwnsArrays):
     """Kept by whoever seats bots at `count` tables."""
 
     def __init__(self, count: int, env: int | None = None) -> None:
-        self.env = next(_ENV_NUMBERS) if env is None else env
-        self._asked = np.zeros((count, 4), np.bool_)
+        self._asked, self._numbers = np.zeros((count, 4), np.bool_), list[_EnvNumber]()
+        self.env: int = self.renumber() if env is None else env
 
-    def renumber(self) -> None:
-        self.env = next(_ENV_NUMBERS)
+    def renumber(self) -> int:
+        self._numbers.append(_EnvNumber(next(_ENV_NUMBERS)))
+        self.env = self._numbers[-1]
+        return self.env
+
+    def close(self) -> None:
+        """Free what each `Memory` keeps for these tables."""
+        for number in self._numbers:
+            number.free()
 
     def new_match(self, chosen: Array | slice) -> None:
         self._asked[chosen] = False

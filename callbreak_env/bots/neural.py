@@ -1,4 +1,5 @@
-"""A checkpoint as a bot, and what all networks share: probabilities, and sampling at a temperature."""
+"""A checkpoint as a bot, and what all networks share: checks on their inputs and outputs, probabilities, and
+sampling at a temperature."""
 
 import copy
 import math
@@ -9,11 +10,41 @@ from typing import Any, Self
 import numpy as np
 
 from callbreak_env.arrays import Array, is_lone
-from callbreak_env.bots.base import BuiltInBot
+from callbreak_env.bots.base import BotError, BuiltInBot
 from callbreak_env.cards import ACTIONS
 from callbreak_env.game.views import Views
+from callbreak_env.observations.vector import SIZES
 from callbreak_env.policy.network import softmax
 from callbreak_env.policy.policy import CHUNK, Policy
+
+
+def vectors_for(obs: Mapping[str, Any], size: int | None) -> Array:
+    """A batch of observation vectors for a network with `size` inputs, if that is known. Version 1 only adds
+    columns that are 0 at a table of version 0, so a network built for it plays at both."""
+    if "observation" not in obs:
+        raise ValueError("this network reads the ordinary observation: make the env with observation='dict'")
+    vectors: Array = np.atleast_2d(np.asarray(obs["observation"], np.float32))
+    if size not in SIZES:
+        return vectors
+    if size < vectors.shape[1]:
+        raise ValueError(
+            f"the network was built for {size} inputs, and this observation has {vectors.shape[1]}: it is "
+            "version 1, as the table has a rule that version 0 cannot show, or observation_version=1. "
+            "Train on that version, or on the options view, which has one shape under all rules"
+        )
+    return np.pad(vectors, ((0, 0), (0, size - vectors.shape[1])))
+
+
+def legal_ratings(ratings: Array, legal: Array, name: str) -> Array:
+    """A network's output, with -inf where a move is not legal. The network may rule out some legal moves in
+    the same way, but not all."""
+    rated: Array = np.where(legal, ratings, -np.inf)
+    if not np.isfinite(best := rated.max(axis=1)).all():
+        raise BotError(
+            f"{name} rates legal moves as {'NaN' if np.isnan(best).any() else 'infinite'}: its training "
+            "diverged, or it divides by zero or overflows. Check its weights and its forward pass"
+        )
+    return rated
 
 
 class RatingBot(BuiltInBot):
@@ -24,7 +55,7 @@ class RatingBot(BuiltInBot):
     _rng: np.random.Generator
 
     def rate(self, views: Views) -> tuple[Array, Array]:
-        """The moves on offer in each row, filled out with -1, and a finite logit for each."""
+        """The moves on offer in each row, filled out with -1, and a logit for each."""
         raise NotImplementedError
 
     def likeliest(self, views: Views) -> Array:
@@ -73,7 +104,7 @@ class RatingBot(BuiltInBot):
         for start in range(0, len(views), CHUNK):
             rows = np.arange(start, min(start + CHUNK, len(views)))
             actions, rated = self.rate(views.views(rows))
-            logits[rows[:, None], actions] = rated
+            logits[rows[:, None], actions] = np.maximum(rated, np.finfo(float).min)  # still on offer
         return logits[:, :ACTIONS]
 
     def _chances(self, logits: Array) -> Array:

@@ -1,22 +1,29 @@
-"""An ONNX file as a bot. The shapes of its inputs say which view it reads."""
+"""An ONNX file as a bot. It runs on one thread, reads no other file and uses only the standard operators."""
 
+import functools
+import importlib
+import os
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
 from callbreak_env.arrays import Array
-from callbreak_env.bots.custom import vectors_for
-from callbreak_env.bots.neural import RatingBot
-from callbreak_env.cards import ACTIONS, OPTIONS
+from callbreak_env.bots.neural import RatingBot, legal_ratings, vectors_for
+from callbreak_env.cards import ACTIONS, CALLS, OPTIONS, STEPS
 from callbreak_env.game.game import Game
+from callbreak_env.game.tables import Tables
 from callbreak_env.game.views import Views
+from callbreak_env.heuristics.players import rule_moves
 from callbreak_env.observations import OPTION_SIZE, POSITION_SIZE
 from callbreak_env.observations.vector import SIZES
-from callbreak_env.policy.onnx import OnnxNetwork, Shape
-from callbreak_env.policy.policy import lean
+from callbreak_env.policy.policy import leaning
 from callbreak_env.rules import Rules
 
+Shape: TypeAlias = tuple[int | str | None, ...]  # an axis of any length has a name, or None
+_STANDARD_DOMAINS = ("", "ai.onnx", "ai.onnx.ml")
+_FATAL = 4  # onnxruntime's log level. Lesser errors reach us as exceptions, so it need not print them too
 # The part of each view that an input reads, by its shape after the batch axis.
 _OPTIONS_VIEW: dict[Shape, str] = {
     (POSITION_SIZE,): "position",
@@ -29,6 +36,101 @@ _FIX = (
     f"(N, {OPTIONS}), or the observation vector, {' or '.join(f'(N, {size})' for size in SIZES)}, to "
     f"(N, {ACTIONS}). Export such a network, as export_onnx does"
 )
+# The shares of its calls, and of its free choices of card, that a boldness of 1 changes: the closest ones.
+_CHANGED_CALLS, _CHANGED_CARDS = 0.12, 0.02
+
+
+def import_extra(name: str) -> Any:
+    """A package of the `onnx` extra."""
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or onnxruntime reports its use to Microsoft
+    try:
+        return importlib.import_module(name)
+    except ImportError as error:
+        raise ValueError(f"ONNX files need {name} ({error}): pip install 'callbreak-env[onnx]'") from None
+
+
+def parts_of(message: Any) -> Iterator[Any]:
+    """A protobuf message and every one inside it, so that no subgraph, function or attribute is missed."""
+    yield message
+    for field, value in message.ListFields():
+        if field.message_type:
+            for part in [value] if hasattr(value, "ListFields") else value:
+                yield from parts_of(part)
+
+
+def _checked_model(data: bytes, name: str) -> Any:
+    onnx, protobuf = import_extra("onnx"), import_extra("google.protobuf.message")
+    try:
+        model = onnx.load_model_from_string(data)
+    except protobuf.DecodeError:
+        model = onnx.ModelProto()
+    if not (model.graph.output and model.opset_import):
+        raise ValueError(f"{name} is cut off, or is not an ONNX file: copy it or export it again")
+    for part in parts_of(model):
+        if isinstance(part, onnx.TensorProto) and (part.data_location or part.external_data):
+            raise ValueError(
+                f"{name} keeps weights in another file (external data), and a bot must be one file: "
+                "export it with export_onnx, or give torch.onnx.export external_data=False"
+            )
+        if isinstance(part, onnx.NodeProto) and part.domain not in _STANDARD_DOMAINS:
+            raise ValueError(
+                f"{name} uses the custom operator {part.op_type!r:.60} of the domain {part.domain!r:.60}: "
+                "export it with only the standard ONNX operators"
+            )
+    return model
+
+
+class OnnxNetwork:
+    """The model in `data`, which messages call `name`. `shapes` are those of its inputs."""
+
+    def __init__(self, data: bytes, name: str) -> None:
+        self._data, self.name = data, name
+        runtime, model = import_extra("onnxruntime"), _checked_model(data, name)
+        options = runtime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.log_severity_level = _FATAL
+        options.add_session_config_entry("session.load_model_format", "ONNX")  # the format that was checked
+        try:
+            self._session = runtime.InferenceSession(
+                data, options, ["CPUExecutionProvider"], read_config_from_model=0, enable_fallback=0
+            )
+            inputs, dtype_of = (
+                self._session.get_inputs(),
+                import_extra("onnx.helper").tensor_dtype_to_np_dtype,
+            )
+            kinds = {each.name: each.type.tensor_type.elem_type for each in model.graph.input}
+            self._dtypes = {each.name: dtype_of(kinds[each.name]) for each in inputs}
+        except Exception as error:  # onnxruntime's errors share no other base
+            raise ValueError(
+                f"{name} is damaged, or is not for this onnxruntime ({error}): "
+                "export it again, or upgrade onnxruntime"
+            ) from None
+        self.shapes: list[Shape] = [tuple(each.shape) for each in inputs]
+        self._batch = next((shape[0] for shape in self.shapes if shape and isinstance(shape[0], int)), None)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._data, self.name)
+
+    def __call__(self, inputs: list[Array]) -> list[Array]:
+        """Every output. A model with a fixed batch size gets that many rows at a time."""
+        count, size = len(inputs[0]), self._batch
+        if not size:
+            return self._run(inputs)
+        rows = np.arange(count + -count % size).reshape(-1, size) % count  # the last batch is filled out
+        batches = [self._run([array[batch] for array in inputs]) for batch in rows]
+        return [np.concatenate(pieces)[:count] for pieces in zip(*batches, strict=True)]
+
+    def _run(self, inputs: list[Array]) -> list[Array]:
+        feed = {
+            name: array.astype(dtype, copy=False)
+            for (name, dtype), array in zip(self._dtypes.items(), inputs, strict=True)
+        }
+        try:
+            return [np.atleast_1d(output) for output in self._session.run(None, feed)]
+        except Exception as error:
+            raise ValueError(
+                f"{self.name} fails on a batch of {len(inputs[0])} ({error}): export it with export_onnx"
+            ) from None
 
 
 def trial_views() -> Views:
@@ -40,8 +142,20 @@ def trial_views() -> Views:
     return Views.from_observation(np.concatenate(vectors))
 
 
+@functools.cache
+def _ordinary_views() -> Views:
+    """Positions from rounds that `normal` plays: many calls, and every card of a few tables."""
+    tables, vectors = Tables(128), []
+    tables.reset(0)
+    for step in range(STEPS):
+        views = tables.views()
+        vectors.append(views.observe()["observation"][: None if step < CALLS else 32])
+        tables.step(rule_moves(views))
+    return Views.from_observation(np.concatenate(vectors))
+
+
 class OnnxBot(RatingBot):
-    """Reads the network's output as logits. A network that cannot play is refused at once."""
+    """The shapes of the network's inputs say which view it reads. One that cannot play is refused at once."""
 
     def __init__(self, network: OnnxNetwork, boldness: float = 0.0) -> None:
         self.network, self.boldness = network, boldness
@@ -52,12 +166,11 @@ class OnnxBot(RatingBot):
         if not all(self._keys) or len(set(self._keys)) < len(shapes) or set(self._keys) <= {"action_mask"}:
             raise ValueError(f"{network.name} takes inputs shaped {network.shapes}. {_FIX}")
         self._size = next((size for size in SIZES if (size,) in shapes), None)
-        actions, ratings = self._run(trial_views())
-        if np.isnan(ratings[actions >= 0]).any():
-            raise ValueError(
-                f"{network.name} rates legal moves as NaN: it is damaged, or its training diverged. "
-                "Export it again from sound weights"
-            )
+        views = trial_views()
+        self._gives_chances = _are_chances(*self._run(views))
+        for some in (views, views.views(np.array([0]))):
+            self._unleaned(some)
+        self._leans = self._fitted_leans() if boldness else None
 
     @classmethod
     def load(cls, path: Path, boldness: float = 0.0) -> Self:
@@ -68,9 +181,38 @@ class OnnxBot(RatingBot):
         return cls(OnnxNetwork(path.read_bytes(), str(path)), boldness)
 
     def rate(self, views: Views) -> tuple[Array, Array]:
-        actions, ratings = self._run(views)
-        logits = np.where(actions >= 0, np.nan_to_num(ratings.astype(np.float32)), -np.inf)
-        return actions, lean(actions, logits, self.boldness)
+        actions, logits = self._unleaned(views)
+        if self._leans is not None:
+            for_calls, for_cards = self._leans
+            lean = np.where(views.calling, for_calls, for_cards)
+            logits += lean[:, None] * self._pull(actions, logits)
+        return actions, logits
+
+    def _pull(self, actions: Array, logits: Array) -> Array:
+        """How much more the personality likes each move than the network's own."""
+        pull = np.sign(self.boldness) * leaning(actions, logits)
+        return pull - np.take_along_axis(pull, logits.argmax(axis=1)[:, None], axis=1)
+
+    def _fitted_leans(self) -> tuple[float, float]:
+        """For calls and for cards. A network's output may have any scale, so each is sized by its effect."""
+        views = _ordinary_views()
+        actions, logits = self._unleaned(views)
+        gaps, pull = logits.max(axis=1, keepdims=True) - logits, self._pull(actions, logits)
+        # The least lean that changes each move.
+        needed = np.divide(gaps, pull, out=np.full(gaps.shape, np.inf), where=pull > 0).min(axis=1)
+        free = (actions >= 0).sum(axis=1) > 1
+
+        def lean(rows: Array, share: float) -> float:
+            wanted = int(share * abs(self.boldness) * rows.sum())
+            within_reach = np.sort(needed[rows & np.isfinite(needed)])[: wanted + 1]
+            return 0.999 * within_reach.max(initial=1e-30)  # equal gaps all hold, and ties all give way
+
+        return lean(views.calling, _CHANGED_CALLS), lean(free & ~views.calling, _CHANGED_CARDS)
+
+    def _unleaned(self, views: Views) -> tuple[Array, Array]:
+        actions, output = self._run(views)
+        logits = np.log(output.clip(1e-300)) if self._gives_chances else output
+        return actions, legal_ratings(logits, actions >= 0, self.network.name)
 
     def _run(self, views: Views) -> tuple[Array, Array]:
         """The action behind each column, or -1, and the first output with a column for each."""
@@ -82,10 +224,16 @@ class OnnxBot(RatingBot):
             actions = np.where(view["action_mask"], np.arange(ACTIONS), -1)
         outputs = self.network([view[key] for key in self._keys])
         for output in outputs:
-            if output.shape == actions.shape:
-                return actions, output
+            if output.shape in (actions.shape, (actions.size,)):  # a network may squeeze a batch of one
+                return actions, output.reshape(actions.shape).astype(np.float64)
         shapes = [output.shape for output in outputs]
         raise ValueError(f"{self.network.name} returns {shapes} for {len(views)} positions. {_FIX}")
+
+
+def _are_chances(actions: Array, output: Array) -> bool:
+    """Whether the network ends in a softmax, over all moves or over the legal ones."""
+    totals = output.sum(axis=1), output.sum(axis=1, where=actions >= 0)
+    return bool((output >= 0).all()) and any(np.allclose(total, 1, atol=0.01) for total in totals)
 
 
 def check_reads(bot: object, rules: Rules) -> None:

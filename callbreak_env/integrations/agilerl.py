@@ -10,7 +10,8 @@ from agilerl.wrappers.agent import RSNorm
 
 from callbreak_env.cards import OPTIONS
 from callbreak_env.envs.spaces import action_space
-from callbreak_env.integrations.torch import OptionScorer, TorchBot, position_critic
+from callbreak_env.networks.bot import TorchBot
+from callbreak_env.networks.modules import Normalise, OptionScorer, position_critic
 
 
 class _Scorer(EvolvableModule):  # type: ignore[misc]
@@ -61,14 +62,13 @@ class _Normalised(torch.nn.Module):
     def __init__(self, network: torch.nn.Module, statistics: list[Any]) -> None:
         super().__init__()
         self.network = network
-        self._scales = [
-            (each.mean.cpu().clone(), (each.var + each.epsilon).sqrt().cpu()) if each else (0, 1)
+        self.scales = torch.nn.ModuleList(
+            Normalise(each.mean, each.var + each.epsilon) if each else torch.nn.Identity()
             for each in statistics
-        ]
+        )
 
     def forward(self, *inputs: torch.Tensor) -> Any:
-        scaled = [(part - mean) / spread for part, (mean, spread) in zip(inputs, self._scales, strict=True)]
-        return self.network(*scaled)
+        return self.network(*(scale(part) for scale, part in zip(self.scales, inputs, strict=True)))
 
 
 def option_networks(observation_space: Any, width: int = 64, device: Any = "cpu") -> dict[str, Any]:
@@ -84,7 +84,7 @@ def ppo_bot(agent: Any) -> TorchBot:
     """Plays the likeliest legal action of a copy of an agent trained on the Box observation, or on the
     options view. With `option_networks`, the bot's `network` is the `OptionScorer`.
     The statistics of an `RSNorm` are frozen with it."""
-    actor, statistics = agent.actor.clone(), agent.obs_rms if isinstance(agent, RSNorm) else None
+    actor, statistics = agent.actor, agent.obs_rms if isinstance(agent, RSNorm) else None
     if isinstance(actor, _Actor):
         network = actor.encoder.scorer
         if statistics:

@@ -30,7 +30,7 @@ from callbreak_env.game.tables import REWARDS
 from callbreak_env.game.views import View, Views, version_for
 from callbreak_env.observations.vector import SIZES
 from callbreak_env.render import as_text
-from callbreak_env.rules import Rules, RulesLike, as_rules, most_rounds, stored_form
+from callbreak_env.rules import Rules, RulesLike, as_rules, most_rounds
 
 __all__ = ["NAME", "ISMCTSBot", "load_game"]
 
@@ -82,7 +82,7 @@ class CallBreakGame(pyspiel.Game):  # type: ignore[misc]
             max_game_length=rounds * STEPS,
         )
         self._chance_nodes = 1 + rounds * CARDS
-        super().__init__(_game_type(self.reward), info, {**stored_form(rules), "reward": self.reward})
+        super().__init__(_game_type(self.reward), info, {**asdict(rules), "reward": self.reward})
 
     def __reduce__(self) -> tuple[Any, ...]:
         return load_game, (self.rules, self.reward)

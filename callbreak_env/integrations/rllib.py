@@ -26,7 +26,8 @@ from callbreak_env.envs.single import EPISODES
 from callbreak_env.envs.vector import CallBreakVectorEnv
 from callbreak_env.errors import IllegalActionError, choose
 from callbreak_env.game.tables import RESET_OPTIONS, is_given
-from callbreak_env.integrations.torch import OptionScorer, TorchBot, mask_logits, position_critic
+from callbreak_env.networks.bot import TorchBot
+from callbreak_env.networks.modules import OptionScorer, mask_logits, position_critic
 
 Batch = dict[str, Any]
 

@@ -1,23 +1,21 @@
 """Stable-Baselines3: the native vector env as a `VecEnv`, an options policy, and a model as a bot."""
 
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import torch
-from sb3_contrib.common.maskable.distributions import make_masked_proba_distribution
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import VecEnv
 
-from callbreak_env.arrays import Array, Observation, is_lone
-from callbreak_env.bots.custom import OptionsBot, vectors_for
+from callbreak_env.arrays import Array
 from callbreak_env.cards import OPTIONS
-from callbreak_env.envs import reset_options
-from callbreak_env.integrations.native import native_env, require_all, table_attribute
-from callbreak_env.integrations.sb3_inputs import ModelInputs
-from callbreak_env.integrations.torch import OptionScorer, position_critic
+from callbreak_env.envs import reset_options, spaces
+from callbreak_env.envs.adapters import native_env, require_all, table_attribute
+from callbreak_env.networks.bot import TorchBot
+from callbreak_env.networks.modules import Normalise, OptionScorer, position_critic
 from callbreak_env.observations.vector import SIZES
 
 Indices = int | Sequence[int] | None
@@ -31,6 +29,7 @@ class CallBreakVecEnv(VecEnv):  # type: ignore[misc]
     def __init__(self, num_envs: int, observation: str = "box", **options: Any) -> None:
         self.env = native_env(num_envs, "same_step", observation=observation, **options)
         super().__init__(self.env.num_envs, self.env.single_observation_space, self.env.single_action_space)
+        self.metadata = {key: value for key, value in self.env.metadata.items() if key != "autoreset_mode"}
 
     def reset(self) -> Any:
         if len(self._options) != self.num_envs:
@@ -145,7 +144,6 @@ class OptionsPolicy(MaskableActorCriticPolicy):
 
     @property
     def scorer(self) -> OptionScorer:
-        """For `TorchBot` and `export_onnx`."""
         scorer: OptionScorer = self.mlp_extractor.scorer
         return scorer
 
@@ -156,45 +154,76 @@ class OptionsPolicy(MaskableActorCriticPolicy):
         return {**super()._get_constructor_parameters(), "net_arch": None, "width": self.width}
 
 
-class MaskablePPOBot:
-    """Plays the likeliest legal action of a MaskablePPO model, trained on any form of observation. It keeps
-    a copy of the policy as it is now, so it can be the opponent while the model goes on learning.
-    The statistics of the model's `VecNormalize` are frozen with it."""
+class _Logits:
+    """In place of a policy's distribution, which would refuse NaN and cannot be exported."""
 
-    _inputs: ModelInputs | None = None  # as in a bot that the first release pickled
+    def proba_distribution(self, action_logits: torch.Tensor) -> torch.Tensor:
+        return action_logits
+
+
+class _Actor(torch.nn.Module):
+    """From the parts of an observation to a policy's logits, behind any `VecNormalize`."""
+
+    def __init__(self, policy: Any, keys: tuple[str, ...], wrapper: Any) -> None:
+        super().__init__()
+        self.keys, self.is_box = keys, bool(policy.observation_space.shape)
+        self.policy, self.scales = copy.copy(policy), torch.nn.ModuleDict()
+        self.policy.action_dist, self.policy.optimizer = _Logits(), None
+        if wrapper is not None and wrapper.norm_obs:
+            statistics = {"observation": wrapper.obs_rms} if self.is_box else wrapper.obs_rms
+            for key, running in statistics.items():
+                self.scales[key] = Normalise(running.mean, running.var + wrapper.epsilon, wrapper.clip_obs)
+
+    def forward(self, *parts: torch.Tensor) -> Any:
+        obs = dict(zip(self.keys, parts, strict=True))
+        obs |= {key: scale(obs[key]) for key, scale in self.scales.items()}
+        return self.policy.get_distribution(obs["observation"] if self.is_box else obs)
+
+
+def _is_unscaled(obs: Any) -> bool:
+    """Each of these parts starts with a column of flags."""
+    parts = obs if isinstance(obs, dict) else {"observation": obs}
+    flags = (parts[key][..., 0] for key in parts.keys() & {"observation", "position", "options"})
+    return obs is not None and all(np.isin(column, (0, 1)).all() for column in flags)
+
+
+def _normaliser(model: Any) -> Any:
+    """The model's `VecNormalize`, if any. Its file only shows that it had one, and its last observation."""
+    wrapper, saved = model.get_vec_normalize_env(), vars(model)
+    if wrapper is None and saved["_last_original_obs"] is not None and not _is_unscaled(saved["_last_obs"]):
+        raise ValueError(
+            "this model was trained under VecNormalize, whose statistics are not in its file: use "
+            "MaskablePPO.load(path, env=VecNormalize.load(statistics, envs)), or if it had norm_obs=False, "
+            "give model.policy"
+        )
+    return wrapper
+
+
+class MaskablePPOBot(TorchBot):
+    """Plays the likeliest legal action of a MaskablePPO model or policy, on any form of observation. It keeps
+    a copy of the weights, and of the statistics of the model's `VecNormalize`, as they are now."""
 
     def __init__(self, model: Any) -> None:
-        policy = getattr(model, "policy", None)
+        policy = getattr(model, "policy", model)
         if not isinstance(policy, MaskableActorCriticPolicy):
             raise ValueError(
                 f"MaskablePPOBot takes a MaskablePPO model, not a {type(model).__name__}: train one, "
                 "or read its file with MaskablePPO.load"
             )
-        self._inputs = ModelInputs(model)
-        # The policy's distribution holds on to the last update's graph, which cannot be copied.
-        distribution = make_masked_proba_distribution(policy.action_space)
-        self.policy = copy.deepcopy(
-            policy, {id(policy.action_dist): distribution, id(policy.optimizer): None}
-        )
+        space: Any = policy.observation_space
+        versions = range(len(SIZES))
+        if space not in [
+            spaces.observation_space(form, version) for form in spaces.FORMS for version in versions
+        ]:
+            raise ValueError(
+                "this model's observation space is not the env's, so a wrapper changed its observations: "
+                "train without it, or repeat its work in a function that calls model.predict, and give that "
+                "as the bot"
+            )
+        parts = {"observation": space} if space.shape else space.spaces
+        super().__init__(_Actor(policy, tuple(parts), None if model is policy else _normaliser(model)))
+        self.inputs = tuple(parts)
+        self.size = parts["observation"].shape[0] if "observation" in parts else None
 
     def __repr__(self) -> str:
-        return f"MaskablePPOBot({type(self.policy).__name__})"
-
-    def act(self, obs: Mapping[str, Any]) -> Any:
-        space = self.policy.observation_space
-        if space.shape is None and "options" in space.spaces:
-            return OptionsBot(lambda view: self._predict(view, view["action_mask"])).act(obs)
-        if (size := (space.shape or space["observation"].shape)[0]) not in SIZES:
-            raise ValueError(
-                f"the model reads {size} numbers, which is no observation of the env, so a wrapper made "
-                "them: train without it, or repeat its work in a function and give that as the bot"
-            )
-        vectors, masks = vectors_for(obs, size), np.atleast_2d(obs["action_mask"])
-        actions = self._predict(
-            vectors if space.shape else {"observation": vectors, "action_mask": masks}, masks
-        )
-        return int(actions[0]) if is_lone(obs) else actions
-
-    def _predict(self, inputs: Array | Observation, masks: Array) -> Any:
-        inputs = self._inputs(inputs) if self._inputs else inputs
-        return self.policy.predict(inputs, action_masks=masks, deterministic=True)[0]
+        return f"MaskablePPOBot({', '.join(self.inputs)})"

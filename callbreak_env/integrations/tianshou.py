@@ -15,11 +15,11 @@ from gymnasium.wrappers import TransformObservation
 from tianshou.data import Batch
 
 from callbreak_env.arrays import Array
+from callbreak_env.envs.adapters import native_env, require_all, table_attribute
 from callbreak_env.envs.single import CallBreakEnv
 from callbreak_env.errors import choose
-from callbreak_env.integrations.native import native_env, require_all, table_attribute
-from callbreak_env.integrations.torch import input_size
-from callbreak_env.networks.views import mask_logits, reads_options
+from callbreak_env.networks.bot import inputs_of
+from callbreak_env.networks.modules import input_size, mask_logits
 from callbreak_env.observations import POSITION_SIZE
 from callbreak_env.observations.vector import SIZES
 
@@ -142,6 +142,6 @@ class MaskedActor(torch.nn.Module):
         self.logits = Critic(network)
 
     def forward(self, obs: Any, state: Any = None, info: Any = None) -> tuple[torch.Tensor, Any]:
-        by_option = reads_options(self.logits.network, "options" if isinstance(obs.obs, Batch) else "dict")
-        inputs = (obs.obs.position, obs.obs.options) if by_option else (obs.obs,)
-        return mask_logits(self.logits.on(*inputs), obs.mask), state
+        view = obs.obs if isinstance(obs.obs, Batch) else {"observation": obs.obs}
+        inputs = inputs_of(self.logits.network, "options" if "options" in view else "dict")
+        return mask_logits(self.logits.on(*(view[key] for key in inputs)), obs.mask), state

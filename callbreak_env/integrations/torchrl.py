@@ -11,14 +11,12 @@ from torchrl.data import Categorical, Composite, Unbounded
 from torchrl.envs import EnvBase, GymWrapper, PettingZooWrapper
 from torchrl.modules import ProbabilisticActor, ValueOperator
 
+from callbreak_env.envs.adapters import native_env
 from callbreak_env.envs.aec import AGENTS, CallBreakAEC, env
-from callbreak_env.integrations.native import native_env
-from callbreak_env.integrations.torch import input_size
+from callbreak_env.networks.modules import input_size
 from callbreak_env.observations.vector import SIZES
 
 GROUP = "players"
-OBSERVATION = (GROUP, "observation", "observation")
-ACTION_MASK = (GROUP, "action_mask")
 IN_TURN = (GROUP, "mask")
 
 

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 
 from callbreak_env.networks.layers import PolicyLayers
+from callbreak_env.networks.modules import mask_logits
 from callbreak_env.networks.proofs import sound_options
-from callbreak_env.networks.views import mask_logits
 from callbreak_env.observations import OPTION_FIELDS, OPTION_SIZE, POSITION_FIELDS, POSITION_SIZE
 from callbreak_env.policy.checkpoint import Checkpoint
 from callbreak_env.policy.policy import HOPELESS

@@ -1,1 +1,1 @@
-"""A trained network without torch: its file, its inputs, and its forward pass in NumPy or onnxruntime."""
+"""A trained network without torch: its file, its inputs, and its forward pass in NumPy."""

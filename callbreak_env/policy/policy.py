@@ -19,15 +19,12 @@ HOPELESS = 0.01
 _CRITIC = ("critic.0", "critic.2", "critic.4")
 
 
-def lean(actions: Array, logits: Array, boldness: float) -> Array:
-    """The logits of these actions, with a personality's lean."""
-    if not boldness:
-        return logits
+def leaning(actions: Array, logits: Array) -> Array:
+    """What a boldness of 1 adds to the logits of these actions."""
     # A call moves by one at most: in a lost match all calls look alike, and it would run to 13.
     usual = np.take_along_axis(actions, logits.argmax(axis=1)[:, None], axis=1)
-    places = np.where(usual > CALL_ZERO, actions.clip(usual - 1, usual + 1), actions)
-    leaning: Array = logits + boldness * LEANING[places]
-    return leaning
+    added: Array = LEANING[np.where(usual > CALL_ZERO, actions.clip(usual - 1, usual + 1), actions)]
+    return added
 
 
 class Policy:
@@ -58,7 +55,9 @@ class Policy:
             chances = np.take_along_axis(at_least, (actions[:, 1:] - CALL_ZERO).clip(0), axis=1)
             hopeless = calling[:, None] & (chances < HOPELESS) & sound[:, :-1]  # the lowest sound call stays
             logits[:, 1:][hopeless] = NO_OPTION
-        return Outputs(actions, lean(actions, logits, boldness), forecast)
+        if boldness:
+            logits += boldness * leaning(actions, logits)
+        return Outputs(actions, logits, forecast)
 
     def choose(self, views: Views, boldness: float = 0.0) -> Array:
         """The likeliest action. A forced one costs no forward pass."""

@@ -1,6 +1,6 @@
 """Moves that can be proved foolish, however the unseen cards lie and whoever plays them.
 
-The proofs use only facts that the options view has, so that `integrations.proofs` can repeat them.
+The proofs use only facts that the options view has, so that `networks.proofs` can repeat them.
 """
 
 import numpy as np

@@ -1,6 +1,7 @@
 """A bot that counts its own moves gets the same count wherever it sits."""
 
 import copy
+import gc
 import pickle
 import re
 from pathlib import Path
@@ -75,6 +76,19 @@ def test_the_manuals_gru_plays_alike_alone_and_in_a_batch_and_uses_its_memory():
             seen.append((obs := envs.step(obs["action_mask"].argmax(axis=1))[0])["observation"])
         states.append(seen)
     assert np.array_equal(states[0], states[1]) and not np.array_equal(states[0], states[2])
+
+
+@pytest.mark.parametrize("kind", ["sync", "vector_entry_point"])
+def test_an_envs_memory_goes_with_it_and_its_copy_keeps_its_own(kind):
+    bot = Counter()
+    first, second = (gymnasium.make_vec(ID, 2, kind, opponents=bot, rules=RULES) for _ in range(2))
+    for envs in (first, second):
+        obs = envs.step(envs.reset(seed=0)[0]["action_mask"].argmax(axis=1))[0]
+    twin, kept = copy.deepcopy(second), len(bot.memory._by_env)
+    del envs, second
+    gc.collect()
+    assert len(bot.memory._by_env) == kept / 2
+    twin.step(obs["action_mask"].argmax(axis=1))  # its Counter would fail on a lost count
 
 
 def read_only_pickle(env):

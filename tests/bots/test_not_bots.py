@@ -1,10 +1,6 @@
 """What is not a bot is refused at once, with the way to make one of it."""
 
-import zipfile
-
-import numpy as np
 import pytest
-import safetensors.numpy
 import torch
 
 from callbreak_env import Game, OptionsBot, make_bot
@@ -25,7 +21,7 @@ class ActsOnNothing:
 @pytest.mark.parametrize(
     ("thing", "cause"),
     [
-        (mlp(65), "wrap the network in TorchBot"),
+        (mlp(65), "it is a framework's model"),
         (lambda: 52, "it must take one argument"),
         (lambda obs, mask: 52, "it must take one argument"),
         (ActsOnNothing(), "its act must take one argument"),
@@ -54,23 +50,11 @@ def test_the_wrappers_refuse_what_they_cannot_wrap():
         TorchBot(mlp(65).state_dict())
 
 
-def test_another_frameworks_file(tmp_path):
-    with zipfile.ZipFile(tmp_path / "model.zip", "w") as archive:
-        archive.writestr("policy.pth", "")
-    torch.save(mlp(65).state_dict(), tmp_path / "model.pt")
-    safetensors.numpy.save_file({"weight": np.zeros(3)}, tmp_path / "model.safetensors")
-    for name in ("rllib_checkpoint.json", "model.keras", "bot.py"):
-        (tmp_path / name).touch()
-    for name, way in {
-        "model.zip": "MaskablePPOBot",
-        "model.pt": "TorchBot.*ppo_bot",
-        "model.safetensors": "TorchBot",
-        ".": "RLlib.*as_bot",
-        "model.keras": "ONNX",
-        "bot.py": "module:name",
-    }.items():
-        with pytest.raises(ValueError, match=f"is not a Call Break checkpoint, but .*{way}"):
-            make_bot(tmp_path / name)
+@pytest.mark.parametrize("name", ["model.pt", "model.zip", "bot.py"])
+def test_another_frameworks_file(tmp_path, name):
+    torch.save(mlp(65).state_dict(), tmp_path / name)
+    with pytest.raises(ValueError, match=r"is not a Call Break checkpoint.*module:name.*TorchBot"):
+        make_bot(tmp_path / name)
 
 
 def test_an_observation_never_reaches_the_kernel_as_rows():

@@ -14,9 +14,10 @@ from onnx.helper import make_function, make_graph, make_model, make_node, make_o
 from serving import play_request, served
 
 from callbreak_env import BatchEnv, OptionsBot, make_bot
+from callbreak_env.bots import BotError
 from callbreak_env.bots.lookup import with_personality
 from callbreak_env.cli import build_app
-from callbreak_env.observations import OPTION_SIZE, POSITION_SIZE
+from callbreak_env.observations import OBSERVATION_FIELDS, OPTION_SIZE, POSITION_SIZE
 from callbreak_env.records import read_records
 
 WEIGHTS = np.random.default_rng(0).normal(size=(344, 65)).astype(np.float32)
@@ -68,6 +69,7 @@ VECTOR_MODELS = {
     "three rows at a time": model(batch=3),
     "float64": model(WEIGHTS[:328].astype(float)),
     "a value first": model(nodes=[PRODUCT, make_node("ReduceMax", ["y"], ["v"], keepdims=0)], outputs="vy"),
+    "squeezed": model(nodes=[PRODUCT, make_node("Squeeze", ["y"], ["z"])], outputs="z"),
     "a mask first": model(inputs={"mask": [65], "x": [328]}),
 }
 
@@ -115,6 +117,43 @@ def test_it_takes_a_personality_and_a_temperature(save):
         make_bot(f"{name}:kirn")
 
 
+def ending_in(operator):
+    return model(WEIGHTS[:328] / 4, nodes=[PRODUCT, make_node(operator, ["y"], ["z"])], outputs="z")
+
+
+def test_probabilities_and_their_logarithms_are_read_as_the_logits_are(save):
+    bots = [make_bot(save(ending_in(each)), 0, 2.0) for each in ("Identity", "Softmax", "LogSoftmax")]
+    for obs in batches():
+        for bot in bots[1:]:
+            np.testing.assert_allclose(bot.probabilities(obs), bots[0].probabilities(obs), atol=1e-4)
+
+
+@pytest.mark.parametrize(("style", "way"), [("kiran", 1), ("pasang", -1)])
+def test_a_personality_changes_a_few_moves_whatever_the_scale(save, style, way):
+    env, normal = BatchEnv(500), make_bot("normal")
+    calls = now = env.reset(seed=7).obs
+    calls = {key: rows.copy() for key, rows in calls.items()}
+    for _ in range(4):
+        now = env.step(normal.act(now)).obs
+    files = [*(model(scale * WEIGHTS[:328]) for scale in (2.0**-12, 1, 2.0**12)), ending_in("Softmax")]
+    plain = make_bot(save(model()))
+    for file in files:
+        bot = make_bot(f"{save(file)}:{style}")
+        moved = way * (bot.act(calls) - plain.act(calls))
+        assert 0.04 < (moved > 0).mean() < 0.25 and not (moved < 0).any()
+        assert 0 < (bot.act(now) != plain.act(now)).mean() < 0.1
+
+
+def test_a_nan_in_mid_match_is_a_bot_error(save):
+    weights = np.ones((328, 65), np.float32)
+    weights[OBSERVATION_FIELDS["totals"]] = -1e4
+    bot = make_bot(save(model(weights, nodes=[PRODUCT, make_node("Log", ["y"], ["z"])], outputs="z")))
+    obs = BatchEnv(2).reset(seed=0, options={"position": {"round": 2, "totals": [3, 3, 3, 3]}}).obs
+    for ask in (bot.act, bot.probabilities):
+        with pytest.raises(BotError, match=r"mine\.onnx rates legal moves as NaN"):
+            ask(obs)
+
+
 def external():
     tensor = TensorProto(name="w", data_type=TensorProto.FLOAT, dims=[328, 65])
     tensor.data_location = TensorProto.EXTERNAL
@@ -145,7 +184,7 @@ BAD_FILES = {
     "text": (b"hello", "not an ONNX file"),
     "cut off": (model().SerializeToString()[:-100], "cut off"),
     "a lost layer": (model(nodes=[make_node("MatMul", ["x", "gone"], ["y"])]), "damaged.*gone"),
-    "not finite": (model(np.nan * WEIGHTS), "NaN.*Export it again"),
+    "not finite": (model(np.nan * WEIGHTS), "NaN.*diverged"),
     "wrong input": (model(WEIGHTS[:100]), r"takes inputs shaped \[\('n', 100\)\].*\(N, 328\)"),
     "no options": (model(WEIGHTS[:POSITION_SIZE]), "takes inputs shaped"),
     "both views": (model(inputs={"x": [328], "o": [13, OPTION_SIZE]}), "takes inputs shaped"),

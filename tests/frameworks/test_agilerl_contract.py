@@ -9,10 +9,11 @@ from agilerl.wrappers.agent import RSNorm
 
 from callbreak_env import BatchEnv, as_options, make_bot
 from callbreak_env.integrations.agilerl import option_networks, ppo_bot
+from callbreak_env.integrations.torch import export_onnx
 
 
 @pytest.mark.parametrize("observation", ["box", "options"])
-def test_the_bot_plays_the_agents_own_moves_with_its_statistics_frozen(observation):
+def test_the_bot_plays_the_agents_own_moves_with_its_statistics_frozen(observation, tmp_path):
     torch.manual_seed(0)
     env, obs = gymnasium.make("CallBreak-v0", observation=observation), BatchEnv(64).reset(seed=0).obs
     if observation == "options":
@@ -31,8 +32,11 @@ def test_the_bot_plays_the_agents_own_moves_with_its_statistics_frozen(observati
         ].detach()
         for n in range(mask.shape[1])
     ]
-    bot, own = ppo_bot(agent), actions[range(64), np.argmax(log_probs, axis=0)]
+    state, own = torch.get_rng_state(), actions[range(64), np.argmax(log_probs, axis=0)]
+    bot = ppo_bot(agent)
+    export_onnx(agent, tmp_path / "agent.onnx")
+    assert torch.equal(state, torch.get_rng_state())
     agent.update_statistics({key: 9 + part for key, part in seen.items()} if networks else 9 + seen)
-    assert bot.act(obs).tolist() == own.tolist()
-    with pytest.raises(ValueError, match="pass the agent to ppo_bot"):
+    assert bot.act(obs).tolist() == make_bot(tmp_path / "agent.onnx").act(obs).tolist() == own.tolist()
+    with pytest.raises(ValueError, match="ppo_bot"):
         make_bot(agent)

@@ -8,8 +8,10 @@ import pytest
 import torch
 from example_runs import assert_it_learns
 
+from callbreak_env import BatchEnv, make_bot
 from callbreak_env.errors import IllegalActionError
 from callbreak_env.integrations.ray import local_ray
+from callbreak_env.integrations.torch import export_onnx
 
 
 @pytest.fixture(scope="module")
@@ -78,12 +80,19 @@ def test_rounds_go_on_with_the_match_and_ask_for_no_forced_move(glue):
 @pytest.mark.parametrize(
     ("module", "observation"), [("MaskedPPOModule", "dict"), ("OptionsModule", "options")]
 )
-def test_its_own_env_runner_reads_past_the_rounds_info(glue, module, observation, mode):
+def test_its_own_env_runner_reads_past_the_rounds_info(glue, module, observation, mode, tmp_path):
     algorithm = configured(getattr(glue, module), observation, mode=mode).build_algo()
     ended = [episode for episode in algorithm.env_runner.sample(num_timesteps=120) if episode.is_done]
     scores = [episode.get_infos(-1)["round"]["score"] for episode in ended]
     assert len(ended) >= 8 and scores == pytest.approx([episode.get_return() for episode in ended])
     assert algorithm.train()["env_runners"]["num_episodes"] >= 8
+    if mode == "sync":
+        export_onnx(algorithm.get_module(), tmp_path / "module.onnx")
+        obs, bots = (
+            BatchEnv(50).reset(seed=0).obs,
+            (algorithm.get_module().as_bot(), tmp_path / "module.onnx"),
+        )
+        assert np.array_equal(*(make_bot(bot).act(obs) for bot in bots))
     algorithm.stop()
 
 

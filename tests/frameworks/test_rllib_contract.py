@@ -21,7 +21,7 @@ def test_it_renders_and_an_unknown_option_does_not_end_the_match(glue):
         obs, *_ = env.step({agent: seen["action_mask"].argmax() for agent, seen in obs.items()})
     with pytest.warns(UserWarning, match="mean 'hands'"):
         env.reset(options={"hand": None, "foo": 1})
-    assert env.render().startswith("Round 2 of 5")
+    assert env.render().startswith("Round 2 of 5") and "render_fps" in env.metadata
 
 
 def test_a_truncated_episode_ends_on_its_value_and_not_on_the_next_episode(glue):

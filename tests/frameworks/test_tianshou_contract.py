@@ -16,6 +16,7 @@ def test_seeds_spaces_and_pictures_are_those_of_single_envs():
     native.reset()  # Tianshou's own `seed` uses up the first deal
     assert native.reset()[0] == Batch(single.reset()[0])
     assert native.render() == single.render() and native.env_num == single.env_num
+    assert native.metadata[0]["render_fps"] == single.metadata[0]["render_fps"]
     for name in ("observation_space", "action_space"):
         assert getattr(native, name) == native.get_env_attr(name) == [getattr(make_env(), name)] * 2
 

@@ -8,7 +8,6 @@ from torchrl.envs.utils import check_env_specs
 import callbreak_env
 from callbreak_env.integrations.torch import OptionScorer, mlp, position_critic
 from callbreak_env.integrations.torchrl import (
-    ACTION_MASK,
     GROUP,
     TurnBasedEnv,
     actor_and_critic,
@@ -35,7 +34,7 @@ def test_a_rollout_pays_each_seat_its_total_and_has_one_decision_a_step():
     rollout = env.rollout(1000)
     assert rollout["next", GROUP, "reward"].sum(0).flatten().tolist() == pytest.approx(env.game.totals)
     rows = decisions(rollout)
-    assert rows.shape == (112,) and rows[ACTION_MASK][torch.arange(112), rows[GROUP, "action"]].all()
+    assert rows.shape == (112,) and rows[GROUP, "action_mask"][torch.arange(112), rows[GROUP, "action"]].all()
 
 
 def turn_based(count=3, rules="rounds=2"):

@@ -20,6 +20,7 @@ def test_a_finished_table_waits_for_the_others():
 
 def test_a_step_limit_truncates():
     envs = make_vec_env(2, max_episode_steps=3)
+    assert "render_fps" in envs.metadata
     envs.set_seed(0)
     rollout = envs.rollout(7, lowest, break_when_any_done=False)
     assert rollout["next", "truncated"][0].flatten().nonzero().flatten().tolist() == [2, 5]

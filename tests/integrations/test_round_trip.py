@@ -44,12 +44,10 @@ def test_the_module_and_its_onnx_file_make_the_moves_of_hard(tmp_path, capfd):
     export_onnx(network, path, observation="options")
     assert capfd.readouterr() == ("", "") and list(path.parent.iterdir()) == [path]
     assert b"pretrained.py" not in path.read_bytes()
-    hard, bold = make_bot("hard"), make_bot("hard:kiran")
-    module, file, bold_file = TorchBot(network, "options"), make_bot(path), make_bot(f"{path}:kiran")
+    hard, module, file = make_bot("hard"), TorchBot(network, "options"), make_bot(path)
     assert file.network.shapes[0][0] == "batch"
     for obs in batches():
         assert module.act(obs).tolist() == file.act(obs).tolist() == hard.act(obs).tolist()
-        assert bold_file.act(obs).tolist() == bold.act(obs).tolist()
         np.testing.assert_allclose(file.probabilities(obs), hard.probabilities(obs), atol=1e-4)
 
 

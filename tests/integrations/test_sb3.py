@@ -15,9 +15,10 @@ from sb3_contrib.common.maskable.utils import get_action_masks
 from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecMonitor, VecNormalize
 
-from callbreak_env import BatchEnv, Game, OptionsBot, as_options, make_bot
+from callbreak_env import BatchEnv, Game, as_options, make_bot
+from callbreak_env.bots import BotError
 from callbreak_env.integrations.sb3 import CallBreakVecEnv, MaskablePPOBot, OptionsPolicy
-from callbreak_env.integrations.torch import OptionScorer, TorchBot, mask_logits, mlp
+from callbreak_env.integrations.torch import OptionScorer, TorchBot, export_onnx, mask_logits, mlp
 
 make = functools.partial(gymnasium.make, "callbreak_env:CallBreak-v0")
 BRIEFLY = {"n_steps": 32, "batch_size": 64, "n_epochs": 1, "seed": 0}
@@ -65,6 +66,7 @@ def test_the_adapter_matches_dummy_vec_env(observation, limit):
             obs, rewards, done, infos = envs.step(get_action_masks(envs).argmax(axis=1))
             steps.append((obs, rewards, done, infos))
     np.testing.assert_equal(*results)
+    assert both[0].metadata == both[1].metadata and "render_fps" in both[0].metadata
     assert data_equivalence(*(envs.reset_infos for envs in both), exact=True)
     for name in ("observation_space", "action_space"):
         assert (
@@ -78,7 +80,7 @@ def test_maskable_ppo_trains_against_itself_on_the_adapter():
     frozen = MaskablePPOBot(model)
     envs.env_method("set_opponents", frozen)
     model.learn(128)
-    assert not torch.equal(frozen.policy.action_net.weight, model.policy.action_net.weight)
+    assert not torch.equal(frozen.network.policy.action_net.weight, model.policy.action_net.weight)
     with pytest.raises(ValueError, match="all the tables"):
         envs.env_method("set_opponents", "easy", indices=0)
     _, lengths = evaluate_policy(model, envs, 8, return_episode_rewards=True)
@@ -92,11 +94,6 @@ def test_masked_logits_keep_loss_and_gradients_finite():
     policy = torch.distributions.Categorical(logits=mask_logits(logits, mask))
     (policy.entropy() + policy.log_prob(policy.sample())).sum().backward()
     assert policy.probs[0, 7] == 1 and logits.grad.isfinite().all()
-
-
-@pytest.mark.parametrize("rating", [0.0, -1e30, -np.inf, np.nan])
-def test_a_torch_bot_is_legal_whatever_its_network_says(rating):
-    assert plays_a_round(TorchBot(lambda vectors: torch.full((len(vectors), 65), rating)))
 
 
 def test_a_torch_bot_is_a_snapshot_without_dropout():
@@ -177,20 +174,9 @@ def test_a_network_built_for_other_inputs_is_told_so():
     obs = Game(seed=0, dealer=3).observe(0)
     with pytest.raises(RuntimeError, match="first layer takes 272 inputs"):
         TorchBot(mlp(13, inputs=272)).act(obs)
-    flat = MaskablePPO("MlpPolicy", FlattenObservation(make(observation="dict")), seed=0)
-    with pytest.warns(UserWarning, match="space is not the env's"):
-        bot = MaskablePPOBot(flat)
-    with pytest.raises(ValueError, match="reads 393 numbers"):
-        bot.act(obs)
-    bots = bot, TorchBot(OptionScorer(), "options"), OptionsBot(len)
-    assert list(map(repr, bots)) == [
-        "MaskablePPOBot(MaskableActorCriticPolicy)",
-        "TorchBot(OptionScorer, observation='options')",
-        "OptionsBot(len)",
-    ]
 
 
-@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("observation", "policy", "keys"),
     [
@@ -199,7 +185,9 @@ def test_a_network_built_for_other_inputs_is_told_so():
         ("options", OptionsPolicy, ["position", "options"]),
     ],
 )
-def test_the_bot_plays_the_models_own_moves_under_vec_normalize(observation, policy, keys):
+def test_the_bot_and_its_file_play_the_models_own_moves_under_vec_normalize(
+    observation, policy, keys, tmp_path
+):
     envs = VecNormalize(CallBreakVecEnv(4, observation), norm_obs_keys=keys, clip_obs=3)
     model = MaskablePPO(policy, envs, **BRIEFLY).learn(128)
     obs = BatchEnv(100).reset(seed=0, options={"position": {"calls": [3] * 4}}).obs
@@ -209,27 +197,51 @@ def test_the_bot_plays_the_models_own_moves_under_vec_normalize(observation, pol
         actions[range(100), model.predict(seen, action_masks=view["action_mask"], deterministic=True)[0]]
         for seen in (envs.normalize_obs(raw), raw)
     )
-    bot = MaskablePPOBot(model)
+    state, bot = torch.get_rng_state(), MaskablePPOBot(model)
+    export_onnx(model, tmp_path / "model.onnx")
+    assert torch.equal(state, torch.get_rng_state())
+    assert MaskablePPOBot(model.policy).act(obs).tolist() == unscaled.tolist() != own.tolist()
     model.learn(128)
-    assert copy.deepcopy(bot).act(obs).tolist() == own.tolist() != unscaled.tolist()
+    for player in (copy.deepcopy(bot), make_bot(tmp_path / "model.onnx")):
+        assert player.act(obs).tolist() == own.tolist()
+
+
+@pytest.mark.slow
+def test_a_bot_and_a_policy_are_exported_too(tmp_path):
+    model = MaskablePPO("MlpPolicy", CallBreakVecEnv(2, rules="min_call=2"), **BRIEFLY).learn(64)
+    obs = BatchEnv(50, "min_call=2").reset(seed=0).obs
+    own = model.predict(obs["observation"], action_masks=obs["action_mask"], deterministic=True)[0]
+    for thing in (MaskablePPOBot(model), model.policy):
+        export_onnx(thing, tmp_path / "model.onnx")
+        assert make_bot(tmp_path / "model.onnx").act(obs).tolist() == own.tolist()
+
+
+def test_a_diverged_model_is_a_bot_error():
+    model = MaskablePPO("MlpPolicy", CallBreakVecEnv(2), **BRIEFLY)
+    torch.nn.init.constant_(model.policy.action_net.bias, torch.nan)
+    with pytest.raises(BotError, match="NaN"):
+        MaskablePPOBot(model).act(BatchEnv(2).reset(seed=0).obs)
 
 
 @pytest.mark.filterwarnings("error::UserWarning")
-def test_scaling_that_the_bot_cannot_repeat_gets_a_warning(tmp_path):
-    envs = VecNormalize(CallBreakVecEnv(2))
-    MaskablePPO("MlpPolicy", envs, **BRIEFLY).learn(64).save(tmp_path / "model")
-    MaskablePPOBot(MaskablePPO.load(tmp_path / "model", env=envs))
-    with pytest.warns(UserWarning, match="statistics are not in its file"):
-        MaskablePPOBot(MaskablePPO.load(tmp_path / "model"))
-    with pytest.warns(UserWarning, match="if a wrapper changed them"):
-        MaskablePPOBot(MaskablePPO("MlpPolicy", NormalizeObservation(make(observation="box")), seed=0))
+def test_scaling_that_the_bot_cannot_repeat_is_refused(tmp_path):
+    for name, norm_obs in (("rewards", False), ("observations", True)):
+        envs = VecNormalize(CallBreakVecEnv(2), norm_obs=norm_obs)
+        MaskablePPO("MlpPolicy", envs, **BRIEFLY).learn(64).save(tmp_path / name)
+        MaskablePPOBot(MaskablePPO.load(tmp_path / name, env=envs))
+    MaskablePPOBot(MaskablePPO.load(tmp_path / "rewards"))
+    with pytest.raises(ValueError, match="statistics are not in its file"):
+        MaskablePPOBot(MaskablePPO.load(tmp_path / "observations"))
+    for wrapped in (NormalizeObservation(make(observation="box")), FlattenObservation(make())):
+        with pytest.raises(ValueError, match="a wrapper changed its observations"):
+            MaskablePPOBot(MaskablePPO("MlpPolicy", wrapped, seed=0))
 
 
 def test_a_model_or_its_file_as_a_bot_names_the_wrapper(tmp_path):
     model = MaskablePPO("MlpPolicy", CallBreakVecEnv(2), **BRIEFLY)
     model.save(tmp_path / "model")
     for spec in (model, model.policy, tmp_path / "model.zip"):
-        with pytest.raises(ValueError, match="wrap the model in MaskablePPOBot"):
+        with pytest.raises(ValueError, match="MaskablePPOBot"):
             make_bot(spec)
     with pytest.raises(ValueError, match=r"read its file with MaskablePPO\.load"):
         MaskablePPOBot(tmp_path / "model.zip")

@@ -1,0 +1,124 @@
+"""Any PyTorch network as a bot."""
+
+import copy
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.parametrize import is_parametrized
+
+from callbreak_env.arrays import Array, Observation, is_lone
+from callbreak_env.bots.custom import WAYS_TO_A_BOT, takes
+from callbreak_env.bots.neural import legal_ratings, vectors_for
+from callbreak_env.errors import choose
+from callbreak_env.game.views import Views
+from callbreak_env.networks.modules import input_size
+from callbreak_env.observations.vector import SIZE
+
+Module = TypeVar("Module", bound=nn.Module)
+
+
+class _CopyingDetached(torch.overrides.TorchFunctionMode):
+    """`deepcopy` refuses a tensor that was computed from parameters, such as a value kept by `forward`."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func is Tensor.__deepcopy__ and not args[0].is_leaf:
+            return args[0].detach().to("cpu", copy=True)
+        return func(*args, **(kwargs or {}))
+
+
+def frozen_copy(module: Module) -> Module:
+    """The module as it is now, on the CPU and in evaluation mode. cloudpickle can send it to a worker."""
+    with _CopyingDetached():
+        twin = copy.deepcopy(module)
+    for part in filter(is_parametrized, twin.modules()):  # as by `weight_norm`, whose class refuses pickling
+        names: Any = part.parametrizations
+        weights = {name: property(lambda self, name=name: self.parametrizations[name]()) for name in names}  # type: ignore[misc]
+        part.__class__ = type(type(part).__name__, type(part).__bases__, weights)
+    return twin.cpu().eval()
+
+
+def inputs_of(network: Callable[..., Tensor], observation: str) -> tuple[str, ...]:
+    """The keys of that view which a network takes, in order. One that cannot take them is refused."""
+    by_option = choose("observation", observation, ("dict", "box", "options")) == "options"
+    if not callable(network):
+        raise ValueError(
+            f"a {type(network).__name__} is not a network: give a module, with any saved weights loaded into "
+            f"it. {WAYS_TO_A_BOT}"
+        )
+    inputs = ("position", "options") if by_option else ("observation",)
+    if not takes(getattr(network, "forward", network), len(inputs)):
+        raise ValueError(
+            f"with observation={observation!r} the network must take ({', '.join(inputs)}), and "
+            f"{type(network).__name__} does not: if it reads the other view, give {_other_view(inputs)}"
+        )
+    return inputs
+
+
+def _other_view(inputs: tuple[str, ...]) -> str:
+    return f"observation={'dict' if 'options' in inputs else 'options'!r}"
+
+
+class TorchBot:
+    """Plays the legal action that `network` rates highest. `network` maps observation vectors, (N, size), to
+    logits or action values, (N, 65); or for `observation="options"`, positions and options to (N, 13).
+
+    A module is copied to the CPU as it is now, so the bot can be the opponent while the module goes on
+    learning. A function is called as it is, with CPU tensors."""
+
+    def __init__(self, network: Callable[..., Tensor], observation: str = "dict") -> None:
+        self.inputs, self.size = inputs_of(network, observation), input_size(network)
+        self.network, self.dtype = network, torch.float32
+        if isinstance(network, nn.Module):
+            self.network = frozen_copy(network)
+            floats = (each.dtype for each in network.parameters() if each.is_floating_point())
+            self.dtype = next(floats, self.dtype)
+
+    def __repr__(self) -> str:
+        name = getattr(self.network, "__name__", type(self.network).__name__)
+        view = "options" if "options" in self.inputs else "dict"
+        return f"{type(self).__name__}({name}, observation={view!r})"
+
+    def act(self, obs: Mapping[str, Any]) -> Any:
+        if "options" in self.inputs:
+            view, actions = Views.from_observation(obs).observe_options()
+            moves = actions[np.arange(len(actions)), self.rate(view).argmax(axis=1)]
+        else:
+            moves = self._rate_vectors(obs).argmax(axis=1)
+        return int(moves[0]) if is_lone(obs) else moves
+
+    def _rate_vectors(self, obs: Mapping[str, Any]) -> Array:
+        vectors = vectors_for(obs, self.size)
+        try:
+            return self.rate({"observation": vectors, "action_mask": np.atleast_2d(obs["action_mask"])})
+        except RuntimeError as error:
+            if self.size is None:  # most likely it was built for the shorter observation
+                vectors_for(obs, SIZE)
+            elif self.size != vectors.shape[1]:
+                error.add_note(
+                    f"The network's first layer takes {self.size} inputs, and the observation has "
+                    f"{vectors.shape[1]}. On the options view, it must take (position, options), "
+                    "and TorchBot needs observation='options'."
+                )
+            raise
+
+    def tensors(self, view: Observation) -> list[Tensor]:
+        """The network's inputs, from a batch of its view."""
+        tensors = (torch.tensor(view[key]) for key in self.inputs)
+        return [each.to(self.dtype) if each.is_floating_point() else each for each in tensors]
+
+    @torch.no_grad()
+    def rate(self, view: Observation) -> Array:
+        """The network's output for a batch of its view, with -inf where a move is not legal."""
+        output, mask = self.network(*self.tensors(view)), view["action_mask"]
+        if not isinstance(output, Tensor):
+            raise ValueError(f"the network returned a {type(output).__name__}: return only its logits")
+        ratings = output.detach().cpu().double().numpy()
+        if np.atleast_2d(ratings).shape != mask.shape:  # a network may squeeze a batch of one
+            raise ValueError(
+                f"the network returned the shape {ratings.shape}, and must rate each action: {mask.shape}. "
+                f"If it reads the other view, give {_other_view(self.inputs)}"
+            )
+        return legal_ratings(ratings, mask, "the network")
