@@ -5,9 +5,9 @@ from callbreak_env.arena import compare, evaluate, league
 from callbreak_env.arena.report import PACKAGE_VERSION as _VERSION
 from callbreak_env.bots import Bot, OptionsBot, make_bot
 from callbreak_env.coach.advice import Advice, advise
+from callbreak_env.envs import register as _register
 from callbreak_env.envs.aec import env, raw_env
 from callbreak_env.envs.batch import BatchEnv
-from callbreak_env.envs.registration import register as _register
 from callbreak_env.envs.returns import turn_based_gae
 from callbreak_env.errors import IllegalActionError
 from callbreak_env.game.game import Game

@@ -4,6 +4,7 @@ A card is `13 * suit + rank`: suits are clubs, diamonds, hearts, spades, and ran
 Actions 0-51 play that card, and 52-64 call 1-13 tricks.
 """
 
+import re
 from collections.abc import Iterable
 
 from callbreak_env.errors import as_integer, whole_number
@@ -26,6 +27,11 @@ _BY_NAME = {
     for rank, r in enumerate(RANKS)
     for name in (r + s, s + r)
 }
+_RUN = f"([{SUITS}])([{RANKS}]+)"  # a suit and its ranks, as in SQT54
+
+
+def _plain(text: str) -> str:
+    return text.strip().upper().translate(_SPELLINGS).replace("10", "T")
 
 
 def card_name(card: int) -> str:
@@ -43,7 +49,7 @@ def parse_card(name: str | int) -> int:
     """The number of a card typed as `TH`, `10h`, `♥10` or `h10`. A card's number passes through."""
     if as_integer(name) is not None:
         return whole_number("a card", name, 0, CARDS - 1)
-    key = name.strip().upper().translate(_SPELLINGS).replace("10", "T") if isinstance(name, str) else ""
+    key = _plain(name) if isinstance(name, str) else ""
     if key not in _BY_NAME:
         raise ValueError(
             f"{name!r:.40} is not a card: give a rank (2-10, T, J, Q, K, A) and a suit (C, D, H, S), as in QS"
@@ -52,10 +58,28 @@ def parse_card(name: str | int) -> int:
 
 
 def parse_cards(names: str | Iterable[str | int]) -> list[int]:
-    """The numbers of several cards: a list, or one text separated by spaces or commas."""
-    return [
-        parse_card(name) for name in (names.replace(",", " ").split() if isinstance(names, str) else names)
-    ]
+    """The numbers of several cards: a list, or one text separated by spaces or commas.
+
+    The text may also go suit by suit: `♠QT54 ♥963`, or `QT54.963.54.AKJ9` from spades down to clubs."""
+    if not isinstance(names, str):
+        return [parse_card(name) for name in names]
+    if "." in names:
+        return _parse_dotted(names)
+    cards = []
+    for word in names.replace(",", " ").split():
+        runs = re.findall(_RUN, _plain(word)) if re.fullmatch(f"({_RUN})+", _plain(word)) else []
+        cards += [_BY_NAME[suit + rank] for suit, ranks in runs for rank in ranks] or [parse_card(word)]
+    return cards
+
+
+def _parse_dotted(hand: str) -> list[int]:
+    suits = _plain(hand).replace("-", "").split(".")
+    if len(suits) != 4 or not set("".join(suits)) <= set(RANKS):
+        raise ValueError(
+            f"{hand!r:.40} is not a hand: with dots, give the ranks of one hand's spades, hearts, diamonds "
+            "and clubs, as in QT54.963.54.AKJ9"
+        )
+    return [_BY_NAME[suit + rank] for suit, ranks in zip(SUITS[::-1], suits, strict=True) for rank in ranks]
 
 
 def call_action(tricks: int) -> int:

@@ -11,9 +11,9 @@ from pettingzoo import AECEnv
 from callbreak_env.arrays import Array
 from callbreak_env.cards import OPTIONS
 from callbreak_env.envs import reset_options, spaces
-from callbreak_env.errors import IllegalActionError, choose, unknown
+from callbreak_env.errors import IllegalActionError, choose, unknown, whole_number
 from callbreak_env.files import PathLike
-from callbreak_env.game.game import NO_REWARDS, Game
+from callbreak_env.game.game import NO_REWARDS, EnvGame, Game
 from callbreak_env.game.tables import Tables
 from callbreak_env.records.recorder import RecordFile
 from callbreak_env.render import in_mode
@@ -25,6 +25,7 @@ _SEATS = {agent: seat for seat, agent in enumerate(AGENTS)}
 
 class CallBreakAEC(AECEnv):  # type: ignore[misc]
     """`player_0` to `player_3` play one match. `record` is a file to which every finished one is appended.
+    `max_cycles` truncates a match after so many moves of each seat.
 
     It makes its own checks, so it needs none of PettingZoo's wrappers."""
 
@@ -45,12 +46,14 @@ class CallBreakAEC(AECEnv):  # type: ignore[misc]
         *,
         observation: str = "dict",
         observation_version: int | None = None,
+        max_cycles: int | None = None,
     ) -> None:
         super().__init__()
         self.metadata = copy.deepcopy(self.metadata)
         self.render_mode = render_mode and choose("render_mode", render_mode, self.metadata["render_modes"])
         self._form = form = choose("observation", observation, spaces.FORMS)
         self._tables = Tables(None, rules, reward, on_illegal, observation_version, form == "options")
+        self.max_cycles = None if max_cycles is None else whole_number("max_cycles", max_cycles, 1)
         self._record = RecordFile(record)
         self._game: Game | None = None
         self.rules = self._tables.rules
@@ -71,7 +74,11 @@ class CallBreakAEC(AECEnv):  # type: ignore[misc]
 
     @property
     def game(self) -> Game:
-        """The match in play, with every hand in sight. Clone it before stepping it yourself."""
+        """The match in play, with every hand in sight. A move tried on it does not reach the env."""
+        return EnvGame(self._match)
+
+    @property
+    def _match(self) -> Game:
         if self._game is None:
             raise RuntimeError("call reset() first")
         return self._game
@@ -94,16 +101,16 @@ class CallBreakAEC(AECEnv):  # type: ignore[misc]
         self.infos = {agent: self._info(agent, False) for agent in AGENTS}
         self.agent_selection = AGENTS[self._game.turn or 0]
         self._skip_agent_selection = None
-        self._paid = False
+        self._paid, self._moves = False, 0
         if self.render_mode == "human":
             self.render()
 
     def _info(self, agent: str, replaced: bool) -> dict[str, Any]:
         info: dict[str, Any] = {"illegal_action": replaced} if self._tables.on_illegal == "replace" else {}
         if self._form == "box":
-            info["action_mask"] = self.game.observe(_SEATS[agent])["action_mask"]
+            info["action_mask"] = self._match.observe(_SEATS[agent])["action_mask"]
         elif self._form == "options":
-            in_turn = self.game.turn == _SEATS[agent]
+            in_turn = self._match.turn == _SEATS[agent]
             info["actions"] = self._tables.options()[0][0] if in_turn else np.full(OPTIONS, -1)
         return info
 
@@ -111,8 +118,8 @@ class CallBreakAEC(AECEnv):  # type: ignore[misc]
         if agent not in _SEATS:
             raise unknown("agent", agent, AGENTS)
         if self._form == "options":
-            return self.game.observe_options(_SEATS[agent])[0]
-        obs = self.game.observe(_SEATS[agent])
+            return self._match.observe_options(_SEATS[agent])[0]
+        obs = self._match.observe(_SEATS[agent])
         return obs if self._form == "dict" else obs["observation"]
 
     def state(self) -> Array:
@@ -121,7 +128,7 @@ class CallBreakAEC(AECEnv):  # type: ignore[misc]
         return state
 
     def step(self, action: int | None) -> None:
-        game = self.game
+        game = self._match
         agent = self.agent_selection
         if game.turn is None or self.truncations[agent] or self.terminations[agent]:
             if not self.agents:
@@ -141,6 +148,10 @@ class CallBreakAEC(AECEnv):  # type: ignore[misc]
         if turn is None:
             self.terminations = dict.fromkeys(AGENTS, True)
             self._record.add(game, AGENTS)
+        elif self.max_cycles:
+            self._moves += 1
+            if self._moves == 4 * self.max_cycles:
+                self.truncations = dict.fromkeys(AGENTS, True)
         self.agent_selection = mover = AGENTS[turn or 0]
         if self._form != "dict":
             self.infos[mover] = self._info(mover, self.infos[mover].get("illegal_action", False))
@@ -149,7 +160,7 @@ class CallBreakAEC(AECEnv):  # type: ignore[misc]
 
     def render(self) -> Any:
         """The table as the selected agent sees it."""
-        return in_mode(self.render_mode, lambda: (self.game, _SEATS[self.agent_selection]))
+        return in_mode(self.render_mode, lambda: (self._match, _SEATS[self.agent_selection]))
 
     def close(self) -> None:
         """There is nothing to release."""

@@ -15,9 +15,9 @@ from callbreak_env.envs import reset_options, spaces
 from callbreak_env.envs.opponents import Opponents, OpponentSeats
 from callbreak_env.errors import IllegalActionError, choose, whole_number
 from callbreak_env.files import PathLike
-from callbreak_env.game.game import NO_REWARDS, Game
+from callbreak_env.game.game import NO_REWARDS, EnvGame, Game
 from callbreak_env.game.seating import ALL_BUT_LAST, ALWAYS, FORCED, LEARNER, NEVER
-from callbreak_env.game.tables import Tables, is_given
+from callbreak_env.game.tables import REWARDS, Tables, is_given
 from callbreak_env.records.recorder import RecordFile
 from callbreak_env.render import in_mode
 from callbreak_env.rules import MixedRules
@@ -27,6 +27,13 @@ EPISODES = ("match", "round")
 NO_LAST_ROUND = 127  # past any match's end
 _LONE = np.zeros(1, np.int64)
 NEEDS_RESET = "call reset() first: no match has begun, or a bot failed in the last one"
+
+
+def is_by_round(episode: str, reward: str) -> bool:
+    """With "auto", an episode is as short as the reward allows: "win" pays only when a match ends."""
+    if choose("episode", episode, (*EPISODES, "auto")) == "auto":
+        return choose("reward", reward, REWARDS) != "win"
+    return choose("episode", episode, EPISODES) == "round"
 
 
 class CallBreakEnv(gymnasium.Env[Any, Any]):
@@ -59,7 +66,7 @@ class CallBreakEnv(gymnasium.Env[Any, Any]):
         self.metadata = copy.deepcopy(METADATA)
         self.render_mode = render_mode and choose("render_mode", render_mode, METADATA["render_modes"])
         self._form = choose("observation", observation, spaces.FORMS)
-        self._by_round = choose("episode", episode, EPISODES) == "round"
+        self._by_round = is_by_round(episode, reward)
         self._tables = Tables(None, rules, reward, on_illegal, observation_version, self._form == "options")
         self.observation_space = spaces.observation_space(self._form, self._tables.version)
         self.action_space, self.state_space = spaces.action_space(self._form), spaces.state_space()
@@ -75,7 +82,11 @@ class CallBreakEnv(gymnasium.Env[Any, Any]):
 
     @property
     def game(self) -> Game:
-        """The match in play, with every hand in sight. Clone it before stepping it yourself."""
+        """The match in play, with every hand in sight. A move tried on it does not reach the env."""
+        return EnvGame(self._match)
+
+    @property
+    def _match(self) -> Game:
         if self._game is None:
             raise gymnasium.error.ResetNeeded(NEEDS_RESET)
         return self._game
@@ -86,7 +97,7 @@ class CallBreakEnv(gymnasium.Env[Any, Any]):
 
     def action_masks(self) -> Array:
         """True for each legal action."""
-        game, seat = self.game, self._seat
+        game, seat = self._match, self._seat
         obs = game.observe_options(seat)[0] if self._tables.by_option else game.observe(seat)
         return obs["action_mask"].astype(np.bool_)
 
@@ -102,7 +113,7 @@ class CallBreakEnv(gymnasium.Env[Any, Any]):
         given = reset_options.checked(options)
         plain = seed is None and not is_given(given)
         goes_on = plain and self._terminated and self._game is not None and not self._game.over
-        game = self.game if goes_on else self._new_match(seed, given)
+        game = self._match if goes_on else self._new_match(seed, given)
         super().reset(seed=seed)
         self._let_others_move(game, NO_REWARDS, ALL_BUT_LAST)
         return self._observe(False)
@@ -117,7 +128,7 @@ class CallBreakEnv(gymnasium.Env[Any, Any]):
         return Game.at(tables)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        game = self.game
+        game = self._match
         if self._terminated and not game.over:
             raise IllegalActionError("the round is over: call reset() to go on to the next")
         paid, replaced = game.step_or_replace(action)
@@ -133,7 +144,9 @@ class CallBreakEnv(gymnasium.Env[Any, Any]):
 
     def _let_others_move(self, game: Game, paid: tuple[float, ...], skip: int) -> tuple[float, bool]:
         """Play on, from a move that `paid` so much, to the learner's next decision or the episode's end.
-        Returns what the learner has earned, and whether a round ended."""
+        Returns what the learner has earned, and whether a round ended.
+
+        The vector env's loop gives the same moves, but its arrays take several times as long at one table."""
         tables, bots, seating = self._tables, self._opponents.bots, self._opponents.seating
         reward, round_ended, view, numbers = 0.0, False, None, seating.bots[0].tolist()
         self._game, self._terminated = None, False  # if a bot fails, the learner must not move in its place
@@ -163,12 +176,12 @@ class CallBreakEnv(gymnasium.Env[Any, Any]):
             self.render()
         info: dict[str, Any] = {"illegal_action": replaced, "seat": self._seat}
         if self._tables.by_option:
-            obs, info["actions"] = self.game.observe_options(self._seat)
+            obs, info["actions"] = self._match.observe_options(self._seat)
         else:
-            obs = self.game.observe(self._seat)
+            obs = self._match.observe(self._seat)
         info["action_mask"] = obs["action_mask"].copy()
         return obs["observation"] if self._form == "box" else obs, info
 
     def render(self) -> Any:
         """The table as the learner sees it."""
-        return in_mode(self.render_mode, lambda: (self.game, self._seat))
+        return in_mode(self.render_mode, lambda: (self._match, self._seat))

@@ -19,7 +19,7 @@ from callbreak_env.arrays import Array, Observation, OwnsArrays
 from callbreak_env.bots import BotSpec
 from callbreak_env.envs import reset_options, spaces
 from callbreak_env.envs.opponents import Opponents, OpponentSeats
-from callbreak_env.envs.single import EPISODES, METADATA, NEEDS_RESET, NO_LAST_ROUND
+from callbreak_env.envs.single import EPISODES, METADATA, NEEDS_RESET, NO_LAST_ROUND, is_by_round
 from callbreak_env.errors import IllegalActionError, choose, whole_number
 from callbreak_env.files import PathLike
 from callbreak_env.game.deals import options_by_table
@@ -79,7 +79,7 @@ class CallBreakVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
     ) -> None:
         self.num_envs = whole_number("num_envs", num_envs, 1)
         self._form = choose("observation", observation, spaces.FORMS)
-        self._by_round = choose("episode", episode, EPISODES) == "round"
+        self._by_round = is_by_round(episode, reward)
         self._tables = Tables(
             self.num_envs, rules, reward, on_illegal, observation_version, self._form == "options"
         )
@@ -102,6 +102,7 @@ class CallBreakVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
         self._most_steps = whole_number("max_episode_steps", limit, 1)
         self._copy = copy
         self._last_seen: Any = None
+        self._set_attributes: dict[str, tuple[Any, ...]] = {}
 
     def __repr__(self) -> str:
         shape = {"observation": self._form, "episode": EPISODES[self._by_round]}
@@ -125,6 +126,33 @@ class CallBreakVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
     def rules_at(self, table: int) -> Rules:
         """The rules of the match at one table."""
         return self._tables.rules_at(whole_number("table", table, 0, self.num_envs - 1))
+
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """For each table, a method's result or an attribute of the single env, as in `SyncVectorEnv`."""
+        tables = range(self.num_envs)
+        if name in ("action_masks", "state", "render"):
+            return tuple(getattr(self, name)(*args, **kwargs))
+        if name == "game":
+            self._require_match()
+            return tuple(self._subject(table)[0] for table in tables)
+        if name in ("reset", "step"):
+            raise ValueError(f"all the tables {name} together: use envs.{name}()")
+        if name in self._set_attributes:
+            return self._set_attributes[name]
+        found = getattr(self, f"single_{name}" if name in ("observation_space", "action_space") else name)
+        return (found(*args, **kwargs) if callable(found) else found,) * self.num_envs
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """Keep one value, or a list with one for each table, for `get_attr`."""
+        values = tuple(values) if isinstance(values, list | tuple) else (values,) * self.num_envs
+        if len(values) != self.num_envs:
+            raise ValueError(f"give one value, or {self.num_envs}, one a table, not {len(values)}")
+        if hasattr(self, name) or name in ("opponents", "game"):
+            raise ValueError(f"{name} cannot be set on a table: make a new env, or use set_opponents")
+        self._set_attributes[name] = values
 
     def _require_match(self) -> Array:
         if self._masks is None:

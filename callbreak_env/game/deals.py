@@ -1,4 +1,4 @@
-"""The reset options that fix the cards, read as people give them."""
+"""Deals: those that a user gives, read and checked, and the exact odds of dealing one card at a time."""
 
 import functools
 from collections.abc import Mapping, Sequence
@@ -22,13 +22,17 @@ def card_numbers(hands: Any) -> Any:
     if isinstance(hands, np.ndarray) and hands.dtype.kind in "UO":
         hands = hands.tolist()
     if isinstance(hands, str):
-        return parse_cards(hands)
+        is_deal = hands.count(".") == 12 and len(hands.split()) == 4  # four dotted hands
+        return [parse_cards(hand) for hand in hands.split()] if is_deal else parse_cards(hands)
     if not isinstance(hands, list | tuple):
         return hands
-    one_hand = len(hands) != 4 and not any(isinstance(part, list | tuple | np.ndarray) for part in hands)
-    if one_hand and not any(isinstance(name, str) and len(name.split()) > 2 for name in hands):
+    if len(hands) != 4 and not any(map(_is_several_cards, hands)):
         return parse_cards(hands)
     return [card_numbers(part) for part in hands]
+
+
+def _is_several_cards(part: object) -> bool:
+    return isinstance(part, list | tuple | np.ndarray) or (isinstance(part, str) and len(part.strip()) > 12)
 
 
 def check_deal(deal: Sequence[Sequence[int]], name: str, table: Any) -> None:
@@ -104,6 +108,7 @@ def positions_by_table(position: Any, count: int) -> Sequence[Any]:
     return position
 
 
+# Under `redeal`, all that matters of a card is its kind: which of a hand's needs it meets.
 _MEETS = [NEEDS_SPADE * (SPADES >> card & 1) | NEEDS_FACE * (FACES >> card & 1) for card in range(CARDS)]
 
 
@@ -122,7 +127,8 @@ def _orders(rule: int, needs: int, left: tuple[int, ...]) -> int:
 
 
 def orders_after(redeal: str, dealt: Sequence[int]) -> int:
-    """In how many orders the other cards can follow `dealt`, so that no hand is thrown in."""
+    """In how many orders the other cards can follow `dealt`, thirteen to each seat in turn, so that no hand
+    is thrown in. The ratios of these counts are the chances of the next card."""
     rule, needs, left = REDEALS.index(redeal), 0, [0] * 4
     for number, card in enumerate(dealt):
         if number % 13 == 0:

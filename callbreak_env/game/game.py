@@ -282,3 +282,26 @@ class Game:
         state["calls"][0, made] = np.maximum(state["calls"][0, made], 1)  # `redeal` draws the hidden ones
         game._turn = view.turn
         return game.redeal(0, seed)
+
+
+class EnvGame(Game):
+    """What `env.game` gives. It follows the env's match until it is changed, and from then on it is a copy,
+    so trying a move never disturbs the env."""
+
+    def __init__(self, game: Game) -> None:
+        self.__dict__ = vars(game)
+
+    def step(self, action: int) -> tuple[float, ...]:
+        self.__dict__ = vars(twin := self.clone())
+        return twin.step(action)
+
+    def deal(self, hands: Any) -> None:
+        self.__dict__ = vars(twin := self.clone())
+        twin.deal(hands)
+
+    def clone(self) -> Any:
+        game = object.__new__(Game)
+        game.__dict__ = vars(self)
+        return game.clone()
+
+    __copy__ = clone

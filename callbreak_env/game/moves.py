@@ -1,4 +1,4 @@
-"""A match as its deals and actions: read off the kernel's rows, or logged as many tables play."""
+"""A match as its deals and actions: logged as many tables play, checked, and played again."""
 
 from collections.abc import Sequence
 from itertools import chain
@@ -10,13 +10,13 @@ from callbreak_env.arrays import Array, Observation, OwnsArrays
 from callbreak_env.cards import ACTIONS, CALL_ZERO, CALLS, CARDS, STEPS, members
 from callbreak_env.errors import whole_number
 from callbreak_env.game.deals import check_deal
+from callbreak_env.game.positions import replay_strictly
 from callbreak_env.game.tables import Tables
 from callbreak_env.game.views import blank_rows
 from callbreak_env.kernel import batch
 from callbreak_env.kernel.bits import highest
 from callbreak_env.kernel.compiler import jit
-from callbreak_env.kernel.reasons import why_illegal
-from callbreak_env.kernel.table import finish_round, is_legal, play, seat_after, start_match
+from callbreak_env.kernel.table import finish_round, play, seat_after, start_match
 from callbreak_env.observations.vector import SIZES, observe
 from callbreak_env.rules import Rules
 
@@ -126,10 +126,9 @@ def check_moves(rules: Rules, moves: Moves) -> None:
         check_deal(deal, f"deal {number}", table)
         if len(actions) > STEPS:
             raise ValueError(f"round {number} has {len(actions)} moves: a round is 4 calls and 52 cards")
-        wrong = _replay(state, np.array(deal, np.int64), np.array(actions, np.int64))
-        if wrong >= 0:
-            reason = why_illegal(table, actions[wrong])
-            raise ValueError(f"round {number}, move {wrong + 1}, by seat {table['turn']}: {reason}")
+        _give(state, np.array(deal, np.int64))
+        replay_strictly(state, actions, f"round {number}, move {{}}")
+        _finish(state)
 
 
 @jit
@@ -138,20 +137,15 @@ def _begin(tables: Array, dealer: int) -> None:
 
 
 @jit
-def _replay(tables: Array, deal: Array, actions: Array) -> int:
-    """Deal and play a round at a lone table. Returns the first illegal move, or -1."""
-    table = tables[0]
+def _give(tables: Array, deal: Array) -> None:
     for seat in range(4):
-        table.hand[seat] = 0
-        for card in deal[seat]:
-            table.hand[seat] |= 1 << card
-    for move in range(len(actions)):
-        if not is_legal(table, actions[move]):
-            return move
-        play(table, actions[move])
-    if table.step == STEPS:
-        finish_round(table)
-    return -1
+        tables[0].hand[seat] = (1 << deal[seat]).sum()
+
+
+@jit
+def _finish(tables: Array) -> None:
+    if tables[0].step == STEPS:
+        finish_round(tables[0])
 
 
 def unroll(rules: Rules, moves: Moves, reward: str, version: int) -> tuple[Observation, Array, Array, bool]:

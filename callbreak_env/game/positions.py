@@ -1,9 +1,10 @@
-"""A position as a player reports it, checked and turned into a view that the bots can read.
+"""Positions that a user describes, replayed and checked. Anything that no deal could lead to is refused.
 
-A forcing rule that was broken earlier in the round is let pass, since house rules differ between
-tables. Anything that no deal could have led to is refused, with the cause.
+A `Position` is one seat's report, for advice and the server. It is replayed leniently, since house rules
+differ between tables. A `Start` has every hand, for an env's reset, and must keep to every rule.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
@@ -34,8 +35,28 @@ from callbreak_env.observations.vector import MAX_TOTAL
 from callbreak_env.rules import Rules, RulesLike, as_rules, most_rounds
 
 _CARD_NAMES = tuple(map(card_name, range(CARDS)))
-# What `_replay` finds. Each comes with a seat and one more number.
+# What `_first_fault` finds. Each comes with a seat and one more number.
 _SOUND, _WRONG_WINNER, _OFF_TURN, _WRONG_COUNT, _REVOKE, _NO_DEAL = range(6)
+
+
+@jit
+def replay(tables: Array, actions: Array, strict: bool) -> int:
+    """Play `actions` at a lone table, and return how many were played. If `strict`, an illegal one ends the
+    replay. If not, the hands need not be known."""
+    for made, action in enumerate(actions):
+        if strict and not is_legal(tables[0], action):
+            return made
+        play(tables[0], action)
+    return len(actions)
+
+
+def replay_strictly(tables: Array, actions: Sequence[int], name: str) -> None:
+    """Raise a ValueError at an illegal move. `name` has a place for that move's number."""
+    if (made := replay(tables, np.array(actions, np.int64), True)) < len(actions):
+        table = tables[0]
+        raise ValueError(
+            f"{name.format(made + 1)}, by seat {table['turn']}: {why_illegal(table, actions[made])}"
+        )
 
 
 @jit
@@ -62,16 +83,19 @@ def _fit(table: Table, viewer: int, voids: Array) -> bool:
 
 
 @jit
-def _replay(tables: Array, viewer: int, hand: int, cards: Array, winners: Array) -> tuple[int, int, int]:
+def _first_fault(tables: Array, viewer: int, hand: int, winners: Array) -> tuple[int, int, int]:
+    """Give `viewer` its hand at a table that has been replayed leniently, and look for a contradiction."""
     table, voids, revoker, revoked = tables[0], np.zeros(4, np.int64), -1, 0
-    for n, card in enumerate(cards):
-        if voids[table.turn] >> card & 1:
-            revoker, revoked = table.turn, card
-        if table.trick and card // 13 != table.led:
-            voids[table.turn] |= suit_cards(table.led)
-        play(table, card)
-        if n & 3 == 3 and n >> 2 < len(winners) and winners[n >> 2] != table.turn:
-            return _WRONG_WINNER, table.turn, n >> 2
+    count = max(table.step - CALLS, 0)
+    for n in range(count):
+        seat, card, led = table.players[n] + 0, table.cards[n] + 0, table.cards[n & ~3] // 13
+        if voids[seat] >> card & 1:
+            revoker, revoked = seat, card
+        if card // 13 != led:
+            voids[seat] |= suit_cards(led)
+        following = table.players[n + 1] if n + 1 < count else table.turn
+        if n & 3 == 3 and n >> 2 < len(winners) and winners[n >> 2] != following:
+            return _WRONG_WINNER, following, n >> 2
     table.hand[viewer] = hand
     if table.turn != viewer:
         return _OFF_TURN, table.turn, 0
@@ -109,8 +133,8 @@ class Position:
         # Any round after the last may end the match as well.
         _begin(tables, min(self.round, self.rules.rounds - 1), self.opener, step, sheet)
         hand = sum([1 << card for card in self.hand])
-        cards, winners = np.array(self.played, np.int64), np.array(self.winners, np.int64)
-        finding, seat, number = _replay(tables, self.seat, hand, cards, winners)
+        replay(tables, np.array(self.played, np.int64), False)
+        finding, seat, number = _first_fault(tables, self.seat, hand, np.array(self.winners, np.int64))
         if finding != _SOUND:
             raise ValueError(self._explain(finding, self.players[seat], number))
         if self.rules.redeal != "never":
@@ -185,7 +209,7 @@ def read_position(
         calls=[
             0 if call is None else whole_number("a call", call, 1, 13) for call in by_seat("calls", calls)
         ],
-        played=card_list("played", played),
+        played=read_played(played),
         totals=read_totals(totals, rules),
         round=whole_number("round", round, 1, last) - 1,
     ).views()
@@ -193,11 +217,10 @@ def read_position(
 
 def read_totals(totals: Any, rules: Rules) -> list[float]:
     """In points, from totals as the rules' `score_scale` shows them."""
-    totals, limit = (
-        by_seat("totals", totals),
-        (MAX_TOTAL if rules.big_call_score else MAX_TOTAL // 2) * rules.score_scale,
-    )
-    for total in totals:
+    limit = (MAX_TOTAL if rules.big_call_score else MAX_TOTAL // 2) * rules.score_scale
+    least_score = rules.score_scale / (10 if rules.overtricks == "tenth" else 1)
+    points = []
+    for total in by_seat("totals", totals):
         if (
             isinstance(total, bool)
             or not isinstance(total, Real)
@@ -206,7 +229,20 @@ def read_totals(totals: Any, rules: Rules) -> list[float]:
             raise ValueError(
                 f"a total must be a number of points from {-limit} to {limit}, not {total!r:.40}"
             )
-    return [total / rules.score_scale for total in totals]
+        if abs(math.remainder(total, least_score)) > 0.002 * least_score:  # beyond the rounding of float32
+            raise ValueError(
+                f"no play gives a total of {float(total):g}: with score_scale={rules.score_scale} and "
+                f"overtricks={rules.overtricks}, every score is a multiple of {least_score:g}. "
+                "Give the totals as these rules show them"
+            )
+        points.append(float(total) / rules.score_scale)
+    return points
+
+
+def read_played(cards: Any) -> list[int]:
+    if isinstance(cards, str) and "." in cards:
+        raise ValueError(f"played must list cards in the order played, as in 'AS 10h', not {cards!r:.60}")
+    return card_list("played", cards)
 
 
 def by_seat(name: str, values: Any) -> list[Any]:
@@ -252,12 +288,13 @@ def start_at(position: Any, dealt: Array, rule_sets: Sequence[Rules]) -> Start:
         choose("key of a position", key, KEYS): value for key, value in position.items() if value is not None
     }
     state, rules = dealt.view(np.uint8).copy().view(TABLE), rule_sets[dealt["rule_set"][0]]
-    _lay_out(state[0], given, rules)
+    _lay_out(state, given, rules)
     known = not state["round"][0] and not state["totals"].any()
     return Start(rules, state, np.zeros((0, 4), np.int64), [] if known else None)
 
 
-def _lay_out(table: Any, given: Mapping[str, Any], rules: Rules) -> None:
+def _lay_out(state: Array, given: Mapping[str, Any], rules: Rules) -> None:
+    table = state[0]
     table["round"] = whole_number("round", given.get("round", 1), 1, most_rounds(rules)) - 1
     table["totals"] = [round(10 * total) for total in read_totals(given.get("totals", [0] * 4), rules)]
     if table["round"] >= rules.rounds and leaders(table).bit_count() < 2:
@@ -266,7 +303,7 @@ def _lay_out(table: Any, given: Mapping[str, Any], rules: Rules) -> None:
         table["opener"] = seat_after(
             table, whole_number("dealer", given["dealer"], 0, 3), int(table["dealer_to_opener"])
         )
-    played = card_list("played", given.get("played", ()))
+    played = read_played(given.get("played", ()))
     calls = [
         0 if call is None else whole_number("a call that is not None", call, 1, 13)
         for call in by_seat("calls", given.get("calls", [None] * 4))
@@ -288,19 +325,15 @@ def _lay_out(table: Any, given: Mapping[str, Any], rules: Rules) -> None:
             f"seat {waiting} has not called, but later moves are given: "
             f"calls go by seat, and seat {order[0]} calls first"
         )
-    for action in (*(CALL_ZERO + call for call in made), *played):
-        if not is_legal(table, action):
-            raise ValueError(
-                f"move {table['step'] + 1} of the position, by seat {table['turn']}: "
-                f"{why_illegal(table, action)}"
-            )
-        play(table, action)
+    replay_strictly(state, [*(CALL_ZERO + call for call in made), *played], "move {} of the position")
 
 
 def _give_hands(table: Any, hands: Any, played: list[int]) -> None:
     """`hands` are as they were dealt, or as they are now: each gets back the cards that its seat played."""
     if isinstance(hands, np.ndarray):
         hands = hands.tolist()
+    elif isinstance(hands, str) and "." in hands:
+        hands = hands.split()
     if not isinstance(hands, list | tuple):
         raise ValueError("a position's hands must be four lists of cards, one a seat")
     dealt = [card_list("a hand", hand) for hand in hands]

@@ -13,7 +13,7 @@ from gymnasium.utils.env_checker import check_env, data_equivalence
 
 import callbreak_env
 from callbreak_env import Game, IllegalActionError, Rules, View, make_bot
-from callbreak_env.envs.registration import register
+from callbreak_env.envs import register
 
 NORMAL = make_bot("normal")
 HANDS = np.arange(52).reshape(13, 4).T

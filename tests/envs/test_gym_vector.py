@@ -211,3 +211,20 @@ def test_gymnasiums_vector_wrappers_work():
     for _ in range(14):
         obs, rewards, _, _, infos = envs.step(make_bot("normal").act(obs))
     assert [(info["episode"]["l"], info["episode"]["r"]) for info in infos] == [(14, r) for r in rewards]
+
+
+def test_call_and_attributes_answer_as_in_sync_vector_env():
+    envs = pair(AutoresetMode.NEXT_STEP, 3, rules="rounds=1", render_mode="ansi")
+    alike(envs, "reset", seed=0)
+    for name in ("action_masks", "state", "render"):
+        alike(envs, "call", name)
+    for name in ("rules", "observation_space", "action_space", "render_mode"):
+        assert envs[0].get_attr(name) == envs[1].get_attr(name)
+    ours, theirs = ([game.hands for game in env.get_attr("game")] for env in envs)
+    assert ours == theirs
+    alike(envs, "set_attr", "level", [1, 2, 3])
+    assert alike(envs, "get_attr", "level") == (1, 2, 3)
+    alike(envs, "call", "set_opponents", "easy")
+    play_alike(envs, 30)
+    with pytest.raises(AttributeError):
+        envs[0].get_attr("nothing")

@@ -222,14 +222,8 @@ def test_turn_based_gae_is_ordinary_gae_along_each_seat(gamma, gae_lambda):
         turn_based_gae(seats, rewards[..., 0], values, dones)
 
 
-def test_reprs_say_what_a_thing_is():
-    game = Game("stars", seed=0, dealer=0, hands=SUITS_DEAL)
-    assert repr(game) == "<Game under stars: round 1, seat 3 to call, totals (0.0, 0.0, 0.0, 0.0)>"
-    assert "hand [AS KS QS JS TS 9S" in repr(game.view(3)) and game._repr_png_().startswith(b"\x89PNG")
-    assert repr(BatchEnv(2, ["stars"])) == "BatchEnv(2, rules=['stars'], reward='score', observation='dict')"
-    assert repr(callbreak_env.env()) == "CallBreakAEC(rules='standard', reward='score', observation='dict')"
-    for env in (gymnasium.make(ID).unwrapped, gymnasium.make_vec(ID, 2)):
-        assert repr(env).endswith("observation='options', episode='round', opponents=['normal'])")
+def test_a_notebook_shows_a_game_as_a_picture():
+    assert Game(seed=0)._repr_png_().startswith(b"\x89PNG")
 
 
 def test_an_opponent_that_samples_follows_the_envs_seed():

@@ -11,7 +11,8 @@ from pettingzoo.utils.conversions import turn_based_aec_to_parallel
 from playing import SUITS_DEAL, same
 
 import callbreak_env
-from callbreak_env import BatchEnv
+from callbreak_env import BatchEnv, Game, advise
+from callbreak_env.cards import parse_cards
 from callbreak_env.records import read_records
 
 ID = "CallBreak-v0"
@@ -80,3 +81,83 @@ def test_rewards_out_of_turn_go_where_the_manual_says():
         everyone += list(rewards.values())
         movers[int(mover[-1])] += rewards[mover]
     assert everyone == pytest.approx(env.unwrapped.game.totals) and movers.sum() < everyone.sum()
+
+
+@pytest.mark.parametrize("make", [gymnasium.make, partial(gymnasium.make_vec, num_envs=1)])
+@pytest.mark.parametrize(
+    ("settings", "rounds"), [({}, 1), ({"reward": "Win"}, 5), ({"reward": "win", "episode": "round"}, 1)]
+)
+def test_an_episode_lasts_until_its_reward_is_paid_unless_rounds_are_asked_for(make, settings, rounds):
+    env, ended, done = make("CallBreakOptions-v0", **settings), 0, False
+    env.reset(seed=0)
+    while not done:
+        _, _, done, _, info = env.step(np.zeros(env.action_space.shape, np.int64))
+        ended += "round" in info
+    assert ended == rounds
+
+
+@pytest.mark.parametrize(
+    ("rules", "total"),
+    [("score_scale=100", 12.1), ("score_scale=10", 12.1), ("standard", 3.15), ("overtricks=nothing", 3.1)],
+)
+def test_totals_that_no_play_gives_are_refused(rules, total):
+    for kind in KINDS.values():
+        with pytest.raises(ValueError, match="no play gives"):
+            kind(rules=rules).reset(options={"position": {"round": 5, "totals": [0, total, 0, 0]}})
+    with pytest.raises(ValueError, match="no play gives"):
+        advise(range(13), round=5, totals=[0, total, 0, 0], rules=rules)
+
+
+def test_totals_may_be_rounded_as_float32():
+    env, totals = callbreak_env.env(), [1012.1, -0.3, 0.1 + 0.2, 4]
+    env.reset(options={"position": {"round": 5, "totals": np.float32(totals)}})
+    assert env.game.totals == pytest.approx(totals)
+
+
+@pytest.mark.parametrize("kind", ["aec", "single"])
+def test_a_move_tried_on_the_envs_game_leaves_the_env_alone(kind):
+    env = KINDS[kind]().unwrapped
+    env.reset(seed=0)
+    twin, followed, tried = copy.deepcopy(env), env.game, env.game
+    while not tried.over:
+        tried.step(tried.legal_actions()[0])
+    for each in (env, twin):
+        each.step(54)
+    assert same(env.state(), twin.state()) and followed.calls == twin.game.calls != tried.calls
+    assert type(followed.clone()) is Game and not followed.history
+
+
+def test_hands_are_read_as_bridge_programs_write_them():
+    cards = parse_cards("QS TS 5S 4S 9H 6H 3H 5D 4D AC KC JC 9C")
+    for hand in ("QT54.963.54.AKJ9", "q1054 . 963 . 54 . akj9", "♠QT54 ♥963 ♦54 ♣AKJ9", "SQT54H963D54CAKJ9"):
+        assert parse_cards(hand) == cards
+    assert parse_cards("A.-..2") == parse_cards("AS 2C")
+    for wrong in ("QT54.963.54", "QS.9H.5D.AC", "N:QT54.963.54.AKJ9"):
+        with pytest.raises(ValueError, match="spades, hearts, diamonds and clubs"):
+            parse_cards(wrong)
+    with pytest.raises(ValueError, match="order played"):
+        advise(cards[1:], calls=[3] * 4, played="Q.AKQ..")
+    suit = "AKQJT98765432"
+    deal = [f"...{suit}", f"..{suit}.", f".{suit}..", f"{suit}..."]
+    for options in ({"hands": deal}, {"hands": " ".join(deal)}, {"position": {"hands": " ".join(deal)}}):
+        for kind in ("aec", "single", "vector"):
+            env, twin = KINDS[kind](), KINDS[kind]()
+            env.reset(seed=0, options=options)
+            twin.reset(
+                seed=0,
+                options={"position": {"hands": SUITS_DEAL}}
+                if "position" in options
+                else {"hands": SUITS_DEAL},
+            )
+            assert same(env.unwrapped.state(), twin.unwrapped.state())
+
+
+def test_max_cycles_truncates_a_match():
+    env, moves = callbreak_env.env(max_cycles=10), []
+    env.reset(seed=0)
+    for agent in env.agent_iter():
+        obs, _, terminated, truncated, _ = env.last()
+        assert not terminated
+        moves += [agent] * (not truncated)
+        env.step(None if truncated else obs["action_mask"].argmax())
+    assert sorted(moves) == sorted(env.possible_agents * 10)
