@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from callbreak_env.cards import ACTIONS, OPTIONS
-from callbreak_env.observations import state, vector
+from callbreak_env.observations import vector
 from callbreak_env.observations.option_fields import LIMIT, OPTION_SIZE, POSITION_SIZE
 
 FORMS = ("dict", "box", "options")
@@ -29,4 +29,4 @@ def action_space(form: str = "dict") -> spaces.Discrete[np.int64]:
 
 
 def state_space() -> spaces.Box:
-    return spaces.Box(*state.state_bounds(), dtype=np.float32)
+    return spaces.Box(*vector.state_bounds(), dtype=np.float32)

@@ -17,8 +17,7 @@ from callbreak_env.kernel import batch
 from callbreak_env.kernel.reasons import broken_rule
 from callbreak_env.kernel.sampler import sample_one
 from callbreak_env.kernel.table import leaders, play, score
-from callbreak_env.observations.batch import observe_one
-from callbreak_env.observations.vector import SIZES
+from callbreak_env.observations.vector import SIZES, observe_one
 from callbreak_env.rules import Rules, RulesLike, as_rules, most_rounds
 
 NO_REWARDS = (0.0, 0.0, 0.0, 0.0)
@@ -66,7 +65,8 @@ class Game:
         self._turn = None if tables.state["step"][0] == STEPS else int(tables.turn[0])
         earlier = tables.earlier.get(0, [])
         self._finished = list(earlier or ())  # each round's row, as it stood after the last card
-        self.from_the_start = earlier is not None  # whether every earlier round is known
+        # Whether every earlier round is known.
+        self.from_the_start = earlier is not None and len(earlier) == self.round + self.over
 
     def __repr__(self) -> str:
         doing = "call" if self.calling else f"play to trick {sum(self.won) + 1}"

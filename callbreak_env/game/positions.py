@@ -35,6 +35,7 @@ from callbreak_env.observations.vector import MAX_TOTAL
 from callbreak_env.rules import Rules, RulesLike, as_rules, most_rounds
 
 _CARD_NAMES = tuple(map(card_name, range(CARDS)))
+_ANY_SCORING = Rules(big_call_score=26)
 # What `_first_fault` finds. Each comes with a seat and one more number.
 _SOUND, _WRONG_WINNER, _OFF_TURN, _WRONG_COUNT, _REVOKE, _NO_DEAL = range(6)
 
@@ -129,7 +130,7 @@ class Position:
         self._check_cards()
         step, tables = self._calls_made(), blank_rows(self.rules)
         calls = (0, 0, 0, 0) if self.rules.hidden_calls and step < CALLS else self.calls
-        sheet = np.array([calls, [round(10 * total) for total in self.totals]], np.int64)
+        sheet = np.array([calls, read_totals(self.totals, _ANY_SCORING)], np.int64)
         # Any round after the last may end the match as well.
         _begin(tables, min(self.round, self.rules.rounds - 1), self.opener, step, sheet)
         hand = sum([1 << card for card in self.hand])
@@ -210,16 +211,16 @@ def read_position(
             0 if call is None else whole_number("a call", call, 1, 13) for call in by_seat("calls", calls)
         ],
         played=read_played(played),
-        totals=read_totals(totals, rules),
+        totals=[tenths / 10 for tenths in read_totals(totals, rules)],
         round=whole_number("round", round, 1, last) - 1,
     ).views()
 
 
-def read_totals(totals: Any, rules: Rules) -> list[float]:
-    """In points, from totals as the rules' `score_scale` shows them."""
+def read_totals(totals: Any, rules: Rules) -> list[int]:
+    """In tenths of a point, from totals as the rules' `score_scale` shows them."""
     limit = (MAX_TOTAL if rules.big_call_score else MAX_TOTAL // 2) * rules.score_scale
     least_score = rules.score_scale / (10 if rules.overtricks == "tenth" else 1)
-    points = []
+    tenths = []
     for total in by_seat("totals", totals):
         if (
             isinstance(total, bool)
@@ -235,8 +236,8 @@ def read_totals(totals: Any, rules: Rules) -> list[float]:
                 f"overtricks={rules.overtricks}, every score is a multiple of {least_score:g}. "
                 "Give the totals as these rules show them"
             )
-        points.append(float(total) / rules.score_scale)
-    return points
+        tenths.append(round(10 * float(total) / rules.score_scale))
+    return tenths
 
 
 def read_played(cards: Any) -> list[int]:
@@ -296,7 +297,7 @@ def start_at(position: Any, dealt: Array, rule_sets: Sequence[Rules]) -> Start:
 def _lay_out(state: Array, given: Mapping[str, Any], rules: Rules) -> None:
     table = state[0]
     table["round"] = whole_number("round", given.get("round", 1), 1, most_rounds(rules)) - 1
-    table["totals"] = [round(10 * total) for total in read_totals(given.get("totals", [0] * 4), rules)]
+    table["totals"] = read_totals(given.get("totals", [0] * 4), rules)
     if table["round"] >= rules.rounds and leaders(table).bit_count() < 2:
         raise ValueError("an extra round is played only when first place is tied: check the totals")
     if "dealer" in given:

@@ -17,11 +17,9 @@ from callbreak_env.kernel import batch
 from callbreak_env.kernel.batch import all_legal
 from callbreak_env.kernel.table import TABLE
 from callbreak_env.machine import free_memory
-from callbreak_env.observations.batch import advance
 from callbreak_env.observations.option_fields import OPTION_SIZE, POSITION_SIZE
 from callbreak_env.observations.options import write_view
-from callbreak_env.observations.state import STATE, write_states
-from callbreak_env.observations.vector import SIZES
+from callbreak_env.observations.vector import SIZES, STATE, advance, write_states
 from callbreak_env.rules import MixedRules, Rules, as_rule_sets, most_rounds
 
 REWARDS = batch.REWARDS

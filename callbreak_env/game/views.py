@@ -21,10 +21,9 @@ from callbreak_env.kernel import batch, reasons
 from callbreak_env.kernel.moves import list_options, take_options
 from callbreak_env.kernel.sampler import sample_one
 from callbreak_env.kernel.table import TABLE
-from callbreak_env.observations.batch import observe_all
 from callbreak_env.observations.option_fields import OPTION_SIZE, POSITION_SIZE
 from callbreak_env.observations.options import write_view
-from callbreak_env.observations.vector import SIZES, decode
+from callbreak_env.observations.vector import SIZES, decode, observe_all
 from callbreak_env.rules import ALL_SWITCHES, REDEALS, VERSION_1_RULES, Rules, changes
 
 
