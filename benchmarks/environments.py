@@ -1,20 +1,23 @@
 """Speed, growth and start-up of the environments, beside OpenSpiel's `spades` in the same run.
 
-    python benchmarks/environments.py
+    python benchmarks/environments.py [CHECKOUT OF AN EARLIER RELEASE]
 
 Only the environment is timed: actions, and the peer's chance outcomes, are drawn beforehand and replayed.
-Our dealing is always timed; the peer is shown both with its dealing and without. Each figure is the median
-of several turns that alternate with the peer's, in CPU time on one core. It takes about two minutes.
+Each release runs in a process of its own, and they take turns. It takes about a minute for each.
 """
 
+import contextlib
 import os
 import random
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from pathlib import Path
 
+import gymnasium
 import numpy as np
 import psutil
 import pyspiel
@@ -28,9 +31,10 @@ from callbreak_env.integrations.torch import OptionScorer, mask_logits, mlp
 
 Trial = Callable[[], float]  # returns seconds a decision
 clock = time.process_time
+HERE, TURNS = Path(__file__).resolve().parent, 7
 
 
-def spades_raw(dealing: bool, games: int = 500) -> Trial:
+def spades_raw(games: int) -> Trial:
     game = pyspiel.load_game("spades")
     observation, scripts = make_observation(game), []
     for _ in range(games):
@@ -39,17 +43,12 @@ def spades_raw(dealing: bool, games: int = 500) -> Trial:
             state.apply_action(random.choice(state.legal_actions()))
         scripts.append((state.history()[:52], state.history()[52:]))
 
-    def deal(cards: list[int]) -> pyspiel.State:
-        state = game.new_initial_state()
-        for card in cards:
-            state.apply_action(card)
-        return state
-
     def trial() -> float:
-        dealt = [None if dealing else deal(cards) for cards, _ in scripts]
         start = clock()
-        for ready, (cards, actions) in zip(dealt, scripts, strict=True):
-            state = ready or deal(cards)
+        for cards, actions in scripts:
+            state = game.new_initial_state()
+            for card in cards:
+                state.apply_action(card)
             for action in actions:
                 observation.set_from(state, state.current_player())
                 state.legal_actions_mask()
@@ -59,7 +58,7 @@ def spades_raw(dealing: bool, games: int = 500) -> Trial:
     return trial
 
 
-def spades_env(games: int = 30) -> Trial:
+def spades_env(games: int) -> Trial:
     env = rl_environment.Environment("spades")
 
     def trial() -> float:
@@ -74,11 +73,14 @@ def spades_env(games: int = 30) -> Trial:
     return trial
 
 
+def random_actions(obs: dict[str, np.ndarray], rng: np.random.Generator) -> np.ndarray:
+    return (obs["action_mask"] * (1 + rng.random(obs["action_mask"].shape, np.float32))).argmax(axis=1)
+
+
 def random_script(env: BatchEnv, steps: int) -> list[np.ndarray]:
     now, rng, script = env.reset(seed=0), np.random.default_rng(0), []
     for _ in range(steps):
-        mask = now.obs["action_mask"]
-        script.append((mask * (1 + rng.random(mask.shape, np.float32))).argmax(axis=1))
+        script.append(random_actions(now.obs, rng))
         now = env.step(script[-1])
     return script
 
@@ -122,7 +124,7 @@ def in_training(tables: int, **settings: object) -> Trial:
     return trial
 
 
-def aec_env(matches: int = 50) -> Trial:
+def aec_env(matches: int) -> Trial:
     env, script = callbreak_env.env(), []
     for seed in range(matches):
         env.reset(seed=seed)
@@ -142,63 +144,137 @@ def aec_env(matches: int = 50) -> Trial:
     return trial
 
 
-def race(*trials: Trial) -> list[float]:
-    return np.median([[trial() for trial in trials] for _ in range(11)], axis=0).tolist()
+def one_seat(tables: int, mode: str, env_id: str = "CallBreak-v0") -> Trial:
+    """Seconds a step of the learner's, with the moves of three `normal` opponents."""
+    envs, rng, script = gymnasium.make_vec(env_id, tables, mode), np.random.default_rng(0), []
+    obs, _ = envs.reset(seed=0)
+    for _ in range(71):
+        script.append(random_actions(obs, rng))
+        obs, *_ = envs.step(script[-1])
+
+    def trial() -> float:
+        envs.reset(seed=0)
+        start = clock()
+        for actions in script:
+            _kept = envs.step(actions)
+        return (clock() - start) / (len(script) * tables)
+
+    return trial
 
 
-def memory_growth(matches: int = 1_000_000, tables: int = 2000) -> tuple[float, float]:
+OPTIONS, WALL = {"observation": "options"}, {"timer": time.perf_counter, "copy": False}
+SPADES, SPADES_ENV = "OpenSpiel `spades`", "OpenSpiel `rl_environment`"
+# For each row: what makes its trial from a number of tables, that number, and the row to compare it with.
+ROWS: dict[str, tuple[Callable[[int], Trial], int, str]] = {
+    SPADES: (spades_raw, 256, SPADES),
+    "Vector": (batch_env, 1024, SPADES),
+    "Vector, `copy=False`": (partial(batch_env, copy=False), 1024, SPADES),
+    "Vector, in a training loop": (partial(in_training, copy=False), 1024, SPADES),
+    "Options view": (partial(batch_env, **OPTIONS), 1024, SPADES),
+    "Options view, `copy=False`": (partial(batch_env, copy=False, **OPTIONS), 1024, SPADES),
+    "Options view, in a training loop": (partial(in_training, copy=False, **OPTIONS), 1024, SPADES),
+    "Options view, one thread": (partial(batch_env, **WALL, **OPTIONS), 4096, SPADES),
+    "Options view, two threads": (
+        partial(batch_env, threads=2, **WALL, **OPTIONS),
+        4096,
+        "Options view, one thread",
+    ),
+    SPADES_ENV: (spades_env, 32, SPADES_ENV),
+    "AEC env": (aec_env, 32, SPADES_ENV),
+    "`SyncVectorEnv`": (partial(one_seat, mode="sync"), 32, "`SyncVectorEnv`"),
+    "Native vector env": (partial(one_seat, mode="vector_entry_point"), 1024, "`SyncVectorEnv`"),
+    "Native vector env, options view": (
+        partial(one_seat, mode="vector_entry_point", env_id="CallBreakOptions-v0"),
+        1024,
+        "`SyncVectorEnv`",
+    ),
+}
+
+
+def run_trials(brief: bool) -> None:
+    """For each row that the standard input names, print the seconds that a decision took."""
+    random.seed(0)
+    torch.set_num_threads(1)
+
+    @cache
+    def trial_of(name: str) -> Trial:
+        make, tables, _ = ROWS[name]
+        return make(2 if brief else tables)
+
+    for name in sys.stdin:
+        print(trial_of(name.strip())(), flush=True)
+
+
+@contextlib.contextmanager
+def release(checkout: Path, brief: bool) -> Iterator[Callable[[str], float]]:
+    """A function from a row's name to one timing of it, made with the package in `checkout`."""
+    if not (checkout / "callbreak_env").is_dir():
+        raise SystemExit(f"{checkout} has no callbreak_env: give a checkout, as `git worktree add` makes")
+    path = os.pathsep.join([str(checkout.resolve()), str(HERE), *filter(None, [os.getenv("PYTHONPATH")])])
+    command = [sys.executable, "-P", "-c", f"import environments; environments.run_trials({brief})"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, env=os.environ | {"PYTHONPATH": path}, **pipes) as worker:
+
+        def time_row(name: str) -> float:
+            print(name, file=worker.stdin, flush=True)
+            return float(worker.stdout.readline())
+
+        yield time_row
+
+
+def memory_growth(matches: int, tables: int) -> str:
     env, process, sizes = BatchEnv(tables), psutil.Process(), []
     now = env.reset(seed=0)
     for _ in range(matches // tables):
         for _ in range(280):
             now = env.step(now.obs["action_mask"].argmax(axis=1))
         sizes.append(process.memory_info().rss / 1e6)
-    return sizes[len(sizes) // 100], sizes[-1]
+    return f"Memory grows by {sizes[-1] - sizes[1]:.0f} MB from {2 * tables:,} matches to {matches:,}."
 
 
-def start_up(cache: str) -> str:
-    program = "import callbreak_env, os, sys; e = callbreak_env.env(); e.reset(); e.last(); e.step(52)"
-    command = [sys.executable, "-c", program + "; os._exit('torch' in sys.modules)"]
-    start, used = time.perf_counter(), sum(os.times()[2:4])
-    subprocess.run(command, env={**os.environ, "NUMBA_CACHE_DIR": cache}, check=True)
-    return f"{time.perf_counter() - start:.1f} s ({sum(os.times()[2:4]) - used:.1f} s of CPU)"
+def start_up(**settings: str) -> float:
+    """CPU seconds from the import to the first step."""
+    program = "import callbreak_env; e = callbreak_env.env(); e.reset(); e.last(); e.step(52)"
+    used = sum(os.times()[2:4])
+    subprocess.run([sys.executable, "-c", program], env=os.environ | settings, check=True)
+    return sum(os.times()[2:4]) - used
 
 
-def show(name: str, seconds: float, note: str = "") -> None:
-    print(f"{name:48}{1 / seconds:12,.0f} decisions/s  {note}", flush=True)
+def speed_table(brief: bool, earlier: Path | None) -> str:
+    with contextlib.ExitStack() as stack:
+        releases = [stack.enter_context(release(each, brief)) for each in (HERE.parent, earlier) if each]
+        turns = [[[timed(name) for timed in releases] for name in ROWS] for _ in range(1 if brief else TURNS)]
+    seconds = dict(zip(ROWS, np.transpose(turns, (1, 2, 0)), strict=True))  # by release, then turn
+    lines = [["", "Tables", "Decisions a second", "Ratio", "To"] + ["To the earlier release"] * bool(earlier)]
+    lines.append(["---"] * len(lines[0]))
+    for name, (make, tables, peer) in ROWS.items():
+        ours, *before = seconds[name]
+        rate = float(f"{1 / np.median(ours):.3g}")
+        ratio = ["", ""] if peer == name else [f"{np.median(seconds[peer][0] / ours):.2f}", peer]
+        count = "1" if make in (spades_raw, spades_env, aec_env) else f"{tables:,}"
+        lines.append([name, count, f"{rate:,.0f}", *ratio, *(f"{np.median(t / ours):.2f}" for t in before)])
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 
-def main() -> None:
-    random.seed(0)
-    torch.set_num_threads(1)
-    options = {"observation": "options", "copy": False}
-    trials = {
-        "BatchEnv, 1,024 tables": batch_env(1024),
-        "  copy=False": batch_env(1024, copy=False),
-        "  copy=False, 4,096 tables": batch_env(4096, copy=False),
-        "  copy=False, options view": batch_env(1024, **options),
-        "In a training loop, 1,024 tables": in_training(1024),
-        "  copy=False, in that loop": in_training(1024, copy=False),
-        "  copy=False, options view, in that loop": in_training(1024, **options),
-    }
-    whole, dealt, *times = race(spades_raw(True), spades_raw(False), *trials.values())
-    show("OpenSpiel spades, make_observation, whole games", whole)
-    show("  with its dealing not timed", dealt)
-    for name, seconds in zip(trials, times, strict=True):
-        show(name, seconds, f"{whole / seconds:.1f} and {dealt / seconds:.1f} times those")
-    for name, tables, settings in (
-        ("10,240 tables", 10_240, {"copy": False}),
-        ("options view", 4096, options),
-    ):
-        one, two = race(*(batch_env(tables, time.perf_counter, threads=n, **settings) for n in (1, 2)))
-        show(f"Two threads, {name}", two, f"{one / two:.2f} times one thread, by the wall clock")
-    peer, ours = race(spades_env(), aec_env())
-    show("OpenSpiel spades, rl_environment", peer)
-    show("AEC", ours, f"{peer / ours:.1f} times that")
-    with tempfile.TemporaryDirectory() as cache:
-        print(f"Import to first step: {start_up(cache)} the first time, then {start_up(cache)}", flush=True)
-    print("Memory: {:.0f} MB after 10,000 matches, {:.0f} MB after a million".format(*memory_growth()))
+def section(brief: bool = False, earlier: Path | None = None) -> str:
+    table = speed_table(brief, earlier)
+    with tempfile.TemporaryDirectory() as empty:
+        settings = {} if brief else {"NUMBA_CACHE_DIR": empty}
+        first, later = start_up(**settings), start_up(**settings)
+    return f"""## Speed of the environments
+
+`BatchEnv`, unless another env is named. Observations, masks and dealing are timed, and choosing actions is \
+not. Each figure is the median of {TURNS} alternating turns, in CPU time, or by the wall clock where threads \
+are counted. The training loop samples from a network, stores the rollout and learns from it, with \
+`copy=False`: only `step` is timed, but it finds the caches cold. In the vector envs, a decision is the \
+learner's, with the moves of three `normal` opponents.
+
+{table}
+
+Import to first step takes {later:.1f} s, or {first:.1f} s the first time. \
+{memory_growth(*(30, 10) if brief else (100_000, 1000))}
+"""
 
 
 if __name__ == "__main__":
-    main()
+    print(section(earlier=Path(sys.argv[1]) if sys.argv[1:] else None))
