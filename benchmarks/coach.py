@@ -22,7 +22,7 @@ from callbreak_env.game.views import Rows, stream_of
 from callbreak_env.kernel.batch import play_all
 from callbreak_env.kernel.table import margin
 from callbreak_env.records import Record
-from callbreak_env.records.lines import to_line
+from callbreak_env.records.record import to_line
 from callbreak_env.search.deals import likely_deals
 from callbreak_env.web import site_files
 

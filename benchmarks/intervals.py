@@ -1,17 +1,10 @@
-"""How often the arena's 95% intervals cover the truth, over many runs with different seeds.
+"""How often the arena's 95% intervals cover the truth: `python benchmarks/results.py intervals`."""
 
-    python benchmarks/intervals.py [RUNS]
-
-The runs are short on purpose, 64 deals of one round, where results are at their most lopsided. The truth is
-the mean of all the runs, which is far more precise than any one of them.
-"""
-
-import sys
 from statistics import fmean
 
 from callbreak_env.arena import Estimate, compare, evaluate, league
 
-MATCHES, RULES, PRECISION = 256, "rounds=1", 0.085
+RUNS, MATCHES, RULES, PRECISION = 1000, 256, "rounds=1", 0.085
 
 
 def estimates(seed: int) -> dict[str, Estimate]:
@@ -25,15 +18,22 @@ def estimates(seed: int) -> dict[str, Estimate]:
     }
 
 
-def main(count: int) -> None:
-    runs = [estimates(seed) for seed in range(count)]
+def section(brief: bool = False) -> str:
+    runs = [estimates(seed) for seed in range(2 if brief else RUNS)]
+    lines = [
+        "## Intervals",
+        "",
+        f"How often a 95% interval covers the truth, in {len(runs):,} runs of rule bots. They are short on",
+        "purpose, 64 deals of one round, where results are most lopsided. The truth is the mean of all runs.",
+        "",
+        "| Estimate | Covered |",
+        "|---|---|",
+    ]
     for name in runs[0]:
-        truth = fmean(
-            run[name.partition(",")[0]].mean for run in runs
-        )  # never from runs that chose their end
-        covered = fmean(run[name].low <= truth <= run[name].high for run in runs)
-        print(f"{name:28} truth {truth:+.4f}, covered in {covered:.1%} of {count:,} runs")
+        truth = fmean(run[name.partition(",")[0]].mean for run in runs)  # not from runs that chose their end
+        lines.append(f"| {name} | {fmean(run[name].low <= truth <= run[name].high for run in runs):.1%} |")
+    return "\n".join(lines)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 2000)
+    print(section())

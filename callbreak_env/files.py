@@ -1,18 +1,24 @@
-"""Reading text as editors save it, and writing files and lines whole or not at all."""
+"""Reading text as editors save it, and writing files whole or not at all."""
 
-import codecs
 import contextlib
 import io
 import json
+import math
 import os
+import secrets
 import time
+import tomllib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO, TypeAlias
+from typing import Any, BinaryIO, TypeAlias
+
+import charset_normalizer
 
 PathLike: TypeAlias = str | os.PathLike[str]
-_UTF_16 = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+_HEAD = 1 << 20  # bytes, which tell a file's encoding
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _WAITS = (0.01, 0.05, 0.2, *[0.5] * 10)  # seconds, between tries to replace a file
+_TOO_DEEP = "it is nested too deeply: take out the brackets within brackets"
 
 
 def as_path(path: PathLike) -> Path:
@@ -20,23 +26,24 @@ def as_path(path: PathLike) -> Path:
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
-def _decode(data: bytes) -> str:
-    """In the first encoding that fits. The last fits any bytes, so nothing is left to a guess."""
-    from bs4 import UnicodeDammit
-
-    return UnicodeDammit(data, ["utf-8", "windows-1252", "latin-1"]).unicode_markup or ""
+def _encoding(head: bytes) -> str:
+    """The first that fits. The library also judges text by its looks, which misreads names: that is off."""
+    match = charset_normalizer.from_bytes(
+        head, steps=1, chunk_size=1, threshold=math.inf, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    ).best()
+    return match.encoding if match else "utf_8"
 
 
 def read_lines(path: Path, longest: int = -1) -> Iterator[str]:
-    """The lines of a UTF-8, UTF-16 or Windows-1252 file, without BOMs and with plain newlines.
-
-    Each line is decoded alone, as UTF-8 lines may have been appended to a Windows-1252 file."""
-    with path.open("rb") as file:
-        by_bom = json.detect_encoding(file.peek()[:3])  # UTF-16 has its own bytes for a newline
-        lines = io.TextIOWrapper(file, by_bom, "surrogateescape")
+    """The lines of a UTF-8, UTF-16 or Windows-1252 file of any size, without BOMs and with plain newlines."""
+    with path.open("rb", buffering=_HEAD) as file:
+        head = file.peek()  # type: ignore[attr-defined]
+        if len(head) == _HEAD:  # it may end within a character, but no pair of ASCII bytes does
+            head = head[: next((end for end in range(_HEAD, 0, -2) if head[end - 2 : end].isascii()), 0)]
+        lines = io.TextIOWrapper(file, _encoding(head))
         try:
             while line := lines.readline(longest):
-                yield line if line.isascii() else _decode(line.encode(errors="surrogateescape"))
+                yield line.lstrip("\ufeff")
         except UnicodeError as error:
             raise ValueError(f"{path} is cut off or damaged ({error}): save it again as UTF-8") from None
 
@@ -45,8 +52,22 @@ def read_text(path: Path) -> str:
     return "".join(read_lines(path))
 
 
+def parse_json(text: str | bytes) -> Any:
+    try:
+        return json.loads(text)
+    except RecursionError:
+        raise ValueError(_TOO_DEEP) from None
+
+
+def parse_toml(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except RecursionError:
+        raise ValueError(_TOO_DEEP) from None
+
+
 @contextlib.contextmanager
-def _naming(path: Path, draft: Path | None = None) -> Iterator[None]:
+def naming(path: Path, draft: Path | None = None) -> Iterator[None]:
     """Give the name of `path` to an error that names no file, or only its draft."""
     try:
         yield
@@ -57,18 +78,18 @@ def _naming(path: Path, draft: Path | None = None) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def replacing(path: Path, draft_tag: str = "") -> Iterator[BinaryIO]:
+def replacing(path: Path) -> Iterator[BinaryIO]:
     """A draft that replaces `path` as the block ends. An error or a kill leaves the old file as it was.
 
-    Writers that may run at once each need a `draft_tag`. Without one, a killed writer's draft is reused."""
+    Each writer has a draft of its own, so of several at once, the last to finish wins."""
     if path.exists() and not path.is_file():  # a pipe or a device is written to, never replaced
         with path.open("wb") as file:
             yield file
         return
     target = Path(os.path.realpath(path))  # a link stays a link
-    draft = target.with_name(f".{target.name}{draft_tag}.draft")
+    draft = target.with_name(f".{target.name[:50]}.{secrets.token_hex(6)}.draft")
     try:
-        with _naming(path, draft):
+        with naming(path, draft):
             with draft.open("wb") as file:
                 yield file
                 file.flush()
@@ -94,37 +115,3 @@ def _replace(draft: Path, target: Path) -> None:
 def write_atomically(path: Path, data: bytes) -> None:
     with replacing(path) as file:
         file.write(data)
-
-
-@contextlib.contextmanager
-def locked(path: Path) -> Iterator[io.FileIO]:
-    """`path`, open to read and append, for one process at a time. Readers are not kept out."""
-    with _naming(path), path.open("a+b", buffering=0) as file, contextlib.ExitStack() as held:
-        try:
-            import fcntl
-        except ImportError:  # Windows, where a lock on the file itself would stop its readers
-            from filelock import FileLock
-
-            held.enter_context(FileLock(f"{path.resolve()}.lock"))
-        else:
-            with contextlib.suppress(OSError):  # some network drives have no locks
-                fcntl.flock(file, fcntl.LOCK_EX)
-        yield file
-
-
-def append_line(path: Path, line: str) -> None:
-    """Add a line in UTF-8, or in UTF-16 to such a file. A full disk leaves no part of it behind."""
-    with locked(path) as file:
-        size, _ = file.seek(0, os.SEEK_END), file.seek(0)
-        encoding = _UTF_16.get(file.read(2), "utf-8")
-        newline = "\n".encode(encoding)
-        file.seek(max(size - len(newline), 0))
-        start = b"" if file.read(len(newline)) in (b"", newline) else newline
-        data = start + line.encode(encoding, "backslashreplace") + newline
-        try:
-            while data:
-                data = data[file.write(data) :]
-        except BaseException:
-            with contextlib.suppress(OSError):
-                file.truncate(size)
-            raise

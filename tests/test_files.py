@@ -1,11 +1,11 @@
-"""Paths as people give them, and replacing a file that Windows will not let go of."""
+"""Paths and text as people give them, and replacing a file that others read or write."""
 
 import os
 from pathlib import Path
 
 import pytest
 
-from callbreak_env.files import as_path, write_atomically
+from callbreak_env.files import as_path, parse_json, parse_toml, read_text, replacing, write_atomically
 
 
 def test_a_tilde_is_the_home_folder_unless_it_only_begins_a_name(monkeypatch):
@@ -52,3 +52,31 @@ def test_a_link_and_a_pipe_are_written_through(tmp_path):
     with os.fdopen(os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
         write_atomically(tmp_path / "pipe", b"new")
         assert reader.read() == b"new"
+
+
+def test_writers_at_once_all_succeed_and_the_file_is_one_of_theirs(tmp_path):
+    with replacing(tmp_path / "a") as first:
+        first.write(b"first")
+        write_atomically(tmp_path / "a", b"the second")
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"first"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("text", ["café", "É", "×÷§", "“½ €”", "ñÿ" * 5, "\xa0", "coding: latin-1, é"])
+def test_no_short_text_is_misread(tmp_path, encoding, text):
+    (tmp_path / "a").write_bytes(f"{text}\r\n{text}".encode(encoding))
+    assert read_text(tmp_path / "a") == f"{text}\n{text}"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("shift", range(4))
+def test_a_long_file_is_not_misread_where_its_head_ends(tmp_path, encoding, shift):
+    text = "a" * shift + ("🂡" * 999 + "abcd\n") * 300
+    (tmp_path / "a").write_bytes(text.encode(encoding))
+    assert read_text(tmp_path / "a") == text
+
+
+@pytest.mark.parametrize(("parse", "start"), [(parse_json, ""), (parse_toml, "a = ")])
+def test_deep_nesting_gets_a_message(parse, start):
+    with pytest.raises(ValueError, match="nested too deeply"):
+        parse(start + "[" * 100_000 + "]" * 100_000)

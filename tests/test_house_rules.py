@@ -28,9 +28,9 @@ from callbreak_env.cards import CALL_ZERO, card_name
 from callbreak_env.cli import main
 from callbreak_env.coach.advice import advise
 from callbreak_env.records import Record, read_records, write_records
-from callbreak_env.records.lines import from_fields, to_line
+from callbreak_env.records.record import from_fields, to_line
 from callbreak_env.rules import VERSION_1_RULES, changes
-from callbreak_env.terminal.match import Match
+from callbreak_env.terminal import Match
 
 # Every seat has a spade, and seat 0 nothing above a ten.
 NO_FACES = [

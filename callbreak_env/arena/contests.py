@@ -1,6 +1,7 @@
 """The three ways to hold duplicate matches: one table, a paired comparison, and a league."""
 
 import contextlib
+import dataclasses
 import numbers
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -9,19 +10,29 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from callbreak_env.arena.duplicate import MARGIN, MEASURES, WINS, Block, Contest, Lineup
-from callbreak_env.arena.entrants import BotError, Bots, Entrant, entrants_of, field_of
+from callbreak_env.arena.duplicate import (
+    MARGIN,
+    MAX_WORKERS,
+    MEASURES,
+    WINS,
+    Block,
+    Contest,
+    Lineup,
+    play_blocks,
+)
+from callbreak_env.arena.entrants import Bots, Entrant, entrants_of, field_of
 from callbreak_env.arena.results import Comparison, Difference, Evaluation, League, Result, Standing
 from callbreak_env.arena.statistics import Moments, Samples
-from callbreak_env.arena.workers import MAX_WORKERS, play_blocks
 from callbreak_env.arrays import Array
 from callbreak_env.bots import BotSpec
+from callbreak_env.bots.base import BotError
 from callbreak_env.errors import whole_number
 from callbreak_env.files import PathLike
-from callbreak_env.records import write_records
-from callbreak_env.records.storage import prepare_to_append
+from callbreak_env.records.storage import append_records, prepare_to_append
 from callbreak_env.rules import RulesLike, as_rules
 
+# Far from any seed that people train on, with the table's number added or not, and past all of 32 bits.
+EVALUATION_SEED = 731_000_000_000
 MATCHES = 2000
 MATCHES_FOR_PRECISION = 1_000_000  # at most, unless `matches` says otherwise
 DEALS_FOR_PRECISION = 224  # at least: a spread that is small by luck must not end the run
@@ -36,7 +47,7 @@ def evaluate(
     matches: int | None = None,
     precision: float | None = None,
     rules: RulesLike = None,
-    seed: int = 0,
+    seed: int = EVALUATION_SEED,
     workers: int = 1,
     record: PathLike | None = None,
     progress: Callable[[Evaluation], object] | None = None,
@@ -59,7 +70,7 @@ def compare(
     matches: int | None = None,
     precision: float | None = None,
     rules: RulesLike = None,
-    seed: int = 0,
+    seed: int = EVALUATION_SEED,
     workers: int = 1,
     record: PathLike | None = None,
     progress: Callable[[Comparison], object] | None = None,
@@ -78,7 +89,7 @@ def league(
     matches: int | None = None,
     precision: float | None = None,
     rules: RulesLike = None,
-    seed: int = 0,
+    seed: int = EVALUATION_SEED,
     workers: int = 1,
     record: PathLike | None = None,
     progress: Callable[[League], object] | None = None,
@@ -119,15 +130,14 @@ def _hold(
         try:
             for blocks in played:
                 if path is not None:
-                    write_records(path, (match for block in blocks for match in block.records), append=True)
+                    append_records(path, (match for block in blocks for match in block.records))
                 result = board.add(contest, blocks)
+                precise = precision and result.deals >= DEALS_FOR_PRECISION and result.half_width <= precision
+                if precise or result.deals == deals:
+                    result = dataclasses.replace(result, complete=True)
                 if progress is not None:
                     progress(result)
-                if (
-                    precision is not None
-                    and result.deals >= DEALS_FOR_PRECISION
-                    and result.half_width <= precision
-                ):
+                if result.complete:
                     break
         except BotError as error:
             error.partial = result
@@ -176,7 +186,13 @@ class _Board(Generic[R]):
         deals = self.tallies[0].moments.count
         lone = np.stack([block.values[:, 0] for block in blocks], axis=1)
         return self.result(
-            standings, lone, rules=contest.rules, seed=contest.seed, deals=deals, matches=4 * deals
+            standings,
+            lone,
+            rules=contest.rules,
+            seed=contest.seed,
+            complete=False,
+            deals=deals,
+            matches=4 * deals,
         )
 
     def result(self, standings: tuple[Standing, ...], lone: Array, **setting: Any) -> R:

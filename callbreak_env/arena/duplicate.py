@@ -1,21 +1,28 @@
-"""Duplicate matches: each deal is played four times, with the line-up moved on one seat each time."""
+"""Duplicate matches: each deal is played four times, with the line-up moved on one seat each time.
 
+Deals are played in fixed blocks, here or in other processes, and always handed back in order."""
+
+import functools
 import traceback
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, NoReturn, TypeAlias
+from itertools import count
+from typing import Any, NamedTuple, NoReturn, TypeAlias
 
+import cloudpickle
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
-from callbreak_env.arena.entrants import BotError, Entrant, faults_of
+from callbreak_env.arena.entrants import Entrant, faults_of
 from callbreak_env.arrays import Array
 from callbreak_env.bots import Bot, ask
-from callbreak_env.bots.base import WrongAnswer
+from callbreak_env.bots.base import BotError, WrongAnswer
 from callbreak_env.bots.memory import ARENA, SeatTracker
 from callbreak_env.cards import STEPS
 from callbreak_env.game.moves import RoundLog
 from callbreak_env.game.tables import Tables
+from callbreak_env.processes import map_in_workers
 from callbreak_env.records import Record
 from callbreak_env.render import as_text
 from callbreak_env.rules import Rules
@@ -23,6 +30,8 @@ from callbreak_env.rules import Rules
 Lineup: TypeAlias = tuple[Entrant, ...]  # four places, clockwise
 MEASURES = ("margin", "wins", "call", "made", "tricks", "overtricks", "sunk")
 MARGIN, WINS = MEASURES.index("margin"), MEASURES.index("wins")
+SMALLEST_BLOCK, LARGEST_BLOCK = 16, 128
+MAX_WORKERS = 256
 
 
 class Block(NamedTuple):
@@ -77,7 +86,8 @@ class _Session:
                 rows = rows[~self.tables.over[rows]]
         faults = [faults_of(self.bots[p]) - before[p] if p in self.bots else Counter() for p in range(4)]
         records = [self._record(row) for row in matches.tolist()] if self.contest.keep_records else []
-        return Block(*self._measure(), faults, records)
+        # One bot with no randomness, in every seat, plays the same match four times. It is kept once.
+        return Block(*self._measure(), faults, list(dict.fromkeys(records)))
 
     def _play_round(self, live: Array) -> None:
         actions, turns = np.full(len(self.tables), -1), self.tables.turn
@@ -160,3 +170,40 @@ class _Session:
         cells = (np.arange(4)[:, None] * 14 + calls) * 14 + won
         outcomes = np.bincount(cells[played], minlength=4 * 14 * 14).reshape(4, 14, 14)
         return by_match.reshape(-1, 4, *by_match.shape[1:]).mean(axis=1), outcomes
+
+
+def blocks(deals: int, serial: bool) -> Iterator[range]:
+    """Small blocks first, so that slow bots soon show a result; then large ones, which fast bots need."""
+    start = 0
+    for number in count():
+        size = 1 if serial else min(SMALLEST_BLOCK << min(number // 2, 16), LARGEST_BLOCK)
+        yield range(start, min(start + size, deals))
+        if (start := start + size) >= deals:
+            return
+
+
+def play_blocks(contests: Sequence[Contest], deals: int, workers: int) -> Generator[list[Block], None, None]:
+    """For each block of deals, what every line-up of every contest did on it."""
+    serial = any(contest.serial for contest in contests)
+    ranges = blocks(deals, serial)
+    if workers == 1 or serial or deals <= SMALLEST_BLOCK:
+        yield from (_play(contests, block) for block in ranges)
+        return
+    try:
+        cloudpickle.dumps(contests)
+    except Exception as error:
+        raise ValueError(
+            f"a bot cannot be sent to other processes ({error}): "
+            "give it as package.module:name, or use one worker"
+        ) from error
+    yield from map_in_workers(functools.partial(_play, contests), ranges, workers)
+
+
+@functools.cache
+def _libraries() -> Any:
+    return ThreadpoolController()
+
+
+def _play(contests: Sequence[Contest], deals: range) -> list[Block]:
+    with _libraries().limit(limits=1, user_api="blas"):  # a worker is one core, and sums in one order
+        return [block for contest in contests for block in contest.play(deals)]

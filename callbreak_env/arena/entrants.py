@@ -1,34 +1,15 @@
-"""Bots as the arena seats them: named, made afresh for each block of deals, and blamed when they fail."""
+"""Bots as the arena seats them: named, and made afresh for each block of deals."""
 
 import copy
 import os
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 from callbreak_env.bots import Bot, BotSpec, make_bot
 from callbreak_env.bots.lookup import is_network, name_of
-from callbreak_env.records import Record
-
-if TYPE_CHECKING:
-    from callbreak_env.arena.results import Result
 
 Bots: TypeAlias = Sequence[BotSpec] | Mapping[str, BotSpec]
-
-
-class BotError(ValueError):
-    """A bot raised an exception or made an illegal move.
-
-    `record.game()` is the position that it faced, and `partial` the result of any deals finished before.
-    """
-
-    def __init__(self, message: str, bot: str, record: Record) -> None:
-        super().__init__(message)
-        self.bot, self.record = bot, record
-        self.partial: Result | None = None
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (str(self), self.bot, self.record)
 
 
 class Entrant:

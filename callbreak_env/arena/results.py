@@ -3,17 +3,14 @@
 import functools
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, InitVar, dataclass, field
-from typing import Any
 
 import numpy as np
 
 from callbreak_env.arena.duplicate import MEASURES
-from callbreak_env.arena.report import Report
 from callbreak_env.arena.statistics import Estimate
 from callbreak_env.arrays import Array
-from callbreak_env.reports.layout import Grid, Summary
-from callbreak_env.reports.spreadsheet import as_csv
-from callbreak_env.rules import Rules, stored_form
+from callbreak_env.reports.report import Grid, Report, Summary, as_csv
+from callbreak_env.rules import Rules
 
 HIGH_CALL = 7  # calls from here up are rare, and share a column
 
@@ -70,16 +67,14 @@ class Result(Report):
         return {name: values[..., n] for n, name in enumerate(MEASURES)}
 
     def as_csv(self) -> str:
-        """`per_deal`, with a line for each standing and deal."""
+        """`per_deal`, with a line for each standing and deal. If unfinished, every line says so."""
+        mark = {} if self.complete else {"status": "unfinished"}
         rows = (
-            (standing.name, n, deal, *values.tolist())
+            (standing.name, n, deal, *values.tolist(), *mark.values())
             for n, standing in enumerate(self.standings)
             for deal, values in enumerate(self._by_standing()[n])
         )
-        return as_csv(("bot", "standing", "deal", *MEASURES), rows)
-
-    def as_dict(self) -> dict[str, Any]:
-        return super().as_dict() | {"rules": stored_form(self.rules)}
+        return as_csv(("bot", "standing", "deal", *MEASURES, *mark), rows)
 
     def _summary(self) -> Summary:
         setting = (

@@ -30,8 +30,6 @@ class Estimate:
     def span(self) -> tuple[float, float, float]:
         return self.low, self.mean, self.high
 
-    reach = half_width  # its name in the first release
-
     def __format__(self, spec: str) -> str:
         """The mean ± the half_width of its interval, both in the given format."""
         half_width = format(self.half_width, spec.lstrip("+") or ".3f") if math.isfinite(self.error) else "?"

@@ -4,19 +4,23 @@ import contextlib
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib.metadata import PackageNotFoundError, version
 from itertools import product
 
 import numpy as np
 
-from callbreak_env.arena.duplicate import MARGIN, WINS, Contest
+from callbreak_env.arena.duplicate import MARGIN, MAX_WORKERS, WINS, Contest, play_blocks
 from callbreak_env.arena.entrants import Entrant
-from callbreak_env.arena.report import PACKAGE_VERSION, Report
 from callbreak_env.arena.statistics import Estimate, Moments
-from callbreak_env.arena.workers import MAX_WORKERS, play_blocks
 from callbreak_env.bots import BotSpec
 from callbreak_env.errors import whole_number
-from callbreak_env.reports.layout import Grid, Summary
+from callbreak_env.reports.report import Grid, Report, Summary
 from callbreak_env.rules import as_rules
+
+try:
+    PACKAGE_VERSION = version("callbreak-env")
+except PackageNotFoundError:  # a copy of the source that was never installed
+    PACKAGE_VERSION = "0+unknown"
 
 # Any change to these, or to what they name, makes a new version of the suite.
 SUITE_VERSION = 1
@@ -44,7 +48,6 @@ class Benchmark(Report):
     bot: str
     suite_version: int
     package_version: str
-    complete: bool
     deals: int  # of each cell
     matches: int  # of each cell
     margin: Estimate  # the headline: the mean of the cells' margins
@@ -53,8 +56,7 @@ class Benchmark(Report):
 
     @property
     def title(self) -> str:
-        unfinished = "" if self.complete else " (unfinished)"
-        return f"{self.bot} on the Call Break benchmark, version {self.suite_version}{unfinished}"
+        return f"{self.bot} on the Call Break benchmark, version {self.suite_version}"
 
     def _gist(self) -> str:
         return f"{self.title}, margin {self.margin:+.3f}"

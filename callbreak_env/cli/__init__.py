@@ -1,6 +1,7 @@
 """The `callbreak` command."""
 
 import functools
+import io
 import pkgutil
 import sys
 from collections.abc import Callable
@@ -9,19 +10,19 @@ from typing import Annotated, Any
 
 import typer
 
-from callbreak_env.arena.report import PACKAGE_VERSION
+from callbreak_env.arena.suite import PACKAGE_VERSION
 from callbreak_env.cli.stopping import STOP_SIGNALS, stop_signals
-from callbreak_env.cli.streams import as_message, standard_streams
 from callbreak_env.files import as_path
+from callbreak_env.render.text import printable
 
 # Each subcommand's module and function. Only the module that is asked for gets imported.
 COMMANDS = {
     "train": "train:command",
-    "eval": "contests:evaluate",
-    "compare": "contests:compare",
-    "league": "contests:league",
-    "benchmark": "benchmark:command",
-    "plot": "plot:command",
+    "eval": "evaluation:evaluate",
+    "compare": "evaluation:compare",
+    "league": "evaluation:league",
+    "benchmark": "evaluation:benchmark",
+    "plot": "evaluation:plot",
     "play": "play:command",
     "replay": "replay:command",
     "serve": "serve:command",
@@ -61,20 +62,25 @@ def build_app(wanted: str | None = None) -> typer.Typer:
     return app
 
 
+def _as_message(text: str) -> str:
+    return "\n".join(map(printable, text.split("\n")))
+
+
 def main() -> None:
     """Run a command. Bad input, which the library raises as ValueError or OSError, gets one message."""
     wanted = sys.argv[1] if len(sys.argv) > 1 else None
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A pipe of any encoding loses no ♠ or name, and one that has closed fails where Typer sees to it.
+        sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
     try:
         # The server has no work to save, and a request would swallow the KeyboardInterrupt.
-        with stop_signals(["SIGINT"] if wanted == "serve" else STOP_SIGNALS), standard_streams():
+        with stop_signals(["SIGINT"] if wanted == "serve" else STOP_SIGNALS):
             build_app(wanted)(prog_name="callbreak")
     except KeyboardInterrupt:
         sys.exit(130)
-    except BrokenPipeError:  # the reader, such as `head`, has seen enough
-        sys.exit(1)
     except (ValueError, OSError) as error:
-        sys.exit(as_message(f"Error: {error}"))
+        sys.exit(_as_message(f"Error: {error}"))
     except MemoryError:
         sys.exit("Error: the memory ran out: close other programs, or ask for less at once")
     except SystemExit as stop:
-        sys.exit(as_message(stop.code) if isinstance(stop.code, str) else stop.code)
+        sys.exit(_as_message(stop.code) if isinstance(stop.code, str) else stop.code)

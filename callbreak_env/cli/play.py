@@ -14,11 +14,10 @@ from callbreak_env.bots.lookup import with_personality
 from callbreak_env.bots.onnx import check_reads
 from callbreak_env.cli.stopping import begin_grace
 from callbreak_env.game.game import Game
-from callbreak_env.records import Record, write_records
-from callbreak_env.records.storage import prepare_to_append
+from callbreak_env.records import Record
+from callbreak_env.records.storage import append_records, prepare_to_append
 from callbreak_env.render.text import printable
-from callbreak_env.terminal.match import Match
-from callbreak_env.terminal.screen import NAMES
+from callbreak_env.terminal import NAMES, Match
 
 
 def command(
@@ -51,6 +50,6 @@ def command(
     except KeyboardInterrupt:
         pass
     finally:
-        write_records(path, [Record.from_game(game, NAMES)], append=True)
+        append_records(path, [Record.from_game(game, NAMES)])
     saved = "the match" if game.over else "the match so far"
     console.print(f"\nSaved {saved} in {printable(str(record))}", soft_wrap=True)

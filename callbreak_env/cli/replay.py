@@ -11,8 +11,8 @@ from rich.console import Console
 from callbreak_env.cards import STEPS
 from callbreak_env.errors import whole_number
 from callbreak_env.records import Record, read_records
-from callbreak_env.records.lines import to_line
-from callbreak_env.render.story import position, transcript
+from callbreak_env.records.record import to_line
+from callbreak_env.render.text import position, transcript
 
 HELP = "→ or Enter: next   ←: back   ↓ ↑: by trick   r R: by round   q: quit"
 # How far each key goes. Arrows come in three spellings: two from terminals, and one from Windows.

@@ -15,7 +15,7 @@ from callbreak_env.errors import IllegalActionError, choose, unknown, whole_numb
 from callbreak_env.files import PathLike
 from callbreak_env.game.game import NO_REWARDS, EnvGame, Game
 from callbreak_env.game.tables import Tables
-from callbreak_env.records.recorder import RecordFile
+from callbreak_env.records.storage import RecordFile
 from callbreak_env.render import in_mode
 from callbreak_env.rules import MixedRules
 

@@ -18,7 +18,7 @@ from callbreak_env.files import PathLike
 from callbreak_env.game.game import NO_REWARDS, EnvGame, Game
 from callbreak_env.game.seating import ALL_BUT_LAST, ALWAYS, FORCED, LEARNER, NEVER
 from callbreak_env.game.tables import REWARDS, Tables, is_given
-from callbreak_env.records.recorder import RecordFile
+from callbreak_env.records.storage import RecordFile
 from callbreak_env.render import in_mode
 from callbreak_env.rules import MixedRules
 

@@ -2,8 +2,7 @@
 
 from callbreak_env.records.arrays import OptionTransitions, Transitions, to_arrays
 from callbreak_env.records.record import Record
-from callbreak_env.records.recorder import Recorder
-from callbreak_env.records.storage import read_records, write_records
+from callbreak_env.records.storage import Recorder, read_records, write_records
 
 __all__ = [
     "OptionTransitions",

@@ -1,16 +1,25 @@
-"""One match as data."""
+"""One match as data, and as a line of JSON: written in one way, read as people type it."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any, Self
 
-from callbreak_env.errors import whole_number
+from callbreak_env.cards import ACTIONS, CALL_ZERO, CARDS, call_action, card_name, parse_card, parse_cards
+from callbreak_env.errors import choose, whole_number
 from callbreak_env.game.game import Game
 from callbreak_env.game.moves import Moves, check_moves
-from callbreak_env.rules import Rules
+from callbreak_env.rules import Rules, as_rules
 
 PLAYERS = ("player_0", "player_1", "player_2", "player_3")
+VERSION = 1
+OPENING = f'{{"version":{VERSION},"rules":'  # of every line that `to_line` writes
+IS_A_LIST = "a record is a JSON object, and this is an array: put each match on a line, as jq -c '.[]' does"
+_KEYS = ("version", "rules", "dealer", "players", "deals", "actions")
+_NAMES = [card_name(card) for card in range(CARDS)]
+_WRITTEN: list[str | int] = [*_NAMES, *range(1, ACTIONS - CALL_ZERO)]  # by action
+_CARDS = {name: card for card, name in enumerate(_NAMES)}
 
 
 @dataclass(frozen=True)
@@ -30,7 +39,7 @@ class Record:
 
     @classmethod
     def from_moves(cls, rules: Rules, moves: Moves, players: Sequence[str]) -> Self:
-        return cls(rules, moves.dealer, four_names(players), moves.deals, moves.actions)
+        return cls(rules, moves.dealer, _four_names(players), moves.deals, moves.actions)
 
     def game(self, moves: int | None = None) -> Game:
         """The match after `moves` calls and cards, or after all of them. It can be played on."""
@@ -50,7 +59,85 @@ class Record:
         check_moves(self.rules, Moves(self.dealer, self.deals, self.actions))
 
 
-def four_names(players: Any) -> tuple[str, ...]:
+def _four_names(players: Any) -> tuple[str, ...]:
     if not isinstance(players, list | tuple) or [isinstance(name, str) for name in players] != [True] * 4:
         raise ValueError(f"players must be four names, one a seat, not {players!r:.100}")
     return tuple(players)
+
+
+def to_line(record: Record) -> str:
+    """In ASCII, so that names survive a pipe or an editor of any encoding."""
+    fields = {
+        "version": VERSION,
+        "rules": vars(record.rules),
+        "dealer": record.dealer,
+        "players": record.players,
+        "deals": [[" ".join([_NAMES[card] for card in hand]) for hand in deal] for deal in record.deals],
+        "actions": [[_WRITTEN[action] for action in actions] for actions in record.actions],
+    }
+    return json.dumps(fields, separators=(",", ":"))
+
+
+def from_fields(given: object) -> Record:
+    """The checked record that one JSON value spells."""
+    if isinstance(given, list):
+        raise ValueError(IS_A_LIST)
+    if not isinstance(given, dict):
+        raise ValueError(f"a record is a JSON object on a line of its own, not {given!r:.40}")
+    fields = {name.strip().lower(): value for name, value in given.items()}
+    if "version" in fields and whole_number("version", fields["version"], 1) > VERSION:
+        raise ValueError(
+            f"this record has version {fields['version']}, and the newest known here is {VERSION}: "
+            "upgrade callbreak-env"
+        )
+    if missing := [key for key in ("version", "dealer", "deals", "actions") if key not in fields]:
+        raise ValueError(f"this is not a whole record: it lacks {', '.join(map(repr, missing))}")
+    for name in fields:
+        choose("key", name, _KEYS)
+    record = Record(
+        rules=as_rules(fields.get("rules")),
+        dealer=whole_number("dealer", fields["dealer"], 0, 3),
+        players=PLAYERS if fields.get("players") is None else _four_names(fields["players"]),
+        deals=tuple(_deal(deal, n) for n, deal in enumerate(_list(fields["deals"], "deals"), 1)),
+        actions=tuple(_actions(moves, n) for n, moves in enumerate(_list(fields["actions"], "actions"), 1)),
+    )
+    record.check()
+    return record
+
+
+def _list(value: object, name: str) -> list[Any]:
+    if not isinstance(value, list):
+        raise ValueError(f"{name} must be a list, not {value!r:.40}")
+    return value
+
+
+def _deal(deal: object, number: int) -> tuple[tuple[int, ...], ...]:
+    hands = []
+    for seat, hand in enumerate(_list(deal, f"deal {number}")):
+        try:
+            hands.append(tuple([_CARDS[name] for name in hand.split()]))
+        except (KeyError, AttributeError):
+            try:
+                hands.append(tuple(parse_cards(hand if isinstance(hand, str) else _list(hand, "a hand"))))
+            except ValueError as error:
+                raise ValueError(f"deal {number}, seat {seat}: {error}") from None
+    return tuple(hands)
+
+
+def _actions(moves: object, number: int) -> tuple[int, ...]:
+    if isinstance(moves, str):
+        moves = moves.replace(",", " ").split()
+    actions: list[int] = []
+    try:
+        for move in _list(moves, "a round's actions"):
+            actions.append(_CARDS[move] if type(move) is str and move in _CARDS else _action(move))
+    except ValueError as error:
+        raise ValueError(f"round {number}, move {len(actions) + 1}: {error}") from None
+    return tuple(actions)
+
+
+def _action(move: Any) -> int:
+    """A number is a call, and anything else a card."""
+    if not isinstance(move, str):
+        return call_action(move)
+    return call_action(int(move)) if move.strip().isdecimal() and len(move) < 9 else parse_card(move)

@@ -1,1 +1,1 @@
-"""Results for people: terminal tables, an HTML page and plots. Each module is imported when it is needed."""
+"""Results for people: tables, an HTML page, and the learning curves of runs."""

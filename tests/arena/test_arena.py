@@ -1,6 +1,5 @@
 import dataclasses
 import json
-import multiprocessing
 import os
 import subprocess
 import sys
@@ -8,7 +7,9 @@ import threading
 from collections import Counter
 from xml.etree import ElementTree
 
+import gymnasium
 import numpy as np
+import psutil
 import pytest
 
 from callbreak_env import BatchEnv, View, make_bot
@@ -17,6 +18,12 @@ from callbreak_env.records import read_records
 
 SHORT = "rounds=1"
 NORMAL = make_bot("normal")
+
+
+def workers_alive():
+    return [
+        child for child in psutil.Process().children() if "callbreak_env.processes" in str(child.cmdline())
+    ]
 
 
 class Plain:
@@ -62,10 +69,28 @@ def test_figures_match_a_plain_count_over_the_recorded_games(tmp_path):
 
 
 def test_the_deals_are_those_of_a_batch_env_with_the_same_seed(tmp_path):
-    evaluate("normal", matches=80, seed=7, rules=SHORT, record=tmp_path / "a.jsonl")
+    evaluate("easy", matches=80, seed=7, rules=SHORT, record=tmp_path / "a.jsonl")
     games = [record.game(0) for record in read_records(tmp_path / "a.jsonl")][::4]
     seen = [game.observe(game.turn)["observation"] for game in games]
     assert np.array_equal(seen, BatchEnv(20, SHORT).reset(seed=7).obs["observation"])
+
+
+def test_default_deals_are_not_those_of_any_small_seed(tmp_path):
+    path = tmp_path / "a.jsonl"
+    for contest, bots in [(evaluate, "easy"), (compare, ["easy", "normal"]), (league, ["easy", "normal"])]:
+        contest(bots, matches=40, rules=SHORT, record=path)
+    evaluated = {hand for record in read_records(path) for hand in record.deals[0]}
+    firsts = [BatchEnv(64, SHORT).reset(seed=seed).obs for seed in range(50)]
+    firsts.append(gymnasium.make_vec("CallBreak-v0", 1000, rules=SHORT).reset(seed=0)[0])
+    hands = np.concatenate([obs["observation"][:, :52] for obs in firsts])
+    trained = {tuple(np.flatnonzero(hand)[::-1].tolist()) for hand in hands}
+    assert len(evaluated) == 40 and {len(hand) for hand in trained} == {13} and not evaluated & trained
+
+
+def test_a_match_that_every_seating_repeats_is_recorded_once(tmp_path):
+    evaluate("normal", matches=40, rules=SHORT, record=tmp_path / "a.jsonl")
+    evaluate("random", "random", matches=40, rules=SHORT, record=tmp_path / "b.jsonl")
+    assert [len(list(read_records(tmp_path / f"{name}.jsonl"))) for name in "ab"] == [10, 40]
 
 
 def test_a_bot_against_itself_is_exactly_level():
@@ -89,7 +114,7 @@ def test_two_workers_give_what_one_does(tmp_path):
     )
     assert one == two
     assert (tmp_path / "1.jsonl").read_bytes() == (tmp_path / "2.jsonl").read_bytes()
-    assert not multiprocessing.active_children()
+    assert not workers_alive()
 
 
 def test_seeds_change_the_deals():
@@ -100,6 +125,7 @@ def test_play_stops_once_the_precision_is_reached():
     seen = []
     result = evaluate("easy", precision=0.1, rules=SHORT, progress=seen.append)
     assert result is seen[-1] and result.margin.half_width <= 0.1 < seen[-2].margin.half_width
+    assert [each.complete for each in seen] == [False] * (len(seen) - 1) + [True]
     assert result == evaluate("easy", matches=result.matches, rules=SHORT)
     assert evaluate("easy", precision=0.001, matches=400, rules=SHORT).matches == 400
     assert evaluate("normal", precision=10, rules=SHORT).deals == 224
@@ -184,7 +210,8 @@ def test_a_failing_bot_is_named_with_its_position_and_results_are_kept(tmp_path,
     assert long_spades(game.observe(game.turn))
     assert "seed 3" in str(error) and f"seat {game.turn}, round {game.round + 1}, move" in str(error)
     kept = error.partial
-    assert kept == evaluate("easy", ["normal", bot, "easy"], rules="rounds=2", seed=3, matches=kept.matches)
+    whole = evaluate("easy", ["normal", bot, "easy"], rules="rounds=2", seed=3, matches=kept.matches)
+    assert kept == dataclasses.replace(whole, complete=False)
     assert len(list(read_records(tmp_path / "a.jsonl"))) == kept.matches
 
 
@@ -195,7 +222,7 @@ def test_a_failure_in_a_worker_reads_the_same():
         with pytest.raises(BotError) as caught:
             evaluate(raiser, rules="rounds=2", seed=3, workers=workers)
         errors.append((str(caught.value), caught.value.record, caught.value.partial))
-    assert errors[0] == errors[1] and not multiprocessing.active_children()
+    assert errors[0] == errors[1] and not workers_alive()
 
 
 @pytest.mark.slow
@@ -277,5 +304,5 @@ def test_tables_keep_their_width_in_a_narrow_terminal(monkeypatch):
 
 
 def test_the_libraries_for_reports_are_imported_on_demand():
-    check = "import sys, callbreak_env; print({'bs4', 'jinja2', 'matplotlib', 'rich'} & set(sys.modules))"
+    check = "import sys, callbreak_env; print({'jinja2', 'matplotlib', 'rich'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", check], text=True) == "set()\n"

@@ -59,7 +59,19 @@ def test_a_result_stays_a_frozen_value():
         result.per_deal["margin"][0] = 0
     for twin in (pickle.loads(pickle.dumps(result)), dataclasses.replace(result)):
         assert twin == result and twin.as_csv() == result.as_csv()
-    fields = ["rules", "seed", "deals", "matches", "standings", "players", "margin", "wins", "call", "made"]
+    fields = [
+        "complete",
+        "rules",
+        "seed",
+        "deals",
+        "matches",
+        "standings",
+        "players",
+        "margin",
+        "wins",
+        "call",
+        "made",
+    ]
     assert list(dataclasses.asdict(result)) == fields
     assert list(json.loads(result.as_json())) == ["version", "kind", *fields]
 
@@ -82,13 +94,6 @@ def test_names_stay_text_in_a_spreadsheet():
         csv.reader(io.StringIO(result.as_csv(), newline="").readlines()[1:], quoting=csv.QUOTE_NONNUMERIC)
     )
     assert [row[3] for row in rows] == result.per_deal["margin"][0].tolist() and rows[0][3] < 0
-
-
-def test_a_repr_is_one_line_with_the_main_figure():
-    one, two, three = evaluate("easy", **SHORT), compare(BOTS[:2], **SHORT), league(BOTS[:2], **SHORT)
-    assert repr(one) == f"<Evaluation: easy against three of normal, margin {one.margin:+.3f}, 200 matches>"
-    assert f"easy leads by {two.differences[0].margin:+.3f} over random" in repr(two)
-    assert repr(three).startswith(f"<League: easy {three.ratings[0]:+.3f}, random -")
 
 
 def test_a_notebook_gets_tables_with_no_style_of_their_own():

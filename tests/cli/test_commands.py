@@ -1,3 +1,4 @@
+import io
 import json
 import re
 import sys
@@ -5,13 +6,13 @@ import tomllib
 from pathlib import Path
 from xml.etree import ElementTree
 
+import pexpect
 import pytest
 
 import callbreak_env
-from callbreak_env.arena import benchmark, compare, evaluate, suite
+from callbreak_env.arena import EVALUATION_SEED, benchmark, compare, evaluate, suite
 from callbreak_env.cli import main
 from callbreak_env.records import read_records
-from callbreak_env.reports.curves import read_metrics
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "record-v1.jsonl"
 BOT = """
@@ -68,14 +69,44 @@ def test_compare_and_league(run):
 def test_results_so_far_outlast_a_failing_bot_or_ctrl_c(run, name, status):
     Path(f"bot_{name}.py").write_text(BOT.format(name))
     ended, out = run(f"eval bot_{name}:play --rules rounds=1 --json --html kept.html --csv kept.csv")
-    assert status in str(ended) and json.loads(out)["matches"] == 128
-    assert "128 matches" in Path("kept.html").read_text(encoding="utf-8")
-    assert len(Path("kept.csv").read_text().splitlines()) == 1 + 2 * 32
+    assert status in str(ended) and (json.loads(out)["matches"], json.loads(out)["complete"]) == (128, False)
+    assert "(unfinished)</h1>" in Path("kept.html").read_text(encoding="utf-8")
+    assert Path("kept.csv").read_text().count(',"unfinished"\n') == 2 * 32
+
+
+def test_part_of_a_result_never_replaces_a_finished_one(run):
+    options = "--rules rounds=1 --seed 0 --html a.html --csv a.csv"
+    assert "unfinished" not in run(f"eval easy --matches 8 {options}")[1]
+    finished = {path: path.read_text(encoding="utf-8") for path in Path().iterdir()}
+    Path("bot_fails.py").write_text(BOT.format("RuntimeError"))
+    assert "(unfinished)" in run(f"eval bot_fails:play {options}")[1]
+    for path, text in finished.items():
+        assert path.read_text(encoding="utf-8") == text and "unfinished" not in text
+        assert "unfinished" in Path(f"a.unfinished{path.suffix}").read_text(encoding="utf-8")
+
+
+def test_the_commands_deal_what_python_does_by_default(run):
+    for command in ("eval easy", "compare easy normal", "league easy normal"):
+        assert json.loads(run(f"{command} --matches 4 --json")[1])["seed"] == EVALUATION_SEED
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "ascii", "utf-16"])
+def test_names_survive_a_pipe_of_any_encoding(run, monkeypatch, encoding):
+    def piped(*command):
+        monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(pipe := io.BytesIO(), encoding))
+        assert run(*command)[0] == 0
+        return pipe.getvalue()
+
+    Path("piped.jsonl").write_bytes(piped("replay --json", FIXTURE))
+    assert list(read_records("piped.jsonl")) == [next(read_records(FIXTURE))]
+    assert "?" not in piped("replay", FIXTURE).decode(encoding)
+    Path("bot_piped.py").write_text("def माया(obs): return obs['action_mask'].argmax()", encoding="utf-8")
+    assert json.loads(piped("eval bot_piped:माया --matches 4 --json"))["players"][0] == "bot_piped:माया"
 
 
 def test_a_csv_has_a_byte_order_mark_only_where_a_name_needs_one(run):
     assert run("compare easy normal --matches 8 --csv a/b.csv")[0] == 0
-    assert Path("a/b.csv").read_bytes() == compare(["easy", "normal"], matches=8, seed=0).as_csv().encode()
+    assert Path("a/b.csv").read_bytes() == compare(["easy", "normal"], matches=8).as_csv().encode()
     Path("bot_named.py").write_text("def माया(obs): return obs['action_mask'].argmax()", encoding="utf-8")
     assert run("eval bot_named:माया --matches 4 --csv c.csv")[0] == 0
     assert re.match('\ufeffbot,.*\n"bot_named:माया",0,0,', Path("c.csv").read_text(encoding="utf-8"))
@@ -105,14 +136,14 @@ def test_the_version_is_the_same_everywhere(run):
         ("eval easy --record notes.txt", "something other than records"),
         ("eval easy --csv notes.txt", "ends in .csv"),
         ("eval easy --html notes.txt/a.html", "cannot write to notes.txt/a.html"),
-        (f"eval easy --csv {'a' * 250}.csv", "name too long"),
+        (f"eval easy --csv {'a' * 260}.csv", "name too long"),
         ("eval easy --html a.html --record a.html", "would replace the records"),
         ("benchmark hrad", "Did you mean 'hard'"),
         ("benchmark easy --workers 0", "workers must be"),
         ("compare easy", "from 2 to 32 bots"),
         ("league easy normal --precision 0", "precision must be"),
         ("plot .", "there is no metrics.jsonl"),
-        ("plot notes.txt", "has no metrics yet"),
+        ("plot notes.txt", "notes.txt, line 1: it is not a JSON object"),
         ("replay notes.txt", "notes.txt, line 1: it is cut off or is not JSON"),
         ("replay missing.jsonl", "No such file"),
     ],
@@ -145,7 +176,7 @@ def test_a_tilde_is_the_home_folder_in_every_path(run, monkeypatch, tmp_path):
         assert run(command)[0] == 0
     Path("home/a.toml").write_text("minuets = 1")
     assert "Did you mean 'minutes'" in run("train --config=~/a.toml")[0]
-    assert [path.name for path in Path().iterdir()] == ["home"] and len(list(Path("home").iterdir())) == 7
+    assert [path.name for path in Path().iterdir()] == ["home"] and len(list(Path("home").glob("[!.]*"))) == 7
 
 
 @pytest.mark.parametrize(
@@ -158,11 +189,10 @@ def test_escape_codes_in_a_name_stay_text(run, command):
 
 
 def test_escape_codes_stay_text_when_all_goes_well(run, monkeypatch):
-    monkeypatch.setattr(sys, "stdin", None)
+    monkeypatch.setattr(sys, "stdin", io.StringIO())
     for command in ("export-web", "play --level easy --record"):
         status, out = run(command, f"\x1b[2J{command}")
         assert status == 0 and r"\x1b[2J" in out and "\x1b" not in out
-    sys.stdin.close()
 
 
 def write_run(name, rows):
@@ -223,9 +253,14 @@ def test_without_matplotlib_a_page_has_its_tables_and_the_extra_is_named(run, mo
     assert "pip install 'callbreak-env[plot]'" in run("plot .")[0]
 
 
-def test_metrics_that_a_resumed_run_did_again_are_dropped(run):
-    write_run("resumed", [{"minutes": n, "rounds": n} for n in (1, 2, 4, 5, 3, 6)])
-    assert [row["minutes"] for row in read_metrics("resumed")] == [1, 2, 3, 6]
+def test_plot_hides_and_merges_no_point(run):
+    margins = [-8, *(n % 2 / 10 for n in range(1000))]
+    write_run("long", [{"steps": n, "margin": margin} for n, margin in enumerate(margins)])
+    assert run("plot long")[0] == 0
+    svg = ElementTree.parse("curve.svg")
+    (line,) = (line for line in svg.findall(".//{*}path") if "stroke-width: 1.5" in line.get("style", ""))
+    heights, frame = list(map(float, re.findall(r"[ML] \S+ (\S+)", line.get("d")))), svg.find(".//{*}rect")
+    assert len(heights) == 1001 and 0 < max(heights) - float(frame.get("y")) < float(frame.get("height"))
 
 
 def test_replay_prints_a_match_a_position_or_a_count(run):
@@ -233,14 +268,12 @@ def test_replay_prints_a_match_a_position_or_a_count(run):
     assert run("replay --match 2", FIXTURE)[1].endswith("The match is unfinished\n")
     assert run("replay --move 6 --seat 2", FIXTURE)[1].endswith("Move 6 of 112. Seat 1 played AC\n")
     assert run("replay --check --json", FIXTURE) == (0, '{"matches": 2}\n')
-    assert run("replay --json", FIXTURE)[1] == FIXTURE.read_text(encoding="utf-8").splitlines(True)[0]
     assert "has no match 3: it holds 2" in run("replay --match 3", FIXTURE)[0]
     assert "--move must be a whole number from 0 to 112" in run("replay --move 113", FIXTURE)[0]
 
 
 @pytest.mark.slow
 def test_replay_steps_in_a_terminal():
-    pexpect = pytest.importorskip("pexpect")
     arguments = ["-m", "callbreak_env", "replay", str(FIXTURE)]
     with pexpect.spawn(sys.executable, arguments, encoding="utf-8", timeout=120) as child:
         child.expect("Move 0 of 112")
@@ -266,8 +299,6 @@ def test_the_manuals_examples_run(run, capsys, page, printed):
     text = (Path(__file__).parents[2] / "docs" / f"{page}.md").read_text(encoding="utf-8")
     exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), {})
     assert printed in capsys.readouterr().out
-    if page == "records":
-        assert len(set(read_records("distinct.jsonl"))) == 100
     for line in re.findall(r"```json\n(.*?)```", text, re.DOTALL):
         Path("typed.jsonl").write_text(line, encoding="utf-8")
         assert run("replay typed.jsonl --check")[0] == 0

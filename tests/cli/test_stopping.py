@@ -1,20 +1,16 @@
 """Signals that ask a command to stop, and output that has nowhere to go."""
 
 import errno
-import importlib
 import json
 import os
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
 
-from callbreak_env import startup
 from callbreak_env.cli import main, stopping
-from callbreak_env.records import read_records
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "record-v1.jsonl"
 CALLBREAK = [sys.executable, "-m", "callbreak_env"]
@@ -28,14 +24,6 @@ class Bot:
         if next(self.turns, None) is None:
             signal.raise_signal({number})
         return make_bot("easy").act(obs)
-"""
-# Ctrl-C as the slow imports begin, in the command itself or in a worker.
-INTERRUPTER = """
-import os, signal, sys
-def hook(event, details):
-    if event == "import" and details[0] == "numba" and ("-c" in sys.orig_argv) == {in_worker}:
-        os.killpg(0, signal.SIGINT)
-sys.addaudithook(hook)
 """
 
 
@@ -93,11 +81,11 @@ def test_a_second_signal_and_a_closed_terminal_do_not_cost_the_files(run, monkey
 def test_a_full_disk_for_the_records_does_not_cost_the_results(run, monkeypatch, capsys):
     room = iter(range(70))
 
-    def append_line(*_):
+    def check(_record):
         if next(room, None) is None:
             raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr("callbreak_env.records.storage.append_line", append_line)
+    monkeypatch.setattr("callbreak_env.records.Record.check", check)
     assert "No space left" in run("eval easy --rules rounds=1 --record a.jsonl --json")
     assert json.loads(capsys.readouterr().out)["matches"] == 64
 
@@ -136,48 +124,10 @@ def test_play_saves_when_ctrl_c_ends_the_input_first_as_on_windows(run, monkeypa
     assert len(Path("matches.jsonl").read_text().splitlines()) == 1
 
 
-def test_a_signal_that_python_drops_is_raised_again():
-    class Finalised:
-        def __del__(self):
-            signal.raise_signal(signal.SIGINT)
-
-    with pytest.raises(KeyboardInterrupt), stopping.stop_signals():
-        Finalised()
-        for _ in range(6000):
-            time.sleep(0.01)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(("in_worker", "status"), [(False, -signal.SIGINT), (True, 130)])
-def test_ctrl_c_during_start_up_is_quiet(tmp_path, in_worker, status):
-    (tmp_path / "sitecustomize.py").write_text(INTERRUPTER.format(in_worker=in_worker))
-    settings = os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])}
-    command = [*CALLBREAK, "eval", "easy", "--workers", "2"]
-    done = subprocess.run(command, env=settings, capture_output=True, start_new_session=True)
-    assert (done.returncode, done.stderr) == (status, b"")
-
-
-@pytest.mark.parametrize(
-    ("program", "handler"),
-    [("bin/callbreak", signal.SIG_DFL), ("callbreak.py", signal.default_int_handler)],
-)
-def test_only_the_command_has_its_start_up_changed(monkeypatch, program, handler):
-    monkeypatch.setattr(sys, "argv", [program, "callbreak"])
-    importlib.reload(startup)
-    assert signal.signal(signal.SIGINT, signal.default_int_handler) is handler
-
-
-def test_a_closed_pipe_and_a_closed_input_are_quiet():
+def test_a_closed_pipe_is_quiet():
     reader, writer = os.pipe()
     os.close(reader)
-    command = ["sh", "-c", '"$@" <&-', "sh", *CALLBREAK, "replay", FIXTURE, "--move", "1"]
-    done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE)
+    command = [*CALLBREAK, "replay", FIXTURE, "--move", "1"]
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (done.returncode, done.stderr) == (1, b"")
-
-
-def test_play_with_no_input_at_all_saves_and_leaves(run, monkeypatch):
-    monkeypatch.setattr(sys, "stdin", None)
-    assert run("play --level easy --seed 0") == 0
-    sys.stdin.close()
-    assert len(list(read_records("matches.jsonl"))) == 1

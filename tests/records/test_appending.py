@@ -3,18 +3,18 @@
 import io
 import os
 import resource
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import filelock  # noqa: F401  # it must find `fcntl` before a test hides that
 import pytest
 
 from callbreak_env.records import read_records, write_records
+from callbreak_env.records.record import to_line
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "record-v1.jsonl"
-WRITTEN, RECORDS = FIXTURE.read_bytes(), list(read_records(FIXTURE))
+RECORDS = list(read_records(FIXTURE))
+WRITTEN = "".join(to_line(record) + "\n" for record in RECORDS).encode()
 
 
 def test_a_full_disk_leaves_whole_lines_and_the_file_grows_again(tmp_path):
@@ -49,8 +49,7 @@ class AppendsInTwoSteps(io.FileIO):
         return super().write(data)
 
 
-@pytest.mark.parametrize("has_fcntl", [True, False])
-def test_writers_take_turns_where_appending_is_not_atomic(tmp_path, monkeypatch, has_fcntl):
+def test_writers_take_turns_where_appending_is_not_atomic(tmp_path, monkeypatch):
     (path := tmp_path / "a.jsonl").touch()
     plain_open = Path.open
 
@@ -58,8 +57,21 @@ def test_writers_take_turns_where_appending_is_not_atomic(tmp_path, monkeypatch,
         return AppendsInTwoSteps(self, "r+") if "a" in mode else plain_open(self, mode, **settings)
 
     monkeypatch.setattr(Path, "open", windows_open)
-    if not has_fcntl:
-        monkeypatch.setitem(sys.modules, "fcntl", None)
     with ThreadPoolExecutor(4) as writers:
         assert sum(writers.map(lambda _: write_records(path, RECORDS * 3, append=True), range(4))) == 24
     assert sorted(path.read_bytes().splitlines()) == sorted(WRITTEN.splitlines() * 12)
+
+
+def test_a_name_that_a_crash_cut_in_two_does_not_garble_the_others(tmp_path):
+    line = FIXTURE.read_bytes().splitlines(True)[0]
+    (path := tmp_path / "a.jsonl").write_bytes(line + line[: line.index("सीता".encode()) + 1])
+    with pytest.warns(UserWarning, match="cut off"):
+        write_records(path, RECORDS, append=True)
+    assert list(read_records(path)) == RECORDS[:1] + RECORDS
+
+
+def test_a_file_in_utf_16_is_refused_and_left_as_it_is(tmp_path):
+    (path := tmp_path / "a.jsonl").write_bytes(saved := WRITTEN.decode().encode("utf-16"))
+    with pytest.raises(ValueError, match="save it as UTF-8"):
+        write_records(path, RECORDS, append=True)
+    assert path.read_bytes() == saved

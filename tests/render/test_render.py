@@ -7,8 +7,8 @@ import callbreak_env
 from callbreak_env import Game
 from callbreak_env.records import Record, read_records
 from callbreak_env.render import as_image, as_text
-from callbreak_env.render.sprites import card_sprite
-from callbreak_env.render.story import position, transcript
+from callbreak_env.render.picture import card_sprite
+from callbreak_env.render.text import position, transcript
 
 RECORD = next(read_records(Path(__file__).parents[1] / "fixtures" / "record-v1.jsonl"))
 

@@ -14,7 +14,7 @@ from rich.console import Console
 from callbreak_env import Game, make_bot
 from callbreak_env.cards import parse_card
 from callbreak_env.records import read_records
-from callbreak_env.terminal.match import Match
+from callbreak_env.terminal import Match
 
 PLAY = [sys.executable, "-m", "callbreak_env", "play", "--seed", "1"]
 COLOUR = re.compile(r"\x1b\[[0-9;]*m")

@@ -16,7 +16,7 @@ import torch
 from typer.testing import CliRunner
 
 from callbreak_env.cli import build_app
-from callbreak_env.reports.curves import read_metrics
+from callbreak_env.reports.runs import read_metrics
 from callbreak_training import Config, train, trainer
 from callbreak_training.learner import Learner
 from callbreak_training.pool import WorkerPool

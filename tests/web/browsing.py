@@ -9,7 +9,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from callbreak_env import Game, make_bot
 from callbreak_env.cards import SUIT_NAMES, call_action, parse_cards
 from callbreak_env.records import Record
-from callbreak_env.records.lines import from_fields, to_line
+from callbreak_env.records.record import from_fields, to_line
 
 CHROMIUM_FLAGS = [
     "--disable-background-networking",

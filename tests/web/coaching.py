@@ -15,7 +15,7 @@ from reference import SPADES, suit
 
 from callbreak_env import make_bot
 from callbreak_env.coach.advice import advice_at
-from callbreak_env.records.lines import to_line
+from callbreak_env.records.record import to_line
 
 NAMES = ["Asha", "Pasang", "Kiran", "Maya"]
 SUITS = ["club", "diamond", "heart", "spade"]

@@ -19,7 +19,7 @@ from browsing import (
 from playwright.sync_api import expect
 
 from callbreak_env.records import read_records
-from callbreak_env.records.lines import from_fields
+from callbreak_env.records.record import from_fields
 
 VERSION_1 = (Path(__file__).parents[1] / "fixtures" / "browser_history_v1.json").read_text()
 

@@ -6,7 +6,7 @@ import re
 from browsing import button, labels, open_record, played, replayed, words
 from playwright.sync_api import expect
 
-from callbreak_env.records.lines import from_fields
+from callbreak_env.records.record import from_fields
 
 
 def viewer(visit, size="phone"):

@@ -20,7 +20,7 @@ from playwright.sync_api import expect
 
 from callbreak_env import make_bot
 from callbreak_env.cards import CALL_ZERO, CARDS
-from callbreak_env.records.lines import from_fields
+from callbreak_env.records.record import from_fields
 
 # What the coach's engine says of a record's first round.
 MISTAKES = """async (record) => {

@@ -17,7 +17,7 @@ from callbreak_env.game.views import Views
 from callbreak_env.policy.checkpoint import Checkpoint
 from callbreak_env.policy.network import Architecture
 from callbreak_env.records import Record
-from callbreak_env.records.lines import from_fields, to_line
+from callbreak_env.records.record import from_fields, to_line
 from callbreak_env.rules import stored_form
 from callbreak_env.web import site_files
 

@@ -1,31 +1,39 @@
-"""What `eval`, `compare`, `league` and `benchmark` share: their options, progress and output."""
+"""`callbreak eval`, `compare`, `league`, `benchmark` and `plot`, with their shared options and output."""
 
 import contextlib
 import inspect
 import os
 import sys
 import tempfile
+import warnings
 from collections.abc import Callable
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any, TypeAlias, TypeVar
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
-from typer import Option
+from typer import Argument, Option
 
-from callbreak_env.arena import Benchmark, Result
-from callbreak_env.arena.contests import MATCHES, planned_matches
+from callbreak_env import arena
+from callbreak_env.arena import Benchmark, Result, suite
+from callbreak_env.arena.contests import EVALUATION_SEED, MATCHES, planned_matches
 from callbreak_env.cli.stopping import begin_grace
 from callbreak_env.files import write_atomically
-from callbreak_env.reports.spreadsheet import encoded
+from callbreak_env.render.text import printable
+from callbreak_env.reports.runs import group_runs, read_metrics, shared_clock
 
 SPECS = "a level such as normal or hard:kiran, a checkpoint, run or ONNX file, package.module:name, or a URL"
 Contest: TypeAlias = Callable[..., Result]
+Bots = Annotated[list[str], Argument(help=f"Two bots or more, each {SPECS}.")]
 Workers = Annotated[int, Option(help="Processes to play in. The result is the same with any number.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON in place of the tables.")]
 R = TypeVar("R", Result, Benchmark)
 _MATCHES = f"Matches for each line-up, four to a deal: {MATCHES} unless given, or a limit for --precision."
+_RUNS = "Folders of training runs, or metrics files. NAME=PATH puts a run, or all that match, in a group."
+_X = "What runs along the bottom: minutes, rounds or steps. The first that all runs log, unless given."
+_TITLE = "Margin a round against three of normal"
 
 
 def check_output(path: Path, suffixes: tuple[str, ...]) -> None:
@@ -34,8 +42,8 @@ def check_output(path: Path, suffixes: tuple[str, ...]) -> None:
         raise ValueError(f"cannot write to {path}: name a file that ends in {suffixes[0]}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        # The name is as long as a draft's, and a link is followed as it will be.
-        tempfile.NamedTemporaryFile(prefix=path.name, dir=Path(os.path.realpath(path)).parent).close()
+        # A link is followed as it will be.
+        tempfile.NamedTemporaryFile(dir=Path(os.path.realpath(path)).parent).close()
         if path.exists():
             path.open("ab").close()  # it may be read-only, or on Windows open in a spreadsheet
     except OSError as error:
@@ -63,7 +71,10 @@ def hold(
     rules: Annotated[
         str, Option(help="standard, stars or tournament, and changes: stars,rounds=3")
     ] = "standard",
-    seed: Annotated[int, Option(help="Fixes the deals and the bots' random choices.")] = 0,
+    seed: Annotated[
+        int,
+        Option(help="Fixes the deals and the bots' random choices."),
+    ] = EVALUATION_SEED,
     workers: Workers = 1,
     record: Annotated[Path | None, Option(help="Append the matches to this JSON Lines file.")] = None,
     html: Annotated[Path | None, Option(help="Write a report with plots to this file.")] = None,
@@ -75,7 +86,7 @@ def hold(
         check_output(html, (".html", ".htm"))
     if csv is not None:
         check_output(csv, (".csv",))
-    if record is not None and record.absolute() in [path.absolute() for path in (html, csv) if path]:
+    if record is not None and record.resolve() in [path.resolve() for path in (html, csv) if path]:
         raise ValueError(f"the report would replace the records in {record}: give each a file of its own")
     settings = {"matches": matches, "precision": precision, "rules": rules, "seed": seed, "workers": workers}
     planned = planned_matches(matches, precision)
@@ -89,14 +100,29 @@ def hold(
     def show(result: Result) -> None:
         with contextlib.ExitStack() as anyway:  # a closed pipe or a full disk costs only its own output
             if html is not None:
-                anyway.callback(lambda: write_atomically(html, result.as_html().encode()))
+                anyway.callback(lambda: _save(html, result.as_html().encode(), result.complete))
             if csv is not None:
-                anyway.callback(lambda: write_atomically(csv, encoded(result.as_csv())))
+                anyway.callback(lambda: _save(csv, _for_excel(result.as_csv()), result.complete))
             print(result.as_json() if as_json else result, flush=True)
 
     result = watch(partial(contest, **settings, record=record), standing, show)
     if precision and result.half_width > precision:
         print(f"The limit came before ± {precision} was reached: raise --matches.", file=sys.stderr)
+
+
+def _save(path: Path, content: bytes, complete: bool) -> None:
+    """Part of a result never replaces a file that is there: it goes beside it."""
+    if not complete and path.is_file():
+        path = path.with_suffix(f".unfinished{path.suffix}")
+    write_atomically(path, content)
+    if not complete:
+        with contextlib.suppress(OSError):  # the terminal may be gone
+            print(f"The unfinished result is in {printable(str(path))}", file=sys.stderr)
+
+
+def _for_excel(text: str) -> bytes:
+    """UTF-8, with a byte order mark where Excel needs one."""
+    return text.encode("utf-8" if text.isascii() else "utf-8-sig", "backslashreplace")
 
 
 def watch(play: Callable[..., R], standing: Callable[[R], tuple[str, float]], show: Callable[[R], None]) -> R:
@@ -126,3 +152,88 @@ def watch(play: Callable[..., R], standing: Callable[[R], tuple[str, float]], sh
         raise
     show(result)
     return result
+
+
+@with_arena_options
+def evaluate(
+    bot: Annotated[str, Argument(help=f"The bot to measure: {SPECS}.")],
+    opponents: Annotated[
+        list[str] | None,
+        Argument(help="One bot for the other three seats (normal unless given), or three."),
+    ] = None,
+) -> Contest:
+    """Measure a bot against three opponents, on the same deals from every seat.
+
+    Example: callbreak eval hard normal --matches 2000 --rules tournament
+    """
+    return partial(arena.evaluate, bot, opponents or "normal")
+
+
+@with_arena_options
+def compare(
+    bots: Bots,
+    against: Annotated[
+        list[str] | None,
+        Option(help="The opponent (normal unless given). Give it once, or once a seat."),
+    ] = None,
+) -> Contest:
+    """Tell whether the first bot is better than the others, with all of them on the same deals.
+
+    Example: callbreak compare runs/new runs/old --against hard --precision 0.02
+    """
+    return partial(arena.compare, bots, against or "normal")
+
+
+@with_arena_options
+def league(bots: Bots) -> Contest:
+    """Rate bots by playing each against three of every other.
+
+    Example: callbreak league easy normal hard runs/first --html league.html
+    """
+    return partial(arena.league, bots)
+
+
+def benchmark(
+    bot: Annotated[str, Argument(help=f"The bot to measure: {SPECS}.")],
+    workers: Workers = 1,
+    as_json: AsJson = False,
+) -> None:
+    """Measure a bot on a fixed suite: against easy, normal and hard-v1, under the three presets.
+
+    Example: callbreak benchmark runs/first --json
+    """
+
+    def standing(result: Benchmark) -> tuple[str, float]:
+        return f"{result.matches:,} matches a cell, {result.margin:+.3f}", result.deals / suite.DEALS
+
+    def show(result: Benchmark) -> None:
+        print(result.as_json() if as_json else result, flush=True)
+
+    watch(partial(suite.benchmark, bot, workers=workers), standing, show)
+
+
+def plot(
+    runs: Annotated[list[str], Argument(help=_RUNS)],
+    out: Annotated[Path, Option(help="The SVG file to write.")] = Path("curve.svg"),
+    x: Annotated[str | None, Option(help=_X)] = None,
+    apart: Annotated[bool, Option("--apart", help="Draw every run by itself.")] = False,
+    title: Annotated[str, Option(help="What the margin is.")] = _TITLE,
+) -> None:
+    """Draw the learning curves of training runs, finished or not. Seeds of one setting share a mean.
+
+    Example: callbreak plot runs/first runs/second "mine=logs/seed-*.jsonl" --out curve.svg
+    """
+    if not find_spec("matplotlib"):
+        raise ValueError("plotting needs matplotlib: pip install 'callbreak-env[plot]'")
+    from callbreak_env.reports.charts import learning_curves
+
+    groups = group_runs(runs, apart)
+    with warnings.catch_warnings(record=True, action="always") as left_out:
+        metrics = {run: read_metrics(run) for group in groups.values() for run in group}
+    for warning in left_out:
+        print(f"Warning: {printable(str(warning.message))}", file=sys.stderr)
+    drawn = {name: [metrics[run] for run in group] for name, group in groups.items()}
+    picture = learning_curves(drawn, shared_clock(metrics, x), title)
+    check_output(out, (".svg",))
+    write_atomically(out, picture.encode())
+    print(f"Wrote {printable(str(out))}")

@@ -1,1 +1,0 @@
-"""A match in the terminal: one person against Pasang, Kiran and Maya."""
