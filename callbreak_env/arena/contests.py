@@ -20,11 +20,12 @@ from callbreak_env.arena.duplicate import (
     Lineup,
     play_blocks,
 )
-from callbreak_env.arena.entrants import BotError, Bots, Entrant, entrants_of, field_of
+from callbreak_env.arena.entrants import Bots, Entrant, entrants_of, field_of
 from callbreak_env.arena.results import Comparison, Difference, Evaluation, League, Result, Standing
 from callbreak_env.arena.statistics import Moments, Samples
 from callbreak_env.arrays import Array
 from callbreak_env.bots import BotSpec
+from callbreak_env.bots.base import BotError
 from callbreak_env.errors import whole_number
 from callbreak_env.files import PathLike
 from callbreak_env.records.storage import append_records, prepare_to_append

@@ -14,10 +14,10 @@ import cloudpickle
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from callbreak_env.arena.entrants import BotError, Entrant, faults_of
+from callbreak_env.arena.entrants import Entrant, faults_of
 from callbreak_env.arrays import Array
 from callbreak_env.bots import Bot, ask
-from callbreak_env.bots.base import WrongAnswer
+from callbreak_env.bots.base import BotError, WrongAnswer
 from callbreak_env.bots.memory import ARENA, SeatTracker
 from callbreak_env.cards import STEPS
 from callbreak_env.game.moves import RoundLog

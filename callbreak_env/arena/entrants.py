@@ -12,13 +12,6 @@ from callbreak_env.bots.lookup import is_network, name_of
 Bots: TypeAlias = Sequence[BotSpec] | Mapping[str, BotSpec]
 
 
-class BotError(ValueError):
-    def __init__(self, message: str, bot: str = "", record: Any = None) -> None:
-        super().__init__(message)
-        self.bot, self.record = bot, record
-        self.partial: Any = None
-
-
 class Entrant:
     """A named bot. Making one checks its spec."""
 
