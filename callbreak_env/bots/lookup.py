@@ -89,16 +89,11 @@ def make_bot(spec: BotSpec, seed: int | None = None, temperature: float | None =
     return bot
 
 
-def _find(spec: BotSpec, seed: int | None) -> Bot:
-    if isinstance(spec, os.PathLike):
-        return _saved(Path(spec))
-    if not isinstance(spec, str):
-        return as_bot(spec)
+def _parse(spec: str) -> tuple[str, str, float]:
+    """What kind of bot the spec names, its name with no personality, and its boldness."""
     spec = spec.strip()
     if spec.lower().startswith(("http://", "https://")):
-        from callbreak_env.bots.remote.client import RemoteBot  # its HTTP client is slow to import
-
-        return RemoteBot(spec)
+        return "url", spec, 0.0
     name, colon, style = spec.rpartition(":")
     has_styles = name.lower() in LEVELS or (_is_onnx(name) and _is_path(name))
     if has_styles or (colon and style.lower() in PERSONALITIES):
@@ -106,12 +101,32 @@ def _find(spec: BotSpec, seed: int | None) -> Bot:
     else:
         name, boldness = spec, 0.0
     if name.lower() in LEVELS:
-        return _level(name.lower(), boldness, seed)
+        return "level", name.lower(), boldness
     if _is_path(name) or _is_onnx(name):
-        return _saved(Path(name), boldness)
+        return "file", name, boldness
     if ":" in name:
-        return as_bot(import_named(name, "bot"))
+        return "code", name, boldness
     raise unknown("bot", name, [*LEVELS, "a checkpoint's path", "an ONNX file", "package.module:name"])
+
+
+def is_outside(spec: str) -> bool:
+    """Whether making this bot would import code or reach a URL, which a stored file may not ask for."""
+    return _parse(spec)[0] in ("code", "url")
+
+
+def _find(spec: BotSpec, seed: int | None) -> Bot:
+    if isinstance(spec, os.PathLike):
+        return _saved(Path(spec))
+    if not isinstance(spec, str):
+        return as_bot(spec)
+    kind, name, boldness = _parse(spec)
+    if kind == "url":
+        from callbreak_env.bots.remote.client import RemoteBot  # its HTTP client is slow to import
+
+        return RemoteBot(name)
+    if kind == "code":
+        return as_bot(import_named(name, "bot"))
+    return _level(name, boldness, seed) if kind == "level" else _saved(Path(name), boldness)
 
 
 def with_personality(spec: str, personality: str) -> str:

@@ -7,7 +7,7 @@ import logging
 import os
 import warnings
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import torch
@@ -20,6 +20,7 @@ from callbreak_env.files import as_path, write_atomically
 from callbreak_env.networks.bot import TorchBot, frozen_copy
 from callbreak_env.observations.vector import SIZES
 
+Network: TypeAlias = TorchBot | Callable[..., Tensor]
 _PLAIN = "give a plain module of tensor operations, with no random draws and no branch on a tensor's values"
 
 
@@ -78,16 +79,19 @@ def _quietly() -> Iterator[None]:
         logging.disable(disabled)
 
 
-def _model_of(bot: TorchBot, view: Observation) -> Any:
+def _model_of(bot: TorchBot, view: Observation, ratings: Array, any_batch: bool, optimize: bool) -> Any:
+    """It has been tried as a bot, and gives these ratings for this view."""
+    batch = ({0: torch.export.Dim("batch")},) * len(bot.inputs)
     try:
         with _quietly():
             program: Any = torch.onnx.export(
                 _Exported(bot.network),
-                tuple(each[:2] for each in bot.tensors(view)),
+                tuple(bot.tensors(view)),
                 input_names=list(bot.inputs),
                 output_names=["logits"],
-                dynamic_shapes=(({0: torch.export.Dim("batch")},) * len(bot.inputs),),
+                dynamic_shapes=(batch,) if any_batch else None,
                 dynamo=True,
+                optimize=optimize,
                 verbose=False,
             )
     except torch.onnx.OnnxExporterError as error:
@@ -97,28 +101,32 @@ def _model_of(bot: TorchBot, view: Observation) -> Any:
     for part in parts_of(model):
         if hasattr(part, "metadata_props"):
             part.ClearField("metadata_props")  # stack traces, with the paths of the user's machine
+    network = OnnxBot(OnnxNetwork(model.SerializeToString(), "the exported network")).network
+    (exported,), legal = network([view[key] for key in bot.inputs]), view["action_mask"] > 0
+    if not np.allclose(exported[legal], ratings[legal], rtol=1e-3, atol=1e-3):
+        raise ValueError(f"the exported network does not give the logits that PyTorch gives: {_PLAIN}")
     return model
 
 
-def export_onnx(
-    network: TorchBot | Callable[..., Tensor], path: str | os.PathLike[str], observation: str = "dict"
-) -> None:
-    """Write a `TorchBot`, or a network as it would take it, to one `.onnx` file that `make_bot` loads with no
-    torch. The file is written whole or not at all, and only once it has been tried as a bot."""
-    file = as_path(path)
-    if file.suffix.lower() != ".onnx":
-        raise ValueError(f"cannot export to {file}: make_bot knows the file by its name, so end it in .onnx")
+def onnx_model(network: Network, observation: str = "dict", optimize: bool = True) -> Any:
+    """The checked `ModelProto`. Without `optimize`, its weights keep their names, after `network.`."""
     for package in ("onnx", "onnxruntime", "onnxscript"):
         import_extra(package)
     bot = _in_float32(network if isinstance(network, TorchBot) else TorchBot(network, observation))
     with torch.random.fork_rng(devices=[]):
         view, ratings = _example(bot)
-        data = _model_of(bot, view).SerializeToString()
-    exported = OnnxBot(OnnxNetwork(data, "the exported network")).network([view[key] for key in bot.inputs])[
-        0
-    ]
-    legal = view["action_mask"] > 0
-    if not np.allclose(exported[legal], ratings[legal], rtol=1e-3, atol=1e-3):
-        raise ValueError(f"the exported network does not give the logits that PyTorch gives: {_PLAIN}")
+        try:
+            return _model_of(bot, view, ratings, any_batch=True, optimize=optimize)
+        except ValueError:  # torch 2.8, for one, can export attention only for a fixed batch
+            return _model_of(bot, view, ratings, any_batch=False, optimize=optimize)
+
+
+def export_onnx(network: Network, path: str | os.PathLike[str], observation: str = "dict") -> None:
+    """Write a `TorchBot`, or a network as it would take it, to one `.onnx` file that `make_bot` loads with no
+    torch. The file is written whole or not at all, and only once it has been tried as a bot."""
+    file = as_path(path)
+    if file.suffix.lower() != ".onnx":
+        raise ValueError(f"cannot export to {file}: make_bot knows the file by its name, so end it in .onnx")
+    data = onnx_model(network, observation).SerializeToString()
     file.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(file, data)

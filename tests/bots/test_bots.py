@@ -10,7 +10,7 @@ import safetensors.numpy
 from playing import RULE_SETS, game_after, positions
 
 from callbreak_env import BatchEnv, Game, make_bot
-from callbreak_env.bots.lookup import LEVELS
+from callbreak_env.bots.lookup import LEVELS, is_outside
 from callbreak_env.game.views import Rows
 from callbreak_env.policy.checkpoint import shipped
 
@@ -91,6 +91,11 @@ def test_names_ignore_case():
 def test_a_bad_name(spec, message):
     with pytest.raises(ValueError, match=message):
         make_bot(spec)
+
+
+def test_a_spec_that_runs_code_or_reaches_a_server_is_known_without_making_it():
+    assert all(map(is_outside, ["pkg:bot", " pkg.mod:bot:Kiran", "HTTP://127.0.0.1:1"]))
+    assert not any(map(is_outside, ["hard:kiran", "mine.onnx:pasang", "runs/first"]))
 
 
 def altered(header=(), weights=()):
