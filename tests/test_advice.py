@@ -1,3 +1,4 @@
+import itertools
 import subprocess
 import sys
 
@@ -7,7 +8,9 @@ from playing import ALL_VERSION_1_RULES
 from serving import positions
 
 from callbreak_env import IllegalActionError, Rules, make_bot
-from callbreak_env.bots.lookup import with_personality
+from callbreak_env.bots.built_in import SearchBot
+from callbreak_env.bots.expert import ExpertBot
+from callbreak_env.bots.lookup import LEVELS, hard_policy, with_personality
 from callbreak_env.cards import CALL_ZERO, CARDS, card_name, parse_card
 from callbreak_env.coach.advice import advise
 from callbreak_env.coach.costs import costs_of
@@ -63,6 +66,28 @@ def test_advice_is_the_bots_move_with_sound_numbers(spec):
         won, left = game.won[game.turn], 13 - sum(game.won)
         assert sum(advice.forecast[won : won + left + 1]) == pytest.approx(1, abs=1e-4)
         assert won <= advice.expected_tricks <= won + left
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [*(level for level in LEVELS if level != "expert"), pytest.param("expert", marks=pytest.mark.slow)],
+)
+def test_one_position_gets_one_answer(spec):
+    kept = make_bot(spec, seed=0)
+    for game in itertools.islice(positions("rounds=1", 2), 0, 48, 4):
+        position = described(game)
+        assert len({advise(**position, bot=bot) for bot in (spec, spec, kept, kept)}) == 1
+
+
+@pytest.mark.parametrize("make", [SearchBot, lambda deals: ExpertBot(hard_policy(), deals=deals)])
+def test_searches_that_are_given_no_seed_agree(make):
+    for game in itertools.islice(positions("rounds=1", 2), 0, 48, 2):
+        assert advise(**described(game), bot=make(deals=2)) == advise(**described(game), bot=make(deals=2))
+
+
+def test_a_bot_that_samples_advises_its_likeliest_move():
+    sampling = make_bot("hard", temperature=100)
+    assert all(advise(**POSITION, bot=sampling) == advise(**POSITION) for _ in range(10))
 
 
 def test_a_hand_alone_is_enough_for_the_first_call():

@@ -31,11 +31,11 @@ class RuleBot(BuiltInBot):
 
 
 class SearchBot(BuiltInBot):
-    """`deals` is its budget for a decision. `boldness` leans its calls."""
+    """`deals` is its budget for a decision. It draws them from `seed`, 0 by default, and the position."""
 
     def __init__(self, seed: int | None = None, boldness: float = 0.0, deals: int = 400) -> None:
         self.deals = whole_number("deals", deals, 1, MAX_DEALS)
-        self._stream, self.boldness = stream_of(seed), boldness
+        self._stream, self.boldness = stream_of(seed or 0), boldness
 
     def decide(self, views: Views) -> Array:
         return best_moves(views, self.deals, self.boldness, self._stream)

@@ -23,7 +23,7 @@ class ExpertBot(NeuralBot):
         self, network: Policy, seed: int | None = None, boldness: float = 0.0, deals: int = 320
     ) -> None:
         super().__init__(network, boldness)
-        self.deals, self._stream = whole_number("deals", deals, 1, MAX_DEALS), stream_of(seed)
+        self.deals, self._stream = whole_number("deals", deals, 1, MAX_DEALS), stream_of(seed or 0)
 
     def decide(self, views: Views) -> Array:
         return self._search(views, self.deals, math.inf)

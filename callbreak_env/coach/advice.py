@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from callbreak_env.bots import Bot, BotSpec, ask, make_bot
-from callbreak_env.bots.lookup import hard_policy
+from callbreak_env.bots.built_in import RandomBot
+from callbreak_env.bots.lookup import hard_policy, is_network
 from callbreak_env.bots.neural import NeuralBot
 from callbreak_env.cards import CALL_ZERO, CARDS, card_name
 from callbreak_env.coach.costs import costs_of
@@ -50,12 +51,12 @@ def advise(
     A move that does not clearly lose points costs 0.
     """
     view = read_position(hand, seat, opener, calls, played, totals, round, rules)
-    return advice_at(view, make_bot(bot), costs)
+    return advice_at(view, make_bot(bot, seed=0), costs)
 
 
 def advice_at(view: Views, bot: Bot, costs: bool = False) -> Advice:
     """A bot with no network puts all its probability on its move, and borrows the forecast of `hard`."""
-    action, legal = int(ask(bot, view, batched=False)[0]), view.observe()["action_mask"][0].nonzero()[0]
+    action, legal = _steady_move(bot, view), view.observe()["action_mask"][0].nonzero()[0]
     judge = bot if isinstance(bot, NeuralBot) else NeuralBot(hard_policy())
     policy, forecast = (rows[0].astype(float) for rows in judge.network.predict(view, judge.boldness))
     probabilities = policy[legal] if judge is bot else (legal == action).astype(float)
@@ -67,6 +68,13 @@ def advice_at(view: Views, bot: Bot, costs: bool = False) -> Advice:
         expected_tricks=round(float(forecast @ np.arange(len(forecast))), 3),
         costs=tuple(costs_of(view, legal, probabilities, action).tolist()) if costs else None,
     )
+
+
+def _steady_move(bot: Bot, view: Views) -> int:
+    """One position gets one answer, so no bot's running generator is drawn from."""
+    if is_network(bot):
+        return int(bot.likeliest(view)[0])
+    return int(ask(RandomBot(0) if type(bot) is RandomBot else bot, view, batched=False)[0])
 
 
 def _plain(action: int) -> int | str:
