@@ -5,6 +5,7 @@ import io
 import json
 import math
 import os
+import re
 import secrets
 import time
 import tomllib
@@ -18,6 +19,7 @@ PathLike: TypeAlias = str | os.PathLike[str]
 _HEAD = 1 << 20  # bytes, which tell a file's encoding
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _WAITS = (0.01, 0.05, 0.2, *[0.5] * 10)  # seconds, between tries to replace a file
+_TRAILING_COMMA = r",(?=\s*+(?:[]}]|$))"
 _TOO_DEEP = "it is nested too deeply: take out the brackets within brackets"
 
 
@@ -57,6 +59,13 @@ def parse_json(text: str | bytes) -> Any:
         return json.loads(text)
     except RecursionError:
         raise ValueError(_TOO_DEEP) from None
+
+
+def without_trailing_commas(text: str) -> str:
+    """JSON as people leave it after an edit, with every line and column in its place."""
+    if not re.search(_TRAILING_COMMA, text):
+        return text
+    return re.sub(rf'("(?:\\.|[^"\\\n])*+"?)|{_TRAILING_COMMA}', lambda found: found[1] or " ", text)
 
 
 def parse_toml(text: str) -> dict[str, Any]:

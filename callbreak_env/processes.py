@@ -32,7 +32,7 @@ class Worker:
 
     def __init__(self, function: Callable[[Any], Any], environment: Mapping[str, str] = {}) -> None:
         self._unsent = [cloudpickle.dumps(function)]  # sending would wait here for the process to start
-        self._process: Any = subprocess.Popen(
+        process: Any = subprocess.Popen(
             [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -46,8 +46,8 @@ class Worker:
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
         self._answers = queue.SimpleQueue[bytes | None]()
-        _listen(self._process.stdout, self._answers.put, lambda: self._answers.put(None))
-        self.pid: int = self._process.pid
+        _listen(process.stdout, self._answers.put, lambda: self._answers.put(None))
+        self._process, self.pid = process, int(process.pid)
 
     def send(self, job: object) -> None:
         messages, self._unsent = [*self._unsent, cloudpickle.dumps(job)], []

@@ -84,7 +84,7 @@ def from_fields(given: object) -> Record:
         raise ValueError(IS_A_LIST)
     if not isinstance(given, dict):
         raise ValueError(f"a record is a JSON object on a line of its own, not {given!r:.40}")
-    fields = {name.strip().lower(): value for name, value in given.items()}
+    fields = {name.strip().lower(): _unquoted(value) for name, value in given.items()}
     if "version" in fields and whole_number("version", fields["version"], 1) > VERSION:
         raise ValueError(
             f"this record has version {fields['version']}, and the newest known here is {VERSION}: "
@@ -103,6 +103,13 @@ def from_fields(given: object) -> Record:
     )
     record.check()
     return record
+
+
+def _unquoted(value: Any) -> Any:
+    """Some tools write every number as text."""
+    if isinstance(value, dict):
+        return {name: _unquoted(each) for name, each in value.items()}
+    return int(value) if isinstance(value, str) and value.strip().isdecimal() and len(value) < 9 else value
 
 
 def _list(value: object, name: str) -> list[Any]:
@@ -138,6 +145,5 @@ def _actions(moves: object, number: int) -> tuple[int, ...]:
 
 def _action(move: Any) -> int:
     """A number is a call, and anything else a card."""
-    if not isinstance(move, str):
-        return call_action(move)
-    return call_action(int(move)) if move.strip().isdecimal() and len(move) < 9 else parse_card(move)
+    move = _unquoted(move)
+    return parse_card(move) if isinstance(move, str) else call_action(move)

@@ -15,7 +15,7 @@ import numpy as np
 
 from callbreak_env.arrays import Array
 from callbreak_env.errors import whole_number
-from callbreak_env.files import PathLike, as_path, naming, read_lines, replacing
+from callbreak_env.files import PathLike, as_path, naming, read_lines, replacing, without_trailing_commas
 from callbreak_env.game.game import Game
 from callbreak_env.game.moves import RoundLog
 from callbreak_env.game.tables import Tables
@@ -76,8 +76,9 @@ def _parse(line: str) -> Record:
         raise ValueError(f"it has {MAX_LINE:,} characters or more: put each match on a line of its own")
     if line.strip() == "[":
         raise ValueError(IS_A_LIST)
+    text = without_trailing_commas(line.strip().rstrip(_END_OF_FILE))
     try:
-        return from_fields(json.loads(line.strip().rstrip(_END_OF_FILE), parse_float=_whole_if_it_is))
+        return from_fields(json.loads(text, parse_float=_whole_if_it_is))
     except RecursionError:
         raise ValueError("it is nested too deeply to be a record") from None
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from callbreak_env.errors import choose
-from callbreak_env.files import PathLike, as_path, parse_toml, read_text
+from callbreak_env.files import PathLike, as_path, parse_toml, read_text, without_trailing_commas
 
 Metrics: TypeAlias = list[dict[str, float]]  # the numbers of each line, and its own number as `line`
 CLOCKS = {"minutes": "Minutes of training", "rounds": "Rounds played", "steps": "Steps"}
@@ -49,8 +49,8 @@ def read_metrics(run: PathLike) -> Metrics:
 
 
 def _objects(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Each JSON object, with the number of its first line. A comma may trail."""
-    text = re.sub(r",(?=\s*})", "", read_text(path))
+    """Each JSON object, with the number of its first line."""
+    text = without_trailing_commas(read_text(path))
     decoder, line, start, end = json.JSONDecoder(parse_int=float), 1, 0, 0
     while (after := _BETWEEN.match(text, end).end()) < len(text):  # type: ignore[union-attr]
         line, start = line + text.count("\n", start, after), after

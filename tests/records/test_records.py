@@ -55,10 +55,10 @@ def test_the_fixture_reads_and_survives_a_copy(tmp_path):
 @pytest.mark.parametrize("moves", [0, 3, 55, 56, 70, 10_000])
 def test_a_game_comes_back_as_it_stood(tmp_path, rules, moves):
     game = played(rules, 1, moves)
-    write_records(tmp_path / "a.jsonl", [Record.from_game(game, ["a\n", '"b', "c\u2028", "\udc80"])])
+    write_records(tmp_path / "a.jsonl", [Record.from_game(game, ["a\n", '"b,]', "c\u2028", "\udc80"])])
     (record,) = read_records(tmp_path / "a.jsonl")
     back = record.game()
-    assert record.players == ("a\n", '"b', "c\u2028", "\udc80")
+    assert record.players == ("a\n", '"b,]', "c\u2028", "\udc80")
     for name in ("rules", "history", "hands", "calls", "trick", "turn", "dealer", "totals"):
         assert getattr(back, name) == getattr(game, name)
 
@@ -150,10 +150,12 @@ def respelled(spell):
         ("\ufeff# my matches\r\n" + TEXT.rstrip()).encode("utf-16-be"),
         "\n".join("{\n" + line[1:] for line in TEXT.splitlines()),
         TEXT.rstrip() + "\x1a",
+        TEXT.replace("]]}", "],], },"),
+        re.sub(r":(\d+)", r':"\1"', TEXT),
     ],
     ids=[
         *("10h", "h10", "symbols", "windows", "cr", "joined", "utf-16", "indented", "quoted", "3.0", "notes"),
-        *("heading", "big-endian", "brace at the end", "ctrl-z"),
+        *("heading", "big-endian", "brace at the end", "ctrl-z", "trailing commas", "numbers as text"),
     ],
 )
 def test_records_read_as_people_type_and_save_them(tmp_path, content):
