@@ -69,9 +69,8 @@ def test_registering_twice_is_silent(recwarn):
     assert gymnasium.spec("CallBreak-v0").vector_entry_point and not recwarn
 
 
-@pytest.mark.skipif(not hasattr(pettingzoo, "register"), reason="PettingZoo has a registry from 1.27")
 def test_pettingzoo_registry_makes_the_aec_env():
-    env = pettingzoo.make("aec", "callbreak_env/callbreak_v0", rules="stars")
+    env = pettingzoo.make("aec", "callbreak_env/callbreak_v0", rules="stars", max_cycles=10)
     assert type(env) is type(callbreak_env.env()) and env.rules.must_beat
 
 
