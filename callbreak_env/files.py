@@ -16,8 +16,7 @@ from typing import Any, BinaryIO, TypeAlias
 import charset_normalizer
 
 PathLike: TypeAlias = str | os.PathLike[str]
-_HEAD = 1 << 20  # bytes, which tell a file's encoding
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_ENCODINGS = ["utf_8", "cp1252"]
 _WAITS = (0.01, 0.05, 0.2, *[0.5] * 10)  # seconds, between tries to replace a file
 _TRAILING_COMMA = r",(?=\s*+(?:[]}]|$))"
 _TOO_DEEP = "it is nested too deeply: take out the brackets within brackets"
@@ -28,24 +27,24 @@ def as_path(path: PathLike) -> Path:
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
-def _encoding(head: bytes) -> str:
-    """The first that fits. The library also judges text by its looks, which misreads names: that is off."""
+def _decode(data: bytes) -> str:
+    """In the first encoding that fits. Judging text by its looks misreads names: it is off."""
     match = charset_normalizer.from_bytes(
-        head, steps=1, chunk_size=1, threshold=math.inf, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+        data, steps=1, chunk_size=1, threshold=math.inf, cp_isolation=_ENCODINGS, preemptive_behaviour=False
     ).best()
-    return match.encoding if match else "utf_8"
+    return str(match) if match else data.decode(errors="replace")
 
 
 def read_lines(path: Path, longest: int = -1) -> Iterator[str]:
-    """The lines of a UTF-8, UTF-16 or Windows-1252 file of any size, without BOMs and with plain newlines."""
-    with path.open("rb", buffering=_HEAD) as file:
-        head = file.peek()  # type: ignore[attr-defined]
-        if len(head) == _HEAD:  # it may end within a character, but no pair of ASCII bytes does
-            head = head[: next((end for end in range(_HEAD, 0, -2) if head[end - 2 : end].isascii()), 0)]
-        lines = io.TextIOWrapper(file, _encoding(head))
+    """The lines of a UTF-8, UTF-16 or Windows-1252 file of any size, without BOMs and with plain newlines.
+
+    Each is decoded alone, as a stored file of records may have UTF-8 lines after Windows-1252 ones."""
+    with path.open("rb") as file:
+        by_bom = json.detect_encoding(file.peek()[:3])  # UTF-16 has its own bytes for a newline
+        lines = io.TextIOWrapper(file, by_bom, "surrogateescape")
         try:
             while line := lines.readline(longest):
-                yield line.lstrip("\ufeff")
+                yield line if line.isascii() else _decode(line.encode(errors="surrogateescape"))
         except UnicodeError as error:
             raise ValueError(f"{path} is cut off or damaged ({error}): save it again as UTF-8") from None
 

@@ -68,14 +68,6 @@ def test_no_short_text_is_misread(tmp_path, encoding, text):
     assert read_text(tmp_path / "a") == f"{text}\n{text}"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
-@pytest.mark.parametrize("shift", range(4))
-def test_a_long_file_is_not_misread_where_its_head_ends(tmp_path, encoding, shift):
-    text = "a" * shift + ("🂡" * 999 + "abcd\n") * 300
-    (tmp_path / "a").write_bytes(text.encode(encoding))
-    assert read_text(tmp_path / "a") == text
-
-
 @pytest.mark.parametrize(("parse", "start"), [(parse_json, ""), (parse_toml, "a = ")])
 def test_deep_nesting_gets_a_message(parse, start):
     with pytest.raises(ValueError, match="nested too deeply"):

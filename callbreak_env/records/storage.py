@@ -162,7 +162,7 @@ def _finish_last_line(path: Path, file: io.FileIO, size: int) -> bytes:
     if _begins_as_written(text) and not _is_whole(text):
         with path.open("r+b") as editing:
             editing.seek(size - len(last_line))
-            editing.write(b"#" + text[1:].encode("ascii", "replace").ljust(len(last_line) - 1))
+            editing.write(b"#")
         warnings.warn(f"the last match in {str(path)!r} was cut off, so it is now a comment", stacklevel=4)
     return b"\n"
 

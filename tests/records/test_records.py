@@ -197,11 +197,16 @@ def test_unicode_names_are_never_misread(tmp_path, encoding):
 
 
 def test_windows_1252_may_come_late_and_have_any_name_appended(tmp_path):
-    typed, appended = ["a"] * 200 + ["café", "“½ €”"], ["Zoë", "माया"]
+    typed, appended = ["a"] * 1000 + ["café", "“½ €”"], ["Zoë", "माया"]
     first, *_ = read(tmp_path, "".join(map(named, typed)).encode("cp1252"))
     more = [dataclasses.replace(first, players=(name, *"bcd")) for name in appended]
     write_records(path := tmp_path / "typed.jsonl", more, append=True)
     assert [record.players[0] for record in read_records(path)] == typed + appended
+
+
+def test_a_stored_file_with_utf_8_after_windows_1252_opens():
+    records = read_records(FIXTURE.with_name("record-v1-mixed.jsonl"))
+    assert [record.players[0] for record in records] == ["café €", "Zoë माया"]
 
 
 def test_hands_may_be_typed_as_bridge_programs_write_them(tmp_path):
