@@ -1,7 +1,7 @@
-"""The server on loopback: the speed of `hard`, the time that `expert` takes a round, a minute of load, and
-clients that stall or leave.
+"""The server on loopback: the speed of `hard`, the time that `expert` takes a round, many clients at once,
+and clients that stall or leave.
 
-    python benchmarks/server.py [speed] [expert] [load] [flood]
+    python benchmarks/results.py server
 
 The client writes prepared bytes to a socket, so that nearly all of the time measured is the server's.
 """
@@ -14,7 +14,7 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -30,8 +30,9 @@ clock = time.perf_counter
 
 
 @contextlib.contextmanager
-def served(bot: str) -> Iterator[tuple[int, psutil.Process]]:
+def served(bot: str, *offers: str) -> Iterator[tuple[int, psutil.Process]]:
     command = [sys.executable, "-m", "callbreak_env", "serve", "--port", "0", "--bot", bot]
+    command += [f"--offer={offer}" for offer in offers]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
         try:
             yield int(server.stdout.readline().rpartition(":")[2]), psutil.Process(server.pid)
@@ -84,33 +85,34 @@ def plays(matches: int) -> list[tuple[bytes, str, bool]]:
     return found
 
 
-def speed() -> None:
-    cases = plays(20)
-    with served("hard") as (port, _), socket.create_connection((HOST, port)) as connection:
+def speed(port: int, matches: int) -> dict[str, str]:
+    cases = plays(matches)
+    with socket.create_connection((HOST, port)) as connection:
         times = np.array([[timed(connection, one)[0] for one in (HI, case[0])] for case in cases * 2])
         with socket.create_connection((HOST, port)) as other, ThreadPoolExecutor(1) as pool:
-            searches, beside = pool.submit(lambda: [timed(other, SLOW)[0] for _ in range(30)]), []
+            searches, beside = pool.submit(lambda: [timed(other, SLOW)[0] for _ in range(matches)]), []
             while not searches.done():
                 beside.append(timed(connection, cases[len(beside) % len(cases)][0])[0])
     hi, play = times[len(cases) :].T
-    assert np.median(searches.result()) > 30 * np.median(play), "expert no longer searches SLOW: replace it"
+    assert np.median(searches.result()) > 5 * np.median(play), "expert no longer searches SLOW: replace it"
     chosen = play[[case[2] for case in cases]]
-    print(f"/hi    median {np.median(hi):.3f} ms, p99 {np.percentile(hi, 99):.2f} ms")
-    for name, values in (("all", play), ("with a choice", chosen)):
-        print(
-            f"/play  median {np.median(values):.3f} ms, p99 {np.percentile(values, 99):.2f} ms: "
-            f"{np.median(values) / np.median(hi):.2f} times /hi ({len(values)} requests, {name})"
-        )
-    print(
-        f"/play  median {np.median(beside):.3f} ms, p99 {np.percentile(beside, 99):.2f} ms "
-        f"beside searches of {np.median(searches.result()):.0f} ms"
-    )
+    return {
+        "`/hi`": spread(hi),
+        "`/play`, where `hard` has a choice": (
+            f"{spread(chosen)}: {np.median(chosen) / np.median(hi):.1f} times `/hi`"
+        ),
+        "`/play`, while `expert` searches for another client": spread(beside),
+    }
 
 
-def expert(rounds: int = 15) -> None:
-    hard = make_bot("hard")
-    with served("expert") as (port, _), socket.create_connection((HOST, port)) as connection:
-        for budget in (ROUND_MS, None, 500):
+def spread(times: Sequence[float]) -> str:
+    return f"median {np.median(times):.2f} ms, p99 {np.percentile(times, 99):.1f} ms"
+
+
+def expert(port: int, rounds: int) -> dict[str, str]:
+    hard, longest = make_bot("hard"), []
+    with socket.create_connection((HOST, port)) as connection:
+        for budget in (ROUND_MS, 500, None):
             spent = np.zeros(rounds)
             for number in range(rounds):
                 game = Game("tournament,rounds=1", seed=number)
@@ -126,13 +128,12 @@ def expert(rounds: int = 15) -> None:
                     spent[number] += elapsed
                     value = json.loads(answer)["value"]
                     game.step(CALL_ZERO + value if game.calling else CARD_NUMBERS[value])
-            print(
-                f"expert, timeBudget {budget}: mean {spent.mean():.0f} ms a round, most {spent.max():.0f} ms"
-            )
+            longest.append(f"{spent.max():.0f} ms")
+    return {f"`expert`'s longest of {rounds} rounds, given {ROUND_MS} ms, 500 or none": ", ".join(longest)}
 
 
-async def _load(port: int, server: psutil.Process, clients: int, seconds: int) -> None:
-    cases, end = plays(10), clock() + seconds
+async def load(port: int, server: psutil.Process, clients: int, seconds: float) -> dict[str, str]:
+    cases, end = plays(3), clock() + seconds
     times: dict[str, list[float]] = {"hard": [], "expert": []}
     wrong = {"errors": 0, "wrong answers": 0}
 
@@ -157,18 +158,15 @@ async def _load(port: int, server: psutil.Process, clients: int, seconds: int) -
 
     others = [client("hard", 41 * number) for number in range(clients)]
     memory, *_ = await asyncio.gather(watch(), client("expert", 0), *others)
-    print(f"{clients} clients of hard and one of expert for {seconds} s: {wrong}; memory in MB {memory}")
-    for name, values in times.items():
-        median, p99 = np.percentile(values, [50, 99])
-        print(f"  {name}: {len(values):,} requests, median {median:.0f} ms, p99 {p99:.0f} ms")
+    return {
+        f"{clients} clients of `hard` and one of `expert`, for {seconds} s": (
+            f"{len(times['hard']):,} moves, {wrong['errors']} errors, {wrong['wrong answers']} wrong; "
+            f"{min(memory)} to {max(memory)} MB"
+        )
+    }
 
 
-def load() -> None:
-    with served("hard") as (port, server):
-        asyncio.run(_load(port, server, clients=64, seconds=60))
-
-
-async def _flood(port: int, server: psutil.Process, stalled: int, seconds: int) -> None:
+async def flood(port: int, server: psutil.Process, stalled: int, seconds: float) -> dict[str, str]:
     """Each stalled client comes back as soon as it is dropped. Half of those who ask `expert` leave at
     once, and half after 0.2 s."""
     hard, lives, times, memory, abandoned = plays(1)[0][0], [], [], [], []
@@ -206,28 +204,29 @@ async def _flood(port: int, server: psutil.Process, stalled: int, seconds: int) 
         memory.append(server.memory_info().rss >> 20)
     for task in floods:
         task.cancel()
-    await asyncio.sleep(0.3)
-    after, start = await asyncio.to_thread(live, SLOW), clock()
-    print(
-        f"{stalled} stalled connections and {len(abandoned):,} abandoned requests to expert in {seconds} s: "
-        f"memory in MB {memory}\n  hard: {len(times)} requests, median {np.median(times):.0f} ms, slowest "
-        f"{max(times):.0f} ms\n  expert, just after the flood: {after:.0f} ms\n"
-        f"  {len(lives)} stalled connections dropped, after at most {max(lives):.1f} s"
-    )
+    start = clock()
     server.terminate()
     while server.status() != psutil.STATUS_ZOMBIE:
         time.sleep(0.01)  # which keeps the stalled clients as they are
-    print(f"  SIGTERM stops it in {clock() - start:.1f} s")
+    stopped = clock() - start
     for task in stalls:
         task.cancel()
+    return {
+        f"`/play`, beside {stalled} stalled clients and {len(abandoned):,} abandoned searches": (
+            f"{spread(times)}; {min(memory)} to {max(memory)} MB; {len(lives)} stalls dropped"
+        ),
+        "SIGTERM then stops it in": f"{stopped:.1f} s",
+    }
 
 
-def flood() -> None:
-    with served("hard") as (port, server):
-        asyncio.run(_flood(port, server, stalled=200, seconds=36))
-
-
-if __name__ == "__main__":
-    parts = {"speed": speed, "expert": expert, "load": load, "flood": flood}
-    for part in sys.argv[1:] or parts:
-        parts[part]()
+def section(brief: bool = False) -> str:
+    with served("hard", "expert") as (port, server):
+        rows = speed(port, 1 if brief else 10)
+        rows |= asyncio.run(load(port, server, clients=64, seconds=0.5 if brief else 6))
+        rows |= asyncio.run(flood(port, server, stalled=200, seconds=0.5 if brief else 12))
+    with served("expert", "easy") as (port, _):
+        rows |= expert(port, 1 if brief else 5)
+    return (
+        "## The server\n\nOn loopback, with the clients on the same machine.\n\n"
+        "| Measure | Result |\n|---|---|\n" + "".join(f"| {name} | {row} |\n" for name, row in rows.items())
+    )

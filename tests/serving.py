@@ -9,7 +9,11 @@ import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import numpy as np
+import onnx
+
 from callbreak_env import Game, make_bot
+from callbreak_env.observations import OBSERVATION_FIELDS
 
 _PLAY = {
     "playerId": "north",
@@ -36,6 +40,24 @@ def play_request(**changes):
     for name, standing in body["context"]["players"].items():
         standing.update(changes.pop(name, {}))
     return body | changes
+
+
+def network_file(folder, bias):
+    """An ONNX file with likes of its own. It adds the root of `bias` less the totals, which may be NaN."""
+    by_totals = np.zeros((328, 65), np.float32)
+    by_totals[OBSERVATION_FIELDS["totals"]] = -1
+    likes = np.random.default_rng(0).normal(size=(328, 65)).astype(np.float32)
+    model = onnx.parser.parse_model("""<ir_version: 8, opset_import: ["" : 17]>
+        mine (float[N, 328] observation) => (float[N, 65] logits) {
+            liked = MatMul(observation, likes)
+            summed = Gemm(observation, by_totals, bias)
+            root = Sqrt(summed)
+            logits = Add(liked, root)
+        }""")
+    for name, array in {"likes": likes, "by_totals": by_totals, "bias": np.float32([bias])}.items():
+        model.graph.initializer.append(onnx.numpy_helper.from_array(array, name))
+    onnx.save(model, folder / "mine.onnx")
+    return str(folder / "mine.onnx")
 
 
 def positions(rules, seed, bot="random"):

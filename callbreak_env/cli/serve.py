@@ -30,7 +30,7 @@ def command(
             "Repeat it for more."
         ),
     ] = None,
-    seed: Annotated[int | None, typer.Option(min=0, help="Seeds the bots that draw at random.")] = None,
+    seed: Annotated[int, typer.Option(min=0, help="Seeds the bots that draw at random.")] = 0,
     log_requests: Annotated[bool, typer.Option("--log-requests", help="Print a line a request.")] = False,
 ) -> None:
     """Serve a bot over HTTP: the tournament protocol, /v1/advice, and the browser game at /."""
@@ -47,4 +47,4 @@ def command(
         players = load_players(bot, offer or OFFERED, seed)
         for player in players.values():
             check_reads(player.bot, table_rules)
-        run(create_app(players, table_rules, origins, site_files(bot)), listener, log_requests)
+        run(create_app(players, table_rules, origins, site_files()), listener, log_requests)

@@ -1,32 +1,87 @@
-"""The routes: the tournament protocol, advice, and the browser game's files."""
+"""The routes: the tournament protocol, advice and the browser game's files, and how they refuse."""
 
 import dataclasses
+import json
 import mimetypes
 from collections.abc import Mapping, Sequence
 from importlib.metadata import version
+from typing import Any
 
-from fastapi import FastAPI, Request, Response
+from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.cors import CORSMiddleware
+from fastapi.routing import APIRoute
+from pydantic import ValidationError
+from starlette.datastructures import MutableHeaders
+from starlette.types import Message, Receive, Scope, Send
 
+from callbreak_env.bots import BotError
 from callbreak_env.bots.onnx import check_reads
-from callbreak_env.bots.remote.protocol import CARD_NAMES
+from callbreak_env.bots.remote.protocol import CARD_NAMES, MAX_BODY
 from callbreak_env.cards import CALL_ZERO
 from callbreak_env.coach.advice import Advice
-from callbreak_env.errors import IllegalActionError, choose
+from callbreak_env.errors import IllegalActionError, choose, unknown
 from callbreak_env.rules import Rules, as_rules
-from callbreak_env.server.bodies import (
-    REFUSALS,
-    JsonRoute,
-    refuse_busy,
-    refuse_invalid,
-    refuse_unreadable,
-    reply,
-)
-from callbreak_env.server.players import DEFAULT, ServedBot
-from callbreak_env.server.queue import Busy, Gone
-from callbreak_env.server.schemas import AdviceRequest, Answer, Bots
-from callbreak_env.server.tournament import BidRequest, PlayRequest
+from callbreak_env.server.bodies import AdviceRequest, Answer, BidRequest, Bots, PlayRequest, Problem
+from callbreak_env.server.players import DEFAULT, MAX_WAITING, Busy, Gone, ServedBot
+
+REFUSALS: dict[int | str, dict[str, Any]] = {
+    413: {"model": Problem, "description": f"The body is over {MAX_BODY // 1024} KB"},
+    422: {"model": Problem, "description": "A malformed request or an impossible position"},
+    503: {"model": Problem, "description": "Too many requests are waiting for this bot"},
+}
+_TOO_LARGE = f"the body is over {MAX_BODY // 1024} KB: send one position at a time"
+
+
+class JsonRoute(APIRoute):
+    """Takes a body for JSON whatever its Content-Type says, and refuses a large one before it ends."""
+
+    async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
+        headers, size = MutableHeaders(scope=scope), 0
+        del headers["content-type"]  # without `strict_content_type`, FastAPI then parses JSON
+
+        async def within_limit() -> Message:
+            nonlocal size
+            if int(headers.get("content-length", 0)) <= MAX_BODY:
+                message = await receive()
+                if (size := size + len(message.get("body", b""))) <= MAX_BODY:
+                    return message
+            raise HTTPException(413, _TOO_LARGE)
+
+        await super().handle(scope, within_limit, send)
+
+
+async def refuse_invalid(_request: Request, error: Any) -> Response:
+    in_json_terms = ValidationError.from_exception_data("", error.errors()[:3], input_type="json")
+    return reply({"detail": "; ".join(map(_describe, in_json_terms.errors()))}, 422)
+
+
+async def refuse_unreadable(_request: Request, error: Exception) -> Response:
+    return reply({"detail": f"the body cannot be read ({error.__cause__}): send JSON in UTF-8"}, 422)
+
+
+async def refuse_busy(_request: Request, _error: Exception) -> Response:
+    refusal = reply(
+        {"detail": f"{MAX_WAITING} requests are already waiting for this bot: ask again soon"}, 503
+    )
+    refusal.headers["Retry-After"] = "1"
+    return refusal
+
+
+def _describe(problem: Any) -> str:
+    place = ".".join(f"{part!s:.40}" for part in problem["loc"][1:])
+    if problem["type"] == "json_invalid":
+        return f"the body: {problem['msg']} (character {place})"
+    if not place and isinstance(problem["input"], str):
+        return "the body is one JSON string, as if it was encoded twice: send the object itself"
+    if problem["type"] == "extra_forbidden":
+        return str(unknown("field", place, AdviceRequest.model_fields))
+    return f"{place or 'the body'}: {problem['msg']}"
+
+
+def reply(content: object, status: int = 200) -> Response:
+    return Response(json.dumps(content), status, media_type="application/json")
+
 
 # These differ between systems and Python versions, and browsers refuse a module of the wrong type.
 _MEDIA_TYPES = {"js": "text/javascript", "mjs": "text/javascript", "webmanifest": "application/manifest+json"}
@@ -85,8 +140,9 @@ def create_app(
         """The bots that `/v1/advice` can ask."""
         return Bots(bots=list(players))
 
+    @app.exception_handler(BotError)
     @app.exception_handler(IllegalActionError)
-    async def broken_bot(_request: Request, error: IllegalActionError) -> Response:
+    async def broken_bot(_request: Request, error: Exception) -> Response:
         return reply({"detail": str(error)}, 500)
 
     for name, content in site.items():

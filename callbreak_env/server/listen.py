@@ -1,5 +1,6 @@
-"""The server's socket, and the origins that may call it from a browser."""
+"""The server's socket, its connections, and the origins that may call it from a browser."""
 
+import asyncio
 import errno
 import os
 import re
@@ -9,8 +10,47 @@ import threading
 import uvicorn
 from fastapi import FastAPI
 from threadpoolctl import threadpool_limits
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
-from callbreak_env.server.connection import GRACE, TimedConnection
+PATIENCE = 10.0  # seconds for a whole request to arrive, or for the client to read more of an answer
+GRACE = 3.0  # and for the answers in hand when the server stops
+
+
+class TimedConnection(H11Protocol):
+    """Adds the time limits that uvicorn lacks. Its own covers only the pause after an answer."""
+
+    _timer: asyncio.TimerHandle | None = None
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._wait()
+
+    def on_response_complete(self) -> None:
+        super().on_response_complete()
+        self._wait()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        super().connection_lost(exc)
+        if self._timer:
+            self._timer.cancel()
+
+    def shutdown(self) -> None:
+        super().shutdown()
+        self.loop.call_later(GRACE, self.transport.abort)
+
+    def _wait(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._timer = self.loop.call_later(PATIENCE, self._check, self.transport.get_write_buffer_size())
+
+    def _check(self, unsent_before: int) -> None:
+        unsent = self.transport.get_write_buffer_size()
+        thinking = self.cycle and not self.cycle.more_body and not self.cycle.response_complete
+        if unsent < unsent_before or (thinking and not unsent):
+            self._wait()
+        else:
+            self.transport.abort()  # `close` would wait for the client to read
+
 
 AIRPLAY_PORTS = (5000, 7000)
 

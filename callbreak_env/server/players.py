@@ -1,18 +1,74 @@
 """The bots that the operator loaded, and how each is run without holding up the other requests."""
 
+import asyncio
 import re
 import time
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeAlias, TypeVar
 
 from callbreak_env.bots import Bot, ask, make_bot
 from callbreak_env.bots.base import is_built_in, is_timed
 from callbreak_env.bots.built_in import RandomBot, RuleBot
 from callbreak_env.bots.lookup import LEVELS, PERSONALITIES, with_personality
 from callbreak_env.bots.neural import NeuralBot
+from callbreak_env.bots.onnx import OnnxBot
 from callbreak_env.coach.advice import Advice, advice_at
 from callbreak_env.game.positions import read_position
 from callbreak_env.game.views import Views
-from callbreak_env.server.queue import Busy, Leaving, Queue
+
+MAX_WAITING = 32
+
+T = TypeVar("T")
+Leaving: TypeAlias = Callable[[], Awaitable[object]]  # it ends when the client has gone
+
+
+class Busy(Exception):
+    """The request gets no thread."""
+
+
+class Gone(Exception):
+    """Nobody waits for the answer any more."""
+
+
+class Queue:
+    """Requests wait here and not in the executor, whose own queue has no bound and keeps cancelled work."""
+
+    def __init__(self, threads: int) -> None:
+        self._threads, self._free, self.waiting = ThreadPoolExecutor(threads), asyncio.Semaphore(threads), 0
+
+    async def run(self, work: Callable[[], T], leaving: Leaving, patience: float | None = None) -> T:
+        """The result of `work`, which must get a thread within `patience` seconds."""
+        gone = asyncio.ensure_future(leaving())
+        await asyncio.wait([gone], timeout=0)  # a client may have hung up right behind its request
+        if gone.done():
+            raise Gone
+        served = asyncio.create_task(self._serve(work, patience))
+        try:
+            await asyncio.wait([served, gone], return_when=asyncio.FIRST_COMPLETED)
+            if not served.done():
+                raise Gone
+            return served.result()
+        finally:
+            served.cancel()
+            gone.cancel()
+
+    async def _serve(self, work: Callable[[], T], patience: float | None) -> T:
+        if self.waiting >= MAX_WAITING:
+            raise Busy
+        self.waiting += 1
+        try:
+            async with asyncio.timeout(patience):
+                await self._free.acquire()
+        except TimeoutError:
+            raise Busy from None
+        finally:
+            self.waiting -= 1
+        # A thread cannot be stopped, so it stays taken until its work ends, even if the client goes.
+        running = asyncio.get_running_loop().run_in_executor(self._threads, work)
+        running.add_done_callback(lambda _: self._free.release())
+        return await asyncio.shield(running)
+
 
 DEFAULT = "default"
 SEARCHES = 2  # that a bot runs at once: more would crowd the other requests out of the GIL
@@ -79,18 +135,23 @@ def _named(offer: str) -> tuple[str, str]:
     return name, offer.partition("=")[2]
 
 
-def load_players(default: str, offers: Iterable[str], seed: int | None = None) -> dict[str, ServedBot]:
+def _load(spec: str, seed: int) -> Bot:
+    bot = make_bot(spec, seed)
+    if isinstance(bot, OnnxBot):
+        bot.network.name = "this network"  # in place of its path, as requests see its errors
+    return bot
+
+
+def load_players(default: str, offers: Iterable[str], seed: int = 0) -> dict[str, ServedBot]:
     """The players by the names that a request may use. A built-in bot brings its personalities."""
     players: dict[str, ServedBot] = {}
     for name, spec in [(DEFAULT, default), *map(_named, offers)]:
-        styles = {name: ServedBot(make_bot(spec, seed))}
+        styles = {name: ServedBot(_load(spec, seed))}
         styles[name].warm_up()
         if is_built_in(styles[name].bot) and ":" not in name:
             for personality in PERSONALITIES:
                 key = personality if name == DEFAULT else f"{name}:{personality}"
-                styles[key] = ServedBot(
-                    make_bot(with_personality(spec, personality), seed), styles[name].queue
-                )
+                styles[key] = ServedBot(_load(with_personality(spec, personality), seed), styles[name].queue)
         for taken in styles.keys() & players.keys():
             raise ValueError(f"two bots are named {taken!r}: offer each once, under a name of its own")
         players |= styles

@@ -19,7 +19,7 @@ from serving import play_request
 
 from callbreak_env.bots.built_in import RuleBot
 from callbreak_env.rules import as_rules
-from callbreak_env.server import connection, listen, queue
+from callbreak_env.server import listen, players
 from callbreak_env.server.app import create_app
 from callbreak_env.server.players import SEARCHES, ServedBot
 
@@ -75,7 +75,7 @@ def running(bot, site=None):
     """The port of a server in a thread, the bot's queue, and the open connections."""
     player = ServedBot(bot)
     app = create_app({"default": player}, as_rules("tournament"), [], site or {})
-    limits = {"http": connection.TimedConnection, "timeout_keep_alive": 600}
+    limits = {"http": listen.TimedConnection, "timeout_keep_alive": 600}
     server = uvicorn.Server(uvicorn.Config(app, ws="none", log_config=None, **limits))
     with listen.bind("127.0.0.1", 0) as listener:
         listener.listen()
@@ -90,7 +90,7 @@ def running(bot, site=None):
 
 
 def test_a_full_queue_refuses_and_those_who_leave_it_cost_no_work(monkeypatch, caplog):
-    monkeypatch.setattr(queue, "MAX_WAITING", 3)
+    monkeypatch.setattr(players, "MAX_WAITING", 3)
     with running(bot := Slow()) as (port, line, _):
         clients = [send(port, post("/v1/advice", ADVICE)) for _ in range(SEARCHES)]
         until(lambda: len(bot.asked) == SEARCHES)
@@ -118,13 +118,13 @@ def test_a_client_that_has_already_gone_gets_no_thread():
         pass
 
     done = []
-    with pytest.raises(queue.Gone):
-        asyncio.run(queue.Queue(1).run(lambda: done.append(1), left))
+    with pytest.raises(players.Gone):
+        asyncio.run(players.Queue(1).run(lambda: done.append(1), left))
     assert not done
 
 
 def test_a_move_on_a_clock_skips_a_full_queue_and_its_search(monkeypatch):
-    monkeypatch.setattr(queue, "MAX_WAITING", 0)
+    monkeypatch.setattr(players, "MAX_WAITING", 0)
     with running(bot := SlowTimed()) as (port, _, _):
         assert answer(send(port, post("/play", play_request(timeBudget=60000))))[:2] == (200, {"value": "QH"})
     assert not bot.asked
@@ -136,7 +136,7 @@ def test_a_move_on_a_clock_skips_a_full_queue_and_its_search(monkeypatch):
     ids=["idle", "head", "body", "next"],
 )
 def test_a_stalled_connection_is_closed(monkeypatch, caplog, sent):
-    monkeypatch.setattr(connection, "PATIENCE", 0.1)
+    monkeypatch.setattr(listen, "PATIENCE", 0.1)
     with (
         running(Slow()) as (port, _, _),
         send(port, sent) as client,
@@ -148,7 +148,7 @@ def test_a_stalled_connection_is_closed(monkeypatch, caplog, sent):
 
 
 def test_a_trickle_does_not_keep_a_connection_open(monkeypatch):
-    monkeypatch.setattr(connection, "PATIENCE", 0.1)
+    monkeypatch.setattr(listen, "PATIENCE", 0.1)
     with (
         running(Slow()) as (port, _, _),
         send(port, HI[:-2] + b"Slow: ") as client,
@@ -158,7 +158,7 @@ def test_a_trickle_does_not_keep_a_connection_open(monkeypatch):
 
 
 def test_a_client_that_never_reads_is_dropped(monkeypatch):
-    monkeypatch.setattr(connection, "PATIENCE", 0.5)
+    monkeypatch.setattr(listen, "PATIENCE", 0.5)
     site, request = {"large": bytes(20_000_000)}, HI.replace(b"/hi", b"/large")
     with running(Slow(), site) as (port, _, connections), send(port, request) as client:
         assert client.recv(12) == b"HTTP/1.1 200"
@@ -166,7 +166,7 @@ def test_a_client_that_never_reads_is_dropped(monkeypatch):
 
 
 def test_a_client_that_waits_for_a_slow_bot_is_not_dropped(monkeypatch):
-    monkeypatch.setattr(connection, "PATIENCE", 0.5)
+    monkeypatch.setattr(listen, "PATIENCE", 0.5)
     with running(bot := Slow()) as (port, _, _):
         patient = send(port, post("/play", play_request()))
         until(lambda: bot.asked)
@@ -187,9 +187,9 @@ STUCK = """
 import threading
 from callbreak_env.bots.custom import FunctionBot
 from callbreak_env.rules import as_rules
-from callbreak_env.server import app, connection, listen, players
+from callbreak_env.server import app, listen, players
 
-connection.GRACE, listen.GRACE = 0.1, 0.5
+listen.GRACE = 0.5
 bot = FunctionBot(lambda obs: print("thinking", flush=True) or threading.Event().wait())
 routes = app.create_app({"default": players.ServedBot(bot)}, as_rules("tournament"), [], {})
 try:

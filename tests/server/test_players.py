@@ -9,9 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from fastapi.testclient import TestClient
-from serving import play_request, positions
+from serving import network_file, play_request, positions
 
-from callbreak_env import make_bot
+from callbreak_env import advise, make_bot
 from callbreak_env.bots.built_in import RuleBot
 from callbreak_env.bots.custom import FunctionBot
 from callbreak_env.bots.remote.protocol import CARD_NAMES, CARD_NUMBERS, request_for
@@ -95,6 +95,34 @@ def test_a_users_bot_is_served_and_its_illegal_move_is_not():
         response = client.post("/play", json=play_request())
     assert response.status_code == 500
     assert "the bot made an illegal move: 2C is not legal" in response.text
+
+
+def test_a_network_that_gives_nan_is_an_error_and_no_message_has_its_path(tmp_path):
+    players = load_players(network_file(tmp_path, 0.01), [])
+    client = TestClient(create_app(players, as_rules("tournament"), [], {}))
+    position = {"seat": 2, "hand": "K73.Q94.AT62.J8", "calls": [2, 4, 2, 3], "played": "5C AC 2C 7C TH"}
+    position |= {"round": 2, "totals": [3, 3, 3, 3]}
+    answers = [client.post("/play", json=play_request()), client.post("/v1/advice", json=position)]
+    assert [(answer.status_code, "NaN" in answer.text) for answer in answers] == [(500, True)] * 2
+    answers.append(client.post("/v1/advice", json=position | {"rules": "min_call=2"}))
+    assert answers[-1].status_code == 422 and not any(tmp_path.name in answer.text for answer in answers)
+
+
+@pytest.mark.parametrize("level", ["random", "search", "expert"])
+def test_advice_has_one_answer_for_one_position(level):
+    position = {"hand": "KS 7S 3S QH 9H 4H JC 8C 2C AD TD 6D 2D", "calls": [3, 3, 3, 3]}
+    with client_of(make_bot(level)) as client:
+        answers = {client.post("/v1/advice", json=position).json()["action"] for _ in range(4)}
+    assert answers == {advise(**position, rules="tournament", bot=level).action}
+
+
+def test_totals_that_no_play_gives_are_refused_on_every_route():
+    client, hand = client_of(make_bot("easy")), "K73.Q94.AT62.J82"
+    position = {"hand": hand, "round": 2, "totals": [12.1, 9.0, 11.3, 4.2], "rules": "score_scale=100"}
+    for route, body in [("/v1/advice", position), ("/play", play_request(east={"totalPoints": 3.14}))]:
+        answer = client.post(route, json=body)
+        assert answer.status_code == 422 and "no play gives" in answer.text
+    assert client.post("/play", json=play_request(east={"totalPoints": 1.1 + 2.2})).status_code == 200
 
 
 def test_no_origin_is_allowed_by_default():
