@@ -1,10 +1,10 @@
 """The browser game's weight and speed: a first visit, a hard move, a review, and the longest freeze.
 
-On a busy machine, read the CPU times, which include the throttling.
-Needs Playwright, and `chromium` on PATH. Run: python benchmarks/browser.py [--bot CHECKPOINT]
+    python benchmarks/results.py browser
+
+It needs Playwright, and `chromium` on PATH.
 """
 
-import argparse
 import json
 import shutil
 import sys
@@ -34,19 +34,18 @@ from browsing import (
 )
 
 # The milliseconds of every move in one match, with the network loaded as the game loads it.
-MATCH = """async (level) => {
-    const names = ["bots", "cards", "constants", "match", "table", "warm"];
+MATCH = """async (rounds) => {
+    const names = ["bots", "cards", "constants", "match"];
     const modules = await Promise.all(names.map((name) => import(`./engine/${name}.js`)));
     const engine = Object.assign({}, ...modules);
     const network = engine.warmNetwork(await (await fetch("weights.safetensors")).arrayBuffer());
-    const match = new engine.Match(engine.PRESETS.standard, 0, [], engine.shuffledHands());
+    const match = new engine.Match({ ...engine.PRESETS.standard, rounds }, 0, [], engine.shuffledHands());
     const times = [];
     while (!match.over) {
-        if (match.table.step === engine.STEPS) match.deal(engine.shuffledHands());
+        if (match.table.over) match.deal(engine.shuffledHands());
         await new Promise((resolve) => setTimeout(resolve));
         const start = performance.now();
-        if (level === "hard") match.step(engine.neuralAction(network, match.table, 0));
-        else match.step(engine.ruleAction(level, match.table, 0));
+        match.step(engine.neuralAction(network, match.table, 0));
         times.push(performance.now() - start);
     }
     return times;
@@ -74,74 +73,65 @@ def tasks_of(page: Page) -> Iterator[list[tuple[float, float, float]]]:
             tasks.append((one["ts"] / 1e3, (one["ts"] + one["dur"]) / 1e3, one["tdur"] / 1e3))
 
 
-def report_freeze(during: str, tasks: list[tuple[float, float, float]]) -> None:
-    start, end, cpu = np.array(tasks).T
-    print(f"Longest task while {during}: {(end - start).max():.0f} ms; in CPU time {cpu.max():.0f} ms")
+def longest(tasks: list[tuple[float, float, float]]) -> str:
+    return f"{max(cpu for _, _, cpu in tasks):.0f} ms"
 
 
-def time_the_screens(page: Page) -> None:
-    """With a full history, whose latest match has 11 rounds in which `easy` played every seat."""
-    usual, latest = (played(280), "hard", 1), (played(616, "rounds=11", bot="easy"), "hard", 1)
-    items = {KEY: save_of(None, rules="rounds=1"), HISTORY: history_of(*[usual] * 99, latest)}
+def time_the_screens(page: Page, rounds: int) -> dict[str, str]:
+    """With a full history, whose latest match has rounds in which `easy` played every seat."""
+    latest = played(56 * (rounds + 1), f"rounds={rounds + 1}", bot="easy")
+    history = json.loads(history_of((played(280), "hard", 1), (latest, "hard", 1)))
+    history["matches"][:1] *= 99
+    items = {KEY: save_of(None, rules="rounds=1"), HISTORY: json.dumps(history)}
     page.evaluate("(items) => void Object.assign(localStorage, items)", items)
     page.add_init_script(HURRY)
     page.reload()
     page.locator("#home").wait_for()
     page.wait_for_function("() => true")  # Playwright's own script loads now, and not within a measure
 
-    with tasks_of(page) as tasks:
+    with tasks_of(page) as opening:
         page.click("#open-progress")
         page.wait_for_timeout(1000)
-    report_freeze("opening Progress with 100 matches", tasks)
 
     page.click("#kept button")
     page.wait_for_selector("#review-verdict:not(:has-text('…'))")
     reviews = []
-    for number in range(10):
+    for number in range(rounds):
         with tasks_of(page) as tasks:
             page.evaluate(REVIEW, number)
-        reviews.append(np.array(tasks))
-    wall = np.array([tasks[:, 1].max() - tasks[:, 0].min() for tasks in reviews])
-    cpu = np.array([tasks[:, 2].sum() for tasks in reviews])
-    print(
-        f"A round's review: mean {wall.mean():.0f} ms, slowest {wall.max():.0f} ms of {len(wall)}; "
-        f"in CPU time {cpu.mean():.0f} ms and {cpu.max():.0f} ms"
-    )
-    report_freeze("reviewing", [task for tasks in reviews for task in tasks])
+        reviews.append(tasks)
+    cpu = np.array([sum(cpu for _, _, cpu in tasks) for tasks in reviews])
 
     for _ in range(2):
         page.keyboard.press("Escape")
-    with tasks_of(page) as tasks:
+    with tasks_of(page) as playing:
         page.click("#start")
         click_through(page)
-    report_freeze("playing a one-round match against hard", tasks)
+    return {
+        f"A review, over {rounds} rounds of `easy`": f"{cpu.mean():.0f} ms, and {cpu.max():.0f} ms at most",
+        "The longest freeze in a review": longest([task for tasks in reviews for task in tasks]),
+        "The same in a one-round match": longest(playing),
+        "The same as Progress opens with 100 matches": longest(opening),
+    }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--bot", default="hard")
-    files = site_files(parser.parse_args().bot)
+def section(brief: bool = False) -> str:
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
-        write_site(Path(folder), files)
+        write_site(Path(folder), site_files())
         host = Host(folder)
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=CHROMIUM_FLAGS)
         page = browser.new_page()
+        page.set_default_timeout(120_000)
         page.goto(host.url)
         page.wait_for_function(INSTALLED)
-        weights = len(files["weights.safetensors"])
-        print(f"First visit, uncompressed: {sum(host.sent) / 1e6:.2f} MB; weights {weights / 1e6:.2f} MB")
-
-        page.context.new_cdp_session(page).send("Emulation.setCPUThrottlingRate", {"rate": 4})
-        print("With the CPU throttled 4 times:")
-        times = {level: np.array(page.evaluate(MATCH, level)) for level in ("hard", "normal")}
-        for level, ms in times.items():
-            print(
-                f"A {level} move: mean {ms.mean():.2f} ms, slowest {ms.max():.1f} ms "
-                f"of {len(ms)}; {ms.mean() / times['normal'].mean():.1f} times normal's mean"
-            )
-        time_the_screens(page)
+        rows = {"A first visit, uncompressed, with the offline copy": f"{sum(host.sent) / 1e6:.2f} MB"}
+        page.context.new_cdp_session(page).send("Emulation.setCPUThrottlingRate", {"rate": 1 if brief else 4})
+        ms = np.array(page.evaluate(MATCH, 1 if brief else 5))
+        rows[f"A move of `hard`, over {len(ms)}"] = f"{ms.mean():.0f} ms, and {ms.max():.0f} ms at most"
+        rows |= time_the_screens(page, 1 if brief else 10)
         host.stop()
-
-
-if __name__ == "__main__":
-    main()
+    return (
+        "## The browser game\n\nIn Chromium, with the processor throttled four times. Reviews and freezes "
+        "are in CPU time. The targets are 3 MB for a visit, 50 ms for a move and 3 s for a review.\n\n"
+        "| Measure | Result |\n|---|---|\n" + "".join(f"| {name} | {row} |\n" for name, row in rows.items())
+    )

@@ -14,7 +14,7 @@ from callbreak_env.heuristics.players import WORTH_TABLES
 from callbreak_env.observations import option_fields
 from callbreak_env.policy.network import CALL_TEMPERATURE
 from callbreak_env.policy.policy import HOPELESS, LEANING, Policy
-from callbreak_env.rules import BIG_CALL, MAX_EXTRA_ROUNDS, MAX_ROUNDS, PRESETS, VERSION_1_RULES
+from callbreak_env.rules import BIG_CALL, MAX_EXTRA_ROUNDS, MAX_ROUNDS, PRESETS
 
 STATIC = Path(__file__).parent / "static"
 _SERVED = (".html", ".css", ".js", ".svg", ".png", ".webmanifest")
@@ -28,7 +28,6 @@ def _constants(name: str) -> bytes:
         "MAX_ROUNDS": MAX_ROUNDS,
         "MAX_EXTRA_ROUNDS": MAX_EXTRA_ROUNDS,
         "BIG_CALL": BIG_CALL,
-        "VERSION_1_RULES": VERSION_1_RULES,
         "PERSONALITIES": lookup.PERSONALITIES,
         **{name: table.tolist() for name, table in WORTH_TABLES.items()},
         "LEAN": built_in.LEAN,

@@ -94,7 +94,7 @@ def played(steps, rules="standard", seed=0, hands=None, first=(), bot="normal"):
     in_order = [
         [" ".join(sorted(hand.split(), key=parse_cards)) for hand in deal] for deal in record["deals"]
     ]
-    return record | {"deals": in_order}  # as the browser writes them
+    return record | {"deals": in_order, "rules": vars(game.rules)}  # as the browser writes them
 
 
 def after_mayas_lead(lead, rules="standard"):

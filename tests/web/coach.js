@@ -9,13 +9,12 @@ const site = process.argv[2];
 const engine = (name) => import(pathToFileURL(`${site}/engine/${name}.js`));
 const { hint, reviewRound } = await engine("coach");
 const { Match } = await engine("match");
-const { distinctActions } = await engine("moves");
 const { cardReason } = await engine("reasons");
 const { Network } = await engine("network");
 const network = new Network(new Uint8Array(readFileSync(`${site}/weights.safetensors`)).buffer);
 
 function comparisons(table, names) {
-  const cards = table.step < 4 ? [] : distinctActions(table);
+  const cards = table.step < 4 ? [] : table.distinctActions();
   const pairs = cards.flatMap((card) => cards.map((other) => (other === card ? [card] : [card, other])));
   return pairs.map((pair) => [table.step, cardReason(table, names, ...pair), ...pair]);
 }

@@ -4,6 +4,7 @@
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { pathToFileURL } from "node:url";
+import { observe } from "./observation.js";
 
 const [site, records, stride] = process.argv.slice(2);
 const engine = (name) => import(pathToFileURL(`${site}/engine/${name}.js`));
@@ -12,8 +13,7 @@ const { advise } = await engine("coach");
 const { PERSONALITIES } = await engine("constants");
 const { latest, Match } = await engine("match");
 const { Network } = await engine("network");
-const { observe, seatView } = await engine("observation");
-const { leaders, SEATS } = await engine("table");
+const { SEATS } = await engine("table");
 const network = new Network(new Uint8Array(readFileSync(`${site}/weights.safetensors`)).buffer);
 
 function digest(tables) {
@@ -31,12 +31,12 @@ function report(match, number) {
   return {
     record: match.toRecord(),
     over: match.over,
-    winners: leaders(match.table),
+    winners: match.table.leaders,
     totals: match.rounds.map((round) => latest(round).totals),
     seen: digest([...tables, match.table]),
     easy: tables.map((table) => ruleAction("easy", table, boldness)),
     normal: tables.map((table) => ruleAction("normal", table, boldness)),
-    outputs: asked.map((table) => network.judge(seatView(table, table.turn))),
+    outputs: asked.map((table) => network.judge(table.view())),
     hard: asked.slice(0, 3).map((table) => neuralAction(network, table, boldness)),
     chances: asked.slice(0, 3).map((table) => advise(network, table).chances),
   };

@@ -8,17 +8,17 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from browsing import SUB_PATH, played, replayed, write_site
+from browsing import HANDS, SUB_PATH, played, replayed, write_site
 from playing import long_in_spades, random_rules
 
 from callbreak_env import Game, make_bot
 from callbreak_env.bots.lookup import PERSONALITIES
+from callbreak_env.cards import RANKS
 from callbreak_env.game.views import Views
 from callbreak_env.policy.checkpoint import Checkpoint
 from callbreak_env.policy.network import Architecture
 from callbreak_env.records import Record
 from callbreak_env.records.record import from_fields, to_line
-from callbreak_env.rules import stored_form
 from callbreak_env.web import site_files
 
 STYLES = ("pasang", "maya", "kiran")  # replay.js takes them in the same turn
@@ -75,7 +75,7 @@ def compare(folder, bot, matches, stride):
         points = np.cumsum([round_.points for round_ in game.history], axis=0)
         assert np.allclose(np.array(result["totals"]) * game.rules.score_scale / 10, points), where
         assert Record.from_game(replayed(result["record"])) == records[number], where
-        assert result["record"]["rules"] == stored_form(game.rules), where
+        assert result["record"]["rules"] == vars(game.rules), where
         views = Views.from_observation(movers)
         for level in ("easy", "normal"):
             assert result[level] == make_bot(f"{level}:{style}").decide(views).tolist(), f"{level}, {where}"
@@ -129,17 +129,40 @@ def test_a_checkpoint_of_any_size_plays_the_same(tmp_path, architecture):
 
 
 def test_both_read_a_record_typed_by_hand(tmp_path, files):
-    record = played(70, "stars,must_trump,rounds=3,no_spade_opening,redeal=no_face")
+    record = played(70, "stars,must_trump,rounds=3,no_spade_opening,redeal=no_spade", hands=HANDS)
     typed = {
         "version": 1,
-        "rules": "stars, must-trump, rounds=3, no-spade-opening, redeal=no-face, big_call_score=0",
+        "rules": "stars, must-trump, rounds=3, no-spade-opening, redeal=no-spade, big_call_score=0",
         "dealer": 3,
         "deals": [[hand.lower().replace("t", "10").split() for hand in deal] for deal in record["deals"]],
         "actions": [", ".join(map(str, moves)).replace("S", "♠") for moves in record["actions"]],
     }
-    [result] = in_node(tmp_path, files, [json.dumps(typed)])
-    assert Record.from_game(replayed(result["record"])) == Record.from_game(replayed(typed))
-    assert result["record"]["rules"] == record["rules"] and not result["over"]
+    first, _ = from_fields(record).deals
+    holdings = [
+        ["".join(RANKS[card % 13] for card in hand if card // 13 == suit) for suit in (3, 2, 1, 0)]
+        for hand in first
+    ]
+    assert "" in holdings[0], "no void is tried"
+    dotted = [[".".join(hand) for hand in holdings]]
+    dashed = [[".".join(ranks or "-" for ranks in hand).replace("T", "10").lower() for hand in holdings]]
+    by_suit = [["♠{} ♥{} ♦{} ♣{}".format(*hand).replace("♦ ", "").replace("♣ ", "") for hand in holdings]]
+    variants = [typed, *(typed | {"deals": deal + typed["deals"][1:]} for deal in (dotted, dashed, by_suit))]
+    for result in in_node(tmp_path, files, map(json.dumps, variants)):
+        assert result["record"] == record | {"players": result["record"]["players"]}
+    assert all(replayed(variant).hands == replayed(record).hands for variant in variants)
+
+
+def test_nesting_of_any_depth_gets_the_message_of_its_field(tmp_path, files):
+    deep, good = "[" * 100_000 + "]" * 100_000, played(0)
+    faults = [
+        ({"version": "?"}, "it has version a list"),
+        ({"rules": {"rounds": "?"}}, "rounds cannot be a list"),
+        ({"deals": ["?"]}, "deal 1"),
+        ({"actions": ["?"]}, "move 1 of round 1"),
+    ]
+    lines = [json.dumps(good | change).replace('"?"', deep) for change, _ in faults]
+    for (_, words), result in zip(faults, in_node(tmp_path, files, lines), strict=True):
+        assert words in result["error"]
 
 
 def test_both_refuse_a_broken_record(tmp_path, files):

@@ -1,19 +1,18 @@
 // The match in play: its start, its score sheet between rounds, and its finish.
 
 import { Match } from "./engine/match.js";
-import { freshDeal, placeOf, STEPS } from "./engine/table.js";
-import { store } from "./save.js";
+import { freshDeal } from "./engine/table.js";
+import { store } from "./storage.js";
 import { byId } from "./view/dom.js";
-import { celebrate } from "./view/finish.js";
-import { download } from "./view/record-file.js";
+import { showTerms } from "./view/house-rules.js";
+import { download } from "./view/records.js";
+import { celebrate, showSheet } from "./view/scores.js";
 import { close, closeAll, open, show } from "./view/screens.js";
-import { showSheet } from "./view/sheet.js";
 import { sound } from "./view/sound.js";
-import { showTerms } from "./view/terms.js";
 import { NAMES, YOU } from "./view/words.js";
 
 /** @import { Game } from "./game.js" */
-/** @import { Save } from "./save.js" */
+/** @import { Save } from "./storage.js" */
 /** @import { Review } from "./view/review.js" */
 
 export class CurrentMatch {
@@ -60,7 +59,7 @@ export class CurrentMatch {
   #next() {
     close("sheet");
     if (this.#match.over) this.start();
-    else if (this.#match.table.step === STEPS) {
+    else if (this.#match.table.over) {
       this.#match.deal(freshDeal(this.#match.rules));
       store(this.save);
       this.resume(true);
@@ -75,7 +74,7 @@ export class CurrentMatch {
     if (!over) return;
     this.review?.reviews.catchUp();
     if (!justNow) return;
-    const won = placeOf(table, YOU) === 1;
+    const won = table.placeOf(YOU) === 1;
     celebrate(won);
     sound(this.save.settings, won ? "win" : "end");
   }

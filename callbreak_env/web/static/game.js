@@ -4,26 +4,24 @@ import { neuralAction, ruleAction } from "./engine/bots.js";
 import { CARDS } from "./engine/cards.js";
 import { hint } from "./engine/coach.js";
 import { PERSONALITIES } from "./engine/constants.js";
-import { seatView } from "./engine/observation.js";
-import { CALLS, dutyBroken, lastTrick, legalActions, STEPS } from "./engine/table.js";
-import { store } from "./save.js";
-import { drawBar } from "./view/bar.js";
+import { CALLS } from "./engine/table.js";
+import { store } from "./storage.js";
 import { byId, sleep } from "./view/dom.js";
 import { lessonAfter, lessonBefore, showLesson } from "./view/lessons.js";
 import { tableInSight } from "./view/screens.js";
 import { sound } from "./view/sound.js";
-import { TableView } from "./view/table.js";
-import { showLastTrick } from "./view/trick.js";
+import { drawBar, showLastTrick, TableView } from "./view/table.js";
 import { NAMES, whyForbidden, YOU } from "./view/words.js";
+
+/** @import { Match } from "./engine/match.js" */
+/** @import { Network } from "./engine/network.js" */
+/** @import { Table } from "./engine/table.js" */
+/** @import { Level, Save } from "./storage.js" */
 
 const PACE = { slow: 1.7, normal: 1, fast: 0.45 };
 const [THINK, ADMIRE, FLIGHT, DEAL] = [650, 900, 260, 700]; // milliseconds at normal speed
 const DOUBLE_TAP = 600; // no turn of yours begins sooner than this after a tap, at any speed
 
-/** @import { Match } from "./engine/match.js" */
-/** @import { Network } from "./engine/network.js" */
-/** @import { Table } from "./engine/table.js" */
-/** @import { Level, Save } from "./save.js" */
 /**
  * What is being played: the match, or a round of practice.
  * @typedef {object} Sitting
@@ -50,7 +48,7 @@ export class Game {
     );
 
     byId("hint").onclick = () => this.#hint();
-    byId("open-last").onclick = () => showLastTrick(lastTrick(this.#table));
+    byId("open-last").onclick = () => showLastTrick(this.#table.lastTrick);
     byId("proceed").onclick = () => this.#sitting.ended(false);
     window.addEventListener("keydown", (event) => {
       const id = { h: "hint", l: "open-last", s: "open-sheet" }[event.key.toLowerCase()];
@@ -87,8 +85,8 @@ export class Game {
   #choose(action) {
     const table = this.#awaited;
     if (!table) return this.#notNow();
-    if (table.step < CALLS && action < CARDS) return this.view.refuse(action, "Make your call first.");
-    const duty = dutyBroken(table, action);
+    if (table.calling && action < CARDS) return this.view.refuse(action, "Make your call first.");
+    const duty = !table.calling && table.dutyBroken(action);
     if (duty) return this.view.refuse(action, whyForbidden(table, duty));
     this.#run((pause) => this.#move(action, pause));
   }
@@ -107,22 +105,22 @@ export class Game {
       if (run !== this.#runs) await new Promise(() => {});
     };
     this.#awaited = null;
-    this.view.draw(seatView(this.#table, YOU));
-    if (this.#table.step === STEPS) return this.#sitting.ended(false);
+    this.view.draw(this.#table.view(YOU));
+    if (this.#table.over) return this.#sitting.ended(false);
     await first(pause);
-    while (this.#table.step < STEPS && (this.#table.turn !== YOU || this.#forced)) {
+    while (!this.#table.over && (this.#table.turn !== YOU || this.#forced)) {
       await pause(THINK);
-      await this.#move(this.#table.turn === YOU ? legalActions(this.#table)[0] : this.#botAction(this.#table), pause);
+      await this.#move(this.#table.turn === YOU ? this.#table.legalActions()[0] : this.#botAction(this.#table), pause);
     }
-    if (this.#table.step === STEPS) return this.#sitting.ended(true);
+    if (this.#table.over) return this.#sitting.ended(true);
     this.#awaited = this.#table;
-    this.view.offer(seatView(this.#table, YOU));
+    this.view.offer(this.#table.view(YOU));
     this.#teach(lessonBefore(this.#table));
   }
 
   /** Whether your card plays itself. */
   get #forced() {
-    return this.save.settings.autoplay && this.#table.step >= CALLS && legalActions(this.#table).length === 1;
+    return this.save.settings.autoplay && !this.#table.calling && this.#table.legalActions().length === 1;
   }
 
   /** @param {number} action @param {Pause} pause */
@@ -130,11 +128,11 @@ export class Game {
     const [before, { settings }] = [this.#table, this.save];
     this.#sitting.match.step(action);
     if (!this.#sitting.practice) store(this.save);
-    const after = seatView(this.#table, YOU);
+    const after = this.#table.view(YOU);
     this.view.move(before.turn, action, after);
     sound(settings, action < CARDS ? "card" : "call");
     this.#teach(lessonAfter(before, action));
-    if (after.step <= CALLS || after.trick) return;
+    if (after.step <= CALLS || !after.leading) return;
     await pause(ADMIRE, DOUBLE_TAP);
     this.view.gather(after.turn);
     if (after.turn === YOU) sound(settings, "trick");
@@ -165,7 +163,7 @@ export class Game {
   }
 
   #notNow() {
-    const { step, turn } = this.#table;
-    if (step < STEPS && turn !== YOU) this.view.say(`It is ${NAMES[turn]}’s turn.`);
+    const { over, turn } = this.#table;
+    if (!over && turn !== YOU) this.view.say(`It is ${NAMES[turn]}’s turn.`);
   }
 }

@@ -1,19 +1,17 @@
 // Starts the game: loads the weights and the save, and joins the screens to one another.
 
 import { CurrentMatch } from "./current.js";
-import { warmNetwork } from "./engine/warm.js";
+import { warmNetwork } from "./engine/bots.js";
 import { Game } from "./game.js";
 import { practise, practising } from "./practice.js";
-import { Reviews } from "./reviews.js";
-import { freshSave, load, onOtherTabSave, store } from "./save.js";
+import { freshSave, load, onOtherTabSave, store } from "./storage.js";
 import { byId, notify } from "./view/dom.js";
-import { guardPresses } from "./view/guard.js";
 import { LESSONS } from "./view/lessons.js";
 import { bindMenu, drawMenu } from "./view/menu.js";
 import { Progress } from "./view/progress.js";
 import { Replay } from "./view/replay.js";
-import { Review } from "./view/review.js";
-import { close, open, prepareScreens, show } from "./view/screens.js";
+import { Review, Reviews } from "./view/review.js";
+import { close, guardPresses, open, prepareScreens, show } from "./view/screens.js";
 import { bindSettings } from "./view/settings.js";
 
 async function loadNetwork() {

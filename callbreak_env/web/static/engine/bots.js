@@ -1,32 +1,19 @@
 // The three levels: the twins of heuristics/players.py and policy/policy.py.
 
-import { CALL_ZERO, highest, lowest, SPADE, stronger, suitCards } from "./cards.js";
+import { beats, bySuit, CALL_ZERO, rankOf, SPADE, shuffledHands, suitOf } from "./cards.js";
 import { carefulCall, carefulCard } from "./careful.js";
-import { HOPELESS, LEAN, LEANING } from "./constants.js";
-import { seatsBehind } from "./moves.js";
-import { seatView } from "./observation.js";
+import { HOPELESS, LEAN, LEANING, PRESETS } from "./constants.js";
+import { Network } from "./network.js";
 import { soundActions } from "./proofs.js";
-import { CALLS, legalCards } from "./table.js";
-
-/** @import { Network } from "./network.js" */
-/** @import { Table } from "./table.js" */
+import { Table } from "./table.js";
 
 /** Win if it can and otherwise throw low, knowing only its hand and the trick. @param {Table} table */
 function easyCard(table) {
-  const [cards, trick] = [legalCards(table), table.trick];
-  const winners = trick ? cards & stronger(trick.best) : 0n;
-  if (trick && winners) {
-    const cheaply = !seatsBehind(table).length || !(winners & suitCards(trick.led));
-    return cheaply ? lowest(winners) : highest(winners);
-  }
-  let [choice, best] = [lowest(cards), -100];
-  for (let suit = 0; suit < SPADE; suit++) {
-    const held = cards & suitCards(suit);
-    const card = trick ? lowest(held) : highest(held);
-    const worth = trick ? -(card % 13) : card % 13;
-    if (held && worth > best) [choice, best] = [card, worth];
-  }
-  return choice;
+  const [cards, { leading, led, best }] = [table.legalActions(), table];
+  const winners = leading ? [] : cards.filter((card) => beats(card, best));
+  if (winners.length) return table.behind && suitOf(winners[0]) === led ? Math.max(...winners) : winners[0];
+  const side = cards.filter((card) => suitOf(card) !== SPADE);
+  return side.sort((a, b) => (leading ? -1 : 1) * (rankOf(a) - rankOf(b)))[0] ?? cards[0];
 }
 
 /**
@@ -34,14 +21,14 @@ function easyCard(table) {
  * @param {"easy" | "normal"} level @param {Table} table @param {number} boldness
  */
 export function ruleAction(level, table, boldness) {
-  const view = seatView(table, table.turn);
-  if (view.step < CALLS) return CALL_ZERO + carefulCall(view.rules, view.hand[view.turn], LEAN * boldness);
+  const view = table.view();
+  if (view.calling) return CALL_ZERO + carefulCall(view.rules, bySuit(view.cardsOf()), LEAN * boldness);
   return level === "normal" ? carefulCard(view) : easyCard(view);
 }
 
 /** The network's outputs for the seat in turn, less foolish moves and hopeless calls. @param {Network} network @param {Table} table */
 export function opinion(network, table) {
-  const view = seatView(table, table.turn);
+  const view = table.view();
   const { actions, logits, forecast } = network.judge(view);
   const sound = network.guarded ? soundActions(view, actions) : actions;
   /** @param {number} action */
@@ -62,4 +49,15 @@ export function neuralAction(network, table, boldness) {
   const near = usual > CALL_ZERO ? actions.map((call) => Math.min(Math.max(call, usual - 1), usual + 1)) : actions;
   const leaned = logits.map((logit, n) => logit + boldness * LEANING[near[n]]);
   return actions[leaned.indexOf(Math.max(...leaned))];
+}
+
+/**
+ * The network in a weights file, after two tricks that nobody sees. The browser compiles code as it first runs,
+ * which would make the first moves of a match slow.
+ * @param {ArrayBuffer} file
+ */
+export function warmNetwork(file) {
+  const [network, table] = [new Network(file), new Table(PRESETS.standard, 0, 0, [0, 0, 0, 0], shuffledHands())];
+  while (table.tricksLeft > 11) table.play(neuralAction(network, table, 0));
+  return network;
 }

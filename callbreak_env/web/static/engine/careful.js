@@ -1,6 +1,7 @@
-// The careful player: the twin of heuristics/careful.py, which gives the reason for each rule of thumb.
+// The careful player: the twin of kernel/careful.py, which gives the reason for each rule of thumb.
+// The coach's playouts run on it, so its cards are chosen without making a list or an object.
 
-import { above, bit, has, highest, lowest, SPADE, SPADES, SUITS, size, stronger, suitCards } from "./cards.js";
+import { above, cardOf, highest, lowest, SPADE, size, stronger } from "./cards.js";
 import {
   BASE_TRICKS,
   PRESETS,
@@ -11,21 +12,22 @@ import {
   TRICKS_A_WORTH,
   TRICKS_SPREAD,
 } from "./constants.js";
-import { mayHold, ruffersBehind, seatsBehind } from "./moves.js";
-import { legalCalls, legalCards, score, unseen } from "./table.js";
+import { legalCalls, score } from "./table.js";
 
 /** @import { Rules } from "./rules.js" */
 /** @import { Table } from "./table.js" */
 
-/** @param {bigint} hand */
+/** @param {ArrayLike<number>} hand By suit. */
 export function expectedTricks(hand) {
-  const spades = size(hand & SPADES);
-  let [tricks, ruffs] = [SPADE_LENGTH[spades], 0];
-  for (const suit of SUITS) {
-    const length = size(hand & suitCards(suit));
-    (suit === SPADE ? SPADE_HONOURS : SIDE_HONOURS).forEach((worth, honour) => {
-      if (has(hand, 13 * suit + 12 - honour)) tricks += worth[Math.min(length, 6)];
-    });
+  const spades = size(hand[SPADE]);
+  let tricks = SPADE_LENGTH[spades];
+  let ruffs = 0;
+  for (let suit = 0; suit < 4; suit++) {
+    const length = size(hand[suit]);
+    const worth = suit === SPADE ? SPADE_HONOURS : SIDE_HONOURS;
+    for (let honour = 0; honour < 4; honour++) {
+      tricks += ((hand[suit] >> (12 - honour)) & 1) * worth[honour][Math.min(length, 6)];
+    }
     if (suit !== SPADE && length < 3) ruffs += SHORT_SUIT[length];
   }
   return tricks + Math.min(ruffs, 0.45 * spades);
@@ -47,7 +49,7 @@ function expectedScore(scoring, worth, call) {
   return tenths;
 }
 
-/** @param {Rules} rules @param {bigint} hand @param {number} lean */
+/** @param {Rules} rules @param {number[]} hand By suit. @param {number} lean */
 export function carefulCall(rules, hand, lean) {
   const worth = expectedTricks(hand) + lean;
   let call = Math.min(Math.max(Math.trunc(worth + 1e-6), rules.min_call), rules.max_call);
@@ -61,54 +63,78 @@ export function carefulCall(rules, hand, lean) {
   return call;
 }
 
-/** The worth of leading a suit, and its card to lead. @param {Table} table @param {number} suit */
-function lead(table, suit) {
-  const [hand, hidden] = [table.hand[table.turn], unseen(table)];
-  const [cards, spades, spadesOut] = [hand & suitCards(suit), size(hand & SPADES), size(hidden & SPADES)];
-  const [top, low, length, out] = [highest(cards), lowest(cards), size(cards), size(hidden & suitCards(suit))];
-  const higher = size(above(top) & hidden);
-  if (suit === SPADE) {
-    if (higher === 0 && 2 * spades >= spadesOut) return [spadesOut ? 60 : 5, top];
-    return [2 * spades > spadesOut + 1 ? 35 : 0, low];
+/** @param {Table} table */
+function lead(table) {
+  const spades = size(table.held(SPADE));
+  const spadesOut = size(table.unseen(SPADE));
+  let best = -1000;
+  let choice = 0;
+  for (let suit = 0; suit < 4; suit++) {
+    const cards = table.legal(suit);
+    if (!cards) continue;
+    const hidden = table.unseen(suit);
+    const top = highest(cards);
+    const length = size(cards);
+    const higher = size(above(top) & hidden);
+    let worth = 30;
+    let high = higher === 0;
+    if (suit === SPADE) {
+      high &&= 2 * spades >= spadesOut;
+      worth = high ? (spadesOut ? 60 : 5) : 2 * spades > spadesOut + 1 ? 35 : 0;
+    } else if (spadesOut && (size(hidden) < 3 || table.ruffersBehind(suit))) {
+      high = false;
+      if (length === 1 && spades) worth += 12;
+    } else if (high) worth = 70 + size(hidden);
+    else {
+      if (spades && length < 3) worth += 24 - 8 * length;
+      if (higher === 1 && length > 1) {
+        high = size(above(highest(cards ^ (1 << top))) & hidden) === 1;
+        worth += high ? 15 : -18;
+      }
+    }
+    if (worth <= best) continue;
+    best = worth;
+    choice = cardOf(suit, high ? top : lowest(cards));
   }
-  if (spadesOut && (out < 3 || ruffersBehind(table, suit))) return [length === 1 && spades ? 42 : 30, low];
-  if (higher === 0) return [70 + out, top];
-  const worth = 30 + (spades && length < 3 ? 24 - 8 * length : 0);
-  if (higher !== 1 || length === 1) return [worth, low];
-  const touching = (above(highest(cards ^ bit(top))) & hidden) === (above(top) & hidden);
-  return touching ? [worth + 15, top] : [worth - 18, low];
+  return choice;
 }
 
-/** @param {bigint} cards @param {bigint} hidden */
-function discard(cards, hidden) {
-  const pairs = SUITS.filter((suit) => suit !== SPADE && cards & suitCards(suit)).map((suit) => {
-    const held = cards & suitCards(suit);
+/** @param {Table} table */
+function ruffOrDiscard(table) {
+  const spades = table.legal(SPADE);
+  const winners = spades & stronger(table.best, SPADE);
+  let best = -1000;
+  let choice = cardOf(SPADE, lowest(winners || spades));
+  for (let suit = 0; suit < SPADE && !winners; suit++) {
+    const held = table.legal(suit);
+    if (!held) continue;
+    const hidden = table.unseen(suit);
     const higher = size(above(highest(held)) & hidden);
-    const precious = higher < 2 && size(held) === higher + 1 && size(hidden & suitCards(suit)) > higher + 1;
-    return [-size(held) - (precious ? 20 - 10 * higher : 0), lowest(held)];
-  });
-  return pairs.length ? worthiest(pairs) : lowest(cards);
+    const precious = higher < 2 && size(held) === higher + 1 && size(hidden) > higher + 1;
+    const worth = -size(held) - (precious ? 20 - 10 * higher : 0);
+    if (worth <= best) continue;
+    best = worth;
+    choice = cardOf(suit, lowest(held));
+  }
+  return choice;
 }
 
-/** @param {Table} table @param {NonNullable<Table["trick"]>} trick @param {bigint} cards */
-function follow(table, { led, best }, cards) {
-  const [hidden, behind] = [unseen(table), seatsBehind(table)];
-  const [winners, following] = [cards & stronger(best), cards & suitCards(led)];
-  if (!winners) return following ? lowest(cards) : discard(cards, hidden);
-  if (!behind.length || !following) return lowest(winners);
-  if (ruffersBehind(table, led)) return lowest(cards);
-  const threats = behind.reduce((all, seat) => all | mayHold(table, seat), 0n) & suitCards(led);
+/** The rank with which to follow suit. @param {Table} table @param {number} led */
+function follow(table, led) {
+  const cards = table.legal(led);
+  const winners = cards & stronger(table.best, led);
+  if (!winners || table.ruffersBehind(led)) return lowest(cards);
+  const threats = table.threats(led);
   const safe = threats ? winners & above(highest(threats)) : winners;
   if (safe) return lowest(safe);
   const top = highest(winners);
-  const spare = size(above(top) & hidden) < Math.min(size(cards), 3) ? winners ^ bit(top) : winners;
+  const spare = size(above(top) & table.unseen(led)) < Math.min(size(cards), 3) ? winners ^ (1 << top) : winners;
   if (spare && led !== SPADE) return highest(spare);
-  return lowest(spare && behind.length === 1 ? spare : cards);
+  return lowest(spare && table.behind === 1 ? spare : cards);
 }
 
 /** @param {Table} table */
 export function carefulCard(table) {
-  const cards = legalCards(table);
-  if (table.trick) return follow(table, table.trick, cards);
-  return worthiest(SUITS.filter((suit) => cards & suitCards(suit)).map((suit) => lead(table, suit)));
+  if (table.leading) return lead(table);
+  return table.held(table.led) ? cardOf(table.led, follow(table, table.led)) : ruffOrDiscard(table);
 }

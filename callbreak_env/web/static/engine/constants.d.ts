@@ -7,7 +7,6 @@ export const PRESETS: Record<string, Rules>;
 export const MAX_ROUNDS: number;
 export const MAX_EXTRA_ROUNDS: number;
 export const BIG_CALL: number;
-export const VERSION_1_RULES: (keyof Rules)[];
 export const PERSONALITIES: Record<string, number>;
 export const SPADE_HONOURS: number[][];
 export const SIDE_HONOURS: number[][];

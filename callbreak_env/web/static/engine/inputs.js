@@ -2,30 +2,30 @@
 
 import {
   above,
+  beats,
   below,
-  bit,
+  bySuit,
   has,
   highest,
   lowest,
   members,
+  rankOf,
   SPADE,
-  SPADES,
   size,
   stronger,
-  suitCards,
   suitOf,
 } from "./cards.js";
 import { expectedTricks } from "./careful.js";
 import { COLUMNS } from "./constants.js";
-import { mayHold, ruffersBehind, seatsBehind } from "./moves.js";
-import { CALLS, legalCards, mustBeat, mustRuff, needsFace, needsSpade, SEATS, seatAfter, unseen } from "./table.js";
+import { mustBeat, mustRuff, needsFace, needsSpade, SEATS } from "./table.js";
+
+/** @import { Table } from "./table.js" */
 
 const { holder: HOLDER, suit: SUIT, seat: SEAT, table: TABLE, rule: RULE, card: CARD } = COLUMNS;
 const SEATS_START = 4 * SUIT.size;
 const TABLE_START = SEATS_START + 4 * SEAT.size;
 export const RULES_START = TABLE_START + TABLE.size;
 
-/** @import { Table } from "./table.js" */
 /** @typedef {(column: number, value?: number | boolean) => void} Put */
 /** @typedef {ReturnType<typeof readThePlay>} Reading */
 
@@ -36,66 +36,69 @@ const writer =
     out[start + column] = Number(value);
   };
 
-/** Spades, then the side suits from the longest and highest holding down. @param {bigint} hand */
-function suitOrder(hand) {
-  const keys = [0, 1, 2].map((suit) => {
-    const held = hand & suitCards(suit);
-    return (size(held) << 15) | (Number(held >> BigInt(13 * suit)) << 2) | suit;
-  });
+/** Spades, then the side suits from the longest and highest holding down. @param {Table} table */
+function suitOrder(table) {
+  const keys = [0, 1, 2].map((suit) => (size(table.held(suit)) << 15) | (table.held(suit) << 2) | suit);
   return [SPADE, ...keys.sort((a, b) => b - a).map((key) => key & 3)];
 }
 
-/** By seat: the cards that it probably lacks, as it would have played them, and those it led. @param {Table} table */
+/**
+ * By seat and suit: the ranks that it probably lacks, as it would have played them, and how many it has
+ * played and led.
+ * @param {Table} table
+ */
 function readThePlay({ plays }) {
-  const [unlikely, led] = [SEATS.map(() => 0n), SEATS.map(() => 0n)];
+  const [unlikely, played, led] = [0, 1, 2].map(() => SEATS.map(() => [0, 0, 0, 0]));
   let best = 0;
   plays.forEach(({ seat, card }, n) => {
-    const suit = suitOf(plays[n & ~3].card);
+    const [suit, lower, follows] = [suitOf(card), below(rankOf(card)), suitOf(card) === suitOf(plays[n & ~3].card)];
+    played[seat][suit] += 1;
     if (n % 4 === 0) {
       best = card;
-      led[seat] |= bit(card);
-    } else if (has(stronger(best), card)) {
-      if (n % 4 === 3 || suitOf(card) !== suit) unlikely[seat] |= stronger(best) & below(card);
+      led[seat][suit] += 1;
+    } else if (beats(card, best)) {
+      if (n % 4 === 3 || !follows) unlikely[seat][suit] |= stronger(best, suit) & lower;
       best = card;
     } else {
-      unlikely[seat] |= below(card) | (stronger(best) & (suitOf(card) === suit ? suitCards(suit) : SPADES));
+      const winning = follows ? suit : SPADE;
+      unlikely[seat][suit] |= lower;
+      unlikely[seat][winning] |= stronger(best, winning);
     }
   });
-  return { unlikely, led };
+  return { unlikely, played, led };
 }
 
 /** @param {Table} table @param {Reading} reading @param {number} suit @param {Put} put */
-function writeSuit(table, { unlikely, led }, suit, put) {
-  const cards = suitCards(suit);
-  const [mine, others] = [table.hand[table.turn] & cards, unseen(table) & cards];
-  for (const card of members(mine)) put(SUIT.held + size((mine | others) & above(card)));
+function writeSuit(table, { unlikely, played, led }, suit, put) {
+  const [mine, others] = [table.held(suit), table.unseen(suit)];
+  for (const rank of members(mine)) put(SUIT.held + size((mine | others) & above(rank)));
   put(SUIT.length, size(mine) / 4);
   put(SUIT.unseen, size(others) / 6);
   if (size(mine) < 4) put(SUIT.short + size(mine));
   put(SUIT.none_unseen, !others);
   put(SUIT.few_unseen, size(others) < 3);
-  put(SUIT.led, table.trick?.led === suit);
+  put(SUIT.led, table.led === suit);
   for (const places of [1, 2, 3]) {
-    const seat = seatAfter(table, table.turn, places);
-    const possible = mayHold(table, seat) & cards;
-    const [likely, column] = [possible & ~unlikely[seat], SUIT.holders + HOLDER.size * (places - 1)];
+    const seat = table.seatAfter(table.turn, places);
+    const possible = table.mayHold(seat, suit);
+    const [likely, column] = [possible & ~unlikely[seat][suit], SUIT.holders + HOLDER.size * (places - 1)];
     put(column + HOLDER.void, !possible);
     put(column + HOLDER.likely, size(likely) / Math.max(size(others), 1));
-    put(column + HOLDER.likely_top, others !== 0n && has(likely, highest(others)));
-    put(column + HOLDER.played, size(table.played[seat] & cards) / 3);
-    put(column + HOLDER.led, size(led[seat] & cards) / 2);
+    put(column + HOLDER.likely_top, others !== 0 && has(likely, highest(others)));
+    put(column + HOLDER.played, played[seat][suit] / 3);
+    put(column + HOLDER.led, led[seat][suit] / 2);
     put(column + HOLDER.possible, size(possible) / Math.max(size(others), 1));
   }
 }
 
 /** @param {Table} table @param {Float32Array} out */
 function writeStanding(table, out) {
-  const { rules, turn: me, calls, won, totals, step, trick } = table;
-  const [left, rounds] = [size(table.hand[me]), Math.max(rules.rounds - table.round, 1)];
+  const { rules, turn: me, calls, won, totals, step, calling, led, best } = table;
+  const [left, rounds] = [table.tricksLeft, Math.max(rules.rounds - table.round, 1)];
   const spread = 40 * Math.sqrt(rounds);
   let [called, needed, rival] = [0, 0, -100_000];
   for (const places of SEATS) {
-    const [put, seat] = [writer(out, SEATS_START + places * SEAT.size), seatAfter(table, me, places)];
+    const [put, seat] = [writer(out, SEATS_START + places * SEAT.size), table.seatAfter(me, places)];
     const [call, need] = [calls[seat], Math.max(calls[seat] - won[seat], 0)];
     if (call) {
       put(SEAT.call, (call - 3) / 2);
@@ -108,10 +111,10 @@ function writeStanding(table, out) {
     }
     put(SEAT.no_call, call === 0);
     put(SEAT.won, won[seat] / 4);
-    put(SEAT.winning, trick?.winner === seat);
+    put(SEAT.winning, table.winner === seat);
     if (places) {
       const lead = totals[me] - totals[seat];
-      const ifMade = lead + (step >= CALLS ? 10 * (calls[me] - call) : 0);
+      const ifMade = lead + (calling ? 0 : 10 * (calls[me] - call));
       put(SEAT.lead, Math.tanh(lead / spread));
       put(SEAT.final_lead, rounds === 1 && Math.tanh(ifMade / 10));
       rival = Math.max(rival, totals[seat] + 10 * (call || 3));
@@ -119,21 +122,24 @@ function writeStanding(table, out) {
   }
 
   const put = writer(out, TABLE_START);
-  put(TABLE.calling, step < CALLS);
+  put(TABLE.calling, calling);
   put(TABLE.place + (step % 4));
   put(TABLE.cards, left / 8);
   put(TABLE.stage + Math.min((left - 1) >> 1, 6));
   put(TABLE.called, called / 3);
-  put(TABLE.spare, step >= CALLS && (left - needed) / 3);
+  put(TABLE.spare, !calling && (left - needed) / 3);
   put(TABLE.rules, mustBeat(rules));
   put(TABLE.rules + 1, mustBeat(rules) && mustRuff(rules));
   put(TABLE.rules + 2, rules.must_trump);
   put(TABLE.rules + 3, rules.hidden_calls);
-  if (trick) {
-    put(TABLE.trumped, suitOf(trick.best) !== trick.led);
-    put(TABLE.higher, Math.min(size(above(trick.best) & unseen(table)), 6) / 3);
-    put(TABLE.can_win, (stronger(trick.best) & legalCards(table)) !== 0n);
-    put(TABLE.void_in_led, !(table.hand[me] & suitCards(trick.led)));
+  if (!table.leading) {
+    put(TABLE.trumped, suitOf(best) !== led);
+    put(TABLE.higher, Math.min(size(above(rankOf(best)) & table.unseen(suitOf(best))), 6) / 3);
+    put(
+      TABLE.can_win,
+      table.legalActions().some((card) => beats(card, best)),
+    );
+    put(TABLE.void_in_led, !table.held(led));
   }
   put(TABLE.round_weight, 1 / rounds);
   put(TABLE.last_round, rounds === 1);
@@ -144,8 +150,9 @@ function writeStanding(table, out) {
 }
 
 /** @param {Table} table @param {Put} put */
-function writeRules({ rules, step, hand, turn }, put) {
-  put(RULE.worth, step < CALLS && (expectedTricks(hand[turn]) - 3) / 2);
+function writeRules(table, put) {
+  const { rules } = table;
+  put(RULE.worth, table.calling && (expectedTricks(bySuit(table.cardsOf())) - 3) / 2);
   put(RULE.min_call, (rules.min_call - 1) / 4);
   put(RULE.max_call, (13 - rules.max_call) / 8);
   put(RULE.switches, rules.trump_to_win);
@@ -157,49 +164,48 @@ function writeRules({ rules, step, hand, turn }, put) {
   put(RULE.redeal + 1, needsFace(rules));
 }
 
-/** The chance that one of three hands has none of these cards. @param {bigint} cards */
-const noneOf = (cards) => (2 / 3) ** size(cards);
+/** The chance that one of three hands has none of these cards. @param {number} ranks */
+const noneOf = (ranks) => (2 / 3) ** size(ranks);
 
-/** @param {Table} table @param {Reading} reading @param {number} card */
-function chanceToHold(table, { unlikely }, card) {
-  const suit = table.trick?.led ?? suitOf(card);
-  return seatsBehind(table).reduce((chance, seat) => {
-    const possible = mayHold(table, seat);
-    const threats = possible & ~unlikely[seat] & stronger(card);
-    const ruff = suit === SPADE ? 0 : noneOf(possible & suitCards(suit)) * (1 - noneOf(threats & SPADES));
-    return chance * (noneOf(threats & suitCards(suit)) - ruff);
+/** @param {Table} table @param {Reading} reading @param {number} card @param {number} led */
+function chanceToHold(table, { unlikely }, card, led) {
+  return table.seatsBehind.reduce((chance, seat) => {
+    /** @param {number} suit */
+    const threats = (suit) => table.mayHold(seat, suit) & ~unlikely[seat][suit] & stronger(card, suit);
+    const ruff = led === SPADE ? 0 : noneOf(table.mayHold(seat, led)) * (1 - noneOf(threats(SPADE)));
+    return chance * (noneOf(threats(led)) - ruff);
   }, 1);
 }
 
 /** @param {Table} table @param {Reading} reading @param {number} card */
 function moveInputs(table, reading, card) {
   const out = new Float32Array(CARD.size);
-  const [put, hand, suit, trick] = [writer(out), table.hand[table.turn], suitOf(card), table.trick];
-  const [mine, others] = [hand & suitCards(suit), unseen(table) & suitCards(suit)];
-  const higher = others & above(card);
-  const run = mine & above(card) & (higher ? below(lowest(higher)) : mine);
-  put(CARD.suit + suitOrder(hand).indexOf(suit));
+  const [put, suit, rank, { leading, best }] = [writer(out), suitOf(card), rankOf(card), table];
+  const [mine, others, led] = [table.held(suit), table.unseen(suit), leading ? suit : table.led];
+  const higher = others & above(rank);
+  const run = mine & above(rank) & (higher ? below(lowest(higher)) : mine);
+  put(CARD.suit + suitOrder(table).indexOf(suit));
   put(CARD.standing + Math.min(size(higher), 4));
   put(CARD.unseen_above, size(higher) / 5);
-  put(CARD.unseen_below, size(others & below(card)) / 5);
-  put(CARD.held_above, size(mine & above(card)) / 2);
-  put(CARD.held_below, size(mine & below(card)) / 2);
-  put(CARD.lowest, !(mine & below(card)));
-  put(CARD.in_run, run !== 0n);
-  put(CARD.highest, (mine & above(card)) === run);
+  put(CARD.unseen_below, size(others & below(rank)) / 5);
+  put(CARD.held_above, size(mine & above(rank)) / 2);
+  put(CARD.held_below, size(mine & below(rank)) / 2);
+  put(CARD.lowest, !(mine & below(rank)));
+  put(CARD.in_run, run !== 0);
+  put(CARD.highest, (mine & above(rank)) === run);
   put(CARD.lengths + Math.min(size(mine), 5) - 1);
   put(CARD.length, size(mine) / 4);
   put(CARD.unseen, size(others) / 6);
   put(CARD.few_unseen, size(others) < 3);
-  put(CARD.leads, !trick);
-  if (!trick || has(stronger(trick.best), card)) {
-    put(CARD.beats, trick !== null);
-    put(CARD.cheapest, trick !== null && !(mine & below(card) & stronger(trick.best)));
-    put(CARD.holds, chanceToHold(table, reading, card));
+  put(CARD.leads, leading);
+  if (leading || beats(card, best)) {
+    put(CARD.beats, !leading);
+    put(CARD.cheapest, !leading && !(mine & below(rank) & stronger(best, suit)));
+    put(CARD.holds, chanceToHold(table, reading, card, led));
   }
-  if (trick && suit !== trick.led) put(suit === SPADE ? CARD.ruff : CARD.discard);
-  put(CARD.ruffers, ruffersBehind(table, trick?.led ?? suit));
-  const kept = members(mine ^ bit(card)).reverse();
+  if (suit !== led) put(suit === SPADE ? CARD.ruff : CARD.discard);
+  put(CARD.ruffers, table.ruffersBehind(led));
+  const kept = members(mine ^ (1 << rank)).reverse();
   kept.slice(0, 3).forEach((top, n) => {
     const over = size(others & above(top));
     put(CARD.kept + 3 * n, 1 / (1 + over));
@@ -207,13 +213,13 @@ function moveInputs(table, reading, card) {
     put(CARD.kept + 2 + 3 * n, over > 0 && over < kept.length - n);
   });
   for (const places of [1, 2, 3]) {
-    const seat = seatAfter(table, table.turn, places);
-    const possible = mayHold(table, seat) & others;
+    const seat = table.seatAfter(table.turn, places);
+    const possible = table.mayHold(seat, suit);
     put(CARD.threats + 2 * (places - 1), !possible);
-    put(CARD.threats + 1 + 2 * (places - 1), Math.min(size(possible & ~reading.unlikely[seat] & higher), 3) / 3);
+    put(CARD.threats + 1 + 2 * (places - 1), Math.min(size(possible & ~reading.unlikely[seat][suit] & higher), 3) / 3);
   }
-  put(CARD.shortens, size(mine) < 3 && suit !== SPADE && size(hand & SPADES) / 4);
-  put(CARD.rank, ((card % 13) - 6) / 6);
+  put(CARD.shortens, size(mine) < 3 && suit !== SPADE && size(table.held(SPADE)) / 4);
+  put(CARD.rank, (rank - 6) / 6);
   return out;
 }
 
@@ -224,7 +230,7 @@ function moveInputs(table, reading, card) {
  */
 export function inputsOf(view, cards) {
   const [reading, position] = [readThePlay(view), new Float32Array(RULES_START + RULE.size)];
-  for (const [slot, suit] of suitOrder(view.hand[view.turn]).entries()) {
+  for (const [slot, suit] of suitOrder(view).entries()) {
     writeSuit(view, reading, suit, writer(position, slot * SUIT.size));
   }
   writeStanding(view, position);

@@ -3,12 +3,11 @@
 import { CALL_ZERO } from "./cards.js";
 import { CALL_TEMPERATURE } from "./constants.js";
 import { inputsOf, RULES_START } from "./inputs.js";
-import { distinctActions } from "./moves.js";
-import { CALLS, score } from "./table.js";
-
-const [OUTCOMES, OPTIONS] = [14, 13];
+import { score } from "./table.js";
 
 /** @import { Table } from "./table.js" */
+
+const [OUTCOMES, OPTIONS] = [14, 13];
 
 /** The value of a finite float16. @param {number} bits */
 function fromHalf(bits) {
@@ -67,7 +66,7 @@ export class Network {
    * @param {Table} view The table as the mover sees it.
    */
   judge(view) {
-    const [actions, calling] = [distinctActions(view), view.step < CALLS];
+    const [actions, calling] = [view.distinctActions(), view.calling];
     const { position, moves } = inputsOf(view, calling ? [] : actions);
     let hidden = relu(this.layer("stem", position.subarray(0, this.inputs)));
     for (let n = 0; this.tensors.has(`trunk.${n}.bias`); n++) {

@@ -1,57 +1,42 @@
 // Moves that can be proved foolish: the twin of policy/proofs.py.
 
-import {
-  above,
-  bit,
-  CALL_ZERO,
-  has,
-  highest,
-  members,
-  SPADE,
-  SPADES,
-  size,
-  stronger,
-  suitCards,
-  suitOf,
-} from "./cards.js";
-import { mayHold, seatsBehind } from "./moves.js";
-import { CALLS, unseen } from "./table.js";
+import { ALL_RANKS, above, beats, CALL_ZERO, has, highest, members, rankOf, SPADE, size, suitOf } from "./cards.js";
 
 /** @import { Table } from "./table.js" */
 
-/** The tricks that the hand's spades win in any play. @param {bigint} hand @param {bigint} others */
-function sureSpades(hand, others) {
+/** The tricks that these spades win in any play. @param {number} spades @param {number} others */
+function sureSpades(spades, others) {
   let [sure, threats] = [0, 0];
-  for (const card of members((hand | others) & SPADES).reverse()) {
-    if (!has(hand, card)) threats++;
+  for (const rank of members(spades | others).reverse()) {
+    if (!has(spades, rank)) threats++;
     else if (threats) threats--;
     else sure++;
   }
   return sure;
 }
 
-/** The tricks that a whole hand wins by force. @param {bigint} hand */
-function forcedTricks(hand) {
-  const missing = SPADES & ~hand;
-  const top = missing ? size(hand & above(highest(missing))) : 0;
-  const byDrawing = top ? size(hand & SPADES) - Math.max(size(missing) - top + 1, 0) : 0;
-  return Math.max(sureSpades(hand, missing), byDrawing);
+/** The tricks that a whole hand's spades win by force. @param {number} spades */
+function forcedTricks(spades) {
+  const missing = ALL_RANKS ^ spades;
+  const top = missing ? size(spades & above(highest(missing))) : 0;
+  const byDrawing = top ? size(spades) - Math.max(size(missing) - top + 1, 0) : 0;
+  return Math.max(sureSpades(spades, missing), byDrawing);
 }
 
 /** The tricks that the mover is sure of if it plays `card`. @param {Table} view @param {number} card */
 function sureTricks(view, card) {
-  const [hand, hidden] = [view.hand[view.turn], unseen(view)];
-  const later = sureSpades(hand ^ bit(card), hidden);
-  if (view.trick && !has(stronger(view.trick.best), card)) return later;
-  const suits = (hidden & above(card) ? suitCards(suitOf(card)) : 0n) | (suitOf(card) === SPADE ? 0n : SPADES);
-  if (!seatsBehind(view).some((seat) => mayHold(view, seat) & suits)) return later + 1;
-  return suitOf(card) === SPADE ? sureSpades(hand, hidden) : later;
+  const [suit, rank, spades, others] = [suitOf(card), rankOf(card), view.held(SPADE), view.unseen(SPADE)];
+  const later = sureSpades(suit === SPADE ? spades ^ (1 << rank) : spades, others);
+  if (!view.leading && !beats(card, view.best)) return later;
+  const topped = view.unseen(suit) & above(rank) && view.threats(suit);
+  if (suit === SPADE) return topped ? sureSpades(spades, others) : later + 1;
+  return topped || view.threats(SPADE) ? later : later + 1;
 }
 
 /** Those of `actions` that no proof rules out. @param {Table} view @param {number[]} actions */
 export function soundActions(view, actions) {
-  if (view.step < CALLS) {
-    const floor = CALL_ZERO + Math.min(forcedTricks(view.hand[view.turn]), view.rules.max_call);
+  if (view.calling) {
+    const floor = CALL_ZERO + Math.min(forcedTricks(view.held(SPADE)), view.rules.max_call);
     return actions.filter((action) => action >= floor);
   }
   const need = view.calls[view.turn] - view.won[view.turn];

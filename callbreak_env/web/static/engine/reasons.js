@@ -2,31 +2,27 @@
 
 import {
   above,
-  below,
-  bit,
+  beats,
   CALL_ZERO,
+  cardOf,
   has,
   highest,
-  members,
+  rankOf,
   SPADE,
-  SPADES,
   SUITS,
   size,
   stronger,
-  suitCards,
   suitOf,
 } from "./cards.js";
-import { distinctActions, mayHold, seatsBehind } from "./moves.js";
-import { legalCards, unseen } from "./table.js";
 
 /** @import { Table } from "./table.js" */
 
-const SUIT_NAMES = ["club", "diamond", "heart", "spade"];
+const SUIT_WORDS = ["club", "diamond", "heart", "spade"];
 const COURT = ["jack", "queen", "king", "ace"];
 const [KING, ACE] = [11, 12];
 
 /** @param {number} card */
-const the = (card) => `the ${COURT[(card % 13) - 9] ?? (card % 13) + 2} of ${SUIT_NAMES[suitOf(card)]}s`;
+const the = (card) => `the ${COURT[(card % 13) - 9] ?? (card % 13) + 2} of ${SUIT_WORDS[suitOf(card)]}s`;
 /** @param {number} count @param {string} thing */
 const counted = (count, thing) => `${count || "no"} ${thing}${count === 1 ? "" : "s"}`;
 /** @param {string} words */
@@ -34,47 +30,47 @@ const sentence = (words) => `${words[0].toUpperCase()}${words.slice(1)}.`;
 
 /** What the mover knows about one of its legal cards. @param {Table} table @param {string[]} names @param {number} card */
 function factsOf(table, names, card) {
-  const [{ trick, turn }, suit, hidden, behind] = [table, suitOf(card), unseen(table), seatsBehind(table)];
-  const [hand, led, legal] = [table.hand[turn], trick?.led ?? suit, members(legalCards(table))];
-  const threats = behind.reduce((all, seat) => all | mayHold(table, seat), 0n);
+  const [{ leading, turn }, suit, rank, legal] = [table, suitOf(card), rankOf(card), table.legalActions()];
+  const [led, hidden] = [leading ? suit : table.led, table.unseen(suit)];
   /** @param {number} one */
-  const beats = (one) => !trick || has(stronger(trick.best), one);
+  const takes = (one) => leading || beats(one, table.best);
   /** @param {number} one */
-  const sure = (one) => beats(one) && !(threats & stronger(one));
-  const [cheaper, kept] = [legal.filter((one) => has(below(card), one)), hand & suitCards(suit) & ~bit(card)];
-  const ruffer = behind.find((seat) => {
-    const cards = mayHold(table, seat);
-    return !(cards & suitCards(led)) && cards & SPADES & stronger(card);
-  });
+  const sure = (one) => takes(one) && !SUITS.some((any) => table.threats(any) & stronger(one, any));
+  const [cheaper, kept] = [legal.filter((one) => suitOf(one) === suit && one < card), table.held(suit) ^ (1 << rank)];
+  const ruffer = table.seatsBehind.find(
+    (seat) => !table.mayHold(seat, led) && table.mayHold(seat, SPADE) & stronger(card, SPADE),
+  );
   const need = table.calls[turn] - table.won[turn];
   return {
     it: the(card),
-    suit: SUIT_NAMES[suit],
-    led: SUIT_NAMES[led],
-    best: trick && the(trick.best),
-    leads: !trick,
+    /** @param {number} ranks */
+    top: (ranks) => the(cardOf(suit, highest(ranks))),
+    suit: SUIT_WORDS[suit],
+    led: SUIT_WORDS[led],
+    best: !leading && the(table.best),
+    leads: leading,
     trump: suit === SPADE,
     offSuit: suit !== led,
     low: !cheaper.length,
-    beats: beats(card),
-    cheapestWinner: beats(card) && !cheaper.some(beats),
+    beats: takes(card),
+    cheapestWinner: takes(card) && !cheaper.some(takes),
     sure: sure(card),
     cheapestSure: sure(card) && !cheaper.some(sure),
-    canWin: legal.some(beats),
+    canWin: legal.some(takes),
     /** The unseen cards above it, and those of them that a seat still to play may hold. */
-    higher: hidden & above(card),
-    threats: threats & above(card),
+    higher: hidden & above(rank),
+    threats: table.threats(suit) & above(rank),
     /** The rest of its suit in the hand, and the unseen cards above the highest of them. */
     kept,
-    overKept: kept ? hidden & above(highest(kept)) : 0n,
-    out: size(hidden & suitCards(suit)),
-    spadesOut: size(hidden & SPADES),
-    spades: size(hand & SPADES),
+    overKept: kept ? hidden & above(highest(kept)) : 0,
+    out: size(hidden),
+    spadesOut: size(table.unseen(SPADE)),
+    spades: size(table.held(SPADE)),
     /** A seat still to play that is known to be out of the suit led, and may hold a spade that beats it. */
-    ruffer: ruffer === undefined ? null : `${names[ruffer]} is out of ${SUIT_NAMES[led]}s`,
+    ruffer: ruffer === undefined ? null : `${names[ruffer]} is out of ${SUIT_WORDS[led]}s`,
     /** A side suit that the mover is out of, and the others are not. */
-    ruffable: SUIT_NAMES.find((_, side) => side !== SPADE && !(hand & suitCards(side)) && hidden & suitCards(side)),
-    need: need > 0 && need <= size(hand) ? `, and you need ${counted(need, "more trick")}` : "",
+    ruffable: SUIT_WORDS.find((_, side) => side !== SPADE && !table.held(side) && table.unseen(side)),
+    need: need > 0 && need <= table.tricksLeft ? `, and you need ${counted(need, "more trick")}` : "",
   };
 }
 
@@ -135,18 +131,17 @@ const POINTS = [
   },
   {
     holds: (f) => f.beats && size(f.higher) === 1 && f.threats && f.overKept === f.higher,
-    words: (f) =>
-      `if ${f.it} draws out ${the(highest(f.higher))}, ${the(highest(f.kept))} is the highest ${f.suit} left`,
+    words: (f) => `if ${f.it} draws out ${f.top(f.higher)}, ${f.top(f.kept)} is the highest ${f.suit} left`,
   },
   {
     against: true,
     holds: (f) => f.beats && !f.low && f.threats && size(f.higher) < 3,
-    words: (f) => `${the(highest(f.threats))} is still out, and can beat ${f.it}`,
+    words: (f) => `${f.top(f.threats)} is still out, and can beat ${f.it}`,
   },
   {
     against: true,
     holds: (f) => size(f.kept) === 1 && size(f.overKept) === 1 && size(f.higher) > 1,
-    words: (f) => `${f.it} is the last guard of ${the(highest(f.kept))}, and ${the(highest(f.overKept))} is still out`,
+    words: (f) => `${f.it} is the last guard of ${f.top(f.kept)}, and ${f.top(f.overKept)} is still out`,
   },
   {
     against: true,
@@ -180,7 +175,7 @@ const POINTS = [
   },
   {
     holds: (f) => f.kept && size(f.overKept) < size(f.higher),
-    words: (f) => `${f.it} keeps ${the(highest(f.kept))} for a later trick`,
+    words: (f) => `${f.it} keeps ${f.top(f.kept)} for a later trick`,
   },
   {
     holds: (f) => !f.leads && f.beats,
@@ -197,8 +192,9 @@ const POINTS = [
  * @param {Table} table @param {string[]} names @param {number} card @param {number} [played] @returns {string}
  */
 export function cardReason(table, names, card, played) {
-  if (size(legalCards(table)) === 1) return "It is the only card that you may play.";
-  if (distinctActions(table).length === 1) return "No card still in play lies between your choices, so they are equal.";
+  if (table.legalActions().length === 1) return "It is the only card that you may play.";
+  if (table.distinctActions().length === 1)
+    return "No card still in play lies between your choices, so they are equal.";
   const [good, bad] = [factsOf(table, names, card), played === undefined ? null : factsOf(table, names, played)];
   for (const { against, holds, words } of POINTS) {
     const [its, other] = against ? [bad, good] : [good, bad];
@@ -214,9 +210,9 @@ export function cardReason(table, names, card, played) {
  * What the hand holds, and its chance of making each of `actions`.
  * @param {Table} table @param {number[]} chances Of at least so many tricks. @param {number[]} actions
  */
-export function callReason({ hand, turn }, chances, actions) {
-  const [aces, kings] = [ACE, KING].map((rank) => SUITS.filter((suit) => has(hand[turn], 13 * suit + rank)).length);
-  const held = `${counted(aces, "ace")}, ${counted(kings, "king")} and ${counted(size(hand[turn] & SPADES), "spade")}`;
+export function callReason(table, chances, actions) {
+  const [aces, kings] = [ACE, KING].map((rank) => SUITS.filter((suit) => has(table.held(suit), rank)).length);
+  const held = `${counted(aces, "ace")}, ${counted(kings, "king")} and ${counted(size(table.held(SPADE)), "spade")}`;
   const odds = actions.map((action, n) => {
     const percent = Math.min(Math.max(Math.round(100 * chances[action - CALL_ZERO]), 1), 99);
     return `${action - CALL_ZERO} about ${percent}%${n ? "" : " of the time"}`;

@@ -1,6 +1,6 @@
 // The house rules, under the names that records use.
 
-import { MAX_ROUNDS, PRESETS, VERSION_1_RULES } from "./constants.js";
+import { MAX_ROUNDS, PRESETS } from "./constants.js";
 
 /**
  * @typedef {object} Rules
@@ -54,7 +54,10 @@ const ALLOWED = {
 export const isObject = (value) => typeof value === "object" && value !== null && !Array.isArray(value);
 
 /** Enough of a value from a file to point it out in a message. @param {unknown} value */
-export const quoted = (value) => (JSON.stringify(value) ?? "nothing").slice(0, 40);
+export function quoted(value) {
+  if (Array.isArray(value)) return "a list"; // which may be nested too deeply to write out
+  return isObject(value) ? "an object" : (JSON.stringify(value) ?? "nothing").slice(0, 40);
+}
 
 /** The settings in text such as `stars,must_trump,rounds=3`. @param {string} text */
 function spelled(text) {
@@ -84,14 +87,6 @@ export function asRules(rules) {
 
 /** Whether a rule differs from the standard one. @param {Rules} rules @param {keyof Rules} name */
 export const isChanged = (rules, name) => rules[name] !== PRESETS.standard[name];
-
-/** The fields for a record or a save, which a release that lacks unused rules can still read. @param {Rules} rules */
-export function storedForm(rules) {
-  /** @type {Partial<Rules>} */
-  const fields = { ...rules };
-  for (const name of VERSION_1_RULES) if (!isChanged(rules, name)) delete fields[name];
-  return fields;
-}
 
 export const RULE_NAMES = /** @type {(keyof Rules)[]} */ (Object.keys(ALLOWED));
 

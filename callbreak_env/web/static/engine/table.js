@@ -1,52 +1,39 @@
-// One round at one table: the twin of kernel/table.py. A round is four calls, then 52 cards.
-// Scores are whole tenths. A table is never changed: `play` returns the next one.
+// One round at one table, and what its mover can work out: the twin of kernel/table.py and kernel/moves.py.
+// A round is four calls, then 52 cards. Scores are whole tenths.
 
 import {
-  bit,
+  ALL_RANKS,
+  beats,
+  below,
+  bySuit,
   CALL_ZERO,
   CARDS,
-  DECK,
-  FACES,
+  cardOf,
+  cardsIn,
   has,
-  members,
+  highest,
+  JACK,
+  rankOf,
   SPADE,
-  SPADES,
   shuffledHands,
   stronger,
-  suitCards,
   suitOf,
 } from "./cards.js";
 import { BIG_CALL } from "./constants.js";
-import { span } from "./rules.js";
+import { span, upTo } from "./rules.js";
+
+/** @import { Rules } from "./rules.js" */
 
 export const CALLS = 4;
 export const STEPS = CALLS + CARDS;
 export const SEATS = [0, 1, 2, 3];
 
-/** @import { Rules } from "./rules.js" */
 /** @typedef {{ seat: number, card: number }} Play */
-/**
- * @typedef {object} Table
- * @property {Rules} rules
- * @property {number} round From 0.
- * @property {number} opener
- * @property {number} turn
- * @property {number} step 0 to STEPS.
- * @property {bigint[]} hand
- * @property {bigint[]} played
- * @property {bigint[]} lacks Cards that the play has proved not to be in each hand.
- * @property {number[]} calls 0 until made.
- * @property {number[]} won
- * @property {number[]} totals Of finished rounds.
- * @property {Play[]} plays This round's cards, in order.
- * @property {{ led: number, best: number, winner: number } | null} trick Null with no card on the table.
- */
-
-/** @param {{ rules: Rules }} table @param {number} seat @param {number} places */
-export const seatAfter = ({ rules }, seat, places) => (seat + (rules.direction === "clockwise" ? places : -places)) & 3;
 
 /** @param {Rules} rules */
 export const dealerToOpener = (rules) => (rules.opener === "after_dealer" ? 1 : -1);
+/** The step from one seat to the next. @param {Rules} rules */
+export const wayRound = (rules) => (rules.direction === "clockwise" ? 1 : -1);
 /** @param {Rules} rules */
 export const mustBeat = (rules) => rules.must_beat || rules.must_win;
 /** Whether a player out of the suit led must take the lead if a spade can. @param {Rules} rules */
@@ -58,73 +45,15 @@ export const needsFace = ({ redeal }) => redeal === "no_face" || redeal === "eit
 /** @param {Rules} rules */
 export const legalCalls = (rules) => span(rules.min_call, rules.max_call);
 
-/** Whether a deal must be made again. @param {Rules} rules @param {bigint[]} hands */
-export const isThrownIn = (rules, hands) =>
-  hands.some((hand) => (needsSpade(rules) && !(hand & SPADES)) || (needsFace(rules) && !(hand & FACES)));
+/** Whether a hand has the deal made again. @param {Rules} rules @param {ArrayLike<number>} hand By suit. */
+export const isThrownIn = (rules, hand) =>
+  (!hand[SPADE] && needsSpade(rules)) || (!((hand[0] | hand[1] | hand[2] | hand[3]) >> JACK) && needsFace(rules));
 
-/** Four hands that the table will play. @param {Rules} rules @returns {bigint[]} */
+/** Four hands that the table will play. @param {Rules} rules @returns {number[][]} */
 export function freshDeal(rules) {
   const hands = shuffledHands();
-  return isThrownIn(rules, hands) ? freshDeal(rules) : hands;
+  return hands.some((hand) => isThrownIn(rules, bySuit(hand))) ? freshDeal(rules) : hands;
 }
-
-/**
- * @param {Pick<Table, "rules" | "round" | "opener" | "hand" | "totals">} start
- * @returns {Table}
- */
-export function newRound(start) {
-  const [none, zeros] = [SEATS.map(() => 0n), SEATS.map(() => 0)];
-  const blank = { step: 0, played: none, lacks: none, calls: zeros, won: zeros, plays: [], trick: null };
-  return { ...start, ...blank, turn: start.opener };
-}
-
-/** The cards in the other three hands. @param {Table} table */
-export const unseen = (table) => table.played.reduce((left, cards) => left & ~cards, DECK & ~table.hand[table.turn]);
-
-/** Whether the next card is the round's first, and may not be a spade. @param {Table} table */
-const spadesBarred = ({ rules, step }) => rules.no_spade_opening && step === CALLS;
-
-/** What the seat in turn may play, once the calls are in. @param {Table} table */
-export function legalCards(table) {
-  const { rules, hand, turn, trick } = table;
-  if (!trick) return (spadesBarred(table) && hand[turn] & ~SPADES) || hand[turn];
-  const following = hand[turn] & suitCards(trick.led);
-  const cards = following || (rules.must_trump && hand[turn] & SPADES) || hand[turn];
-  const forced = following ? mustBeat(rules) : mustRuff(rules);
-  return (forced && cards & stronger(trick.best)) || cards;
-}
-
-/** @param {Table} table */
-export function legalActions(table) {
-  if (table.step < CALLS) return legalCalls(table.rules).map((call) => CALL_ZERO + call);
-  return members(legalCards(table));
-}
-
-/**
- * The duty that forbids a card in the mover's hand, or null if it may be played.
- * @param {Table} table @param {number} card
- */
-export function dutyBroken(table, card) {
-  if (table.step < CALLS || has(legalCards(table), card)) return null;
-  if (!table.trick) return "open";
-  const hand = table.hand[table.turn];
-  if (hand & suitCards(table.trick.led)) return suitOf(card) === table.trick.led ? "beat" : "follow";
-  return table.rules.must_trump && suitOf(card) !== SPADE ? "trump" : "beat";
-}
-
-/**
- * The cards whose presence in the hand would have made `card` illegal on this trick.
- * @param {Rules} rules @param {NonNullable<Table["trick"]>} trick @param {number} card
- */
-function provedLacking(rules, { led, best }, card) {
-  const passedOver = has(stronger(best), card) ? 0n : stronger(best);
-  if (suitOf(card) === led) return mustBeat(rules) ? suitCards(led) & passedOver : 0n;
-  const spades = rules.must_trump && suitOf(card) !== SPADE ? SPADES : 0n;
-  return suitCards(led) | (mustRuff(rules) ? passedOver : 0n) | spades;
-}
-
-/** @template T @param {T[]} values @param {number} seat @param {T} value */
-const withSeat = (values, seat, value) => values.map((old, other) => (other === seat ? value : old));
 
 /** A round's score in tenths. @param {Rules} rules @param {number} call @param {number} won */
 export function score(rules, call, won) {
@@ -133,41 +62,254 @@ export function score(rules, call, won) {
   return 10 * call + (rules.overtricks === "tenth" ? won - call : 0);
 }
 
-/**
- * The table after a legal call or card.
- * @param {Table} table @param {number} action @returns {Table}
- */
-export function play(table, action) {
-  const { rules, turn: seat, trick } = table;
-  const next = { ...table, turn: seatAfter(table, seat, 1), step: table.step + 1 };
-  if (action >= CARDS) return { ...next, calls: withSeat(table.calls, seat, action - CALL_ZERO) };
-  const led = trick ? trick.led : suitOf(action);
-  next.trick = trick && !has(stronger(trick.best), action) ? trick : { led, best: action, winner: seat };
-  if (trick) next.lacks = withSeat(table.lacks, seat, table.lacks[seat] | provedLacking(rules, trick, action));
-  else if (spadesBarred(table) && led === SPADE) next.lacks = withSeat(table.lacks, seat, DECK & ~SPADES);
-  next.plays = [...table.plays, { seat, card: action }];
-  next.hand = withSeat(table.hand, seat, table.hand[seat] & ~bit(action));
-  next.played = withSeat(table.played, seat, table.played[seat] | bit(action));
-  if (next.step % 4 === 0) {
-    next.turn = next.trick.winner;
-    next.won = withSeat(table.won, next.turn, table.won[next.turn] + 1);
-    next.trick = null;
-  }
-  if (next.step === STEPS) next.totals = SEATS.map((s) => table.totals[s] + score(rules, next.calls[s], next.won[s]));
-  return next;
-}
-
-/** The seats with the highest total. @param {Table} table */
-export const leaders = ({ totals }) => SEATS.filter((seat) => totals[seat] === Math.max(...totals));
-
-/** From 1. Seats that tie share the better place. @param {Table} table @param {number} seat */
-export const placeOf = ({ totals }, seat) => 1 + totals.filter((total) => total > totals[seat]).length;
-
-/** The cards on the table. @param {Table} table */
-export const currentTrick = ({ plays }) => plays.slice(plays.length & ~3);
-
-/** The last finished trick; empty before the first. @param {Table} table */
-export const lastTrick = ({ plays }) => (plays.length < 4 ? [] : plays.slice((plays.length & ~3) - 4).slice(0, 4));
-
 /** The play that takes a trick, or is taking it. @param {Play[]} plays */
-export const winningPlay = (plays) => plays.reduce((best, next) => (has(stronger(best.card), next.card) ? next : best));
+export const winningPlay = (plays) => plays.reduce((best, next) => (beats(next.card, best.card) ? next : best));
+
+/** `play` changes a table in place and allocates nothing, for the playouts' sake. To keep a position, `copy` it. */
+export class Table {
+  /** Each seat's holdings, at `4 * seat + suit`. */
+  hand = new Int32Array(16);
+  /** Likewise, the cards that the play has proved not to be in each hand. */
+  lacks = new Int32Array(16);
+  /** By suit, the cards not yet played. */
+  live = new Int32Array(4).fill(ALL_RANKS);
+  calls = [0, 0, 0, 0]; // 0 until made
+  won = [0, 0, 0, 0];
+  step = 0;
+  led = -1; // a suit. Like the best card and its seat, it is -1 with no card on the table
+  best = -1;
+  winner = -1;
+  #log = new Uint8Array(CARDS); // 4 * card + seat, in the order played
+  #way;
+
+  /**
+   * @param {Rules} rules @param {number} round From 0. @param {number} opener
+   * @param {number[]} totals Of finished rounds. @param {number[][]} hands
+   */
+  constructor(rules, round, opener, totals, hands) {
+    this.rules = rules;
+    this.round = round;
+    this.opener = opener;
+    this.turn = opener;
+    this.totals = [...totals];
+    this.#way = wayRound(rules);
+    for (let seat = 0; seat < hands.length; seat++) this.hand.set(bySuit(hands[seat]), 4 * seat);
+  }
+
+  /** @param {Table} [into] A table of the same round to write over. */
+  copy(into = new Table(this.rules, this.round, this.opener, this.totals, [])) {
+    into.hand.set(this.hand);
+    into.lacks.set(this.lacks);
+    into.live.set(this.live);
+    into.#log.set(this.#log);
+    for (let seat = 0; seat < 4; seat++) {
+      into.calls[seat] = this.calls[seat];
+      into.won[seat] = this.won[seat];
+      into.totals[seat] = this.totals[seat];
+    }
+    into.step = this.step;
+    into.turn = this.turn;
+    into.led = this.led;
+    into.best = this.best;
+    into.winner = this.winner;
+    return into;
+  }
+
+  /** A copy without the other hands, and without any calls that are still hidden. */
+  view(viewer = this.turn) {
+    const view = this.copy();
+    for (const seat of SEATS.filter((other) => other !== viewer)) {
+      view.hand.fill(0, 4 * seat, 4 * seat + 4);
+      if (this.rules.hidden_calls && this.calling) view.calls[seat] = 0;
+    }
+    return view;
+  }
+
+  get calling() {
+    return this.step < CALLS;
+  }
+
+  /** Whether no card is on the table. */
+  get leading() {
+    return this.led < 0;
+  }
+
+  get over() {
+    return this.step === STEPS;
+  }
+
+  /** The tricks that nobody has won yet. */
+  get tricksLeft() {
+    return Math.min(14 - (this.step >> 2), 13);
+  }
+
+  /** This round's cards, in order. @returns {Play[]} */
+  get plays() {
+    const entries = this.#log.subarray(0, Math.max(this.step - CALLS, 0));
+    return Array.from(entries, (entry) => ({ seat: entry & 3, card: entry >> 2 }));
+  }
+
+  /** The cards on the table. */
+  get trick() {
+    return this.plays.slice(CARDS - 4 * this.tricksLeft);
+  }
+
+  /** The last finished trick; empty before the first. */
+  get lastTrick() {
+    return this.plays.slice(0, CARDS - 4 * this.tricksLeft).slice(-4);
+  }
+
+  /** The seats with the highest total. */
+  get leaders() {
+    return SEATS.filter((seat) => this.placeOf(seat) === 1);
+  }
+
+  /** From 1. Seats that tie share the better place. @param {number} seat */
+  placeOf(seat) {
+    return 1 + this.totals.filter((total) => total > this.totals[seat]).length;
+  }
+
+  /** What a seat scores for the tricks that it has. @param {number} seat */
+  scoreOf(seat) {
+    return score(this.rules, this.calls[seat], this.won[seat]);
+  }
+
+  /** @param {number} seat @param {number} places */
+  seatAfter(seat, places) {
+    return (seat + places * this.#way) & 3;
+  }
+
+  /** @param {number} suit */
+  held(suit, seat = this.turn) {
+    return this.hand[4 * seat + suit];
+  }
+
+  cardsOf(seat = this.turn) {
+    return cardsIn((suit) => this.held(suit, seat));
+  }
+
+  /** @param {number} seat */
+  playedBy(seat) {
+    return this.plays.filter((play) => play.seat === seat).map(({ card }) => card);
+  }
+
+  /** Whether the next card is the round's first, and may not be a spade. */
+  get #spadesBarred() {
+    return this.step === CALLS && this.rules.no_spade_opening;
+  }
+
+  /** The ranks of a suit that the seat in turn may play, once the calls are in. @param {number} suit */
+  legal(suit) {
+    const held = this.held(suit);
+    if (this.leading) return suit === SPADE && this.#spadesBarred && held !== ALL_RANKS ? 0 : held;
+    if (suit === this.led) return (mustBeat(this.rules) && held & stronger(this.best, suit)) || held;
+    if (this.held(this.led)) return 0;
+    const spades = this.held(SPADE);
+    const due = (mustRuff(this.rules) && spades & stronger(this.best, SPADE)) || (this.rules.must_trump && spades);
+    if (!due) return held;
+    return suit === SPADE ? due : 0;
+  }
+
+  legalActions() {
+    if (this.calling) return legalCalls(this.rules).map((call) => CALL_ZERO + call);
+    return cardsIn((suit) => this.legal(suit));
+  }
+
+  /** The duty that forbids a card in the mover's hand, or null if it may be played. @param {number} card */
+  dutyBroken(card) {
+    if (this.legalActions().includes(card)) return null;
+    if (this.leading) return "open";
+    if (this.held(this.led)) return suitOf(card) === this.led ? "beat" : "follow";
+    return this.rules.must_trump && suitOf(card) !== SPADE ? "trump" : "beat";
+  }
+
+  /** Make a legal call, or play a legal card. @param {number} action */
+  play(action) {
+    const seat = this.turn;
+    if (this.calling) this.calls[seat] = action - CALL_ZERO;
+    else this.#lay(seat, action);
+    this.step += 1;
+    this.turn = this.seatAfter(seat, 1);
+    if (this.step & 3 || this.leading) return;
+    this.turn = this.winner;
+    this.won[this.winner] += 1;
+    this.led = this.best = this.winner = -1;
+    if (this.over) for (let each = 0; each < 4; each++) this.totals[each] += this.scoreOf(each);
+  }
+
+  /** A seat lacks every card that would have made this one illegal. @param {number} seat @param {number} card */
+  #lay(seat, card) {
+    const { rules, lacks, led, best } = this;
+    const suit = suitOf(card);
+    const takes = this.leading || beats(card, best);
+    if (this.leading) {
+      this.led = suit;
+      if (suit === SPADE && this.#spadesBarred) lacks.fill(ALL_RANKS, 4 * seat, 4 * seat + SPADE);
+    } else if (suit === led) {
+      if (!takes && mustBeat(rules)) lacks[4 * seat + led] |= stronger(best, led);
+    } else {
+      lacks[4 * seat + led] = ALL_RANKS;
+      if (!takes && mustRuff(rules)) lacks[4 * seat + SPADE] |= stronger(best, SPADE);
+      if (suit !== SPADE && rules.must_trump) lacks[4 * seat + SPADE] = ALL_RANKS;
+    }
+    if (takes) {
+      this.best = card;
+      this.winner = seat;
+    }
+    this.hand[4 * seat + suit] ^= 1 << rankOf(card);
+    this.live[suit] ^= 1 << rankOf(card);
+    this.#log[this.step - CALLS] = 4 * card + seat;
+  }
+
+  /** The ranks of a suit in the other three hands. @param {number} suit */
+  unseen(suit) {
+    return this.live[suit] ^ this.held(suit);
+  }
+
+  /** Those that a seat may hold, as far as the mover knows. @param {number} seat @param {number} suit */
+  mayHold(seat, suit) {
+    return this.unseen(suit) & ~this.lacks[4 * seat + suit];
+  }
+
+  /** How many seats play after the mover in this trick. */
+  get behind() {
+    return 3 - (this.step & 3);
+  }
+
+  get seatsBehind() {
+    return upTo(this.behind).map((places) => this.seatAfter(this.turn, places));
+  }
+
+  /** The ranks of a suit that a seat still to play may hold. @param {number} suit */
+  threats(suit) {
+    let ranks = 0;
+    for (let places = this.behind; places; places--) ranks |= this.mayHold(this.seatAfter(this.turn, places), suit);
+    return ranks;
+  }
+
+  /** How many seats still to play are known to be out of `suit`, and may hold a spade. @param {number} suit */
+  ruffersBehind(suit) {
+    let count = 0;
+    for (let places = this.behind; places && suit !== SPADE; places--) {
+      const seat = this.seatAfter(this.turn, places);
+      if (!this.mayHold(seat, suit) && this.mayHold(seat, SPADE)) count += 1;
+    }
+    return count;
+  }
+
+  /**
+   * The action that stands for a legal one: the lowest of a run of cards that no live card separates.
+   * @param {number} action @returns {number}
+   */
+  standIn(action) {
+    if (this.calling) return action;
+    const suit = suitOf(action);
+    const winning = suitOf(this.best) === suit ? 1 << rankOf(this.best) : 0;
+    const under = (this.live[suit] | winning) & below(rankOf(action));
+    return under && has(this.legal(suit), highest(under)) ? this.standIn(cardOf(suit, highest(under))) : action;
+  }
+
+  distinctActions() {
+    return this.legalActions().filter((action) => this.standIn(action) === action);
+  }
+}

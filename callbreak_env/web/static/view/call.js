@@ -11,7 +11,7 @@ export class CallPanel {
   #confirm = byId("confirm-call", HTMLButtonElement);
   /** @type {HTMLInputElement[]} */
   #inputs = [];
-  #hand = 0n;
+  #hand = "";
   #oneTyped = -Infinity; // when, if 1 was the last digit
 
   /** @param {(action: number) => void} choose */
@@ -36,10 +36,10 @@ export class CallPanel {
     this.#confirm.textContent = this.#chosen ? `Call ${this.#chosen}` : "Choose your call";
   }
 
-  /** @param {number[]} calls @param {bigint} hand A choice stays for as long as the hand is the same. */
+  /** @param {number[]} calls @param {number[]} hand A choice stays for as long as the hand is the same. */
   open(calls, hand) {
-    const chosen = hand === this.#hand ? this.#chosen : 0;
-    this.#hand = hand;
+    const chosen = String(hand) === this.#hand ? this.#chosen : 0;
+    this.#hand = String(hand);
     this.#inputs = calls.map((call) =>
       h("input", { type: "radio", name: "call", value: String(call), checked: call === chosen }),
     );

@@ -1,28 +1,27 @@
 // A beginner's lessons. Each is given once, at the moment when it first matters.
 
-import { CARDS, SPADE, SPADES, suitCards, suitOf } from "../engine/cards.js";
-import { CALLS, legalCards } from "../engine/table.js";
+import { CARDS, SPADE, suitOf } from "../engine/cards.js";
 import { byId, fill, h } from "./dom.js";
 import { close, open } from "./screens.js";
 import { cardWords, NAMES, SUIT_NAMES, YOU } from "./words.js";
 
+/** @import { Table } from "../engine/table.js" */
+
 export const LESSONS = ["call", "trick", "trump", "trumped"];
 
-/** @import { Table } from "../engine/table.js" */
 /** @typedef {{ name: string, title: string, lines: string[] }} Lesson */
 
 /** What your turn can teach. @param {Table} table @returns {Lesson | null} */
 export function lessonBefore(table) {
-  const { step, trick, hand } = table;
-  if (step < CALLS) {
+  if (table.calling) {
     const lines = [
       "A round has 13 tricks, and you say how many you will win. Make your call and you score it. Fall short and you lose it.",
       "Count one for each ace, and for each king or high spade that you trust. Most hands call 2 to 4.",
     ];
     return { name: "call", title: "Make your call", lines };
   }
-  if (trick && suitOf(trick.best) !== SPADE && !(hand[YOU] & suitCards(trick.led)) && legalCards(table) & SPADES) {
-    const suit = SUIT_NAMES[trick.led];
+  if (!table.leading && suitOf(table.best) !== SPADE && table.legal(SPADE)) {
+    const suit = SUIT_NAMES[table.led];
     const lines = [
       `You have no ${suit}, so you may play a spade. Spades are trump: even the lowest beats the ace of ${suit}.`,
       "Only a higher spade can take the trick from you. A card of another suit cannot win.",
@@ -37,12 +36,11 @@ export function lessonBefore(table) {
 }
 
 /** What an opponent's move can teach. @param {Table} table Before it. @param {number} action @returns {Lesson | null} */
-export function lessonAfter({ turn, trick }, action) {
-  if (turn === YOU || action >= CARDS || suitOf(action) !== SPADE || !trick || suitOf(trick.best) === SPADE)
-    return null;
-  const suit = SUIT_NAMES[trick.led];
+export function lessonAfter({ turn, leading, led, best }, action) {
+  if (turn === YOU || action >= CARDS || suitOf(action) !== SPADE || leading || suitOf(best) === SPADE) return null;
+  const suit = SUIT_NAMES[led];
   const lines = [
-    `${NAMES[turn]} has no ${suit}, and played the ${cardWords(action)}. Spades are trump, so it beats the ${cardWords(trick.best)}.`,
+    `${NAMES[turn]} has no ${suit}, and played the ${cardWords(action)}. Spades are trump, so it beats the ${cardWords(best)}.`,
     `From now on, even your best ${suit} may be trumped.`,
   ];
   return { name: "trumped", title: `${NAMES[turn]} trumps`, lines };

@@ -2,12 +2,12 @@
 
 import { parseCard } from "../engine/cards.js";
 import { NETWORK_NAME } from "../engine/constants.js";
-import { cardFace } from "./card.js";
+import { cardFace } from "./cards.js";
 import { byId, h, place } from "./dom.js";
-import { houseRules, rulesSummary } from "./rule-words.js";
+import { houseRules, rulesSummary } from "./house-rules.js";
 import { capital, roundName } from "./words.js";
 
-/** @import { Level, Save, Settings } from "../save.js" */
+/** @import { Level, Save, Settings } from "../storage.js" */
 
 const LEVEL_NOTES = {
   easy: "They play the trick in front of them.",

@@ -1,17 +1,17 @@
 // Progress: your results by level and over time, and the matches that are kept.
 
 import { Match } from "../engine/match.js";
-import { keptMatches, LIMIT } from "../history.js";
+import { KEPT_MATCHES, keptMatches } from "../storage.js";
 import { button, byId, fill, h, place } from "./dom.js";
-import { download, downloadRecords, stamp } from "./record-file.js";
+import { download, downloadRecords, stamp } from "./records.js";
 import { open } from "./screens.js";
 import { capital, counted, LEVELS, ordinal } from "./words.js";
 
-const WHEN = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
-
-/** @import { Kept } from "../history.js" */
+/** @import { Kept } from "../storage.js" */
 /** @import { Replay } from "./replay.js" */
 /** @import { Review } from "./review.js" */
+
+const WHEN = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 
 /** `what` for each round of some matches, or NaN. @param {Kept[]} matches @param {"made" | "lost"} what */
 function aRound(matches, what) {
@@ -58,7 +58,7 @@ export class Progress {
   constructor(replay, review) {
     this.replay = replay;
     this.review = review;
-    byId("history-limit").textContent = String(LIMIT);
+    byId("history-limit").textContent = String(KEPT_MATCHES);
     byId("download-all").onclick = () => {
       const records = keptMatches().map(({ match }) => match);
       downloadRecords(records, `${stamp(new Date())}-all-${records.length}`);

@@ -1,22 +1,108 @@
 // The replay viewer: any record, by move or by trick, with all four hands face up.
 
 import { advise } from "../engine/coach.js";
-import { distinctActions, standIn } from "../engine/moves.js";
-import { CALLS, SEATS, STEPS } from "../engine/table.js";
-import { byId, fill, h } from "./dom.js";
-import { openHand } from "./open-hand.js";
-import { ReplayFile } from "./replay-file.js";
-import { rulesSummary } from "./rule-words.js";
-import { scoreTable } from "./score-table.js";
+import { CALLS, SEATS, STEPS, winningPlay } from "../engine/table.js";
+import { cardFace, sorted } from "./cards.js";
+import { byId, fill, h, place } from "./dom.js";
+import { rulesSummary } from "./house-rules.js";
+import { readLines, readMatch } from "./records.js";
+import { scoreTable, tally } from "./scores.js";
 import { front, open } from "./screens.js";
-import { actionWords, does, moveWords, result, roundName, shortened } from "./words.js";
-
-const BEAT = 900; // milliseconds a move, when it plays by itself
-const FRAMES = STEPS + 1; // in a round
+import { actionWords, does, moveWords, points, result, roundName, shortened } from "./words.js";
 
 /** @import { Match } from "../engine/match.js" */
 /** @import { Network } from "../engine/network.js" */
 /** @import { Table } from "../engine/table.js" */
+
+/** @param {Table} table @param {string} name @param {number} seat */
+function openHand(table, name, seat) {
+  const plays = table.leading ? table.lastTrick : table.trick;
+  const play = plays.find((one) => one.seat === seat);
+  const held = sorted(table.cardsOf(seat));
+  const total = h("small", {}, `${points(table.totals[seat], table.rules)} pts`);
+  return h(
+    "section",
+    table.turn === seat && !table.over ? "in-turn" : "",
+    h("header", {}, h("bdi", {}, name), tally(table, seat), total),
+    place(h("div", "held", ...held.map(cardFace)), { count: held.length }),
+    h(
+      "div",
+      {
+        className: play && play === winningPlay(plays) ? "laid winning" : "laid",
+        role: "group",
+        ariaLabel: "On the table",
+      },
+      play && cardFace(play.card),
+    ),
+  );
+}
+
+/** @param {string} what @param {unknown} error */
+function explain(what, error) {
+  byId("replay-error").textContent = `${what} cannot be shown: ${/** @type {Error} */ (error).message}.`;
+}
+
+/** Opens a file, and chooses among its matches. */
+class ReplayFile {
+  #number = byId("replay-match", HTMLInputElement);
+  /** @type {string[]} */
+  #lines = [];
+
+  /** @param {(match: Match | null) => void} show Null for a damaged match. */
+  constructor(show) {
+    this.show = show;
+    const [dialog, picker] = [byId("replay"), byId("replay-file", HTMLInputElement)];
+    picker.onchange = async () => {
+      await this.#open(picker.files?.[0]);
+      picker.value = ""; // so that choosing the same file again counts as a change
+    };
+    dialog.ondragover = (event) => event.preventDefault();
+    dialog.ondrop = (event) => {
+      event.preventDefault();
+      this.#open(event.dataTransfer?.files[0]);
+    };
+    this.#number.onchange = () => this.#choose(Math.trunc(this.#number.valueAsNumber) || 1);
+  }
+
+  /** @param {string[]} lines */
+  setLines(lines) {
+    this.#lines = lines;
+    this.#number.max = String(lines.length);
+    byId("replay-count").textContent = `of ${lines.length.toLocaleString("en")}`;
+    byId("replay-matches").hidden = lines.length < 2;
+    byId("replay-error").textContent = "";
+  }
+
+  /** A file with nothing to show leaves the viewer as it was. @param {File | undefined} file */
+  async #open(file) {
+    if (!file) return;
+    try {
+      const lines = await readLines(file);
+      const several = lines.length > 1 && lines.some((line) => line.includes('"deals"'));
+      if (!several) readMatch(lines[0]);
+      this.setLines(lines);
+      this.#choose(1);
+    } catch (error) {
+      explain(`“${shortened(file.name)}”`, error);
+    }
+  }
+
+  /** @param {number} wanted */
+  #choose(wanted) {
+    const number = Math.min(Math.max(wanted, 1), this.#lines.length);
+    this.#number.valueAsNumber = number;
+    try {
+      this.show(readMatch(this.#lines[number - 1]));
+      byId("replay-error").textContent = "";
+    } catch (error) {
+      this.show(null);
+      explain(`Match ${number}`, error);
+    }
+  }
+}
+
+const BEAT = 900; // milliseconds a move, when it plays by itself
+const FRAMES = STEPS + 1; // in a round
 
 /** Where the last move was made. @param {Table} table */
 function whereabouts(table) {
@@ -135,10 +221,10 @@ export class Replay {
     if (action === undefined) return `The cards are dealt. ${does(names[table.turn], "open")}.`;
     const before = this.#frames[index - 1].table;
     const sentences = [moveWords(names[before.turn], action)];
-    const advice = this.network && distinctActions(before).length > 1 ? advise(this.network, before).action : null;
-    if (advice !== null && advice !== standIn(before, action))
+    const advice = this.network && before.distinctActions().length > 1 ? advise(this.network, before).action : null;
+    if (advice !== null && advice !== before.standIn(action))
       sentences.push(`The hard bot would ${actionWords(advice)}.`);
-    if (table.plays.length && !table.trick) sentences.push(`${does(names[table.turn], "take")} the trick.`);
+    if (table.plays.length && table.leading) sentences.push(`${does(names[table.turn], "take")} the trick.`);
     if (this.#finished && index === this.#frames.length - 1)
       sentences.push(result(table, names).replace(/[^!]$/, "$&."));
     return sentences.join(" ");

@@ -1,34 +1,70 @@
 // The review of a finished round: your costliest choices first, each with its position and its reason.
 
 import { CALL_ZERO, CARDS } from "../engine/cards.js";
-import { latest } from "../engine/match.js";
-import { distinctActions } from "../engine/moves.js";
-import { seatView } from "../engine/observation.js";
-import { currentTrick, SEATS, seatAfter } from "../engine/table.js";
-import { totalCost } from "../reviews.js";
-import { cardFace, sorted } from "./card.js";
+import { reviewRound } from "../engine/coach.js";
+import { latest, Match } from "../engine/match.js";
+import { SEATS } from "../engine/table.js";
+import { keptMatches, noteLoss } from "../storage.js";
+import { cardFace, sorted } from "./cards.js";
 import { button, byId, fill, h, place } from "./dom.js";
+import { tally } from "./scores.js";
 import { open } from "./screens.js";
-import { tally } from "./seat.js";
 import { cardWords, costWords, counted, NAMES, YOU } from "./words.js";
 
 /** @import { Mistake } from "../engine/coach.js" */
-/** @import { Match, Round } from "../engine/match.js" */
+/** @import { Round } from "../engine/match.js" */
+/** @import { Network } from "../engine/network.js" */
 /** @import { Table } from "../engine/table.js" */
-/** @import { Reviews } from "../reviews.js" */
-/** @import { Level } from "../save.js" */
+/** @import { Level } from "../storage.js" */
 /** @import { Replay } from "./replay.js" */
+
+/** @param {Mistake[]} mistakes */
+const totalCost = (mistakes) => mistakes.reduce((sum, { cost }) => sum + Math.round(100 * cost), 0) / 100;
+
+/** The coach's reviews of your rounds. Each is worked out once, and their costs go into the history. */
+export class Reviews {
+  /** @type {Map<string, Promise<Mistake[]>>} */
+  #known = new Map();
+
+  /** @param {Network} network */
+  constructor(network) {
+    this.network = network;
+  }
+
+  /** @param {Round} round */
+  of(round) {
+    const key = `${round.tables[0].hand} ${round.actions}`;
+    const review = this.#known.get(key) ?? reviewRound(this.network, round, YOU, NAMES);
+    this.#known.set(key, review);
+    return review;
+  }
+
+  /** Review the kept matches that lack one, newest first. @param {() => void} [noted] Called after each. */
+  async catchUp(noted) {
+    const waiting = keptMatches().filter(({ lost }) => lost === null);
+    for (const { id, match } of waiting.reverse()) {
+      try {
+        const mistakes = [];
+        for (const round of Match.fromRecord(match).rounds) mistakes.push(...(await this.of(round)));
+        noteLoss(id, totalCost(mistakes));
+        noted?.();
+      } catch {
+        // A damaged record says what is wrong with it when it is opened.
+      }
+    }
+  }
+}
 
 /** What you could see: each seat's tricks and card, and your hand with both moves raised. @param {Table} view @param {Mistake} mistake */
 function position(view, { played, better }) {
-  const plays = currentTrick(view);
+  const plays = view.trick;
   const first = played < CARDS ? (plays[0]?.seat ?? YOU) : view.opener;
-  const seats = SEATS.map((places) => seatAfter(view, first, places)).map((seat) => {
+  const seats = SEATS.map((places) => view.seatAfter(first, places)).map((seat) => {
     const play = plays.find((one) => one.seat === seat);
     const spot = play ? cardFace(play.card) : h("span", "spot", seat === YOU && "?");
     return h("figure", {}, plays.length > 0 && spot, h("figcaption", {}, NAMES[seat], tally(view, seat)));
   });
-  const held = sorted(view.hand[YOU]).map((card) => {
+  const held = sorted(view.cardsOf(YOU)).map((card) => {
     const face = cardFace(card);
     face.classList.toggle("played", card === played);
     face.classList.toggle("better", card === better);
@@ -51,7 +87,7 @@ function bothMoves({ played, better }) {
 
 /** @param {Round} round @param {Mistake[]} mistakes */
 function verdict(round, mistakes) {
-  const choices = round.tables.filter((table) => table.turn === YOU && distinctActions(table).length > 1).length;
+  const choices = round.tables.filter((table) => table.turn === YOU && table.distinctActions().length > 1).length;
   if (!mistakes.length) return `None of your ${counted(choices, "choice")} was a clear mistake.`;
   const cost = costWords(totalCost(mistakes), latest(round).rules);
   return `Of your ${counted(choices, "choice")}, ${mistakes.length} clearly lost ground: about ${cost} in all.`;
@@ -95,13 +131,13 @@ export class Review {
   /** @param {Match} match @param {Level} level @param {Round} round @param {Mistake} mistake */
   #entry(match, level, { tables }, mistake) {
     const [table, after] = tables.slice(mistake.step);
-    const lead = table.trick ? "" : ", your lead";
-    const title = mistake.played < CARDS ? `Trick ${(table.plays.length >> 2) + 1}${lead}` : "Your call";
+    const lead = table.leading ? ", your lead" : "";
+    const title = mistake.played < CARDS ? `Trick ${14 - table.tricksLeft}${lead}` : "Your call";
     return h(
       "li",
       {},
       h("header", {}, h("h3", {}, title), h("b", "cost", `−${costWords(mistake.cost, table.rules)}`)),
-      position(seatView(table, YOU), mistake),
+      position(table.view(YOU), mistake),
       bothMoves(mistake),
       h("p", "reason", mistake.reason),
       h(

@@ -1,5 +1,5 @@
 // What is in front: one screen, and the layers over it. Each layer has an entry in the browser's history,
-// so that Back closes it.
+// so that Back closes it. No tap or key that was meant for one screen acts on the next.
 
 import { byId, closer } from "./dom.js";
 
@@ -13,15 +13,13 @@ let screen = "loading";
 /** @type {Layer[]} */
 let stacked = [];
 let travelling = false; // through the history, to drop the entries of layers that have closed
-let surprised = -Infinity;
+let surprised = -Infinity; // when a dialog last opened by itself
 
 const layers = () => stacked.filter((layer) => layer.open);
 const depth = () => Number(history.state?.layers ?? 0);
 
 export const front = () => layers().at(-1) ?? screen;
 export const tableInSight = () => !document.hidden && screen === "game" && !(front() instanceof HTMLDialogElement);
-/** When a dialog last opened by itself. */
-export const lastSurprise = () => surprised;
 
 /** @param {typeof SCREENS[number]} name */
 export function show(name) {
@@ -89,4 +87,40 @@ export function prepareScreens() {
     settle();
   });
   queueMicrotask(settle); // a reload keeps the entries of the layers that were open
+}
+
+const QUICK = 800; // milliseconds
+const SPOT = 48; // pixels
+
+/** @typedef {{ key: string, x: number, y: number, time: number }} Press A tap has no key, and a key has no spot. */
+
+/** Quick presses of one key, or on one spot, are a burst, which belongs to the screen on which it began. */
+/** @type {Press & { screen: unknown }} */
+let burst = { key: "", x: 0, y: 0, time: -Infinity, screen: null };
+
+/** @param {Press} press */
+function note(press) {
+  const near = press.key === burst.key && Math.hypot(press.x - burst.x, press.y - burst.y) < SPOT;
+  const screen = near && press.time - burst.time < QUICK ? burst.screen : front();
+  burst = { ...press, screen: press.time - surprised < QUICK ? null : screen };
+}
+
+/** @param {Event} event */
+function dropIfStray(event) {
+  if (!event.isTrusted || burst.screen === front() || event.timeStamp - burst.time >= QUICK) return;
+  event.preventDefault();
+  event.stopImmediatePropagation();
+}
+
+export function guardPresses() {
+  /** @param {PointerEvent} event */
+  const onTap = ({ clientX: x, clientY: y, timeStamp: time }) => note({ key: "", x, y, time });
+  /** @param {KeyboardEvent} event */
+  const onKey = (event) => {
+    note({ key: event.key, x: 0, y: 0, time: event.timeStamp });
+    if (event.key === "Enter" && event.repeat) event.preventDefault(); // a held key is one press
+  };
+  window.addEventListener("pointerdown", onTap, true);
+  window.addEventListener("keydown", onKey, true);
+  for (const type of ["mousedown", "click"]) window.addEventListener(type, dropIfStray, true); // Enter and Space click too
 }

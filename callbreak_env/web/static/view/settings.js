@@ -3,14 +3,14 @@
 import { PRESETS } from "../engine/constants.js";
 import { isChanged, presetOf, RULE_NAMES, withPreset } from "../engine/rules.js";
 import { byId, fill, h } from "./dom.js";
+import { changesAmong, GROUPS, RULE_WORDS, valueWords } from "./house-rules.js";
 import { LESSONS } from "./lessons.js";
-import { changesAmong, GROUPS, RULE_WORDS, valueWords } from "./rule-words.js";
 import { close, open } from "./screens.js";
 import { sound } from "./sound.js";
 import { capital } from "./words.js";
 
 /** @import { Rules } from "../engine/rules.js" */
-/** @import { Save, Settings } from "../save.js" */
+/** @import { Save, Settings } from "../storage.js" */
 
 /** One rule's row, and the function that fills it in. @param {keyof Rules} name @param {(value: unknown) => void} set */
 function ruleRow(name, set) {

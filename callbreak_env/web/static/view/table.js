@@ -1,15 +1,75 @@
-// The table on the screen. It is given only your seat's view of the game.
+// The table on the screen: the bar, the seats, the trick and the prompt. It is given only your seat's view.
 
 import { CALL_ZERO, CARDS } from "../engine/cards.js";
-import { CALLS, currentTrick, lastTrick, legalCalls, legalCards, SEATS, STEPS, winningPlay } from "../engine/table.js";
+import { CALLS, dealerToOpener, legalCalls, SEATS, winningPlay } from "../engine/table.js";
 import { CallPanel } from "./call.js";
-import { cardFace } from "./card.js";
-import { animate, byId, fill, h } from "./dom.js";
-import { Hand } from "./hand.js";
-import { drawSeat } from "./seat.js";
-import { actionWords, callWords, capital, cardWords, does, moveWords, NAMES, turnWords, YOU } from "./words.js";
+import { cardFace, Hand } from "./cards.js";
+import { animate, byId, fill, h, place } from "./dom.js";
+import { houseRules } from "./house-rules.js";
+import { tally } from "./scores.js";
+import { open } from "./screens.js";
+import {
+  actionWords,
+  callWords,
+  capital,
+  cardWords,
+  does,
+  moveWords,
+  NAMES,
+  points,
+  roundName,
+  turnWords,
+  YOU,
+} from "./words.js";
 
 /** @import { Play, Table } from "../engine/table.js" */
+/** @import { Sitting } from "../game.js" */
+
+/** @param {Sitting} sitting */
+export function drawBar({ match: { table, rules }, level, practice }) {
+  byId("round").textContent = practice ? "Practice" : roundName(table);
+  const brief = houseRules(rules, 10).replace("Standard rules", "Standard");
+  fill(byId("open-terms"), `${capital(level)} · `, h("span", "brief", brief), h("span", "full", houseRules(rules)));
+  for (const id of ["open-menu", "open-sheet", "open-terms"]) byId(id).hidden = practice;
+  for (const id of ["leave-practice", "unscored"]) byId(id).hidden = !practice;
+}
+
+/** @param {Table} view @param {number} seat */
+function drawSeat(view, seat) {
+  const held = seat === YOU ? 0 : 13 - view.playedBy(seat).length;
+  const backs = Array.from({ length: held }, (_, n) => place(h("i"), { slot: n - (held - 1) / 2 }));
+  const dealer = view.seatAfter(view.opener, -dealerToOpener(view.rules)) === seat;
+  const box = byId(`seat-${seat}`);
+  box.ariaLabel = NAMES[seat];
+  box.classList.toggle("in-turn", view.turn === seat && !view.over);
+  fill(
+    box,
+    h("span", { className: "avatar", ariaHidden: "true" }, ...backs, h("b", {}, NAMES[seat][0])),
+    h(
+      "span",
+      "plate",
+      h("b", {}, NAMES[seat]),
+      tally(view, seat),
+      h("small", {}, `${points(view.totals[seat], view.rules)} pts`),
+      dealer && h("span", { className: "dealer", role: "img", ariaLabel: "dealer", title: "Dealer" }, "D"),
+    ),
+  );
+}
+
+/** @param {number} card @param {string} caption */
+const captioned = (card, caption, className = "") =>
+  h("figure", className, cardFace(card), h("figcaption", {}, caption));
+
+/** @param {Play[]} plays */
+export function showLastTrick(plays) {
+  const best = plays.length ? winningPlay(plays) : null;
+  const cards = plays.map((play) => captioned(play.card, NAMES[play.seat], play === best ? "winning" : ""));
+  const words = best
+    ? `${NAMES[plays[0].seat]} led. ${NAMES[best.seat]} took it.`
+    : "No trick has been played in this round yet.";
+  fill(byId("last-body"), best && h("div", "row", ...cards), h("p", {}, words));
+  open("last");
+}
 
 /** The transform that puts the middle of `element` on that of `target`. @param {Element} element @param {DOMRect} target */
 function towards(element, target) {
@@ -46,7 +106,7 @@ export class TableView {
   }
 
   /** Show a position, with nothing for you to do. @param {Table} view @param {Play[]} plays */
-  draw(view, plays = currentTrick(view)) {
+  draw(view, plays = view.trick) {
     for (const seat of SEATS) drawSeat(view, seat);
     const shown = new Map([...this.#trick.children].map((face) => [face.ariaLabel, face]));
     const faces = plays.map((play) => {
@@ -57,9 +117,9 @@ export class TableView {
       return face;
     });
     fill(this.#trick, ...faces);
-    this.hand.draw(view.hand[YOU], 0n);
+    this.hand.draw(view.cardsOf(YOU), []);
     this.call.form.hidden = true;
-    byId("proceed").hidden = view.step < STEPS || plays.length > 0;
+    byId("proceed").hidden = !view.over || plays.length > 0;
     byId("hint").ariaDisabled = "true";
     this.say("");
   }
@@ -71,9 +131,9 @@ export class TableView {
 
   /** Give you the move. @param {Table} view */
   offer(view) {
-    const calling = view.step < CALLS;
-    if (calling) this.call.open(legalCalls(view.rules), view.hand[YOU]);
-    else this.hand.draw(view.hand[YOU], legalCards(view));
+    const calling = view.calling;
+    if (calling) this.call.open(legalCalls(view.rules), view.cardsOf(YOU));
+    else this.hand.draw(view.cardsOf(YOU), view.legalActions());
     byId("hint").ariaDisabled = "false";
     this.say(calling ? callWords(view.rules) : turnWords(view), "turn");
     if (this.#keyboard && calling) this.call.focus();
@@ -83,8 +143,8 @@ export class TableView {
   /** Show a move and the position after it. A finished trick stays on the table. @param {number} seat @param {number} action @param {Table} view */
   move(seat, action, view) {
     const from = this.hand.buttons.get(action)?.getBoundingClientRect() ?? seatBox(seat);
-    const finished = action < CARDS && !view.trick;
-    this.draw(view, finished ? lastTrick(view) : currentTrick(view));
+    const finished = action < CARDS && view.leading;
+    this.draw(view, finished ? view.lastTrick : view.trick);
     if (action >= CARDS) return this.#called(seat, view);
     this.#announce(moveWords(NAMES[seat], action));
     if (finished) this.say(`${does(NAMES[view.turn], "take")} the trick.`);

@@ -1,17 +1,16 @@
 // What the game says.
 
-import { CALL_ZERO, CARDS, suitCards, suitOf } from "../engine/cards.js";
+import { CALL_ZERO, CARDS, SPADE, suitOf } from "../engine/cards.js";
 import { BIG_CALL } from "../engine/constants.js";
-import { leaders, legalCards } from "../engine/table.js";
+
+/** @import { Rules } from "../engine/rules.js" */
+/** @import { Table } from "../engine/table.js" */
 
 export const YOU = 0;
 export const NAMES = ["You", "Pasang", "Kiran", "Maya"]; // clockwise
 export const LEVELS = /** @type {const} */ (["easy", "normal", "hard"]);
 export const SUIT_NAMES = ["clubs", "diamonds", "hearts", "spades"];
 const COURT = ["jack", "queen", "king", "ace"];
-
-/** @import { Rules } from "../engine/rules.js" */
-/** @import { Table } from "../engine/table.js" */
 
 /** @param {number} card */
 export const cardWords = (card) => `${COURT[(card % 13) - 9] ?? (card % 13) + 2} of ${SUIT_NAMES[suitOf(card)]}`;
@@ -49,7 +48,7 @@ export const roundName = ({ round, rules }) =>
 
 /** Who has won a finished match. @param {Table} table @param {string[]} names */
 export function result(table, names) {
-  const first = leaders(table).map((seat) => names[seat]);
+  const first = table.leaders.map((seat) => names[seat]);
   if (first.length > 1) return `${first.slice(0, -1).join(", ")} and ${first[first.length - 1]} share first place`;
   return `${does(first[0], "win")}${first[0] === NAMES[YOU] ? "!" : ""}`;
 }
@@ -64,14 +63,13 @@ export const callWords = (rules) =>
 
 /** @param {Table} table */
 export function turnWords(table) {
-  const { trick, hand } = table;
-  if (!trick) return `Your turn: lead any card${legalCards(table) === hand[YOU] ? "" : " but a spade"}.`;
-  return `Your turn: ${hand[YOU] & suitCards(trick.led) ? "follow" : "you have no"} ${SUIT_NAMES[trick.led]}.`;
+  if (table.leading)
+    return `Your turn: lead any card${table.legal(SPADE) === table.held(SPADE) ? "" : " but a spade"}.`;
+  return `Your turn: ${table.held(table.led) ? "follow" : "you have no"} ${SUIT_NAMES[table.led]}.`;
 }
 
 /** @param {Table} table @param {"open" | "follow" | "beat" | "trump"} duty */
-export function whyForbidden({ trick }, duty) {
-  const { led = 0, best = 0 } = trick ?? {};
+export function whyForbidden({ led, best }, duty) {
   if (duty === "open") return "House rule: the first trick may not be led with a spade.";
   if (duty === "follow") return `You must follow suit: play ${SUIT_NAMES[led]}.`;
   if (duty === "trump") return `House rule: with no ${SUIT_NAMES[led]}, you must play a spade.`;

@@ -1,10 +1,13 @@
-// The house rules in a player's words.
+// The house rules in a player's words, and the list of those in force.
 
 import { BIG_CALL, MAX_ROUNDS } from "../engine/constants.js";
 import { BIG_CALL_SCORES, isChanged, upTo } from "../engine/rules.js";
-import { counted } from "./words.js";
+import { byId, fill, h } from "./dom.js";
+import { open } from "./screens.js";
+import { capital, counted } from "./words.js";
 
 /** @import { Rules } from "../engine/rules.js" */
+/** @import { Settings } from "../storage.js" */
 
 /** @param {number[]} values @returns {[number, string][]} */
 const numbers = (values) => values.map((n) => [n, String(n)]);
@@ -107,3 +110,34 @@ export function houseRules(rules, room = Infinity) {
 
 /** @param {Rules} rules @param {number} [room] */
 export const rulesSummary = (rules, room) => `${counted(rules.rounds, "round")} · ${houseRules(rules, room)}`;
+
+/** @typedef {Pick<Settings, "level" | "rules">} Terms */
+
+/** @param {string} label @param {string} now @param {string} next @param {string} [help] */
+const row = (label, now, next, help) =>
+  h(
+    "div",
+    "setting",
+    h("dt", {}, label, help && h("small", {}, help)),
+    h("dd", {}, h("b", {}, now), next !== now && h("small", "pending", `Next match: ${next.toLowerCase()}`)),
+  );
+
+/** @param {Terms} now @param {Terms} next */
+export function showTerms(now, next) {
+  const names = Object.values(GROUPS).flat();
+  const own = names.filter((name) => isChanged(now.rules, name));
+  const usual = names.filter((name) => !own.includes(name));
+  /** @param {typeof names} some @param {boolean} explained */
+  const list = (some, explained) =>
+    some.map((name) => {
+      const { label, help } = RULE_WORDS[name];
+      return row(label, valueWords(now.rules, name), valueWords(next.rules, name), explained ? help : undefined);
+    });
+  fill(
+    byId("terms-body"),
+    h("dl", {}, row("Opponents", capital(now.level), capital(next.level)), ...list(own, true)),
+    h("h3", {}, own.length ? "The rest is standard" : "Standard rules"),
+    h("dl", {}, ...list(usual, false)),
+  );
+  open("terms");
+}

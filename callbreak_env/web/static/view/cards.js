@@ -1,9 +1,30 @@
-// Your cards, as buttons.
+// Cards on the screen: a face, drawn from the shapes in index.html, and your hand as buttons.
 
-import { has, suitOf } from "../engine/cards.js";
-import { cardFace, sorted } from "./card.js";
-import { animate, byId, h, place } from "./dom.js";
+import { rankOf, suitOf } from "../engine/cards.js";
+import { animate, byId, h, place, svg } from "./dom.js";
 import { cardWords } from "./words.js";
+
+/** @param {string} shape @param {number} x @param {number} y @param {number} width */
+const stamp = (shape, x, y, width, height = width) => svg("use", { href: `#${shape}`, x, y, width, height });
+
+/** @param {number} card */
+export function cardFace(card) {
+  const [rank, suit] = [rankOf(card), `suit-${suitOf(card)}`];
+  const index = "JQKA"[rank - 9] ?? String(rank + 2);
+  const narrow = index === "10" && { x: 23, transform: "scale(0.86 1)", "letter-spacing": -2 };
+  const art = svg(
+    "svg",
+    { viewBox: "0 0 100 140", "aria-hidden": "true" },
+    svg("text", { x: 20, y: 35, ...narrow }, index),
+    stamp(suit, 6, 43, 28),
+    ...(rank > 8 && rank < 12 ? [stamp(`court-${rank}`, 33, 41, 62, 93)] : [stamp(suit, 35, 73, 58)]),
+  );
+  const red = suitOf(card) === 1 || suitOf(card) === 2;
+  return h("span", { className: red ? "card red" : "card", role: "img", ariaLabel: cardWords(card) }, art);
+}
+
+/** A hand as it is held: spades first, the colours alternating, and high cards on the left. @param {number[]} hand */
+export const sorted = (hand) => [3, 2, 0, 1].flatMap((suit) => hand.filter((card) => suitOf(card) === suit).reverse());
 
 const ROW = 7; // the most cards that a narrow screen shows in one row
 
@@ -27,7 +48,7 @@ export class Hand {
     this.choose = choose;
   }
 
-  /** @param {bigint} hand @param {bigint} playable None while it is not your turn. */
+  /** @param {number[]} hand @param {number[]} playable None while it is not your turn. */
   draw(hand, playable) {
     const cards = sorted(hand);
     if (cards.some((card) => !this.buttons.has(card))) {
@@ -36,7 +57,7 @@ export class Hand {
     }
     const back = backRow(cards);
     for (const [card, button] of this.buttons) {
-      const [n, legal] = [cards.indexOf(card), has(playable, card)];
+      const [n, legal] = [cards.indexOf(card), playable.includes(card)];
       if (n < 0) {
         button.remove();
         this.buttons.delete(card);
@@ -49,7 +70,7 @@ export class Hand {
         "row-count": count,
         row: back ? Number(n < back) : 0.5,
       });
-      button.className = legal ? "playable" : playable ? "forbidden" : "";
+      button.className = legal ? "playable" : playable.length ? "forbidden" : "";
       button.ariaDisabled = String(!legal);
     }
     place(this.#box, { count: cards.length });
