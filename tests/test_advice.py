@@ -13,9 +13,8 @@ from callbreak_env.bots.expert import ExpertBot
 from callbreak_env.bots.lookup import LEVELS, hard_policy, with_personality
 from callbreak_env.cards import CALL_ZERO, CARDS, card_name, parse_card
 from callbreak_env.coach.advice import advise
-from callbreak_env.coach.costs import costs_of
+from callbreak_env.coach.costs import cost_deals, costs_of
 from callbreak_env.game.positions import read_position
-from callbreak_env.search.cost_deals import cost_deals
 
 HAND = "KS 7S 3S QH 9H 4H JC 8C AD TD 6D 2D"
 POSITION = {"hand": HAND, "seat": 2, "calls": [2, 4, 2, 3], "played": "5C AC 2C 7C TH"}

@@ -12,9 +12,9 @@ ROOT = Path(__file__).parents[1]
 MISTAKES = """
 from callbreak_env.bots import ask, make_bot
 from callbreak_env.game.tables import Tables
-from callbreak_env.search.lookahead import GuessedDeals
+from callbreak_env.search.playouts import Playouts
 
-def seat(tables: Tables, guesses: GuessedDeals) -> None:
+def seat(tables: Tables, guesses: Playouts) -> None:
     ask(make_bot("hard"), tables.views())
     ask(make_bot("hard"), tables)
     ask(make_bot("hard"), guesses)
@@ -26,7 +26,7 @@ def test_mypy_refuses_to_hand_a_bot_anything_but_views(tmp_path):
     (tmp_path / "mistakes.py").write_text(MISTAKES)
     command = [sys.executable, "-m", "mypy", tmp_path / "mistakes.py"]
     errors = subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout
-    assert re.findall(r'incompatible type "(\w+)"; expected "Views"', errors) == ["Tables", "GuessedDeals"]
+    assert re.findall(r'incompatible type "(\w+)"; expected "Views"', errors) == ["Tables", "Playouts"]
 
 
 def test_only_the_compiled_packages_read_the_rows():

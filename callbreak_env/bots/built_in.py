@@ -7,7 +7,8 @@ from callbreak_env.bots.base import BuiltInBot
 from callbreak_env.errors import whole_number
 from callbreak_env.game.views import Views, stream_of
 from callbreak_env.heuristics.players import random_moves, rule_moves
-from callbreak_env.search.monte_carlo import MAX_DEALS, best_moves
+from callbreak_env.search.deals import MAX_DEALS
+from callbreak_env.search.monte_carlo import best_moves
 
 LEAN = 0.2  # tricks that a bold player adds to its hand's worth, and a careful one takes off
 

@@ -10,8 +10,8 @@ from callbreak_env.bots.neural import NeuralBot
 from callbreak_env.errors import whole_number
 from callbreak_env.game.views import Views, stream_of
 from callbreak_env.policy.policy import Policy
+from callbreak_env.search.deals import MAX_DEALS
 from callbreak_env.search.lookahead import look_ahead
-from callbreak_env.search.monte_carlo import MAX_DEALS
 
 MOST_IN_TIME = 2000  # deals: with time to spare, it still stops here
 

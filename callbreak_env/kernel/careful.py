@@ -35,7 +35,7 @@ def careful_call(table: Table, hand: int, lean: float) -> int:
 
 
 @jit
-def _lead(table: Table, legal: int, hidden: int) -> int:
+def careful_lead(table: Table, legal: int, hidden: int) -> int:
     spades, spades_out = size(table.hand[table.turn] & SPADES), size(hidden & SPADES)
     best, choice = -1000, 0
     for suit in range(4):
@@ -69,7 +69,7 @@ def _lead(table: Table, legal: int, hidden: int) -> int:
 
 
 @jit
-def _discard(cards: int, hidden: int) -> int:
+def careful_discard(cards: int, hidden: int) -> int:
     """The card least likely to be missed: from a short side suit, but not a master or an honour's guard."""
     best, choice = -1000, lowest(cards)
     for suit in range(SPADE):
@@ -86,11 +86,11 @@ def _discard(cards: int, hidden: int) -> int:
 
 
 @jit
-def _follow(table: Table, cards: int, hidden: int) -> int:
+def careful_follow(table: Table, cards: int, hidden: int) -> int:
     winners = cards & stronger(table.best)
     following = cards & suit_cards(table.led) != 0
     if not winners:
-        return lowest(cards) if following else _discard(cards, hidden)
+        return lowest(cards) if following else careful_discard(cards, hidden)
     if seats_behind(table) == 0 or not following:
         return lowest(winners)
     if ruffers_behind(table, table.led):
@@ -118,7 +118,7 @@ def careful_action(table: Table) -> int:
     if cards & (cards - 1) == 0:
         return lowest(cards)
     hidden = unseen(table, table.turn)
-    return _follow(table, cards, hidden) if table.trick else _lead(table, cards, hidden)
+    return careful_follow(table, cards, hidden) if table.trick else careful_lead(table, cards, hidden)
 
 
 @jit

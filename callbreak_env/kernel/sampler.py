@@ -15,12 +15,18 @@ from callbreak_env.arrays import Array
 from callbreak_env.cards import CALLS
 from callbreak_env.kernel.bits import DECK, branch, draw, fraction, size, suit_cards
 from callbreak_env.kernel.compiler import jit
-from callbreak_env.kernel.table import Table, seat_after, stands, unseen
+from callbreak_env.kernel.table import Table, gone, seat_after, stands, unseen
 
 MAX_TRIES = (
     10_000  # draws for one deal that `redeal` would keep: past this, the history is taken to allow none
 )
 _WAYS = np.array([[math.comb(n, k) for k in range(40)] for n in range(40)], np.float64)
+
+
+@jit
+def position_stream(stream: int, table: Table) -> int:
+    """Randomness that depends only on the seed and what the mover knows, not on the batch or its order."""
+    return branch(branch(branch(stream, table.hand[table.turn]), gone(table)), table.step)
 
 
 @jit

@@ -12,10 +12,11 @@ from callbreak_env.game.views import Views
 from callbreak_env.heuristics.players import rule_moves
 from callbreak_env.kernel.bits import branch
 from callbreak_env.kernel.compiler import jit
+from callbreak_env.kernel.sampler import position_stream
+from callbreak_env.policy.beliefs import EASY, NETWORK, NORMAL, shipped_beliefs
 from callbreak_env.policy.critic import critic_of
 from callbreak_env.policy.policy import Policy
-from callbreak_env.search.belief_network import EASY, NETWORK, NORMAL, shipped_beliefs
-from callbreak_env.search.deals import position_stream
+from callbreak_env.search.deals import believed_deals
 from callbreak_env.search.playouts import Playouts
 
 CANDIDATES = 5
@@ -25,10 +26,6 @@ POINTS_A_LOGIT = 0.02  # what a logit of `hard` is worth, when its cards are pla
 PRIOR_DEALS = 24  # as many deals as the logits are worth: the policy errs most where the deals differ most
 WINDOW = 16.0  # logits by which a card may trail the best, and still be tried
 UPPER_BOUND, MIN_GAIN = 1.5, 0.04  # a card is dropped unless so many standard errors more would gain this
-
-
-class GuessedDeals(Playouts):
-    """One position, with several guesses at what its mover cannot see: its determinizations."""
 
 
 class _OutOfTime(Exception):
@@ -54,9 +51,10 @@ def look_ahead(policy: Policy, view: Views, boldness: float, stream: int, deals:
     for done in range(0, deals, BATCH):
         if len(cards) == 1 or time.monotonic() >= deadline:
             break
-        guesses = shipped_beliefs().deal(view, min(BATCH, deals - done), _stream_at(view.state, stream, done))
+        count, luck = min(BATCH, deals - done), _stream_at(view.state, stream, done)
+        guesses = believed_deals(view.state, shipped_beliefs().weigh(view), count, luck)
         try:
-            more = try_cards(policy, GuessedDeals(*guesses, policy.match_weight), cards, deadline)
+            more = try_cards(policy, Playouts(*guesses, policy.match_weight), cards, deadline)
         except _OutOfTime:
             break
         values = np.hstack([values, more])
@@ -76,7 +74,7 @@ def _gains(values: Array, prior: Array, best: int) -> tuple[Array, Array]:
     return trust * gaps.mean(axis=1) + (1 - trust) * (prior - prior[best]), np.sqrt(trust * noise)
 
 
-def try_cards(policy: Policy, deals: GuessedDeals, cards: Array, deadline: float) -> Array:
+def try_cards(policy: Policy, deals: Playouts, cards: Array, deadline: float) -> Array:
     """Each card's value on each deal, where each seat plays from its own view, by its kind."""
 
     def move(lines: Playouts) -> Array:

@@ -5,32 +5,28 @@ import numpy as np
 from callbreak_env.arrays import Array
 from callbreak_env.cards import CALL_ZERO
 from callbreak_env.game.views import Views
-from callbreak_env.kernel.careful import careful_action, play_out
+from callbreak_env.kernel.careful import careful_action
 from callbreak_env.kernel.compiler import jit
-from callbreak_env.kernel.table import margin, play
-from callbreak_env.search.deals import likely_deals, position_stream
+from callbreak_env.kernel.sampler import position_stream
+from callbreak_env.search.deals import likely_deals
+from callbreak_env.search.playouts import margins_of
 
-MAX_DEALS = 100_000
 LEAN = 0.25  # points that a bold player adds for each trick called, and a careful one takes off
 MIN_GAIN = 0.02  # points by which a move must beat the careful player's own
 
 
 @jit
 def _search(tables: Array, options: Array, counts: Array, deals: int, lean: float, stream: int) -> Array:
-    chosen, scratch = options[:, 0].copy(), tables[:1].copy()
+    chosen = options[:, 0].copy()
     for row in np.flatnonzero(counts > 1):
         table, best = tables[row], -np.inf
-        usual = careful_action(table)
-        guesses = likely_deals(tables, int(row), deals, position_stream(stream, table))
-        for action in options[row, : counts[row]]:
-            if action > CALL_ZERO and abs(action - usual) > 2:
-                continue
+        usual, moves = careful_action(table), options[row, : counts[row]]
+        moves = moves[(moves <= CALL_ZERO) | (np.abs(moves - usual) <= 2)]
+        margins = margins_of(likely_deals(tables, int(row), deals, position_stream(stream, table)), moves)
+        for n, action in enumerate(moves):
             worth = MIN_GAIN * (action == usual) + lean * max(action - CALL_ZERO, 0)
-            for guess in guesses:
-                scratch[0] = guess
-                play(scratch[0], action)
-                play_out(scratch[0])
-                worth += margin(scratch[0], table.turn) / deals
+            for margin in margins[:, n]:
+                worth += margin / deals
             if worth > best:
                 chosen[row], best = action, worth
     return chosen

@@ -1,7 +1,8 @@
-"""Several cards tried on the same deal: the seats play on for a few tricks, and a critic judges the rest.
+"""The values of some moves on some deals. Each deal's luck is the same for every move.
 
-The luck of the deal is the same for each card, and the luck of the later tricks is left out. So these values
-differ far less by chance than the rounds' scores do. Training and `expert` both rest on that.
+`move_values` has the careful player finish each round, all in compiled code. Networks move a whole batch at a
+time, so for them `Playouts` plays its rounds in step: for a few tricks, after which a critic judges the rest.
+That leaves out the later tricks' luck too. Training and `expert` both rest on it.
 """
 
 from collections.abc import Callable
@@ -13,12 +14,35 @@ from callbreak_env.arrays import Array
 from callbreak_env.cards import STEPS
 from callbreak_env.game.views import Rows
 from callbreak_env.kernel.batch import play_all
+from callbreak_env.kernel.careful import play_out
 from callbreak_env.kernel.compiler import jit
+from callbreak_env.kernel.table import play
 from callbreak_env.policy.critic import critic_inputs
 from callbreak_env.policy.reward import reward
 
 Move: TypeAlias = Callable[["Playouts"], Array]  # the next action on each line
 Critic: TypeAlias = Callable[[Array], Array]  # from `critic_inputs` to the four seats' values
+
+
+@jit
+def move_values(deals: Array, rows: Array, moves: Array, match_weight: float) -> Array:
+    """At [n, k], the mover's reward after `moves[n, k]` on `deals[rows[n]]`, or 0 where the move is -1."""
+    values, scratch = np.zeros(moves.shape), deals[:1].copy()
+    for n, row in enumerate(rows):
+        for k in range(moves.shape[1]):
+            if moves[n, k] >= 0:
+                scratch[0] = deals[row]
+                play(scratch[0], moves[n, k])
+                play_out(scratch[0])
+                values[n, k] = reward(scratch[0], deals[row].turn, match_weight)
+    return values
+
+
+@jit
+def margins_of(deals: Array, moves: Array) -> Array:
+    """The mover's margin after each of the same `moves` on every deal, (deals, moves)."""
+    everywhere = moves.repeat(len(deals)).reshape(len(moves), len(deals)).T.copy()
+    return move_values(deals, np.arange(len(deals)), everywhere, 0.0)
 
 
 @jit

@@ -12,8 +12,8 @@ from playing import RULE_SETS, SUITS_DEAL, game_after, long_in_spades, positions
 from callbreak_env import Game, View
 from callbreak_env.cards import members
 from callbreak_env.observations.vector import AT
-from callbreak_env.search.belief_network import shipped_beliefs
-from callbreak_env.search.deals import likely_deals
+from callbreak_env.policy.beliefs import shipped_beliefs
+from callbreak_env.search.deals import believed_deals, likely_deals
 
 
 def replays(rules, tricks, hands):
@@ -59,7 +59,7 @@ def test_every_way_of_guessing_a_deal_keeps_to_all_the_rules(seed):
         view, state = game.view(game.turn), game.mover_view().state
         for hands in map(as_hands, view.sample_hands(3, seed=step)):
             assert replays(rules, (*view.tricks, view.trick), hands)
-        believed = shipped_beliefs().deal(game.mover_view(), 3, step)[0]["hand"]
+        believed = believed_deals(state, shipped_beliefs().weigh(game.mover_view()), 3, step)[0]["hand"]
         likely, twin = likely_deals(state, 0, 3, step), game.redeal(game.turn, step)
         for hands in (twin.hands, *(tuple(map(members, row)) for row in (*believed, *likely["hand"]))):
             assert hands[game.turn] == view.hand

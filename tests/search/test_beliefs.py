@@ -11,9 +11,21 @@ from callbreak_env import BatchEnv, make_bot
 from callbreak_env.game.views import Views
 from callbreak_env.kernel.sampler import sample_hands
 from callbreak_env.kernel.table import TABLE, play
+from callbreak_env.policy.beliefs import (
+    CLUE,
+    EASY,
+    LEADS,
+    LOSES,
+    NETWORK,
+    NORMAL,
+    TAKES,
+    Beliefs,
+    clues_of,
+    shipped_beliefs,
+    unseen_cards,
+)
 from callbreak_env.policy.checkpoint import shipped
-from callbreak_env.search.belief_network import EASY, NETWORK, NORMAL, Beliefs, clues_of, shipped_beliefs
-from callbreak_env.search.clues import CLUE, LEADS, LOSES, TAKES, unseen_cards
+from callbreak_env.search.deals import believed_deals
 from callbreak_env.search.playouts import Playouts
 
 
@@ -27,6 +39,10 @@ def tables_at(step, count, bot="hard"):
     for _ in range(step):
         now = env.step(bot.act(now.obs))
     return Playouts(env._tables.state, np.zeros((count, 4), np.int64), 0.0)
+
+
+def deal(view, count, beliefs=None):
+    return believed_deals(view.state, (beliefs or shipped_beliefs()).weigh(view), count, 7)
 
 
 def each_view(tables):
@@ -61,13 +77,14 @@ def test_with_nothing_learned_every_possible_deal_is_equally_likely():
             hands[others] = cards(*order[:2]), cards(*order[2:4]), cards(*order[4:])
             if not (hands & table["lacks"]).any():
                 possible.add(tuple(hands))
-        counts = Counter(map(tuple, blank.deal(view, 10_000, 7)[0]["hand"]))
+        counts = Counter(map(tuple, deal(view, 10_000, blank)[0]["hand"]))
         assert counts.keys() == possible
         assert np.array([*counts.values()]) / 10_000 == pytest.approx(1 / len(possible), abs=0.015)
 
 
 def test_deals_turn_up_as_often_as_the_network_in_pytorch_says():
-    torch = pytest.importorskip("torch")
+    import torch
+
     from callbreak_training.beliefs.network import BeliefNetwork
     from callbreak_training.simulation.examples import examples_at
 
@@ -75,7 +92,7 @@ def test_deals_turn_up_as_often_as_the_network_in_pytorch_says():
     weights = safetensors.numpy.load_file(shipped("beliefs"))
     network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
     for _, view in each_view(tables_at(48, 4)):
-        deals, players = shipped_beliefs().deal(view, 10_000, 7)
+        deals, players = deal(view, 10_000)
         _, first, counts = np.unique(
             np.c_[deals["hand"], players], axis=0, return_index=True, return_counts=True
         )
@@ -90,7 +107,7 @@ def test_deals_turn_up_as_often_as_the_network_in_pytorch_says():
 def test_beliefs_place_the_cards_better_than_the_rules_alone_and_know_the_players(bot, kind):
     errors, kinds = np.zeros(2), np.zeros(3)
     for table, view in each_view(tables_at(32, 60, bot)):
-        uniform, (deals, players) = np.empty((100, 4), np.int64), shipped_beliefs().deal(view, 100, 7)
+        uniform, (deals, players) = np.empty((100, 4), np.int64), deal(view, 100)
         sample_hands(table, table["turn"], 7, uniform)
         kinds += np.bincount(np.delete(players, table["turn"], 1).ravel(), minlength=3)
         for n, hands in enumerate((deals["hand"], uniform)):
@@ -103,6 +120,6 @@ def test_beliefs_place_the_cards_better_than_the_rules_alone_and_know_the_player
 def test_a_history_that_no_deal_fits_still_gives_whole_hands():
     view = Views.from_observation(BatchEnv(1).reset(seed=0).obs)
     view.state["lacks"] = cards(*range(52))
-    hands = shipped_beliefs().deal(view, 50, 7)[0]["hand"]
+    hands = deal(view, 50)[0]["hand"]
     assert (np.bitwise_count(hands) == 13).all()
     assert (hands.sum(axis=1) == cards(*range(52))).all()

@@ -11,12 +11,13 @@ from callbreak_env.bots.expert import ExpertBot
 from callbreak_env.bots.neural import NeuralBot
 from callbreak_env.game.views import Views
 from callbreak_env.kernel.worth import expected_tricks
+from callbreak_env.policy.beliefs import EASY, NETWORK, NORMAL
 from callbreak_env.policy.checkpoint import Checkpoint
 from callbreak_env.policy.critic import critic_of
 from callbreak_env.policy.policy import Policy
-from callbreak_env.search.belief_network import EASY, NETWORK, NORMAL
 from callbreak_env.search.deals import likely_deals
-from callbreak_env.search.lookahead import GuessedDeals, try_cards
+from callbreak_env.search.lookahead import try_cards
+from callbreak_env.search.playouts import Playouts
 
 STRICT = "must_win,must_trump,hidden_calls,direction=anticlockwise,max_call=4"
 
@@ -71,7 +72,7 @@ def test_a_line_on_the_real_deal_is_worth_what_those_bots_score(others, kind, st
     for _ in range(step):
         game.step(others.act(game.observe(game.turn)))
     mover, card = game.turn, np.array([hard.act(game.observe(game.turn))])
-    deal = GuessedDeals(game._tables.state, kind * (np.arange(4) != mover)[None], 0.0)
+    deal = Playouts(game._tables.state, kind * (np.arange(4) != mover)[None], 0.0)
     value = try_cards(hard.network, deal, card, math.inf)
     while not game.over:
         game.step((hard if game.turn == mover else others).act(game.observe(game.turn)))
@@ -86,9 +87,7 @@ def test_the_critics_value_of_a_short_line_foretells_the_round():
         now = env.step(hard.act(now.obs))
     values = []
     for tricks in (2, 13):
-        lines = GuessedDeals(
-            env._tables.state.copy(), np.zeros((400, 4), np.int64), hard.network.match_weight
-        )
+        lines = Playouts(env._tables.state.copy(), np.zeros((400, 4), np.int64), hard.network.match_weight)
         values.append(
             lines.look_ahead(
                 hard.act(now.obs), tricks, lambda at: hard.decide(at.views()), critic_of(hard.network)

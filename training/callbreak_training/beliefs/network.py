@@ -1,11 +1,10 @@
-"""The belief network in PyTorch: the twin of `callbreak_env.search.belief_network`, which describes it."""
+"""The belief network in PyTorch: the twin of `callbreak_env.policy.beliefs`, which describes it."""
 
 import torch
 from torch import Tensor, nn
 
 from callbreak_env.observations import POSITION_SIZE
-from callbreak_env.search.belief_network import KINDS
-from callbreak_env.search.clues import CLUE, SO_FAR, STYLE
+from callbreak_env.policy.beliefs import CLUE, KINDS, SO_FAR, STYLE
 from callbreak_training.simulation.examples import Examples
 
 TRUNK, WIDTH = 192, 32

@@ -7,7 +7,7 @@ import numpy as np
 from callbreak_env.arrays import Array
 from callbreak_env.bots import ask, make_bot
 from callbreak_env.cards import CALLS, STEPS
-from callbreak_env.search.belief_network import EASY, NETWORK, NORMAL
+from callbreak_env.policy.beliefs import EASY, NETWORK, NORMAL
 from callbreak_training.config import Config
 from callbreak_training.opponents import Reckless, Wild
 from callbreak_training.simulation.examples import Examples, examples_at, higher_equals

@@ -3,29 +3,19 @@
 import numpy as np
 
 from callbreak_env.arrays import Array
-from callbreak_env.cards import CALL_ZERO, OPTIONS
-from callbreak_env.kernel.careful import play_out
+from callbreak_env.cards import CALL_ZERO
 from callbreak_env.kernel.compiler import jit
-from callbreak_env.kernel.table import play, score
+from callbreak_env.kernel.table import score
 from callbreak_env.policy.reward import reward
+from callbreak_env.search.playouts import move_values
 
 
-@jit
 def playout_rewards(tables: Array, rows: Array, actions: Array, match_weight: float) -> Array:
     """The mover's reward after each card, less its reward after the first, if the careful player then
     finishes the real deal in every seat."""
-    out, scratch = np.zeros((len(rows), OPTIONS), np.float32), tables[:1].copy()
-    for n, row in enumerate(rows):
-        first = 0.0
-        for option in range(OPTIONS):
-            if 0 <= actions[n, option] <= CALL_ZERO:
-                scratch[0] = tables[row]
-                play(scratch[0], actions[n, option])
-                play_out(scratch[0])
-                outcome = reward(scratch[0], tables[row].turn, match_weight)
-                first = first if option else outcome
-                out[n, option] = outcome - first
-    return out
+    cards = np.where(actions <= CALL_ZERO, actions, -1)
+    values = move_values(tables, rows, cards, match_weight)
+    return np.where(cards >= 0, values - values[:, :1], 0).astype(np.float32)
 
 
 @jit

@@ -5,19 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from callbreak_env.arrays import Array
-from callbreak_env.kernel.bits import above, lowest
+from callbreak_env.kernel.bits import above, lowest, size
 from callbreak_env.kernel.compiler import jit
 from callbreak_env.kernel.table import legal_cards, unseen
-from callbreak_env.search.clues import (
-    CLUE,
-    SO_FAR,
-    STYLE,
-    count_deals,
-    other_seats,
-    unseen_cards,
-    write_clues,
-    write_next,
-)
+from callbreak_env.policy.beliefs import CLUE, SO_FAR, STYLE, hand_so_far, unseen_cards, write_clues
+from callbreak_env.search.deals import deal_odds, other_seats
 from callbreak_env.search.playouts import Playouts
 
 
@@ -44,10 +36,12 @@ def _write(tables: Array, rows: Array, count: int) -> tuple[Array, Array, Array,
     for row in range(len(rows)):
         table = tables[rows[row]]
         cards, seats = unseen_cards(table), other_seats(table)
-        ways, hands = count_deals(table, cards), table.played[seats]
+        all_odds, hands = deal_odds(table, seats, cards), table.played[seats]
         write_clues(table, clues[row], styles[row])
         for n, card in enumerate(cards):
-            write_next(table, ways, n, card, hands, odds[row, n], so_far[row, n])
+            for place, seat in enumerate(seats):
+                odds[row, n, place] = chance = all_odds[n, 13 - size(hands[0]), 13 - size(hands[1]), place]
+                so_far[row, n, place] = hand_so_far(card, hands[place], table.played[seat], chance)
             holder = (table.hand[seats[1]] >> card & 1) + 2 * (table.hand[seats[2]] >> card & 1)
             holders[row, n] = holder
             hands[holder] |= 1 << card

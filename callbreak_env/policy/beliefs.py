@@ -1,13 +1,20 @@
-"""What the belief network reads: plain facts about how each unseen card stands to each seat's play.
+"""The belief network: what kind of player each other seat is, and how likely it is to hold each unseen card.
 
-Nothing here says what a fact implies. The three other seats are in play order from the mover, and the unseen
-cards run from the highest spade down.
+It reads plain facts about how each card stands to each seat's play, and gives the weights by which
+`search.deals` deals the cards. The three other seats are in play order from the mover, and the unseen cards
+run from the highest spade down. `callbreak_training.beliefs` has its twin in PyTorch, and trains it.
 """
 
+import functools
+import math
+from typing import NamedTuple
+
 import numpy as np
+import safetensors.numpy
 
 from callbreak_env.arrays import Array
 from callbreak_env.cards import CALLS
+from callbreak_env.game.views import Views
 from callbreak_env.kernel.bits import (
     ACES,
     DECK,
@@ -25,7 +32,10 @@ from callbreak_env.kernel.bits import (
 from callbreak_env.kernel.compiler import inlined, jit
 from callbreak_env.kernel.table import Table, seat_after, unseen
 from callbreak_env.observations.fields import columns
+from callbreak_env.policy.checkpoint import shipped
+from callbreak_env.policy.network import softmax
 
+KINDS = NETWORK, NORMAL, EASY = range(3)  # of player
 # The ways to play a card: lead, follow and lose, take the lead, do so last, or be out of the suit.
 LEADS, LOSES, TAKES, WINS, OFF_SUIT = range(5)
 # A card and a seat. `plays` counts the seat's plays in the card's suit, by their way, and then by whether the
@@ -48,13 +58,15 @@ CLUE = columns(
 # often it has played a card and later the next one down, or the next one up.
 STYLE = columns(plays=5 * 2 * 4, downwards=1, upwards=1)
 SO_FAR = 6  # the facts about a hand that is being dealt
-UNLIKELY = 1e-10  # not impossible, as a history from another table may break our forcing rules
 
 
-@jit
-def other_seats(table: Table) -> Array:
-    seats: Array = table.turn + table.direction * np.arange(1, 4) & 3
-    return seats
+class Weights(NamedTuple):
+    """What the network makes of one position. Its last layer is left to run as each card is dealt."""
+
+    kinds: Array  # each seat's chance of each kind
+    hidden: Array  # by card, seat and kind
+    by_hand: Array  # the layer's weights for the facts of a hand so far
+    out: Array
 
 
 @jit
@@ -123,43 +135,60 @@ def write_clues(table: Table, clues: Array, styles: Array) -> None:
 
 
 @jit
-def count_deals(table: Table, cards: Array) -> Array:
-    """At [n, a + 1, b + 1], the ways to deal `cards[n:]` with a for the first seat and b for the second."""
-    ways = np.zeros((len(cards) + 1, 15, 15))
-    ways[-1, 1, 1] = 1
-    for n in range(len(cards) - 1, -1, -1):
-        first, second, third = (
-            _may_hold(table, cards[n], 0),
-            _may_hold(table, cards[n], 1),
-            _may_hold(table, cards[n], 2),
-        )
-        for a in range(1, 15):
-            for b in range(1, 15):
-                ways[n, a, b] = (
-                    first * ways[n + 1, a - 1, b] + second * ways[n + 1, a, b - 1] + third * ways[n + 1, a, b]
-                )
-    return ways
-
-
-@jit
-def _may_hold(table: Table, card: int, place: int) -> float:
-    return UNLIKELY if table.lacks[seat_after(table, table.turn, place + 1)] >> card & 1 else 1.0
+def clues_of(view: Array) -> tuple[Array, Array]:
+    clues = np.zeros((len(unseen_cards(view[0])), 3, CLUE.size), np.float32)
+    styles = np.zeros((3, STYLE.size), np.float32)
+    write_clues(view[0], clues, styles)
+    return clues, styles
 
 
 @inlined
-def write_next(
-    table: Table, ways: Array, n: int, card: int, hands: Array, odds: Array, so_far: Array
-) -> None:
-    """For the `n`th unseen card, once the three `hands` have the cards before it and those that they played:
-    each seat's chance of it if all possible deals were equally likely, and the facts of its hand so far."""
-    a, b, suit = 14 - size(hands[0]), 14 - size(hands[1]), suit_cards(suit_of(card))
-    for place in range(3):
-        hand, played = hands[place], table.played[seat_after(table, table.turn, place + 1)]
-        rest = ways[n + 1, a - (place == 0), b - (place == 1)]
-        odds[place] = _may_hold(table, card, place) * rest / ways[n, a, b]
-        so_far[place, 0] = odds[place]
-        so_far[place, 1] = hand & suit & ~played == 0
-        so_far[place, 2] = size(hand & suit) / 2
-        so_far[place, 3] = size(hand & ACES) + size(hand & ACES >> 1) / 2
-        so_far[place, 4] = size(hand & SPADES) / 2
-        so_far[place, 5] = hand >> card & 2 != 0
+def hand_so_far(card: int, hand: int, played: int, odds: float) -> tuple[float, ...]:
+    """The facts of a `hand` that has the cards it `played` and those dealt before `card`. `odds` is its
+    chance of that card if all possible deals were equally likely."""
+    suit = suit_cards(suit_of(card))
+    return (
+        odds,
+        1.0 * (hand & suit & ~played == 0),
+        size(hand & suit) / 2,
+        size(hand & ACES) + size(hand & ACES >> 1) / 2,
+        size(hand & SPADES) / 2,
+        1.0 * (hand >> card & 2 != 0),
+    )
+
+
+@inlined
+def weight_of(weights: Weights, n: int, place: int, kind: int, so_far: tuple[float, ...]) -> float:
+    """The factor on a seat's odds of holding the `n`th unseen card."""
+    logit = np.float32(0)
+    for unit in range(len(weights.out)):
+        value = weights.hidden[n, place, kind, unit]
+        for fact in range(SO_FAR):
+            value += weights.by_hand[fact, unit] * np.float32(so_far[fact])
+        logit += weights.out[unit] * max(value, np.float32(0))
+    return math.exp(min(max(float(logit), -8.0), 8.0))
+
+
+class Beliefs:
+    def __init__(self, weights: dict[str, Array]) -> None:
+        self._weights = {name: np.ascontiguousarray(array.T, np.float32) for name, array in weights.items()}
+
+    def _layer(self, name: str, values: Array) -> Array:
+        out: Array = values @ self._weights[f"{name}.weight"] + self._weights[f"{name}.bias"]
+        return out
+
+    def weigh(self, view: Views) -> Weights:
+        """For a lone view."""
+        clues, styles = clues_of(view.state)
+        position = np.append(view.observe_options()[0]["position"], styles)
+        trunk = self._layer("trunk", self._layer("stem", position).clip(0)).clip(0)
+        kinds, context = np.split(self._layer("seats", trunk).reshape(3, -1), [len(KINDS)], axis=1)
+        mixed = self._layer("mix", (self._layer("clue", clues) + context).clip(0))
+        hidden = np.ascontiguousarray(mixed[:, :, None] + self._weights["kind.weight"].T)
+        by_hand, out = self._weights["so_far.weight"], self._weights["logit.weight"][:, 0]
+        return Weights(softmax(kinds), hidden, by_hand, out)
+
+
+@functools.cache
+def shipped_beliefs() -> Beliefs:
+    return Beliefs(safetensors.numpy.load_file(shipped("beliefs")))
