@@ -1,18 +1,18 @@
-"""Does `hard` ever look foolish? Low calls on strong hands, sure calls thrown away, and absurd opponents.
+"""Does `hard` ever look foolish, and does it play the match? This also fits the reward's `SPREAD`.
 
-python benchmarks/blunders.py [BOT]
+python benchmarks/results.py blunders
 """
 
-import sys
-
 import numpy as np
-from threadpoolctl import threadpool_limits
+from parts import part
 
 from callbreak_env import BatchEnv, evaluate, make_bot
 from callbreak_env.cards import CALL_ZERO, call_action
 from callbreak_env.game.views import Views
+from callbreak_env.observations import OBSERVATION_FIELDS
+from callbreak_env.policy.reward import SPREAD
 
-HANDS, ROUNDS, SEED = 100_000, 10_000, 9001
+SEED = 9001
 STYLES = ("pasang", "maya", "kiran")
 
 
@@ -24,20 +24,20 @@ def deals_with_long_spades(rng: np.random.Generator, count: int) -> np.ndarray:
     return np.hstack([deck[:, :13], rng.permuted(deck[:, 13:], axis=1)]).reshape(count, 4, 13)
 
 
-def low_calls(bot: str) -> int:
+def low_calls(bot: str, hands: int) -> int:
     """Going down the spades, each that the hand lacks can beat one that it holds."""
-    deals = deals_with_long_spades(np.random.default_rng(SEED), HANDS)
+    deals = deals_with_long_spades(np.random.default_rng(SEED), hands)
     held = (deals[:, 0, :, None] == np.arange(51, 38, -1)).any(1)
     forced = (2 * held - 1).cumsum(1).max(1)
-    now = BatchEnv(HANDS, "rounds=1").reset(seed=SEED, options={"hands": deals, "dealer": 3})
+    now = BatchEnv(hands, "rounds=1").reset(seed=SEED, options={"hands": deals, "dealer": 3})
     return int((make_bot(bot).act(now.obs) - CALL_ZERO < forced).sum())
 
 
-def calls_thrown_away(bot: str) -> tuple[int, int]:
+def calls_thrown_away(bot: str, rounds: int) -> tuple[int, int]:
     """Seats that were one trick short, last to play and able to win it, and how many then missed."""
-    player, env = make_bot(bot), BatchEnv(ROUNDS, "rounds=2")
-    now, rows, cards = env.reset(seed=SEED), np.arange(ROUNDS), np.arange(52)
-    sure = np.zeros((ROUNDS, 4), bool)
+    player, env = make_bot(bot), BatchEnv(rounds, "rounds=2")
+    now, rows, cards = env.reset(seed=SEED), np.arange(rounds), np.arange(52)
+    sure = np.zeros((rounds, 4), bool)
     for step in range(56):
         if step > 4 and step % 4 == 3:
             state = Views.from_observation(now.obs).state
@@ -58,17 +58,60 @@ class CallsThirteen:
         return np.where(actions > CALL_ZERO, call_action(13), actions)
 
 
-def main(bot: str = "hard") -> None:
-    for spec in (f"{bot}:{style}" for style in STYLES):
-        sure, missed = calls_thrown_away(spec)
-        print(
-            f"{spec}: {low_calls(spec)} low calls in {HANDS:,} hands; {missed} of {sure:,} sure calls missed"
-        )
-    for spec in (bot, "normal"):
-        margin = evaluate(spec, CallsThirteen(), matches=4000, seed=SEED).margin
-        print(f"{spec} against three who call 13: {margin:+.2f}")
+class ShownLevelScores:
+    def __init__(self) -> None:
+        self.hard = make_bot("hard")
+
+    def act(self, obs: dict[str, np.ndarray]) -> np.ndarray:
+        level = obs["observation"].copy()
+        level[..., OBSERVATION_FIELDS["totals"]] = 0
+        return self.hard.act({**obs, "observation": level})
 
 
-if __name__ == "__main__":
-    with threadpool_limits(1):
-        main(*sys.argv[1:])
+def fitted_spread(tables: int) -> float:
+    env, bot, points = BatchEnv(tables), make_bot("hard"), []
+    now = env.reset(seed=0)
+    for _ in range(280):
+        now = env.step(bot.act(now.obs))
+        points.append(now.rewards)
+    totals = 10 * np.cumsum(points, axis=0, dtype=np.float64)[55::56]
+    scaled = totals[:4] / np.sqrt([4, 3, 2, 1])[:, None, None]
+    winners = scaled[:, np.arange(tables), totals[4].argmax(axis=1)]
+    return max(
+        np.arange(5, 30, 0.5), key=lambda s: (winners / s - np.log(np.exp(scaled / s).sum(axis=2))).mean()
+    )
+
+
+def blunders(hands: int, rounds: int) -> str:
+    rows = []
+    for spec in (f"hard:{style}" for style in STYLES):
+        sure, missed = calls_thrown_away(spec, rounds)
+        rows.append((f"`{spec}`", f"{low_calls(spec, hands)} of {hands:,}", f"{missed} of {sure:,}"))
+    method = (
+        "A low call is below what the hand's spades win by force, on hands with from 0 to 13 of them. A sure "
+        "call is one trick short, in a seat that plays last and can win the trick."
+    )
+    return part("Blunders", method, ("Bot", "Low calls", "Sure calls missed"), rows)
+
+
+def match_sense(matches: int, fewer: int) -> str:
+    rows = []
+    for bot, others, who, count in (
+        ("hard", ShownLevelScores(), "`hard`, always shown level scores", matches),
+        ("hard", CallsThirteen(), "`normal`, always calling 13", fewer),
+        ("normal", CallsThirteen(), "`normal`, always calling 13", fewer),
+    ):
+        result = evaluate(bot, others, matches=count, seed=SEED)
+        rows.append((f"`{bot}`", who, f"{count:,}", f"{result.margin:+.2f}", f"{result.wins:.1%}"))
+    method = (
+        "Whether `hard` uses the standings, and keeps its head among absurd calls. In the reward's model "
+        f"of the chance to win, a spread of {fitted_spread(fewer)} fits {fewer:,} of its matches best, and "
+        f"training uses {SPREAD}."
+    )
+    return part("Match sense", method, ("Bot", "Against", "Matches", "Margin", "Matches won"), rows)
+
+
+def section(brief: bool = False) -> str:
+    return (
+        blunders(50, 50) + match_sense(8, 8) if brief else blunders(100_000, 10_000) + match_sense(8000, 2000)
+    )

@@ -1,43 +1,81 @@
-"""The tables of the model card: `hard` against each bot, its personalities, and what `expert` adds.
+"""How strong the bots are: on the benchmark, against each other, with a personality and under house rules.
 
-python benchmarks/strength.py [opponents] [personalities] [expert]
+python benchmarks/results.py strength
 """
 
-import sys
+from unittest import mock
 
-from threadpoolctl import threadpool_limits
+from parts import part
 
 from callbreak_env import evaluate
-from callbreak_env.arena import compare
+from callbreak_env.arena import benchmark, suite
 
 SEED = 9001
-PRESETS = ("standard", "stars", "tournament")
-OPPONENTS = {"random": 4000, "easy": 4000, "normal": 4000, "search": 200, "hard-v1": 20_000}  # and matches
-EXPERTS_OPPONENTS = {"easy": 240, "normal": 240, "hard": 400}
+HOUSE_RULES = (
+    "standard",
+    "min_call=2",
+    "trump_to_win",
+    "no_spade_opening",
+    "overtricks=nothing",
+    "big_call_score=16",
+    "redeal=either",
+)
 
 
-def opponents() -> None:
-    for bot, matches in OPPONENTS.items():
-        results = [evaluate("hard", bot, matches=matches, rules=rules, seed=SEED) for rules in PRESETS]
-        cells = [f"{result.margin:+.3f}, {result.wins:.1%} |" for result in results]
-        print(f"| `{bot}` | {matches:,} |", *cells, flush=True)
+def on_the_benchmark(deals: int) -> str:
+    rows = []
+    for bot in ("easy", "normal", "hard-v1", "hard"):
+        with mock.patch.object(suite, "DEALS", deals):
+            result = benchmark(bot)
+        by_opponent = [
+            ", ".join(f"{cell.margin.mean:+.2f}" for cell in result.cells if cell.opponent == opponent)
+            for opponent in suite.OPPONENTS
+        ]
+        rows.append((f"`{bot}`", f"{result.margin:+.3f}", *by_opponent))
+    method = (
+        f"[`callbreak benchmark`](evaluation.md) plays {4 * deals:,} matches against each opponent under "
+        f"each of the rules {', '.join(suite.RULES)}. Its headline is the mean of those nine margins."
+    )
+    return part(
+        "Strength", method, ("Bot", "Headline", *(f"Against `{bot}`" for bot in suite.OPPONENTS)), rows
+    )
 
 
-def personalities() -> None:
-    for bot in ("hard:pasang", "hard:maya", "hard:kiran"):
-        result = evaluate(bot, "hard", matches=4000, seed=SEED)
-        cells = f"{result.margin:+.2f} | {result.wins:.1%} | {result.call.mean:.2f} | {result.made.mean:.0%}"
-        print(f"| `{bot}` | {cells} |", flush=True)
+def duels(title: str, method: str, pairs: list[tuple[str, str]], matches: int) -> str:
+    rows = []
+    for bot, others in pairs:
+        result = evaluate(bot, others, matches=matches, seed=SEED)
+        figures = f"{result.margin:+.3f}", f"{result.wins:.1%}", f"{result.call.mean:.2f}"
+        rows.append((f"`{bot}`", f"`{others}`", *figures, f"{result.made.mean:.0%}"))
+    columns = "Bot", "Against", "Margin", "Matches won", "Mean call", "Calls made"
+    return part(title, f"{method}, in {matches:,} matches a row.", columns, rows)
 
 
-def expert() -> None:
-    for others, matches in EXPERTS_OPPONENTS.items():
-        lead = compare(["expert", "hard"], others, matches=matches, seed=SEED).differences[0].margin
-        print(f"| `{others}` | {matches} | {lead:+.2f} |", flush=True)
+def house_rules(matches: int) -> str:
+    pairs = [
+        ("normal", "easy", matches),
+        ("search", "normal", max(matches // 25, 4)),
+        ("hard", "normal", matches),
+    ]
+    rows = [
+        (
+            f"`{rules}`",
+            *(f"{evaluate(a, b, matches=n, rules=rules, seed=SEED).margin:+.2f}" for a, b, n in pairs),
+        )
+        for rules in HOUSE_RULES
+    ]
+    columns = "Rules", *(f"`{bot}` against `{others}`, {n:,} matches" for bot, others, n in pairs)
+    return part("House rules", "Margins, to show whether the bots keep their order.", columns, rows)
 
 
-if __name__ == "__main__":
-    tables = {table.__name__: table for table in (opponents, personalities, expert)}
-    with threadpool_limits(1):
-        for name in sys.argv[1:] or tables:
-            tables[name]()
+def section(brief: bool = False) -> str:
+    networks = [("hard", "hard-v1"), ("hard-v1", "hard"), ("hard", "normal"), ("hard-v1", "normal")]
+    leaning = [(f"hard:{name}", "hard") for name in ("pasang", "maya", "kiran")]
+    return (
+        on_the_benchmark(2 if brief else suite.DEALS)
+        + duels(
+            "hard and hard-v1", "Each at a strong table and at a soft one", networks, 8 if brief else 12_000
+        )
+        + duels("Personalities", "`maya` is `hard` itself", leaning, 8 if brief else 4000)
+        + house_rules(4 if brief else 2000)
+    )

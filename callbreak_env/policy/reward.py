@@ -6,7 +6,7 @@ from callbreak_env.kernel.compiler import jit
 from callbreak_env.kernel.table import Table, margin, score
 
 # The chance of winning is modelled as a softmax of the totals over SPREAD * sqrt(rounds left).
-# benchmarks/match_sense.py fits SPREAD, in tenths of a point, to played matches.
+# benchmarks/blunders.py fits SPREAD, in tenths of a point, to played matches.
 SPREAD = 14.0
 # Points that a certain win is worth: at the start of five rounds, a point of margin then pays a point.
 WIN = SPREAD / 10 * math.sqrt(5) / (0.25 * 0.75)

@@ -41,7 +41,8 @@ def _write(tables: Array, rows: Array, count: int) -> tuple[Array, Array, Array,
         for n, card in enumerate(cards):
             for place, seat in enumerate(seats):
                 odds[row, n, place] = chance = all_odds[n, 13 - size(hands[0]), 13 - size(hands[1]), place]
-                so_far[row, n, place] = hand_so_far(card, hands[place], table.played[seat], chance)
+                for fact, value in enumerate(hand_so_far(card, hands[place], table.played[seat], chance)):
+                    so_far[row, n, place, fact] = value
             holder = (table.hand[seats[1]] >> card & 1) + 2 * (table.hand[seats[2]] >> card & 1)
             holders[row, n] = holder
             hands[holder] |= 1 << card
