@@ -2,8 +2,8 @@
 
     python benchmarks/learning.py TRIAL [SEED]
 
-Each trial prints its margin against three of `normal`. Those that run an example's loop also write their
-learning curve to runs/TRIAL-SEED/metrics.jsonl, whose evaluations are left out of the time.
+Each trial prints its margin against three of `normal`, and writes its learning curve to
+runs/TRIAL-SEED/metrics.jsonl, whose evaluations are left out of the time.
 """
 
 import json
@@ -19,11 +19,8 @@ import torch
 
 from callbreak_env import BatchEnv, evaluate, make_bot
 from callbreak_env.integrations.torch import OptionScorer, TorchBot, mask_logits, mlp, position_critic
-from callbreak_env.observations import OPTION_FIELDS, POSITION_FIELDS
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
-FINAL = {"opponents": "normal", "matches": 4000, "seed": 9001}
-FROM_WORTH = ("over_worth", "off_worth", "chance", "expected")
 
 
 class MaskedMLP(torch.nn.Module):
@@ -68,41 +65,13 @@ class AllSeats:
         return other
 
 
-def blind(actor, critic, fields):
-    """Keep the weights of these call fields at 0, and with the worth's, those of the position's worth."""
-    worth = [POSITION_FIELDS["worth"]] * (FROM_WORTH[0] in fields)
-    hidden = {
-        actor.option: [OPTION_FIELDS[name] for name in fields],
-        actor.context[0]: worth,
-        critic[0]: worth,
-    }
-    for layer, columns in hidden.items():
-        kept = torch.ones_like(layer.weight)
-        for column in columns:
-            kept[:, column] = 0
-        layer.weight.data *= kept
-        layer.weight.register_hook(kept.mul)
-
-
-def ppo(
-    log,
-    seed,
-    steps,
-    observation="options",
-    self_play=False,
-    calls_first=0.0,
-    without=(),
-    constants=(),
-    **settings,
-):
+def ppo(log, seed, steps, observation="options", self_play=False, calls_first=0.0, constants=(), **settings):
     example = runpy.run_path(EXAMPLES / ("batch_self_play.py" if self_play else "plain_ppo.py"))
     example = example["update"].__globals__
     example.update(constants)
     count, length = (example[name] for name in (("TABLES", "ROUND") if self_play else ("ENVS", "HORIZON")))
     torch.manual_seed(seed)
     actor, critic = (OptionScorer(), position_critic()) if observation == "options" else (MaskedMLP(), mlp(1))
-    if without:
-        blind(actor, critic, without)
     optimizer = torch.optim.Adam([*actor.parameters(), *critic.parameters()], fused=True)
 
     def bot():
@@ -113,7 +82,7 @@ def ppo(
     stages, seconds = [make(plays="normal"), make()] if calls_first else [make()], 0.0
     states = [stage.first for stage in stages]
     for number, done in enumerate(range(0, steps, count * length)):
-        if number % 32 == 0 or number in (4, 8, 16):
+        if log and (number % 32 == 0 or number in (4, 8, 16)):
             margin = evaluate(bot(), "normal", matches=400, seed=1).margin
             line = {
                 "steps": done,
@@ -127,7 +96,6 @@ def ppo(
         states[stage], batch = example["collect"](stages[stage], states[stage], actor, critic)
         example["update"](batch, actor, critic, optimizer)
         seconds += time.process_time() - start
-    torch.save(actor.state_dict(), Path(log.name).with_name("actor.pt"))
     return bot(), steps, seconds
 
 
@@ -142,18 +110,6 @@ class CalledFor:
         return np.where(calls > 51, calls, self.player.act(obs))
 
 
-def sb3_defaults(log, seed, steps, policy=None):
-    """MaskablePPO with every setting at its default, on 16 envs."""
-    from sb3_contrib import MaskablePPO
-
-    from callbreak_env.integrations.sb3 import CallBreakVecEnv, MaskablePPOBot, OptionsPolicy
-
-    envs = CallBreakVecEnv(16, observation="options", reward="margin", episode="round")
-    model, start = MaskablePPO(policy or OptionsPolicy, envs, seed=16 * seed), time.process_time()
-    model.learn(steps)
-    return MaskablePPOBot(model), model.num_timesteps, time.process_time() - start
-
-
 RAW = partial(ppo, steps=2_500_000, observation="dict")
 TRIALS = {
     "options": partial(ppo, steps=5_500_000),
@@ -164,12 +120,23 @@ TRIALS = {
     "raw-self-play": partial(
         RAW, steps=7_000_000, self_play=True, constants={"LEARNING_RATE": 2e-3, "LAMBDA": 0.85}
     ),
-    "calls-all": partial(ppo, steps=1_000_000),
-    "calls-count": partial(ppo, steps=1_000_000, without=FROM_WORTH),
-    "calls-size": partial(ppo, steps=1_000_000, without=(*FROM_WORTH, "over_count")),
-    "sb3-defaults": partial(sb3_defaults, steps=16 * 2048 * 14),
-    "sb3-multi-input": partial(sb3_defaults, steps=16 * 2048 * 14, policy="MultiInputPolicy"),
 }
+
+
+def section(brief: bool = False) -> str:
+    torch.set_num_threads(1)
+    steps, matches = (1, 8) if brief else (750_000, 2000)
+    lines = [
+        "## Learning\n",
+        f"The loop of `examples/plain_ppo.py` on each view, for {steps:,} steps on seed 0. Margins are a "
+        f"round, against three of `normal` over {matches:,} standard matches, with 95% intervals.\n",
+        "| View | CPU seconds | Margin | Mean call |\n|---|---|---|---|",
+    ]
+    for view, trial in (("The options view", "options"), ("The raw observation", "raw")):
+        bot, _, seconds = TRIALS[trial](None, 0, steps=steps)
+        result = evaluate(bot, "normal", matches=matches)
+        lines.append(f"| {view} | {seconds:.0f} | {result.margin:+.2f} | {result.call.mean:.2f} |")
+    return "\n".join(lines)
 
 
 def main(trial: str, seed: str = "0") -> None:
@@ -177,7 +144,7 @@ def main(trial: str, seed: str = "0") -> None:
     (folder := Path("runs", f"{trial}-{seed}")).mkdir(parents=True, exist_ok=True)
     with (folder / "metrics.jsonl").open("w") as log:
         bot, steps, seconds = TRIALS[trial](log, int(seed))
-    result = evaluate(bot, **FINAL)
+    result = evaluate(bot, "normal", matches=4000)
     print(
         f"{trial}, seed {seed}: {steps:,} steps in {seconds:.0f} s, "
         f"margin {result.margin:+.3f}, mean call {result.call.mean:.2f}"

@@ -50,7 +50,7 @@ def main(steps=1_500_000, seed=0):
         if done % (20 * BATCH) == 0:
             print(f"{done:,} steps: margin {np.mean(margins):+.2f}")
 
-    after = callbreak_env.evaluate(ppo_bot(agent), "normal", matches=4000, seed=9001)
+    after = callbreak_env.evaluate(ppo_bot(agent), "normal", matches=4000)
     print(after)
     return before, after
 

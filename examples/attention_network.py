@@ -1,7 +1,7 @@
 """A network of your own for our trainer: two layers of attention over the position and its options.
 
 callbreak train --model examples.attention_network:Attention --minutes 5 --out runs/attention
-callbreak eval runs/attention/best.onnx normal
+callbreak eval runs/attention normal
 """
 
 import torch

@@ -64,7 +64,7 @@ def main(steps=5_500_000, seed=0):
         if number % 50 == 0:
             print(f"{done:,} steps: return {batch[4].mean():+.2f}")
 
-    after = callbreak_env.evaluate(TorchBot(actor, observation="options"), "normal", matches=4000, seed=9001)
+    after = callbreak_env.evaluate(TorchBot(actor, observation="options"), "normal", matches=4000)
     print(after)
     return before, after
 

@@ -47,7 +47,7 @@ def main(steps=1_200_000, seed=0):
             if done % (20 * BATCH) == 0:
                 print(f"{done:,} steps: margin {result['env_runners']['episode_return_mean']:+.2f}")
 
-        after = callbreak_env.evaluate(algorithm.get_module().as_bot(), "normal", matches=4000, seed=9001)
+        after = callbreak_env.evaluate(algorithm.get_module().as_bot(), "normal", matches=4000)
         algorithm.stop()
     print(after)
     return before, after

@@ -49,7 +49,7 @@ def main(steps=850_000, seed=0):
             if done % (20 * BATCH) == 0:
                 print(f"{done:,} steps: entropy {result['learners']['shared']['entropy']:.2f}")
 
-        after = callbreak_env.evaluate(module.as_bot(), "normal", matches=4000, seed=9001)
+        after = callbreak_env.evaluate(module.as_bot(), "normal", matches=4000)
         algorithm.stop()
     print(after)
     return before, after

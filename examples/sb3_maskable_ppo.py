@@ -34,7 +34,7 @@ def main(steps=2_000_000, seed=0):
 
     model.learn(steps, log_interval=50)
 
-    after = callbreak_env.evaluate(MaskablePPOBot(model), "normal", matches=4000, seed=9001)
+    after = callbreak_env.evaluate(MaskablePPOBot(model), "normal", matches=4000)
     print(after)
     return before, after
 

@@ -48,7 +48,7 @@ def main(steps=800_000, seed=0):
         )
     )
 
-    after = callbreak_env.evaluate(TorchBot(scorer, observation="options"), "normal", matches=4000, seed=9001)
+    after = callbreak_env.evaluate(TorchBot(scorer, observation="options"), "normal", matches=4000)
     print(after)
     return before, after
 

@@ -45,7 +45,7 @@ def main(steps=1_000_000, seed=0):
             print(f"{done:,} steps: return {batch['value_target'].mean():+.2f}")
     collector.shutdown()
 
-    after = callbreak_env.evaluate(TorchBot(scorer, observation="options"), "normal", matches=4000, seed=9001)
+    after = callbreak_env.evaluate(TorchBot(scorer, observation="options"), "normal", matches=4000)
     print(after)
     return before, after
 

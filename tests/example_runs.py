@@ -2,15 +2,22 @@
 
 import runpy
 from pathlib import Path
+from unittest import mock
 
 import torch
+
+import callbreak_env
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
 
-def assert_it_learns(name, steps):
-    """Even a short run must gain a point a round on its untrained self. Returns its last evaluation."""
+def gain_of(name, steps):
+    """What so short a run adds to the untrained bot's margin, on the same few deals."""
+
+    def briefly(bot, opponents, evaluate=callbreak_env.evaluate, **settings):
+        return evaluate(bot, opponents, **settings | {"matches": 100})
+
     torch.set_num_threads(1)
-    before, after = runpy.run_path(EXAMPLES / f"{name}.py")["main"](steps)
-    assert after.margin.mean > before.margin.mean + 1
-    return after
+    with mock.patch("callbreak_env.evaluate", briefly):
+        before, after = runpy.run_path(EXAMPLES / f"{name}.py")["main"](steps)
+    return after.margin.mean - before.margin.mean

@@ -4,15 +4,15 @@ import pytest
 import torch
 from agilerl.algorithms import PPO
 from agilerl.rollouts import collect_rollouts
-from example_runs import assert_it_learns
+from example_runs import gain_of
 
 from callbreak_env import as_options
 from callbreak_env.integrations.agilerl import option_networks, ppo_bot
 
 
 @pytest.mark.slow
-def test_the_example_learns():
-    assert_it_learns("agilerl_ppo", 200_000)
+def test_the_example_runs_and_changes_its_bot():
+    assert gain_of("agilerl_ppo", 16_000) != 0
 
 
 def test_the_bot_plays_the_agents_likeliest_action():

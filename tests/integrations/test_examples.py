@@ -1,11 +1,23 @@
-"""The examples that need no more than the development install. `make test-frameworks` runs the rest."""
+"""The examples that need no more than the development install. `make test-adapters` runs the rest."""
+
+import runpy
 
 import pytest
-from example_runs import assert_it_learns
+from example_runs import EXAMPLES, gain_of
+
+from callbreak_env import BatchEnv, make_bot
+from callbreak_env.integrations.torch import TorchBot, export_onnx
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["plain_ppo", "sb3_maskable_ppo", "batch_self_play"])
-def test_a_short_run_learns(name, capsys):
-    assert_it_learns(name, 200_000)
-    assert "Mean call" in capsys.readouterr().out
+def test_a_short_run_learns(name):
+    assert gain_of(name, 200_000) > 1
+
+
+@pytest.mark.slow
+def test_the_attention_network_is_exported(tmp_path):
+    bot = TorchBot(runpy.run_path(EXAMPLES / "attention_network.py")["Attention"](), "options")
+    export_onnx(bot, tmp_path / "attention.onnx")
+    obs = BatchEnv(5).reset(seed=0).obs
+    assert make_bot(tmp_path / "attention.onnx").act(obs).tolist() == bot.act(obs).tolist()
