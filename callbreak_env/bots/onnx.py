@@ -191,7 +191,8 @@ class OnnxBot(RatingBot):
     def _pull(self, actions: Array, logits: Array) -> Array:
         """How much more the personality likes each move than the network's own."""
         pull = np.sign(self.boldness) * leaning(actions, logits)
-        return pull - np.take_along_axis(pull, logits.argmax(axis=1)[:, None], axis=1)
+        gain: Array = pull - np.take_along_axis(pull, logits.argmax(axis=1)[:, None], axis=1)
+        return gain
 
     def _fitted_leans(self) -> tuple[float, float]:
         """For calls and for cards. A network's output may have any scale, so each is sized by its effect."""
@@ -205,7 +206,7 @@ class OnnxBot(RatingBot):
         def lean(rows: Array, share: float) -> float:
             wanted = int(share * abs(self.boldness) * rows.sum())
             within_reach = np.sort(needed[rows & np.isfinite(needed)])[: wanted + 1]
-            return 0.999 * within_reach.max(initial=1e-30)  # equal gaps all hold, and ties all give way
+            return 0.999 * float(within_reach.max(initial=1e-30))  # equal gaps hold, and ties give way
 
         return lean(views.calling, _CHANGED_CALLS), lean(free & ~views.calling, _CHANGED_CARDS)
 

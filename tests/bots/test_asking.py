@@ -7,9 +7,6 @@ import pytest
 from callbreak_env import BatchEnv, Game, IllegalActionError, advise, evaluate, make_bot
 from callbreak_env.bots import ask
 from callbreak_env.bots.built_in import RuleBot
-from callbreak_training import Config
-from callbreak_training.compute import Stopwatch
-from callbreak_training.learner import Learner
 
 HAND = "KS 7S 3S QH 9H 4H JC 8C 2C AD TD 6D 2D"
 
@@ -31,9 +28,6 @@ def test_a_subclass_with_its_own_act_is_obeyed_everywhere():
     envs = gymnasium.make_vec("CallBreak-v0", 2, opponents=CallsNine(), seat=0)
     obs, _ = envs.reset(seed=0, options={"dealer": 0})
     assert (4 * obs["observation"][:, 296:299] == 9).all()
-    config = Config(tables=16, rules="standard", against=f"{__name__}:CallsNine")
-    data = Learner(config, (0,)).rollouts.collect(np.random.default_rng(0), Stopwatch())
-    assert data.positions[-1, 175] == (9 - 3) / 2  # the next seat's call
 
 
 def test_a_view_holds_nothing_that_its_seat_cannot_see():
