@@ -13,7 +13,7 @@ MAX_ROUNDS = 100
 MAX_EXTRA_ROUNDS = 10
 SWITCHES = ("must_beat", "must_win", "must_trump", "hidden_calls")
 BIG_CALL = 8  # the lowest call that `big_call_score` pays
-# The rules that only version 1 of the observation carries. Records name them only where they are changed.
+# The rules that only version 1 of the observation carries.
 VERSION_1_RULES = ("min_call", "trump_to_win", "no_spade_opening", "overtricks", "big_call_score", "redeal")
 REDEALS = ("never", "no_spade", "no_face", "either")
 ALL_SWITCHES = (*SWITCHES, "trump_to_win", "no_spade_opening")
@@ -98,13 +98,6 @@ MixedRules: TypeAlias = RulesLike | Sequence[RulesLike]
 def changes(rules: Rules) -> dict[str, Any]:
     """The fields that differ from the default."""
     return {f.name: getattr(rules, f.name) for f in fields(rules) if getattr(rules, f.name) != f.default}
-
-
-def stored_form(rules: Rules) -> dict[str, Any]:
-    """The fields for a record or a result, which a release that lacks unused rules can still read."""
-    return {name: value for name, value in vars(rules).items() if name not in VERSION_1_RULES} | changes(
-        rules
-    )
 
 
 def as_rule_sets(rules: MixedRules) -> tuple[Rules, ...]:

@@ -86,15 +86,36 @@ def test_the_readme_examples_run(tmp_path):
         assert done.stdout
 
 
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CHANGELOG.md",
+    *sorted(ROOT.glob("docs/*.md")),
+    ROOT / "checkpoints/README.md",
+]
+# The other pages' examples are run by the tests of what they cover.
+RUN_HERE = ["environment", "bots", "gymnasium", "options", "openspiel"]
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("page", ["environment", "bots", "gymnasium", "options", "openspiel"])
-def test_the_manuals_examples_run(page):
+@pytest.mark.parametrize("page", RUN_HERE)
+def test_the_manuals_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     examples = re.findall(r"```python\n(.*?)```", (ROOT / f"docs/{page}.md").read_text(), re.DOTALL)
     assert examples
     exec("\n".join(examples), {})
 
 
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 def test_every_link_in_the_manual_leads_somewhere():
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("checkpoints/*.md")]:
-        for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+    broken = []
+    for page in PAGES:
+        for link in re.findall(r"\]\((?!https?:)([^)]+)", page.read_text()):
+            path, _, anchor = link.partition("#")
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors_of(target)):
+                broken.append(f"{page.name} links to {link}")
+    assert not broken

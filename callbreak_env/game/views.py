@@ -1,11 +1,4 @@
-"""The kernel's rows, under a type that says what they hold.
-
-| Type | Each row is |
-|---|---|
-| `Tables` | A whole match, with every hand in sight |
-| `Views` | What the seat in turn knows, and nothing else. Bots and policies take only these |
-| `search.GuessedDeals` | A view with the unseen cards filled in by a guess |
-"""
+"""What a seat knows: `Views` for a batch of the kernel's rows, and `View` for one in readable form."""
 
 import functools
 from collections.abc import Callable, Iterable, Mapping
