@@ -3,13 +3,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: demo test lint setup test-slow test-kills
+.PHONY: demo test lint setup test-slow test-kills test-gpu
 
 demo test lint setup:
 	@$(PYTHON) tooling/tasks.py $@
 
 test-slow test-kills: test-%: $(READY)
 	$(BIN)/pytest -q -n 2 -m $*
+
+test-gpu: $(READY)
+	$(BIN)/pytest -q tests/gpu
 
 $(READY): pyproject.toml constraints.txt
 	@$(PYTHON) tooling/tasks.py setup

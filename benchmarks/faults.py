@@ -15,6 +15,7 @@ from pathlib import Path
 import psutil
 
 from callbreak_env import make_bot
+from callbreak_env.policy.checkpoint import checkpoint_of, standing
 from callbreak_training.run import Run
 
 # The real command, saving and evaluating far more often than it does by default.
@@ -41,7 +42,7 @@ def wait_for_more(run: Run, process: psutil.Popen, iterations: int) -> None:
 
 
 def is_worker(process: psutil.Process) -> bool:
-    return any(name in " ".join(process.cmdline()) for name in ("training.learner", "ray::Learner"))
+    return any(name in " ".join(process.cmdline()) for name in ("callbreak_env.processes", "ray::Learner"))
 
 
 def main() -> None:
@@ -65,6 +66,7 @@ def main() -> None:
             process.wait()
             drafts = [f"while writing {path.name}" for path in run.folder.glob(".*.draft")]
             make_bot(run.folder)
+            assert standing(checkpoint_of(run.folder))[0] >= run.read_state().steps, "older weights play"
             print(f"kill {kill + 1}: {run.read_state().steps:,} steps kept", *drafts, flush=True)
         assert start(run, "--resume").wait() == 0
         for file in ("best.safetensors", "latest.safetensors"):

@@ -183,17 +183,21 @@ def test_the_terminal_game_tells_the_rules_and_keeps_to_them(monkeypatch, tmp_pa
     assert "16.0" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_the_trainer_learns_under_them():
-    pytest.importorskip("torch")
     from callbreak_training import Config
-    from callbreak_training.learner import Learner
-    from callbreak_training.networks import first_weights
-    from callbreak_training.workers import Task
+    from callbreak_training.model import bot_of, first_weights
+    from callbreak_training.run import Task
+    from callbreak_training.workers import Learner
 
-    config = Config(
-        width=16, depth=0, scorer=8, critic=16, tables=32, minibatch=256, rules=ALL_VERSION_1_RULES
-    )
-    before = first_weights(config)
-    after = Learner(config, (0,)).iterate(Task(before, 0)).added_to(before)
-    assert all(np.isfinite(weights).all() for weights in after.values())
-    assert not same(after, before)
+    rules = ALL_VERSION_1_RULES
+    config = Config(width=32, depth=1, scorer=16, critic=32, tables=64, minibatch=256, rules=rules)
+    learner, weights = Learner(config, (0,)), first_weights(config)
+
+    def margin():
+        return callbreak_env.evaluate(bot_of(config, weights), "normal", matches=200, rules=rules).margin
+
+    before = margin()
+    for iteration in range(30):
+        weights = learner.iterate(Task(weights, iteration / 30, iteration)).added_to(weights)
+    assert margin().low > max(before.high + 1, -1)

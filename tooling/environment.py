@@ -71,11 +71,13 @@ def installed_torch() -> str:
 
 def installing(choice: list[str]) -> list[object]:
     """The command for one of `torch_choices`."""
-    wheel_alone = ["--no-deps", "--only-binary", ":all:", *choice]
+    # A build from the user's own index has dependencies that are only there, such as ROCm's.
+    alone = [] if os.environ.get("TORCH_REQUIREMENT") else ["--no-deps"]
+    wheels = [*alone, "--only-binary", ":all:", *choice]
     if CPU_BUILD not in choice:
-        return [*PIP_INSTALL, *wheel_alone]
+        return [*PIP_INSTALL, *wheels]
     run("Installing uv", [*PIP_INSTALL, "--quiet", "uv"])
-    return [BIN / "python", "-m", "uv", "pip", "install", "--python", BIN / "python", *wheel_alone]
+    return [BIN / "python", "-m", "uv", "pip", "install", "--python", BIN / "python", *wheels]
 
 
 def install_torch() -> None:
@@ -95,7 +97,7 @@ def set_up(extra: str) -> None:
         return
     if not shutil.which("pip", path=BIN):
         must("Creating .venv", [sys.executable, "-m", "venv", VENV])
-    if not installed_torch():
+    if os.environ.get("TORCH_REQUIREMENT") or not installed_torch():
         install_torch()
     # From here on the pin is the torch that is there, so that nothing replaces it.
     pins = VENV / PINS.name

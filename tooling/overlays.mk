@@ -25,20 +25,17 @@ endef
 	$(call overlay,-r .venv/lowest-torch.txt)
 
 FRAMEWORKS = framework-newest framework-rllib framework-agilerl
-.PHONY: setup-frameworks test-adapters test-frameworks $(FRAMEWORKS) test-lowest test-lowest-torch
+.PHONY: setup-frameworks test-adapters $(FRAMEWORKS) test-lowest test-lowest-torch
 setup-frameworks: .venv-newest/.ready .venv-rllib/.ready .venv-agilerl/.ready
 
-# `test-adapters` leaves out the examples, which train for a while, and the envs' own tests.
-test-adapters test-frameworks: $(FRAMEWORKS)
-test-adapters: ONLY = -m "not slow"
-test-frameworks: ALSO_newest = tests/integrations/test_examples.py
-test-frameworks: ALSO_rllib = tests/envs tests/integrations/test_sb3.py tests/integrations/test_examples.py
+# Each framework's adapter, and its examples.
+test-adapters: $(FRAMEWORKS)
 TESTS_newest = tests/frameworks/test_tianshou*.py tests/frameworks/test_torchrl*.py
 TESTS_rllib = tests/frameworks/test_rllib*.py
 TESTS_agilerl = tests/frameworks/test_agilerl*.py
 
 $(FRAMEWORKS): framework-%: .venv-%/.ready
-	$(LOOPBACK) .venv-$*/$(PYTEST) $(ONLY) $(ALSO_$*) $(TESTS_$*)
+	$(LOOPBACK) .venv-$*/$(PYTEST) $(TESTS_$*)
 
 # A test or two of each dependency. LOWEST_TESTS=tests runs the whole quick suite instead.
 LOWEST_TESTS = tests/lowest tests/cli/test_commands.py tests/server/test_server.py tests/render \

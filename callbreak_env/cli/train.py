@@ -15,8 +15,15 @@ import typer
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-from callbreak_training.config import ALIASES, Config, kind_of, read_settings
-from callbreak_training.workers import TrainingError
+from callbreak_env.policy.checkpoint import NEWEST, checkpoint_of, standing
+from callbreak_training.config import (
+    FINE_TUNING,
+    Config,
+    kind_of,
+    outside_settings,
+    read_settings,
+    require_arguments,
+)
 
 
 class _Display:
@@ -49,14 +56,29 @@ class _Display:
         self.progress.live.stop()  # the progress's own stop leaves an empty line in a file
 
 
-def _quoted(path: Path) -> str:
+def _quoted(word: object) -> str:
     """As the platform's shell reads it."""
-    return subprocess.list2cmdline([path]) if sys.platform == "win32" else shlex.quote(str(path))
+    return subprocess.list2cmdline([str(word)]) if sys.platform == "win32" else shlex.quote(str(word))
+
+
+def _how_to_go_on(out: Path, settings: dict[str, Any]) -> str:
+    if not (out / "config.toml").exists():
+        return "Stopped before the run began."
+    again = "".join(f" --{name} {_quoted(value)}" for name, value in outside_settings(settings).items())
+    return f"Stopped. Go on with: callbreak train --resume --out {_quoted(out)}{again}"
+
+
+def _closing_line(out: Path, plays: int, trained: bool) -> str:
+    last = standing(out / NEWEST)[0]
+    which = "its last" if plays >= last else f"as those of step {last:,} were shown to be weaker"
+    ending = "Finished" if trained else "The budget, which is a total, was already spent"
+    advice = f"Try: callbreak eval {_quoted(out)} normal"
+    return f"{ending}. The run plays the weights of step {plays:,}, {which}. {advice}"
 
 
 def _train(out: Path, resume: bool, settings: dict[str, Any], display: _Display) -> None:
     try:
-        from callbreak_training.run import Run
+        from callbreak_training.run import Run, TrainingError
 
         run = Run(out)  # refuse what can be refused before torch's slow import
         run.require_writable()
@@ -67,7 +89,10 @@ def _train(out: Path, resume: bool, settings: dict[str, Any], display: _Display)
         raise ValueError(
             f"training needs {error.name}: install the `train` extra with pip install 'callbreak-env[train]'"
         ) from None
-    train(out, resume=resume, on_progress=display, **settings)
+    try:
+        train(out, resume=resume, on_progress=display, **settings)
+    except TrainingError as error:
+        raise ValueError(error) from None
 
 
 def command(
@@ -88,8 +113,8 @@ def command(
                 f"{config} sets {filed} and you gave --{flag}, but a run has one budget: "
                 f"use --{filed} instead, or take {filed} out of the file"
             )
-    if settings.get("model") and "model" not in flags:
-        raise ValueError(f"{config} names a model, and a file never imports code: give it with --model too")
+    if config:
+        require_arguments(config, settings, flags)
     settings |= flags
     if not resume:
         Config(**settings)  # refuse a typo before torch's slow import
@@ -100,22 +125,22 @@ def command(
     try:
         with contextlib.closing(display):
             _train(out, resume, settings, display)
-    except TrainingError as error:
-        raise ValueError(error) from None
     except KeyboardInterrupt:
-        going_on = f"Stopped. Go on with: callbreak train --resume --out {_quoted(out)}"
-        typer.echo(going_on if (out / "config.toml").exists() else "Stopped before the run began.", err=True)
+        typer.echo(_how_to_go_on(out, settings), err=True)
         raise typer.Exit(130) from None
-    advice = f"Finished. Try: callbreak eval {_quoted(out)} normal"
-    typer.echo(json.dumps({"run": str(out), **display.last}) if as_json else advice)
+    plays = standing(checkpoint_of(out))[0]
+    summary = {"run": str(out), **display.last, "plays_step": plays}
+    typer.echo(json.dumps(summary) if as_json else _closing_line(out, plays, bool(display.last)))
 
 
 def _flag(setting: dataclasses.Field[Any]) -> inspect.Parameter:
-    names = [setting.name, *(alias for alias, name in ALIASES.items() if name == setting.name)]
+    default = "" if setting.default is None else str(setting.default)
+    if setting.name in FINE_TUNING:
+        default += f", or {FINE_TUNING[setting.name]} for a trained policy"
     option = typer.Option(
-        *(f"--{name.replace('_', '-')}" for name in names),
+        f"--{setting.name.replace('_', '-')}",
         help=setting.metadata["help"],
-        show_default=setting.default not in (None, "") and str(setting.default),
+        show_default=default or False,
         rich_help_panel="Settings",
     )
     kind = kind_of(setting)

@@ -1,15 +1,22 @@
-"""A checkpoint as a PyTorch module over the options view."""
+"""Our network in PyTorch, which the trainer trains and `load_network` returns.
 
+`callbreak_env.policy.network` is its twin in NumPy, and describes it.
+"""
+
+import contextlib
 import os
+from typing import NamedTuple
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from callbreak_env.networks.layers import PolicyLayers
+from callbreak_env.cards import CALL_ZERO, OPTIONS
 from callbreak_env.networks.modules import mask_logits
 from callbreak_env.networks.proofs import sound_options
 from callbreak_env.observations import OPTION_FIELDS, OPTION_SIZE, POSITION_FIELDS, POSITION_SIZE
 from callbreak_env.policy.checkpoint import Checkpoint
+from callbreak_env.policy.encoders import LATEST, Encoder
+from callbreak_env.policy.network import NO_OPTION, OUTCOMES, Architecture, call_prices
 from callbreak_env.policy.policy import HOPELESS
 
 _IS_CALL, _TRICKS = OPTION_FIELDS["is_call"].start, OPTION_FIELDS["tricks"].start
@@ -19,38 +26,98 @@ _BIG_CALL_SCORE, _NO_OVERTRICKS = (
 )
 
 
-class CheckpointScorer(PolicyLayers):
-    """Its logits are those of the checkpoint's bot, so a hopeless call or a foolish move is ruled out like
-    a missing option."""
+class Batch(NamedTuple):
+    """An encoder's `Inputs` as tensors. `positions` and `moves` may end in rows of padding."""
+
+    positions: Tensor
+    actions: Tensor
+    moves: Tensor
+    slots: Tensor
+    scoring: Tensor
+    callers: Tensor  # the rows where a call may be among the options
+
+
+class Judgement(NamedTuple):
+    logits: Tensor  # (N, OPTIONS)
+    forecast: Tensor | None = None  # (N, OUTCOMES), as logits
+    corrections: Tensor | None = None  # (N, OPTIONS), by call, the learned part of its logit
+
+
+class PolicyNetwork(nn.Module):
+    """`judge` is the network, and `forward` plays it from the options view, as a checkpoint's bot does.
+    Its parameters have the names that they have in a checkpoint."""
+
+    prices: Tensor
+
+    def __init__(self, architecture: Architecture, encoder: Encoder = LATEST) -> None:
+        super().__init__()
+        self.guarded, sizes = encoder.guarded, architecture.layers(encoder)
+        layers = {name: nn.Linear(inputs, outputs) for name, (outputs, inputs) in sizes.items()}
+        self.stem, self.heads = layers["stem"], layers["heads"]
+        self.trunk = nn.ModuleList(layers[f"trunk.{n}"] for n in range(architecture.depth))
+        self.move, self.mix, self.logit = layers["move"], layers["mix"], layers["logit"]
+        self.register_buffer("prices", torch.tensor(call_prices()), persistent=False)
+
+    def judge(self, batch: Batch, steady: bool = False) -> Judgement:
+        """Only the moves in `slots` are scored. A `steady` forecast gets no gradient from the calls."""
+        count, slots, callers = batch.actions.shape[0], batch.slots, batch.callers
+        hidden = self.stem(batch.positions).relu_()
+        for layer in self.trunk:
+            hidden = hidden + layer(hidden).relu_()
+        forecast, corrections, context = self.heads(hidden).split(
+            [OUTCOMES, OPTIONS, self.move.out_features], -1
+        )
+        forecast, corrections, exact = forecast[:count], corrections[:count], self.prices.dtype
+
+        owners = nn.functional.pad(slots // OPTIONS, (0, batch.moves.shape[0] - slots.shape[0]))
+        cards = self.logit(
+            self.mix((self.move(batch.moves) + context.index_select(0, owners)).relu_()).relu_()
+        )
+        logits = self.prices.new_full((count * OPTIONS,), max(NO_OPTION, torch.finfo(exact).min))
+        logits = logits.scatter(0, slots, cards[: slots.shape[0], 0].to(exact)).view(-1, OPTIONS)
+
+        halved = forecast.dtype != exact  # by autocast, which is too coarse for a call's price
+        with torch.autocast(slots.device.type, enabled=False) if halved else contextlib.nullcontext():
+            chances = (forecast.detach() if steady else forecast)[callers].to(exact).softmax(1)
+            prices = (chances.unsqueeze(1) @ self.prices[batch.scoring[callers].long()]).squeeze(1)
+        by_call, calls = prices + corrections[callers].to(exact), batch.actions[callers] - CALL_ZERO
+        offered = torch.where(calls > 0, by_call.gather(1, calls.clamp(1) - 1), logits[callers])
+        return Judgement(logits.index_copy(0, callers, offered), forecast, corrections)
 
     def forward(self, position: Tensor, options: Tensor) -> Tensor:
-        """From (..., P) and (..., 13, F) to logits, (..., 13)."""
+        """From (..., P) and (..., 13, F) to logits, (..., 13). A hopeless call or a foolish move is ruled out
+        like a missing option."""
         if (position.shape[-1], options.shape[-1]) != (POSITION_SIZE, OPTION_SIZE):
             raise ValueError(
                 f"this network reads the options view, with {POSITION_SIZE} and {OPTION_SIZE} columns, not "
                 f"{position.shape[-1]} and {options.shape[-1]}: make the env with observation='options'"
             )
-        forecast, corrections, context = self.read(position[..., : self.stem.in_features])
-        cards = self.card_logits(options[..., : self.move.in_features], context.unsqueeze(-2))
-
+        shape = options.shape[:-1]
+        position, options = position.reshape(-1, POSITION_SIZE), options.reshape(-1, OPTIONS, OPTION_SIZE)
         # These undo the scales of the view's columns.
         is_call, call = options[..., _IS_CALL] > 0, (2 * options[..., _TRICKS] + 3).round().long()
-        scoring = (2 * 16 * position[..., _BIG_CALL_SCORE] + 1 - position[..., _NO_OVERTRICKS]).round()
-        forecast = forecast.softmax(-1)
-        calls = self.call_logits(forecast, corrections, scoring).gather(-1, call - 1)
-        chances = forecast.flip(-1).cumsum(-1).flip(-1).gather(-1, call)
+        scoring = (2 * 16 * position[:, _BIG_CALL_SCORE] + 1 - position[:, _NO_OVERTRICKS]).round()
+        every_option = Batch(
+            positions=position[:, : self.stem.in_features],
+            actions=is_call * (CALL_ZERO + call),
+            moves=options[..., : self.move.in_features].flatten(0, 1),
+            slots=torch.arange(position.shape[0] * OPTIONS, device=position.device),
+            scoring=scoring,
+            callers=torch.arange(position.shape[0], device=position.device),
+        )
+        logits, forecast, _ = self.judge(every_option)
+        assert forecast is not None
+        chances = forecast.softmax(-1).flip(-1).cumsum(-1).flip(-1).gather(-1, call)
         sound = sound_options(position, options) if self.guarded else options.amax(-1) > 0
-        hopeless = (
-            is_call & (chances < HOPELESS) & (sound.long().cumsum(-1) > 1)
-        )  # the lowest sound call stays
-        return mask_logits(torch.where(is_call, calls, cards), sound & ~hopeless)
+        above_lowest = sound.long().cumsum(-1) > 1  # the lowest sound call stays
+        return mask_logits(logits, sound & ~(is_call & (chances < HOPELESS) & above_lowest)).view(shape)
 
 
-def load_network(spec: str | os.PathLike[str]) -> CheckpointScorer:
+def load_network(spec: str | os.PathLike[str]) -> PolicyNetwork:
     """The network of "hard", "hard-v1", a checkpoint or a run's folder, as a new module to fine-tune or
     distil. Like `OptionScorer`, it maps `(position, options)` to logits."""
     checkpoint = Checkpoint.named(spec)
     with torch.random.fork_rng(devices=[]):  # the caller's random numbers stay as they were
-        network = CheckpointScorer(checkpoint.architecture, checkpoint.encoder)
+        network = PolicyNetwork(checkpoint.architecture, checkpoint.encoder)
     network.load_state_dict({name: torch.tensor(checkpoint.weights[name]) for name in network.state_dict()})
     return network

@@ -32,6 +32,7 @@ def machine(tool, tmp_path, monkeypatch):
         words = [str(word) for word in command]
         if ":all:" in words:
             assert ("uv" in words) == (environment.CPU_BUILD in words)
+            machine.alone = "--no-deps" in words
             words = words[words.index(":all:") + 1 :]
             machine.asked.append(words[0] + " from PyTorch" * (environment.CPU_BUILD in words))
             machine.torch = machine.wheels.get(machine.asked[-1], "")
@@ -81,6 +82,24 @@ def test_a_chosen_torch_is_the_only_one_tried(machine, monkeypatch):
     with pytest.raises(SystemExit, match="1"):
         machine.set_up("train")
     assert machine.asked == ["torch==2.10.0"]
+
+
+@pytest.mark.parametrize("there", ["", "2.13.0+rocm7.1"])
+def test_a_torch_from_another_index_brings_its_dependencies_from_there(machine, monkeypatch, there):
+    """Also after a set-up that left torch without them."""
+    monkeypatch.setenv("TORCH_REQUIREMENT", "torch --index-url https://example.org/rocm")
+    machine.torch, machine.wheels = there, {"torch": "2.13.0+rocm7.1"}
+    machine.set_up("train")
+    assert machine.asked == ["torch", ".[train]"] and not machine.alone
+
+
+@pytest.mark.parametrize("skip", ["def test_it(): pytest.skip()", "pytest.importorskip('no_such_package')"])
+def test_a_skipped_test_fails_its_suite(tmp_path, skip):
+    shutil.copy(ROOT / "tests/conftest.py", tmp_path)
+    (tmp_path / "test_some.py").write_text(f"import pytest\ndef test_other(): pass\n{skip}")
+    command = [sys.executable, "-m", "pytest", "--disable-plugin-autoload"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode and "A skip counts as a failure" in done.stdout
 
 
 def test_nothing_is_installed_twice_and_a_torch_that_is_there_stays(machine):

@@ -1,65 +1,46 @@
-"""Training on other machines: less memory, several GPUs, a cluster, and Windows."""
+"""Training on other machines: less memory, other GPUs, and a cluster."""
 
 import contextlib
 import dataclasses
-import os
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
 
+import psutil
 import pytest
 import torch
 
 from callbreak_env import machine
-from callbreak_training import Config, compute, learner_process, ray_workers, start, train, workers
-from callbreak_training.fitting import fitted, memory_needed
-from callbreak_training.run import Run
-from callbreak_training.workers import LocalWorker, spread_over
+from callbreak_env.integrations.torch import OptionScorer
+from callbreak_training import Config, model, start, train, workers
+from callbreak_training import ray as back_end
+from callbreak_training.run import Run, Task
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
-@pytest.fixture
-def free(monkeypatch):
-    """Sets the free memory to what a run of these settings needs."""
-
-    def set_to(config, **changes):
-        room = memory_needed(dataclasses.replace(config, **changes))
-        monkeypatch.setattr(machine, "free_memory", lambda: room)
-
-    return set_to
-
-
-@pytest.mark.parametrize(
-    ("room", "line"),
-    [
-        ({"workers": 3}, "Using workers = 3, not 8: only"),
-        ({"workers": 1, "tables": 128}, "Using workers = 1, not 8, and tables = 128, not 512: only"),
-    ],
-)
-def test_a_default_that_does_not_fit_is_lowered_with_a_line(free, caplog, room, line):
-    config = Config(workers=8)
-    free(config, **room)
-    assert fitted(config, chosen=["seed"]) == Config(**room)
-    assert [message[: len(line)] for message in caplog.messages] == [line]
+@pytest.mark.slow
+@pytest.mark.parametrize("settings", [{}, {"tables": 2048, "guidance": 0, "final_guidance": 0, "width": 64}])
+def test_the_estimate_is_near_what_a_real_worker_takes(settings):
+    """Against the memory that is the worker's alone: the libraries' pages are shared, and are cache."""
+    config = Config(**settings)
+    worker = workers.local_worker(workers.RemoteLearner(config, (0,), None, 0))
+    try:
+        worker(Task(model.first_weights(config), 0))
+        held = psutil.Process(worker.pid).memory_info()
+    finally:
+        worker.stop()
+    assert 0.75 < start.memory_needed(config)[1] / (held.rss - held.shared) < 2
 
 
-@pytest.mark.parametrize("chosen", ["workers", "tables"])
-def test_a_chosen_value_that_does_not_fit_is_refused(free, chosen):
-    free(Config(), workers=1, tables=128)
-    with pytest.raises(ValueError, match="GB is free: use fewer workers or tables"):
-        fitted(Config(workers=8), [chosen])
-
-
-def test_the_defaults_fit_a_container_of_one_core_and_2_gb(monkeypatch, caplog):
-    monkeypatch.setattr(machine, "free_memory", lambda: 1.5e9)  # the trainer itself has taken the rest
-    monkeypatch.setattr(machine, "cores", lambda: 1)
-    monkeypatch.setattr(os, "cpu_count", lambda: 64)
-    assert fitted(Config(workers=1), []) == Config(workers=1)
-    assert caplog.messages == ["Using workers = 1: this process may not use all 64 cores."]
+def test_workers_that_were_not_chosen_are_fitted_to_the_memory(monkeypatch, caplog):
+    monkeypatch.setattr(machine, "free_memory", lambda: 2e9)
+    assert start.fitted(Config(workers=8), keep_workers=False) == Config(workers=3)
+    assert "Using workers = 3, not 8" in caplog.text
+    with pytest.raises(ValueError, match="Give --workers 3"):
+        start.fitted(Config(workers=8), keep_workers=True)
 
 
 @pytest.mark.parametrize(
@@ -73,62 +54,82 @@ def test_the_defaults_fit_a_container_of_one_core_and_2_gb(monkeypatch, caplog):
 def test_a_network_that_does_not_fit_is_refused_before_it_is_built(tmp_path, monkeypatch, settings):
     monkeypatch.setattr(machine, "free_memory", lambda: 8e9)
     monkeypatch.setattr(start, "first_weights", None)
-    with pytest.raises(ValueError, match="a smaller network or minibatch"):
+    with pytest.raises(ValueError, match="no room for"):
         train(tmp_path / "run", **settings)
     assert not list(tmp_path.iterdir())
 
 
-def test_a_resume_loses_workers_only_if_that_breaks_no_promise(tmp_path, free):
+def test_a_resume_loses_workers_only_if_that_breaks_no_promise(tmp_path, monkeypatch):
     in_minutes = Run(shutil.copytree(FIXTURES / "run-v1", tmp_path / "run"))
     in_minutes.write_config(dataclasses.replace(in_minutes.read_config(), workers=4))
-    free(in_minutes.read_config(), workers=1)
+    monkeypatch.setattr(machine, "free_memory", lambda: 0.7e9)
     assert start.resumed_start(in_minutes, {})[0].workers == 1
     for run, settings in ((in_minutes, {"workers": 4}), (Run(FIXTURES / "run-v2"), {})):
-        with pytest.raises(ValueError, match="use fewer workers"):
+        with pytest.raises(ValueError, match="Give --workers 1"):
             start.resumed_start(run, settings)
 
 
 @pytest.fixture
-def processes(monkeypatch):
-    """Stands in for the workers' processes."""
-    monkeypatch.setattr(subprocess, "Popen", mock.MagicMock())
-    return subprocess.Popen
+def gpus(monkeypatch):
+    """Stands in for a torch that is built for CUDA 13.0, and for cards of these compute capabilities."""
+
+    def install(*cards, builds="sm_75 sm_80 sm_90 sm_100 sm_120"):
+        monkeypatch.setattr(torch.version, "cuda", "13.0")
+        for name, answer in {
+            "is_available": lambda: bool(cards),
+            "device_count": lambda: len(cards),
+            "get_arch_list": builds.split,
+            "get_device_capability": cards.__getitem__,
+            "get_device_name": "Card {}".format,
+        }.items():
+            monkeypatch.setattr(torch.cuda, name, answer)
+
+    return install
 
 
-def test_local_workers_take_turns_at_the_gpus_and_a_replacement_fills_the_gap(processes):
-    start_worker = spread_over(2)
-    started = [start_worker(Config(), (number,), None) for number in range(4)]
-    assert [worker.gpu for worker in started] == [0, 1, 0, 1]
-    started[3].stop()
-    assert start_worker(Config(), (9,), None).gpu == 1
+@pytest.mark.parametrize(
+    ("cards", "message"),
+    [([], "driver for its CUDA 13.0"), ([(8, 6), (6, 1)], "Card 1, .* 6.1"), ([(13, 0)], "Card 0, .* 13.0")],
+)
+def test_an_old_driver_or_an_unsupported_card_is_named(gpus, tmp_path, cards, message):
+    gpus(*cards)
+    with pytest.raises(ValueError, match=message):
+        train(tmp_path / "run", device="cuda")
+    assert not list(tmp_path.iterdir())
 
 
-def test_a_worker_chooses_its_gpu_before_it_builds_its_networks(processes, monkeypatch):
+@pytest.mark.parametrize("builds", ["sm_80 sm_90a sm_120", "sm_75 compute_75", "gfx90a gfx1100"])
+def test_local_workers_take_turns_at_the_gpus_before_they_build_their_networks(gpus, monkeypatch, builds):
+    gpus((8, 9), (12, 1), builds=builds)
     calls = mock.Mock()
     monkeypatch.setattr(torch.cuda, "set_device", calls.set_device)
-    monkeypatch.setattr(learner_process, "Learner", calls.build)
-    (sent,) = LocalWorker("config", (0,), None, 1)._unsent
-    learner_process.LearnerProcess(*sent).answer("task")
-    assert calls.mock_calls[:2] == [mock.call.set_device(1), mock.call.build("config", (0,), None)]
+    monkeypatch.setattr(workers, "Learner", calls.build)
+    monkeypatch.setattr(workers, "take_over_process", lambda: None)
+    for place in range(3):
+        workers.RemoteLearner(Config(device="cuda"), (0,), None, place)("task")
+    assert [name for name, *_ in calls.mock_calls[:2]] == ["set_device", "build"]
+    assert calls.set_device.mock_calls == [mock.call(0), mock.call(1), mock.call(0)]
 
 
-def test_on_windows_ctrl_c_does_not_reach_the_workers(processes, monkeypatch):
-    monkeypatch.setattr(workers.subprocess, "CREATE_NEW_PROCESS_GROUP", 0x200, raising=False)
-    LocalWorker(Config(), (0,), None)
-    assert processes.call_args.kwargs["creationflags"] == 0x200
+@pytest.mark.parametrize("settings", [{}, {"model": OptionScorer}])
+def test_the_callers_generators_are_left_alone(monkeypatch, settings):
+    monkeypatch.setattr(torch.cuda, "manual_seed_all", reseed := mock.Mock())
+    before = torch.get_rng_state()
+    start.fresh_start(settings)
+    assert not reseed.called and torch.equal(before, torch.get_rng_state())
 
 
 @pytest.fixture
 def cluster(monkeypatch):
     """What the back end asks for on nodes of these cores and GPUs: the workers, and each one's GPU share."""
 
-    def ask(nodes, chosen=("workers",), **settings):
+    def ask(nodes, keep_workers=True, **settings):
         listed = [{"Alive": True, "Resources": {"CPU": cores, "GPU": gpus}} for cores, gpus in nodes]
         listed.append({"Alive": False, "Resources": {"CPU": 99, "GPU": 9}})
         ray = SimpleNamespace(nodes=lambda: listed, remote=mock.Mock(), __spec__=True)
         monkeypatch.setitem(sys.modules, "ray", ray)
-        monkeypatch.setattr(ray_workers, "_connected", contextlib.nullcontext)
-        with ray_workers.ray_workers(Config(**settings), chosen) as (config, _):
+        monkeypatch.setattr(back_end, "_connected", contextlib.nullcontext)
+        with back_end.ray_workers(Config(**settings), keep_workers) as (config, _):
             return config.workers, ray.remote().options.call_args.kwargs["num_gpus"]
 
     return ask
@@ -150,9 +151,9 @@ def test_on_ray_every_worker_gets_a_share_of_one_gpu(cluster, nodes, count, shar
 
 
 def test_workers_are_fitted_to_the_clusters_cores(cluster, caplog):
-    assert cluster([(2, 0), (1, 0)], chosen=(), workers=8) == (3, 0)
+    assert cluster([(2, 0), (1, 0)], keep_workers=False, workers=8) == (3, 0)
     assert caplog.messages == ["Using workers = 3, not 8: the cluster has 3 cores."]
-    with pytest.raises(ValueError, match="has 4 cores on nodes with a GPU for 8 workers"):
+    with pytest.raises(ValueError, match=r"no room for 8 workers.* has 4 cores on nodes with a GPU"):
         cluster([(16, 0), (4, 1)], workers=8, device="cuda")
     with pytest.raises(ValueError, match="has no GPU"):
         cluster([(16, 0)], workers=8, device="cuda")
@@ -163,9 +164,9 @@ def test_a_gpu_that_only_emulates_bfloat16_does_not_use_it(monkeypatch, native, 
     monkeypatch.setattr(
         torch.cuda, "is_bf16_supported", lambda including_emulation=True: native or including_emulation
     )
-    assert compute.Device("cuda").dtype == dtype
+    assert model.Device("cuda").dtype == dtype
 
 
 def test_a_processor_whose_features_are_unknown_trains_in_float32(monkeypatch):
-    monkeypatch.setattr(compute, "get_host_cpu_features", mock.Mock(side_effect=RuntimeError))
-    assert compute.Device("cpu").dtype == torch.float32
+    monkeypatch.setattr(model, "get_host_cpu_features", mock.Mock(side_effect=RuntimeError))
+    assert model.Device("cpu").dtype == torch.float32

@@ -5,20 +5,17 @@ import sys
 
 import numpy as np
 import pytest
-import safetensors.numpy
 import torch
 from torch import nn
-from typer.testing import CliRunner
 
-from callbreak_env import BatchEnv, evaluate, make_bot
-from callbreak_env.cli import build_app
-from callbreak_env.integrations.torch import OptionScorer, TorchBot
-from callbreak_training import Config, train
-from callbreak_training.learner import Learner
-from callbreak_training.networks import bot_of, first_weights
-from callbreak_training.own_network import OwnNetwork
-from callbreak_training.run import Run
-from callbreak_training.workers import Task
+from callbreak_env import BatchEnv, as_options, evaluate, make_bot
+from callbreak_env.integrations.torch import OptionScorer, TorchBot, export_onnx
+from callbreak_env.policy.checkpoint import checkpoint_of, standing
+from callbreak_training import Config, train, trainer
+from callbreak_training.model import bot_of, first_weights
+from callbreak_training.own_network import OwnNetwork, read_weights, save_weights
+from callbreak_training.run import Run, Task
+from callbreak_training.workers import Learner
 
 SHORT = {"steps": 3 * 16 * 56, "tables": 16, "critic": 8, "workers": 1, "eval_matches": 8, "variety": 1.0}
 SOURCE = """
@@ -29,9 +26,14 @@ class Mine(OptionScorer):
     def __init__(self):
         super().__init__(8)
         self.unused, self.norm = nn.Linear(3, 3), nn.BatchNorm1d(272)
+        self.option = nn.utils.parametrizations.weight_norm(self.option)
+        self.alike = nn.Sequential(nn.LayerNorm(272), nn.LayerNorm(272), nn.LayerNorm(272))
+        self.alike[2].weight = self.alike[0].weight
+        self.kept = 2 * self.unused.weight
 
     def forward(self, position, options):
-        return super().forward(self.norm(position), options)
+        self.kept = self.alike(self.norm(position))
+        return super().forward(self.kept, options)
 """
 
 
@@ -51,17 +53,24 @@ def files_in(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
-@pytest.mark.slow
-def test_the_run_is_a_bot_with_no_code_and_its_weights_load_into_the_module(trained):
-    run, mine = trained
-    weights, module = safetensors.numpy.load_file(run / "best.safetensors"), mine()
-    ours = {name[8:]: torch.tensor(array) for name, array in weights.items() if name.startswith("network.")}
+def assert_plays(run, module, checkpoint):
+    ours = {
+        name[8:]: torch.tensor(a) for name, a in read_weights(checkpoint).items() if name[:8] == "network."
+    }
     assert not module.load_state_dict(ours, strict=False).unexpected_keys
     env, bot, twin = BatchEnv(8), make_bot(run), TorchBot(module, "options")
     now = env.reset(seed=0)
-    for _ in range(56):
-        assert bot.act(now.obs).tolist() == twin.act(now.obs).tolist()
+    for _ in range(12):
+        view = as_options(now.obs)[0]
+        exported, legal = bot.network([view["position"], view["options"]])[0], view["action_mask"] > 0
+        np.testing.assert_allclose(exported[legal], twin.rate(view)[legal], atol=1e-5)
         now = env.step(bot.act(now.obs))
+
+
+@pytest.mark.slow
+def test_the_run_is_a_bot_with_no_code_and_its_weights_load_into_the_module(trained):
+    run, mine = trained
+    assert_plays(run, mine(), run / "latest.safetensors")
     with pytest.raises(ValueError, match=r"use the best\.onnx"):
         make_bot(run / "latest.safetensors")
 
@@ -70,8 +79,8 @@ def test_the_run_is_a_bot_with_no_code_and_its_weights_load_into_the_module(trai
 @pytest.mark.parametrize(
     ("model", "message"),
     [
-        (None, "never imports code by itself: give --model my_own_network:Mine"),
-        (OptionScorer, "not callbreak_env"),
+        (None, "never imports code.* give --model my_own_network:Mine"),
+        (OptionScorer, "not 'callbreak_env"),
     ],
 )
 def test_a_resume_needs_the_same_model_and_changes_nothing_without_it(trained, model, message):
@@ -98,11 +107,34 @@ def test_a_resume_goes_on_with_the_same_model_but_not_with_one_that_has_changed(
     assert (run / "best.onnx").read_bytes() != (trained[0] / "best.onnx").read_bytes()
 
 
-def test_a_config_file_imports_nothing(tmp_path):
-    (tmp_path / "config.toml").write_text('model = "my_own_network:Mine"')
-    flags = ["train", "--config", str(tmp_path / "config.toml"), "--out", str(tmp_path / "new")]
-    assert "a file never imports code" in str(CliRunner().invoke(build_app("train"), flags).exception)
-    assert not (tmp_path / "new").exists()
+@pytest.mark.slow
+def test_a_run_that_is_extended_and_killed_plays_its_newest_weights(trained, tmp_path, threads, monkeypatch):
+    run, mine = shutil.copytree(trained[0], tmp_path / "run"), trained[1]
+    monkeypatch.setattr(trainer, "SAVE_SECONDS", 0)
+    monkeypatch.setattr(trainer, "LOG_SECONDS", 0)
+
+    def kill(metrics):
+        if metrics["steps"] == 6 * 16 * 56:
+            raise LookupError  # which saves nothing
+
+    with pytest.raises(LookupError):
+        train(run, resume=True, model=mine, steps=10**6, on_progress=kill)
+    assert standing(checkpoint_of(run))[0] == 5 * 16 * 56
+    assert_plays(run, mine(), run / "latest.safetensors")
+
+
+@pytest.mark.slow
+def test_an_older_run_plays_its_onnx_file_only_if_that_has_its_best_weights(tmp_path):
+    module = OptionScorer(8)
+    export_onnx(module, tmp_path / "best.onnx", "options")
+    weights = {f"network.{name}": tensor.numpy() for name, tensor in module.state_dict().items()}
+    later = {name: array + 0.01 for name, array in weights.items()}
+    save_weights(tmp_path / "best.safetensors", weights, {"cost": {"rounds": 16}})
+    save_weights(tmp_path / "latest.safetensors", later, {"cost": {"rounds": 32}})
+    assert_plays(tmp_path, OptionScorer(8), tmp_path)
+    save_weights(tmp_path / "best.safetensors", later, {"cost": {"rounds": 32}})
+    with pytest.raises(ValueError, match="older than the run's checkpoint"):
+        make_bot(tmp_path)
 
 
 class Answering(nn.Module):

@@ -10,61 +10,20 @@ import time
 from pathlib import Path
 
 import numpy as np
-import psutil
 import pytest
-import torch
 from typer.testing import CliRunner
 
 from callbreak_env.cli import build_app
 from callbreak_env.reports.runs import read_metrics
-from callbreak_training import Config, train, trainer
-from callbreak_training.learner import Learner
-from callbreak_training.pool import WorkerPool
+from callbreak_training import Config, train
 from callbreak_training.ppo import Schedule
-from callbreak_training.run import Run
-from callbreak_training.state import State
-from callbreak_training.workers import Task, Update, WorkerDied
+from callbreak_training.run import Run, State, Task
+from callbreak_training.workers import Learner, Update, WorkerPool
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 ITERATION = 16 * 56  # steps
 TINY = {"width": 8, "depth": 1, "scorer": 4, "critic": 8, "tables": 16, "minibatch": 256, "eval_matches": 8}
 SHORT = {**TINY, "steps": 10 * ITERATION, "eval_steps": 4 * ITERATION, "variety": 1.0}
-SAVING_ALWAYS = """
-from callbreak_env.cli import main
-from callbreak_training import trainer
-trainer.SAVE_SECONDS = 0
-main()
-"""
-
-
-@pytest.fixture
-def threads(monkeypatch):
-    """Workers in this process, which start at once. They take turns, as they share torch's generator."""
-    turn = threading.Lock()
-
-    class Threaded:
-        tasks, dies_at = [], None
-
-        def __init__(self, *arguments):
-            with turn:
-                self.learner = Learner(*arguments)
-
-        def work(self, task):
-            with turn:
-                torch.set_flush_denormal(True)  # as in a worker's process, and for this thread alone
-                torch.set_num_threads(1)
-                self.tasks.append(task)
-                update = self.learner.iterate(task)
-                if task.number == self.dies_at:
-                    Threaded.dies_at = None
-                    raise WorkerDied
-                return update
-
-        def stop(self):
-            pass
-
-    monkeypatch.setattr(trainer, "LocalWorker", Threaded)
-    return Threaded
 
 
 def outcome(folder):
@@ -98,26 +57,10 @@ def test_a_run_repeats_when_it_is_stopped_again_and_again_and_loses_a_worker(tmp
 
 
 @pytest.mark.kills
-def test_a_run_repeats_when_its_processes_are_killed(tmp_path, threads):
-    settings, killed = {**SHORT, "steps": 24 * ITERATION, "workers": 2}, Run(tmp_path / "killed")
-    flags = [f"--{name.replace('_', '-')}={value}" for name, value in settings.items()]
-    command = [sys.executable, "-c", SAVING_ALWAYS, "train", f"--out={killed.folder}", *flags]
-
-    def wait_for(iteration):
-        while not (state := killed.read_state()) or state.iteration < iteration:
-            assert process.poll() is None
-            time.sleep(0.01)
-        return state.iteration
-
-    with psutil.Popen(command, stderr=subprocess.DEVNULL) as process:
-        try:
-            wait_for(4)
-            process.children()[0].kill()
-            wait_for(wait_for(0) + 5)  # further than it can get without that worker's replacement
-        finally:
-            process.kill()
-    assert killed.read_state().steps < settings["steps"]
-    assert outcome(train(killed.folder, resume=True)) == outcome(train(tmp_path / "whole", **settings))
+def test_a_run_repeats_when_its_processes_are_killed():
+    script = FIXTURES.parents[1] / "benchmarks/faults.py"
+    done = subprocess.run([sys.executable, script, "--kills=2"], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
 
 
 def test_the_seed_changes_a_run_that_starts_from_given_weights(tmp_path, threads):
@@ -133,7 +76,7 @@ def test_updates_are_taken_in_the_order_of_their_tasks():
         def __init__(self, *_):
             pass
 
-        def work(self, task):
+        def __call__(self, task):
             if task.number == 0:
                 assert second_is_done.wait(30)
                 time.sleep(0.05)
@@ -169,9 +112,9 @@ def test_a_far_larger_budget_does_not_turn_the_calls_gradient_off_again(tmp_path
     assert Schedule.at(config, task.progress, task.warmed_up).calls == 1
 
 
-@pytest.mark.parametrize("workers", [1, 2, 3])
-def test_a_stored_run_of_format_2_resumes_with_its_optimisers_and_snapshots(tmp_path, threads, workers):
-    folder = shutil.copytree(FIXTURES / "run-v2", tmp_path / "run")
+@pytest.mark.parametrize(("run", "workers"), [("run-v2", 1), ("run-v2", 2), ("run-v2", 3), ("run-v3", 2)])
+def test_a_stored_run_resumes_with_its_optimisers_and_snapshots(tmp_path, threads, run, workers):
+    folder = shutil.copytree(FIXTURES / run, tmp_path / "run")
     before = Run(folder).read_state()
     assert (before.iteration, len(before.snapshots), list(before.tasks)) == (3, 3, [1])
     after = Run(train(folder, resume=True, steps=6 * ITERATION, workers=workers)).read_state()
@@ -209,6 +152,8 @@ def test_a_config_has_one_budget():
         ("--resume --out run-v1 --steps 9", "has minutes = 0.08, and cannot switch to steps"),
         ("--resume --out run-v2 --minutes 5", "has steps = 2688, and cannot switch to minutes"),
         ("--resume --out run-v2 --config minutes.toml", "cannot switch to minutes"),
+        ("--resume --out run-v2 --steps 1000", "already trained for 2,688 steps, and a budget is the total"),
+        ("--resume --out run-v1 --minutes 0.01", "a budget is the total"),
         ("--resume --out run-v2 --eval-seconds 5", "use eval_steps instead"),
     ],
 )

@@ -5,18 +5,21 @@ import os
 import shutil
 import signal
 import sys
+import threading
 from pathlib import Path
 from unittest import mock
 
 import numpy as np
 import pytest
+from tensorboard.summary.writer.record_writer import RecordWriter
 from typer.testing import CliRunner
 
 from callbreak_env.cli import build_app, main
 from callbreak_env.cli import train as command
+from callbreak_env.processes import WorkerDied
 from callbreak_training import TrainingError, train, trainer
 from callbreak_training.run import Run
-from callbreak_training.workers import Update, WorkerDied
+from callbreak_training.workers import Update
 
 STORED_RUN = Path(__file__).parents[1] / "fixtures/run-v1"
 FAILING_BOT = """
@@ -45,7 +48,7 @@ def third_task(monkeypatch):
             def __init__(self, *_):
                 pass
 
-            def work(self, task):
+            def __call__(self, task):
                 if len(done) >= 2:
                     event()
                 done.append(task)
@@ -55,7 +58,7 @@ def third_task(monkeypatch):
             def stop(self):
                 pass
 
-        monkeypatch.setattr(trainer, "LocalWorker", Idle)
+        monkeypatch.setattr(trainer, "local_worker", Idle)
 
     return set_to
 
@@ -80,7 +83,7 @@ def status_of(*flags):
 
 @pytest.mark.parametrize("code", [errno.EACCES, errno.EMFILE, errno.EROFS, errno.ENOSPC, errno.EDQUOT])
 def test_an_oserror_is_told_as_what_it_is(stored, monkeypatch, code):
-    monkeypatch.setattr(trainer, "LocalWorker", raising(OSError(code, os.strerror(code), "some/file")))
+    monkeypatch.setattr(trainer, "local_worker", raising(OSError(code, os.strerror(code), "some/file")))
     with pytest.raises(TrainingError, match=f"{os.strerror(code)}: 'some/file'.*--resume") as caught:
         train(stored.folder, resume=True, minutes=9)
     assert ("make room" in str(caught.value)) == (code in (errno.ENOSPC, errno.EDQUOT))
@@ -94,6 +97,16 @@ def test_a_workers_traceback_is_chained_and_logged(tmp_path, monkeypatch):
     del sys.modules["failing_bot"]
     for text in (caught.value.__cause__.__notes__[0], (tmp_path / "run/errors.log").read_text()):
         assert 'failing_bot.py", line 7, in broken_move' in text
+
+
+def test_a_disk_that_fills_under_tensorboard_is_noticed(stored, third_task, monkeypatch):
+    def fill_the_disk(_metrics):
+        monkeypatch.setattr(RecordWriter, "write", raising(OSError(errno.ENOSPC, "No space left")))
+
+    third_task(lambda: None)
+    monkeypatch.setattr(threading, "excepthook", lambda _: None)  # the writer's thread raises it too
+    with pytest.raises(TrainingError, match="make room"):
+        train(stored.folder, resume=True, minutes=9, eval_seconds=0.1, on_progress=fill_the_disk)
 
 
 def test_how_a_worker_died_is_logged(stored, third_task):
@@ -110,8 +123,12 @@ def test_each_stop_signal_saves_even_if_it_comes_again_during_the_save(
     monkeypatch.setattr(signal, "SIGBREAK", signal.SIGUSR1, raising=False)  # only Windows has it
     number, save, before = getattr(signal, name), trainer.Trainer.save, stored.read_state().iteration
     handler = signal.signal(number, signal.default_int_handler if name == "SIGINT" else raising(LookupError))
-    monkeypatch.setattr(trainer.Trainer, "save", lambda self: (signal.raise_signal(number), save(self)))
-    monkeypatch.setattr(command._Display, "__call__", lambda *_: signal.raise_signal(number))
+
+    def stop(*_):
+        monkeypatch.setattr(trainer.Trainer, "save", lambda self: (signal.raise_signal(number), save(self)))
+        signal.raise_signal(number)
+
+    monkeypatch.setattr(command._Display, "__call__", stop)
     third_task(lambda: None)
     status = status_of("--resume", "--out", stored.folder, "--minutes", 9)
     signal.signal(number, handler)
@@ -143,6 +160,11 @@ def test_ctrl_c_during_start_up_offers_no_resume(tmp_path, monkeypatch):
     assert (result.exit_code, result.output.strip()) == (130, "Stopped before the run began.")
 
 
+def test_the_advice_to_go_on_repeats_what_a_stored_run_cannot_give(stored):
+    advice = command._how_to_go_on(stored.folder, {"against": "my.bot:play", "model": "my:Net", "seed": 1})
+    assert advice.endswith(f"--resume --out {stored.folder} --model my:Net --against my.bot:play")
+
+
 def test_on_windows_the_advice_is_quoted_for_its_shell(monkeypatch):
     monkeypatch.setattr(sys, "platform", "win32")
     assert [command._quoted(Path(out)) for out in (r"runs\a", r"my runs\a")] == [r"runs\a", r'"my runs\a"']
@@ -156,7 +178,7 @@ def test_an_out_that_cannot_be_written_is_refused_before_torch_is_needed(tmp_pat
     (tmp_path / "file").touch()
     (tmp_path / "locked").mkdir()
     if "locked" in out:  # no mode keeps root out
-        monkeypatch.setattr(Path, "mkdir", raising(PermissionError(errno.EACCES, cause)))
+        monkeypatch.setattr(os, "mkdir", raising(PermissionError(errno.EACCES, cause)))
     message = f"cannot write in .*{out}: {cause}. Choose another --out"
     with pytest.raises(ValueError, match=message):
         train(tmp_path / out)

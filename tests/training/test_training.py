@@ -8,6 +8,7 @@ import pytest
 import torch
 
 from callbreak_env import BatchEnv, Rules, evaluate, make_bot
+from callbreak_env.bots.built_in import RuleBot
 from callbreak_env.bots.neural import NeuralBot
 from callbreak_env.game.tables import Tables
 from callbreak_env.game.views import Views
@@ -17,19 +18,15 @@ from callbreak_env.policy.network import NO_OPTION
 from callbreak_env.policy.policy import Policy
 from callbreak_env.policy.reward import WIN, chance_to_win, reward
 from callbreak_training import Config
-from callbreak_training.compute import Device, Stopwatch
-from callbreak_training.learner import Learner
-from callbreak_training.model import Model
-from callbreak_training.networks import architecture_of, first_weights
+from callbreak_training.model import Device, Model, architecture_of, first_weights
 from callbreak_training.opponents import Wild
-from callbreak_training.optimiser import Muon
-from callbreak_training.pool import WorkerPool
-from callbreak_training.ppo import Schedule, guided_gain, loss_of, minibatches
+from callbreak_training.ppo import Muon, Schedule, guided_gain, loss_of, minibatches
+from callbreak_training.rollout import Stopwatch
+from callbreak_training.run import State, Task
 from callbreak_training.simulation.all_hands import lambda_returns
 from callbreak_training.simulation.tables import TrainingTables
-from callbreak_training.start import fresh_start
-from callbreak_training.state import State
-from callbreak_training.workers import Task, Update
+from callbreak_training.start import EVALUATION_SEED, fresh_start
+from callbreak_training.workers import Learner, Update, WorkerPool
 
 SMALL = {"width": 32, "depth": 1, "scorer": 16, "critic": 32, "tables": 64, "minibatch": 512}
 
@@ -38,14 +35,14 @@ def test_hard_plays_in_numpy_as_it_does_in_pytorch():
     checkpoint = Checkpoint.load(shipped("hard"))
     model = Model(checkpoint.architecture, len(checkpoint.weights["critic.0.bias"]))
     model.load_state_dict({name: torch.tensor(array) for name, array in checkpoint.weights.items()})
-    env, bot, network = BatchEnv(32, "tournament"), make_bot("hard"), checkpoint.policy().network
+    env, bot, network = BatchEnv(32, "tournament"), make_bot("hard"), checkpoint.policy().layers
     now, device = env.reset(seed=0), Device("cpu")
     device.dtype = torch.float32
     for _ in range(112):
         views = Views.from_observation(now.obs)
         inputs = checkpoint.encoder.encode(views)
         with torch.no_grad():
-            theirs = model(model.encode(views, device))
+            theirs = model.judge(model.encode(views, device))
         ours, actions = network(inputs), bot.act(now.obs)
         np.testing.assert_allclose(ours.logits, theirs.logits, atol=1e-3)
         np.testing.assert_allclose(ours.forecast, theirs.forecast.softmax(1), atol=1e-4)
@@ -131,10 +128,10 @@ def test_a_slow_worker_holds_up_nobody_and_its_report_still_counts():
     gates = [threading.Semaphore(0), threading.Semaphore(3)]
 
     class Gated:
-        def __init__(self, config, stream, saved):
-            self.place = stream[0]
+        def __init__(self, learner):
+            self.place = learner._place
 
-        def work(self, task):
+        def __call__(self, task):
             assert gates[self.place].acquire(timeout=30)
             return Update({}, {"place": self.place, "progress": task.progress}, {})
 
@@ -171,7 +168,7 @@ def test_a_look_ahead_values_the_policys_own_card_by_the_critic_and_the_reward_o
     for weights in learner.model.critic.parameters():
         torch.nn.init.zeros_(weights)
     learner.device.dtype, tables, rows = torch.float32, learner.tables, np.arange(64)
-    network = Policy(architecture_of(config), start[1].weights).network
+    network = Policy(architecture_of(config), start[1].weights).layers
 
     def judged():
         return network(LATEST.encode(tables.views()))
@@ -236,6 +233,28 @@ def test_against_seats_one_learner_at_each_table():
     assert ((learner.opponents.seat() == 0).sum(axis=1) == 1).all()
     calls = learner.rollouts.collect(np.random.default_rng(0), Stopwatch()).actions[:, 0] > 51
     assert calls.sum() == 64
+
+
+class CallsNine(RuleBot):
+    def __init__(self):
+        super().__init__(careful=True)
+
+    def act(self, obs):
+        return np.where(obs["action_mask"][..., 60], 60, super().act(obs))[()]
+
+
+def test_an_opponent_with_its_own_act_is_obeyed():
+    config = Config(tables=16, rules="standard", against=f"{__name__}:CallsNine")
+    data = Learner(config, (0,)).rollouts.collect(np.random.default_rng(0), Stopwatch())
+    assert data.positions[-1, 175] == (9 - 3) / 2  # the next seat's call
+
+
+@pytest.mark.parametrize("seed", [0, 1, EVALUATION_SEED])
+def test_no_table_trains_on_the_deals_of_the_evaluation(seed):
+    evaluated = Tables(200, Rules())
+    evaluated.reset(EVALUATION_SEED)
+    trained_on = Learner(Config(**SMALL, seed=seed), (0,)).tables
+    assert not np.intersect1d(evaluated.state["hand"], trained_on.state["hand"]).size
 
 
 def test_mixed_tables_cover_every_switch_and_several_lengths():

@@ -3,18 +3,18 @@
 from typing import TYPE_CHECKING, Any
 
 from callbreak_training.config import Config
-from callbreak_training.workers import TrainingError
 
 if TYPE_CHECKING:
+    from callbreak_training.run import TrainingError
     from callbreak_training.trainer import train
 
 __all__ = ["Config", "TrainingError", "train"]
 
 
 def __getattr__(name: str) -> Any:
-    """`train` arrives on demand, so that the settings can be read without torch."""
-    if name != "train":
+    """The rest arrives on demand, so that the settings can be read without the `train` extra."""
+    if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from callbreak_training.trainer import train
+    from callbreak_training import trainer
 
-    return train
+    return getattr(trainer, name)

@@ -1,28 +1,45 @@
 """Every setting of a training run. The TOML keys, the flags and the manual's table all come from here."""
 
 import os
-from collections.abc import Mapping
-from dataclasses import Field, dataclass, field, fields
+import re
+import shlex
+from collections.abc import Collection, Mapping
+from dataclasses import Field, InitVar, dataclass, field, fields
 from pathlib import Path
 from typing import Any, get_args
 
+from callbreak_env.bots.lookup import is_outside
 from callbreak_env.errors import choose, unknown, whole_number
+from callbreak_env.files import as_path, parse_toml, read_text
 from callbreak_env.machine import cores
 from callbreak_env.rules import as_rules
-from callbreak_training.settings_file import read_table
 
 MIXED = "mixed"
-ALL_CORES = cores()
 # A run is budgeted in minutes or in steps. The settings of the other budget are None.
 BUDGETS = {"minutes": ("minutes", "eval_seconds"), "steps": ("steps", "eval_steps")}
 # What may differ when a run is resumed, besides the settings of its budget. The rest is what the run is.
 ADJUSTABLE = ("workers", "backend", "address", "device", "eval_matches")
-ALIASES = {"trace": "gae_lambda"}  # other names that flags, keywords and files may use
+# The defaults for a trained policy, which those for random weights would undo: large steps and entropy
+# scatter it, `normal`'s playouts mislead it, and plain self-play lowers its calls.
+FINE_TUNING = {
+    "learning_rate": 3e-4,
+    "entropy": 0.01,
+    "guidance": 0.0,
+    "final_guidance": 0.0,
+    "variety": 0.8,
+    "match_weight": 0.1,
+}
+LOOKAHEAD_GUIDANCE = 0.85
 
 
-def renamed(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """An alias wins over the setting's own name, which `dataclasses.replace` passes beside it."""
-    return {ALIASES.get(name, name): settings[name] for name in sorted(settings, key=ALIASES.__contains__)}
+def fine_tuning(given: Mapping[str, Any]) -> dict[str, float]:
+    """The defaults for a trained policy, beside these settings."""
+    defaults = FINE_TUNING.copy()
+    if given.get("lookahead"):  # its own playouts do not mislead it
+        defaults["guidance"] = defaults["final_guidance"] = LOOKAHEAD_GUIDANCE
+    if given.get("against"):  # a best response is measured by its margin
+        defaults["match_weight"] = 0.0
+    return defaults
 
 
 def _setting(default: Any, meaning: str, *allowed: Any) -> Any:
@@ -35,9 +52,26 @@ def kind_of(setting: Field[Any]) -> Any:
     return (*get_args(setting.type), setting.type)[0]
 
 
-def _unused_budget(settings: Mapping[str, Any]) -> tuple[str, str]:
-    given = {name for name, value in settings.items() if value is not None}
-    if {"steps", "minutes"} <= given:
+def _checked(setting: Field[Any], value: Any) -> Any:
+    name, kind, allowed = setting.name, kind_of(setting), setting.metadata["allowed"]
+    if kind is int:
+        return whole_number(name, value, *allowed)
+    if kind is float:
+        low, high = allowed
+        if type(value) is bool or not isinstance(value, int | float) or not low <= value <= high:
+            raise ValueError(f"{name} must be a number from {low:g} to {high:g}, not {value!r:.100}")
+        return float(value)
+    if allowed:
+        return choose(name, value, allowed)
+    if name == "rules":
+        return MIXED if str(value).strip().lower() == MIXED else str(as_rules(value))
+    if not isinstance(value, str | os.PathLike):
+        raise ValueError(f"{name} must be text, not {value!r:.100}")
+    return os.fspath(value)
+
+
+def _unused_budget(given: Collection[str]) -> tuple[str, str]:
+    if "steps" in given and "minutes" in given:
         raise ValueError(
             "steps and minutes are both set, and a run has one budget: "
             "keep steps for a run that repeats exactly, or minutes for one that ends on time"
@@ -52,11 +86,13 @@ def _unused_budget(settings: Mapping[str, Any]) -> tuple[str, str]:
 
 @dataclass(frozen=True, init=False)
 class Config:
+    """With `init`, the settings that are left alone have the defaults of `fine_tuning`."""
+
     minutes: float | None = _setting(5.0, "How long to train. The schedules are spread over it", 0.001, 1e6)
     steps: int | None = _setting(
         None, "Environment steps to train for, in place of minutes. Such a run repeats exactly", 1, 10**15
     )
-    workers: int = _setting(ALL_CORES, "Processes, each on one core", 1, 4096)
+    workers: int = _setting(cores(), "Processes, each on one core", 1, 4096)
     seed: int = _setting(0, "Seeds the initial weights, the deals and the sampling", 0, 2**63 - 1)
     rules: str = _setting(MIXED, "A preset or switches, or 'mixed' for every kind of table")
     init: str = _setting("", "Start from this checkpoint or run, 'hard' or 'hard-v1', not from scratch")
@@ -93,53 +129,92 @@ class Config:
     eval_steps: int | None = _setting(1_000_000, "Steps between evaluations, in a run of steps", 1, 10**15)
     eval_matches: int = _setting(800, "Matches in each evaluation", 8, 1_000_000)
 
-    def __init__(self, **settings: Any) -> None:
-        settings, names = renamed(settings), [setting.name for setting in fields(self)]
-        for name in settings:
-            if name not in names:
-                raise unknown("setting", name, names)
-        unused = _unused_budget(settings)
-        for name in (*BUDGETS["minutes"], *BUDGETS["steps"]):
-            if settings.get(name) is None:  # as `dataclasses.replace` passes those of the other budget
-                settings.pop(name, None)
+    # The defaults that were taken. `dataclasses.replace` passes this on, and they do not become choices.
+    left_alone: InitVar[Mapping[str, Any] | None] = None
+
+    def __init__(self, left_alone: Mapping[str, Any] | None = None, **settings: Any) -> None:
+        defaults = {setting.name: setting.default for setting in fields(self)}
+        unset = dict.fromkeys([*BUDGETS["minutes"], *BUDGETS["steps"]]) | dict(left_alone or {})
+        given = {name: value for name, value in settings.items() if value is not unset.get(name, ...)}
+        for name in given.keys() - defaults:
+            raise unknown("setting", name, defaults)
+        if given.get("init"):
+            defaults |= fine_tuning(given)
+        unused, values = _unused_budget(given), vars(self)
         for setting in fields(self):
-            name, kind, allowed = setting.name, kind_of(setting), setting.metadata["allowed"]
-            value: Any = settings.get(name, setting.default)
-            if name in unused:
-                value = None
-            elif kind is int:
-                value = whole_number(name, value, *allowed)
-            elif kind is float:
-                if (
-                    type(value) is bool
-                    or not isinstance(value, int | float)
-                    or not allowed[0] <= value <= allowed[1]
-                ):
-                    raise ValueError(
-                        f"{name} must be a number from {allowed[0]:g} to {allowed[1]:g}, not {value!r}"
-                    )
-                value = float(value)
-            elif allowed:
-                value = choose(name, value, allowed)
-            elif name == "rules":
-                value = MIXED if str(value).strip().lower() == MIXED else str(as_rules(value))
-            elif isinstance(value, os.PathLike):
-                value = os.fspath(value)
-            elif not isinstance(value, str):
-                raise ValueError(f"{name} must be text, not {value!r}")
-            object.__setattr__(self, name, value)
+            name = setting.name
+            values[name] = None if name in unused else _checked(setting, given.get(name, defaults[name]))
+        values["left_alone"] = {name: values[name] for name in defaults if name not in given}
         if self.address and self.backend != "ray":
             raise ValueError("address names a Ray cluster: set backend to 'ray' too")
 
-    @property
-    def trace(self) -> float:
-        return self.gae_lambda
-
     def in_use(self) -> dict[str, Any]:
         """Every setting but those of the other budget."""
-        return {name: value for name, value in vars(self).items() if value is not None}
+        return {each.name: value for each in fields(self) if (value := getattr(self, each.name)) is not None}
+
+    def given(self) -> dict[str, Any]:
+        """The settings that were not left alone, even those that equal their default."""
+        return {name: value for name, value in self.in_use().items() if name not in vars(self)["left_alone"]}
+
+    @property
+    def budget(self) -> float:
+        """In steps, or else in seconds."""
+        return self.steps or 60 * (self.minutes or 0)
+
+
+def outside_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that import code or reach another machine."""
+    found = {name: settings[name] for name in ("model", "address", "against") if settings.get(name)}
+    return {name: value for name, value in found.items() if name != "against" or is_outside(str(value))}
+
+
+def require_arguments(path: Path, stored: Mapping[str, Any], arguments: Collection[str]) -> None:
+    """Files come from other people, so only an argument may import code or reach another machine."""
+    for name, value in outside_settings({key: stored[key] for key in stored if key not in arguments}).items():
+        raise ValueError(
+            f"{path} sets {name} to {value!r}, and a file never imports code or reaches another machine: "
+            f"if you trust it, give --{name} {shlex.quote(str(value))} too"
+        )
+
+
+_HOW = 'Write lines like minutes = 5 or rules = "stars", with plain quotes'
+_BACKSLASH = r"Put a path with backslashes in single quotes, as in init = 'runs\first'"
 
 
 def read_settings(path: Path) -> dict[str, Any]:
-    """The settings in a TOML file. Keys may be spelled as the flags are."""
-    return read_table(path, ALIASES)
+    """The settings in a TOML file. Keys may be in any case or with hyphens, and a whole number may be 1e6."""
+    table: dict[str, Any] = {}
+    for key, value in _parsed(as_path(path)).items():
+        name = key.lower().lstrip("-").replace("-", "_")
+        name = "gae_lambda" if name == "trace" else name  # as runs of format 1 stored it
+        if name in table:
+            raise ValueError(f"{path} sets {name} twice, the second time as {key}: keep one")
+        if isinstance(value, dict) and name != "rules":
+            raise ValueError(
+                f"{path} has a section {key!r}, but settings go at the top: take its heading out"
+            )
+        if _nests(value, 3):
+            raise ValueError(f"{path} sets {key} to a value that is nested too deeply. {_HOW}")
+        if isinstance(value, str) and re.search(r"[\0-\x1f]", value.strip()):  # as "runs\first" gives
+            raise ValueError(f"{path} sets {key} to {value!r}, with a control character. {_BACKSLASH}")
+        table[name] = int(value) if isinstance(value, float) and value.is_integer() else value
+    return table
+
+
+def _nests(value: Any, levels: int) -> bool:
+    """Whether it has so many levels of lists and tables. Dotted keys make any number, past the parser."""
+    if not isinstance(value, dict | list):
+        return False
+    parts = value.values() if isinstance(value, dict) else value
+    return levels == 1 or any(_nests(part, levels - 1) for part in parts)
+
+
+def _parsed(path: Path) -> dict[str, Any]:
+    text = read_text(path)
+    try:
+        return parse_toml(text)
+    except ValueError as error:
+        number = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(number[1]) - 1] if number else text.rstrip().rpartition("\n")[2]
+        advice = _BACKSLASH if "\\" in line else _HOW
+        raise ValueError(f"{path} is not TOML: {error}, in {line!r:.100}. {advice}") from None

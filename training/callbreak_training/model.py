@@ -1,36 +1,88 @@
-"""The policy as it is trained, ours or the user's own, and the critic."""
+"""The policy as it is trained, ours or the user's own, with its critic, and the device that runs them."""
 
-from typing import NamedTuple, TypeAlias
+import re
+from typing import TypeAlias
 
 import numpy as np
 import torch
+from llvmlite.binding import get_host_cpu_features
 from torch import Tensor, nn
 
-from callbreak_env.cards import CALL_ZERO, OPTIONS
+from callbreak_env.arrays import Array
+from callbreak_env.bots import Bot
+from callbreak_env.bots.neural import NeuralBot
+from callbreak_env.cards import OPTIONS
 from callbreak_env.game.views import Views
-from callbreak_env.networks.layers import PolicyLayers
+from callbreak_env.networks.bot import TorchBot
+from callbreak_env.networks.pretrained import Batch, Judgement, PolicyNetwork
 from callbreak_env.observations import OPTION_SIZE
 from callbreak_env.policy.critic import ALL_HANDS
 from callbreak_env.policy.encoders import LATEST
 from callbreak_env.policy.network import NO_OPTION, OUTCOMES, Architecture
-from callbreak_training.compute import Device, padded
+from callbreak_env.policy.policy import Policy
+from callbreak_training.config import Config
+from callbreak_training.own_network import OwnNetwork, seeded
+from callbreak_training.run import Weights
 
 
-class Batch(NamedTuple):
-    """The `Inputs` of an encoder, on the device. Rows of `moves` beyond `slots` are padding."""
-
-    positions: Tensor
-    actions: Tensor
-    moves: Tensor
-    slots: Tensor
-    scoring: Tensor
-    callers: Tensor  # the rows where a call is to be made
+def _has_bfloat16() -> bool:
+    try:
+        return any(map(get_host_cpu_features().get, ("avx512bf16", "amx-tile")))
+    except RuntimeError:  # LLVM cannot list the features of every processor
+        return False
 
 
-class Judgement(NamedTuple):
-    logits: Tensor  # (N, OPTIONS)
-    forecast: Tensor | None = None  # (N, OUTCOMES), as logits
-    corrections: Tensor | None = None  # (N, OPTIONS), by call, the learned part of its logit
+def require_gpus() -> None:
+    """Name the cause if PyTorch cannot use every GPU that it is shown."""
+    cuda, fix = torch.version.cuda, "use the device 'cpu', or install"
+    if not torch.cuda.is_available():
+        if not cuda:
+            raise ValueError(f"PyTorch finds no GPU here: {fix} a CUDA build of torch")
+        raise ValueError(
+            f"PyTorch finds no GPU with an NVIDIA driver for its CUDA {cuda}. If nvidia-smi shows an older "
+            f"CUDA, the driver is too old: update it, {fix} a torch that is built for that CUDA"
+        )
+    builds = re.findall(r"(sm|compute)_(\d+)(\d)", " ".join(torch.cuda.get_arch_list()))
+    for gpu in range(torch.cuda.device_count() if builds else 0):
+        card = torch.cuda.get_device_capability(gpu)
+        if not any(  # machine code runs within its major version, and PTX on any later card
+            (int(major), int(minor)) <= card and (kind == "compute" or int(major) == card[0])
+            for kind, major, minor in builds
+        ):
+            raise ValueError(
+                f"torch {torch.__version__} has no code for the {torch.cuda.get_device_name(gpu)}, of "
+                f"compute capability {card[0]}.{card[1]}: hide it with CUDA_VISIBLE_DEVICES, {fix} another"
+            )
+
+
+class Device:
+    """Moves arrays to the device, in bfloat16 where the hardware has it: elsewhere that is slower."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        halves = (
+            torch.cuda.is_bf16_supported(including_emulation=False) if name == "cuda" else _has_bfloat16()
+        )
+        self.dtype = torch.bfloat16 if halves else torch.float32
+
+    def autocast(self) -> torch.autocast:
+        return torch.autocast(self.name, torch.bfloat16, enabled=self.dtype == torch.bfloat16)
+
+    def tensor(self, array: Array) -> Tensor:
+        return torch.from_numpy(array).to(self.name)
+
+    def inputs(self, array: Array) -> Tensor:
+        return torch.from_numpy(array).to(self.name, self.dtype)
+
+
+def padded(rows: Tensor, multiple: int, value: int = 0) -> Tensor:
+    """`rows`, filled out to a multiple: bfloat16 products compile a kernel for every new shape."""
+    return torch.nn.functional.pad(rows, (0, 0, 0, -len(rows) % multiple), value=value)
+
+
+def log_softmax(logits: Tensor) -> Tensor:
+    """Along each row. Rows this short do not fill a vector register, so work down the columns instead."""
+    return logits.T.contiguous().log_softmax(0).T
 
 
 def new_critic(width: int) -> nn.Sequential:
@@ -43,8 +95,8 @@ def new_critic(width: int) -> nn.Sequential:
     )
 
 
-class Model(PolicyLayers):
-    """Our own network, which scores only the cards on offer."""
+class Model(PolicyNetwork):
+    """Our own network, with first weights that learn quickly."""
 
     def __init__(self, architecture: Architecture, critic: int) -> None:
         super().__init__(architecture)
@@ -62,23 +114,9 @@ class Model(PolicyLayers):
         whole_numbers = map(device.tensor, (slots, scoring, np.flatnonzero(views.calling)))
         return Batch(device.inputs(positions), device.tensor(actions), device.inputs(moves), *whole_numbers)
 
-    def forward(self, batch: Batch) -> Judgement:
-        count, slots, callers = len(batch.actions), batch.slots, batch.callers
-        forecast, corrections, context = self.read(padded(batch.positions, 32))
-        forecast, corrections, moves = forecast[:count], corrections[:count], padded(batch.moves, 128)
-        logits = torch.full(batch.actions.shape, NO_OPTION, device=slots.device)
-        if len(slots):
-            owners = nn.functional.pad(slots // OPTIONS, (0, len(moves) - len(slots)))
-            cards = self.card_logits(moves, context.index_select(0, owners))[: len(slots)]
-            logits = logits.flatten().scatter(0, slots, cards.float()).view(-1, OPTIONS)
-        if len(callers):
-            with torch.autocast(slots.device.type, enabled=False):
-                chances = forecast[callers].detach().float().softmax(1)
-                by_call = self.call_logits(chances, corrections[callers].float(), batch.scoring[callers])
-            calls = batch.actions[callers] - CALL_ZERO
-            offered = torch.where(calls > 0, by_call.gather(1, calls.clamp(1) - 1), NO_OPTION)
-            logits = logits.index_copy(0, callers, offered)
-        return Judgement(logits, forecast, corrections)
+    def judge(self, batch: Batch, steady: bool = True) -> Judgement:
+        filled_out = batch._replace(positions=padded(batch.positions, 32), moves=padded(batch.moves, 128))
+        return super().judge(filled_out, steady)
 
 
 class OwnModel(nn.Module):
@@ -96,7 +134,7 @@ class OwnModel(nn.Module):
         whole_numbers = map(device.tensor, (slots, np.zeros(len(views), np.int64), callers))
         return Batch(device.inputs(view["position"]), device.tensor(actions), moves, *whole_numbers)
 
-    def forward(self, batch: Batch) -> Judgement:
+    def judge(self, batch: Batch) -> Judgement:
         count, device = len(batch.actions), batch.slots.device
         options = torch.zeros(count * OPTIONS, OPTION_SIZE, device=device)
         options[batch.slots] = batch.moves[: len(batch.slots)].float()
@@ -106,3 +144,28 @@ class OwnModel(nn.Module):
 
 
 AnyModel: TypeAlias = Model | OwnModel
+
+
+def architecture_of(config: Config) -> Architecture:
+    return Architecture(config.width, config.depth, config.scorer)
+
+
+def model_of(config: Config) -> AnyModel:
+    if isinstance(config.model, OwnNetwork):
+        return OwnModel(config.model.build(), config.critic)
+    return Model(architecture_of(config), config.critic)
+
+
+def weights_of(model: AnyModel) -> Weights:
+    return {name: tensor.detach().cpu().numpy().copy() for name, tensor in model.named_parameters()}
+
+
+def first_weights(config: Config) -> Weights:
+    with seeded(config.seed):
+        return weights_of(model_of(config))
+
+
+def bot_of(config: Config, weights: Weights) -> Bot:
+    if isinstance(config.model, OwnNetwork):
+        return TorchBot(config.model.build(weights), observation="options")
+    return NeuralBot(Policy(architecture_of(config), weights))

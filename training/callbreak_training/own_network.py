@@ -3,9 +3,9 @@
 Code is imported only for a `model` that the caller gives. A run stores just its name, which is never run.
 """
 
-import copy
+import contextlib
 import json
-import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,19 +15,28 @@ import torch
 from torch import Tensor, nn
 
 from callbreak_env.bots.custom import import_named, takes
-from callbreak_env.bots.onnx import trial_views
+from callbreak_env.bots.onnx import import_extra, trial_views
 from callbreak_env.cards import OPTIONS
 from callbreak_env.files import as_path, write_atomically
-from callbreak_env.integrations.torch import export_onnx
+from callbreak_env.networks.bot import frozen_copy
+from callbreak_env.networks.export import onnx_model
 from callbreak_env.observations import OPTION_SIZE, POSITION_SIZE
-from callbreak_env.policy.checkpoint import BEST, BEST_ONNX, OWN_KEY
-from callbreak_training.workers import Weights
+from callbreak_env.policy.checkpoint import OWN_KEY, checkpoint_of
+from callbreak_training.run import Weights
 
 PREFIX = "network."  # of its weights' names, beside the critic's
 _SIGNATURE = (
     f"Give a torch module whose forward maps (position, options), shaped (N, {POSITION_SIZE}) and "
     f"(N, {OPTIONS}, {OPTION_SIZE}), to one tensor of logits, (N, {OPTIONS})"
 )
+
+
+@contextlib.contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Draw from `seed` on the CPU, and leave all of the caller's generators as they were."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        yield
 
 
 class OwnNetwork(str):
@@ -39,8 +48,7 @@ class OwnNetwork(str):
     def of(cls, model: Any, seed: int) -> "OwnNetwork":
         """`model` is a module, a class or function that makes one, or `package.module:name` of either."""
         own, thing = cls(name_of(model)), import_named(model, "model") if isinstance(model, str) else model
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(seed)
+        with seeded(seed):
             if not isinstance(thing, nn.Module) and callable(thing) and takes(thing, 0):
                 thing = thing()
             if not isinstance(thing, nn.Module):
@@ -48,9 +56,9 @@ class OwnNetwork(str):
                     f"the model {own} is not a torch module, or a class or function that makes one with no "
                     f"arguments. {_SIGNATURE}"
                 )
-            network = copy.deepcopy(thing).cpu().float().eval()
+            network = frozen_copy(thing).float()
+            own.pickled = cloudpickle.dumps(network)  # before a pass leaves its tensors in the module
             _check(network, own)
-        own.pickled = cloudpickle.dumps(network)
         return own
 
     def build(self, weights: Weights | None = None) -> nn.Module:
@@ -61,14 +69,21 @@ class OwnNetwork(str):
         network.load_state_dict({name: torch.tensor(array) for name, array in ours.items()}, strict=False)
         return network
 
-    def check_export(self) -> None:
-        """Find out now, and not after the training, whether it can become an ONNX file."""
-        with tempfile.TemporaryDirectory() as folder:
-            export_onnx(self.build(), Path(folder, BEST_ONNX), "options")
 
-    def export_best(self, folder: Path) -> None:
-        if (folder / BEST).is_file():
-            export_onnx(self.build(read_weights(folder)), folder / BEST_ONNX, "options")
+class Exporter:
+    """An export takes seconds, so the graph is made once, and each save only puts new weights in it."""
+
+    def __init__(self, own: OwnNetwork) -> None:
+        self._own = own
+        self._model = onnx_model(own.build(), "options", optimize=False)  # which keeps the weights' names
+
+    def write(self, path: Path, weights: Weights) -> None:
+        named = self._own.build(weights).state_dict(prefix=PREFIX)  # tied weights under each of their names
+        from_array = import_extra("onnx.numpy_helper").from_array
+        for tensor in self._model.graph.initializer:
+            if tensor.name in named:
+                tensor.CopyFrom(from_array(named[tensor.name].numpy(), tensor.name))
+        write_atomically(path, self._model.SerializeToString())
 
 
 def name_of(model: Any) -> str:
@@ -103,10 +118,9 @@ def save_weights(path: Path, weights: Weights, about: dict[str, Any]) -> None:
 
 
 def read_weights(run: str | Path) -> Weights:
-    """Those of a run's best checkpoint, or of a checkpoint's file."""
-    path = as_path(run)
+    """Those that a run plays, or those of a checkpoint's file."""
     try:
-        return safetensors.numpy.load_file(path / BEST if path.is_dir() else path)
+        return safetensors.numpy.load_file(checkpoint_of(as_path(run)))
     except (OSError, safetensors.SafetensorError):
         raise ValueError(
             f"{run} holds no weights for this model: give a run that was trained with it"

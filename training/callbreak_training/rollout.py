@@ -3,6 +3,10 @@
 An episode is one round, undiscounted. Forced moves get no forward pass and no gradient.
 """
 
+import contextlib
+import time
+from collections import defaultdict
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -10,14 +14,30 @@ import torch
 from torch import Tensor
 
 from callbreak_env.arrays import Array
-from callbreak_env.cards import STEPS
-from callbreak_training.compute import Device, Stopwatch, log_softmax, padded
+from callbreak_env.cards import CALLS, STEPS
+from callbreak_env.search.playouts import Playouts
 from callbreak_training.config import Config
-from callbreak_training.guidance import Guide
-from callbreak_training.model import AnyModel
+from callbreak_training.model import AnyModel, Device, log_softmax, padded
 from callbreak_training.opponents import OpponentPool
 from callbreak_training.simulation.all_hands import lambda_returns
 from callbreak_training.simulation.tables import TrainingTables
+
+WINDOW = 10.0  # a card whose logit trails the best by this much is never tried, and by half, half the time
+TEMPERATURE = 3.0  # evens out the tried cards' weights, so that the policy learns about those it seldom plays
+PLAYED_OUT = 9  # with this many tricks left, a playout to the end is cheap enough to check the critic
+
+
+class Stopwatch:
+    """Seconds spent, by kind of work."""
+
+    def __init__(self) -> None:
+        self.seconds: dict[str, float] = defaultdict(float)
+
+    @contextlib.contextmanager
+    def __call__(self, kind: str) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        self.seconds[kind] += time.perf_counter() - start
 
 
 class Decisions(NamedTuple):
@@ -78,7 +98,7 @@ class Rollouts:
             batch = model.encode(tables.views(rows), device)
             all_hands = device.inputs(tables.critic_inputs(rows))
         with watch("inference"):
-            log_probs = log_softmax(model(batch).logits)
+            log_probs = log_softmax(model.judge(batch).logits)
             below = log_probs.exp().cumsum(1)
             choices = (below <= below[:, -1:] * torch.rand_like(below[:, -1:])).sum(1, keepdim=True)
             values = model.critic(padded(all_hands, 32))[: len(rows)]
@@ -116,3 +136,48 @@ class Rollouts:
             beyond=device.tensor(beyond[rows, seats]),
             **data,
         )
+
+
+class Guide:
+    """Guidance: the values of several cards on the same real deal, and the weight of each in the loss."""
+
+    def __init__(self, config: Config, model: AnyModel, device: Device, pool: OpponentPool) -> None:
+        self._config, self._model, self._device, self._pool = config, model, device, pool
+
+    def __call__(
+        self, tables: TrainingTables, rows: Array, options: Array, log_probs: Tensor, rng: np.random.Generator
+    ) -> tuple[Tensor, Tensor]:
+        config, device = self._config, self._device
+        if tables.step < CALLS or not (config.guidance or config.final_guidance):
+            return torch.zeros_like(log_probs), torch.zeros_like(log_probs)
+        if not config.lookahead:
+            return device.tensor(tables.playout_rewards(rows, options)), log_probs.exp()
+        logits, values = log_probs.cpu().numpy(), np.zeros(options.shape, np.float32)
+        tried = logits >= logits.max(axis=1, keepdims=True) - WINDOW * rng.random((len(rows), 1))
+        tried[tried.sum(axis=1) < 2] = False  # a lone card has nothing to be compared with
+        if tried.any():
+            values[tried] = self._values(tables.copies(rows[tried.nonzero()[0]]), options[tried])
+        weights = np.exp(logits / TEMPERATURE) * tried
+        return device.tensor(values), device.tensor(weights / weights.sum(axis=1, keepdims=True).clip(1e-9))
+
+    def _values(self, playouts: Playouts, cards: Array) -> Array:
+        """The critic is biased, and the round's reward is noisy. Their mean teaches more than either."""
+        seats, tricks_left = playouts.turn.copy(), STEPS // 4 - playouts.step // 4
+        values = playouts.look_ahead(cards, self._config.lookahead, self._likeliest, self._critic)
+        if tricks_left > PLAYED_OUT:
+            return values
+        mean: Array = (values + playouts.play_out(seats, self._likeliest)) / 2
+        return mean
+
+    def _likeliest(self, playouts: Playouts) -> Array:
+        options, counts = playouts.options()
+        actions: Array = options[:, 0].copy()
+        self._pool.act(playouts, actions)
+        if len(rows := np.flatnonzero((playouts.movers == 0) & (counts > 1))):
+            logits = self._model.judge(self._model.encode(playouts.views(rows), self._device)).logits
+            actions[rows] = options[rows, logits.cpu().numpy().argmax(axis=1)]
+        return actions
+
+    def _critic(self, inputs: Array) -> Array:
+        values: Tensor = self._model.critic(padded(self._device.inputs(inputs), 32))
+        return values[: len(inputs)].float().cpu().numpy()

@@ -1,37 +1,139 @@
-"""A run's folder. docs/training.md describes its files."""
+"""A run's state, and its folder. docs/training.md describes the files."""
 
 import contextlib
 import json
+import tempfile
 import time
 import traceback
-import uuid
-from collections.abc import Collection, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
 import filelock
+import numpy as np
+import safetensors.numpy
 import tomli_w
-from tensorboard.compat.proto import event_pb2, summary_pb2
-from tensorboard.summary.writer.record_writer import RecordWriter
 
+from callbreak_env.arrays import Array
+from callbreak_env.cards import STEPS
 from callbreak_env.files import write_atomically
-from callbreak_training.config import ADJUSTABLE, BUDGETS, Config, read_settings
-from callbreak_training.state import State
+from callbreak_env.policy.critic import ALL_HANDS
+from callbreak_env.policy.encoders import LATEST
+from callbreak_training.config import ADJUSTABLE, BUDGETS, Config, read_settings, require_arguments
 
-CONFIG, STATE, METRICS, LATEST, LOCK = (
-    "config.toml",
-    "state.safetensors",
-    "metrics.jsonl",
-    "latest.safetensors",
-    ".lock",
-)
-ERRORS = "errors.log"
+Arrays: TypeAlias = dict[str, Array]
+Weights: TypeAlias = Arrays
+CONFIG, STATE, METRICS, ERRORS = "config.toml", "state.safetensors", "metrics.jsonl", "errors.log"
+VERSION = 3  # format 1 had only the weights and the first six counters, and format 2 had no `held_back`
+_INPUTS = {"stem.weight": LATEST.position_size, "critic.0.weight": ALL_HANDS}
+
+
+class TrainingError(RuntimeError):
+    """The run had to stop. Its last save is intact."""
+
+
+class Task(NamedTuple):
+    """One iteration's work for one worker."""
+
+    weights: Weights
+    progress: float  # from 0 to 1
+    number: int = 0  # counts the run's tasks
+    warmed_up: bool = False  # see `Schedule.at`
+    snapshot: Weights | None = None  # an earlier policy, to play against
+
+
+@dataclass
+class State:
+    """All that a resumed run needs. On disk it is one safetensors file, with the counters as JSON. The
+    weights have their own names there, and every other array has a path, such as `snapshots/0/stem.bias`."""
+
+    weights: Weights
+    iteration: int = 0
+    rounds: int = 0
+    seconds: float = 0.0
+    core_seconds: float = 0.0
+    best_margin: float | None = None
+    metrics_bytes: int = 0  # how much of the metrics file belongs to this state
+    evaluated_at: float = 0.0  # the budget that had been spent at the last evaluation
+    snapshot_at: float = 0.0  # and at the last snapshot
+    warmed_up: bool = False  # whether the calls' gradient is on, which a larger budget must not undo
+    held_back: bool = False  # whether the last evaluation showed the weights to be weaker than the best
+    snapshots: list[Weights] = field(default_factory=list)  # of the opponent pool, oldest first
+    learners: dict[int, Arrays] = field(default_factory=dict)  # by worker: its optimiser and its tables
+    tasks: dict[int, Task] = field(default_factory=dict)  # by worker, oldest first: the work under way
+
+    @property
+    def steps(self) -> int:
+        return self.rounds * STEPS
+
+    def spent(self, config: Config) -> float:
+        """Of the budget, in its unit."""
+        return self.steps if config.steps else self.seconds
+
+    def progress(self, config: Config) -> float:
+        """From 0 to 1, which ends the run."""
+        return self.spent(config) / config.budget
+
+    def save(self, path: Path) -> None:
+        """Write the file whole or not at all."""
+        groups = {f"snapshots/{number}": weights for number, weights in enumerate(self.snapshots)}
+        groups |= {f"learners/{place}": arrays for place, arrays in self.learners.items()}
+        for place, task in self.tasks.items():
+            groups |= {f"tasks/{place}/weights": task.weights, f"tasks/{place}/snapshot": task.snapshot or {}}
+        arrays = {f"{group}/{name}": array for group in groups for name, array in groups[group].items()}
+        header = {name: value for name, value in vars(self).items() if not isinstance(value, dict | list)}
+        header |= {
+            "version": VERSION,
+            "snapshots": len(self.snapshots),
+            "learners": list(self.learners),
+            "tasks": [(at, task.progress, task.number, task.warmed_up) for at, task in self.tasks.items()],
+        }
+        write_atomically(path, safetensors.numpy.save(self.weights | arrays, {"run": json.dumps(header)}))
+
+    @classmethod
+    def load(cls, path: Path) -> "State":
+        try:
+            with safetensors.safe_open(path, "numpy") as file:
+                header = json.loads(file.metadata()["run"])
+                groups = _grouped({name: widened(name, file.get_tensor(name)) for name in file.keys()})  # noqa: SIM118
+            if (version := header.pop("version")) <= VERSION:
+                header["snapshots"] = [groups[f"snapshots/{n}"] for n in range(header.get("snapshots", 0))]
+                header["learners"] = {at: groups[f"learners/{at}"] for at in header.get("learners", ())}
+                tasks, header["tasks"] = header.get("tasks", ()), {}
+                for at, progress, number, warmed_up in tasks:
+                    weights, snapshot = groups[f"tasks/{at}/weights"], groups.get(f"tasks/{at}/snapshot")
+                    header["tasks"][at] = Task(weights, progress, number, warmed_up, snapshot)
+                return cls(groups[""], **header)
+        except (safetensors.SafetensorError, ValueError, KeyError, TypeError, RecursionError):
+            raise ValueError(
+                f"{path} is damaged: restore it, or start a new run with --init {path.parent}"
+            ) from None
+        raise ValueError(f"{path.parent} has run format version {version}, newer than this release: upgrade")
+
+
+def widened(name: str, array: Array) -> Array:
+    """A first layer's weights or moments, with zeros for the inputs that were added after it was saved."""
+    inputs = _INPUTS.get(name.rpartition("/")[2].partition(":")[0], 0)
+    return (
+        np.pad(array, ((0, 0), (0, inputs - array.shape[1])))
+        if array.ndim == 2 and array.shape[1] < inputs
+        else array
+    )
+
+
+def _grouped(arrays: Arrays) -> dict[str, Arrays]:
+    groups: dict[str, Arrays] = defaultdict(dict)
+    for path, array in arrays.items():
+        group, _, name = path.rpartition("/")
+        groups[group][name] = array
+    return dict(groups)
 
 
 class Run:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._events = folder / f"events.out.tfevents.{time.time_ns()}"
 
     def exists(self) -> bool:
         return (self.folder / CONFIG).is_file()
@@ -40,9 +142,7 @@ class Run:
         """Find out by trying, in the folder or the nearest one above it, and leave nothing behind."""
         try:
             nearest = next(path for path in (self.folder, *self.folder.parents) if path.exists())
-            trial = nearest / f".{uuid.uuid4().hex}"
-            trial.mkdir()
-            trial.rmdir()
+            Path(tempfile.mkdtemp(prefix=".", dir=nearest)).rmdir()
         except OSError as error:
             raise ValueError(
                 f"cannot write in {self.folder}: {error.strerror}. Choose another --out"
@@ -62,7 +162,7 @@ class Run:
         """Hold the folder. The system frees the lock if the trainer is killed."""
         self.folder.mkdir(parents=True, exist_ok=True)
         try:
-            held = filelock.FileLock(self.folder / LOCK).acquire(timeout=0)
+            held = filelock.FileLock(self.folder / ".lock").acquire(timeout=0)
         except filelock.Timeout:
             raise ValueError(
                 f"another trainer is at work in {self.folder}: stop it, or choose another --out"
@@ -86,11 +186,7 @@ class Run:
                 f"the run has {budget} = {stored[budget]}, and cannot switch to {other}: resume it with "
                 f"--{budget} or with neither, or start a new run with --init {self.folder} --{other} N"
             )
-        if (model := settings.get("model") or "") != stored["model"]:
-            trained = f"the model {stored['model']}" if stored["model"] else "our own network"
-            fix = f"give --model {stored['model']}" if stored["model"] else "leave --model out"
-            cause = f"not {model}" if model else "and a stored run never imports code by itself"
-            raise ValueError(f"the run trains {trained}, {cause}: {fix}, or start a new run")
+        require_arguments(self.folder / CONFIG, stored, settings)
         adjustable = (*BUDGETS[budget], *ADJUSTABLE)
         given = {name: value for name, value in settings.items() if value is not None}
         config = Config(**stored | given)
@@ -101,12 +197,14 @@ class Run:
                     f"leave {name} out, or start a new run with --init {self.folder}. "
                     f"Only {', '.join(adjustable)} may change"
                 )
+        state = self.read_state()
+        if state and state.progress(config) >= 1 and getattr(config, budget) != stored[budget]:
+            spent = f"{state.steps:,}" if config.steps else f"{state.seconds / 60:.3g}"
+            raise ValueError(
+                f"the run has already trained for {spent} {budget}, and a budget is the total: "
+                f"give a larger --{budget}, or none"
+            )
         return config
-
-    def fixed_settings(self, settings: Mapping[str, Any]) -> Collection[str]:
-        """What a resume must not lower. With other workers, a run in steps would no longer repeat."""
-        stored = self.read_config().in_use()
-        return stored if "steps" in stored or settings.get("workers") else stored.keys() - {"workers"}
 
     def write_config(self, config: Config) -> None:
         write_atomically(self.folder / CONFIG, tomli_w.dumps(config.in_use()).encode())
@@ -125,15 +223,8 @@ class Run:
             file.write("".join(lines).encode(errors="backslashreplace"))
 
     def log(self, state: State, metrics: dict[str, Any]) -> None:
-        """Add a line to the metrics file, over any that a killed run wrote after its last save, and the same
-        to TensorBoard. Both are written at once, so that a full disk is noticed here."""
+        """Add a line to the metrics file, over any that a killed run wrote after its last save."""
         with (self.folder / METRICS).open("ab") as file:
             file.truncate(min(state.metrics_bytes, file.tell()))
             file.write(json.dumps(metrics).encode() + b"\n")
         state.metrics_bytes = (self.folder / METRICS).stat().st_size
-        values = [summary_pb2.Summary.Value(tag=name, simple_value=value) for name, value in metrics.items()]
-        event = event_pb2.Event(
-            wall_time=time.time(), step=state.rounds, summary=summary_pb2.Summary(value=values)
-        )
-        with self._events.open("ab") as file:
-            RecordWriter(file).write(event.SerializeToString())

@@ -1,65 +1,101 @@
-"""Decide what a run is, and refuse bad settings, before anything is written."""
+"""Decide what a run is, fit it to the machine, and refuse bad settings, before anything is written."""
 
 import dataclasses
+import logging
 from collections.abc import Mapping
 from typing import Any
 
-import torch
-
-from callbreak_env import make_bot
+from callbreak_env import machine, make_bot
+from callbreak_env.arena import Evaluation, evaluate
+from callbreak_env.bots import Bot
+from callbreak_env.cards import STEPS
 from callbreak_env.policy.checkpoint import Checkpoint
-from callbreak_training.budget import Budget
-from callbreak_training.config import Config
-from callbreak_training.fitting import fitted
-from callbreak_training.networks import first_weights
+from callbreak_env.policy.critic import ALL_HANDS
+from callbreak_training.config import FINE_TUNING, MIXED, Config, fine_tuning
+from callbreak_training.model import architecture_of, bot_of, first_weights, require_gpus
 from callbreak_training.own_network import OwnNetwork, name_of, read_weights
 from callbreak_training.ppo import CALLS_WARM_UP
-from callbreak_training.run import Run
-from callbreak_training.state import State, widened
-from callbreak_training.workers import Weights
+from callbreak_training.run import Run, State, Weights, widened
+
+# No table trains on these deals: each worker draws the key of its own at random, from 2**63.
+EVALUATION_SEED = 2**31 + 7
+TRIAL_MATCHES = 200  # enough to tell a trained policy from one that is not
+WORKER_BYTES, TABLE_BYTES = 400e6, 250e3  # roughly what a worker takes, and what each of its tables adds
+# Copies of the weights, as gradients, moments, snapshots, messages and saves: the trainer's, and a worker's.
+TRAINER_COPIES, WORKER_COPIES = 24, 16
+OUTPUT_BYTES = 8  # for each output of each layer, for each decision in a gradient step
+_log = logging.getLogger(__name__)
 
 
 def fresh_start(settings: Mapping[str, Any]) -> tuple[Config, State]:
+    """With `init` or `model`, the settings that are left alone suit the strength of the first weights."""
+    config, weights = _own_start(settings) if settings.get("model") else _our_start(settings)
+    if config.init or config.model:
+        trial = play(config, weights, "normal", TRIAL_MATCHES)
+        from_random = {name: getattr(Config, name) for name in FINE_TUNING}
+        defaults: dict[str, Any] = fine_tuning(settings) if trial.margin.high > 0 else from_random
+        config = dataclasses.replace(config, **{name: defaults[name] for name in defaults.keys() - settings})
+    return config, State(weights)
+
+
+def resumed_start(run: Run, settings: Mapping[str, Any]) -> tuple[Config, State]:
+    model = settings.get("model")
+    config = run.adjusted_config({**settings, "model": name_of(model)} if model else settings)
+    config = fitted(config, keeps_workers(config, settings, resume=True))
+    if config.model:
+        config = dataclasses.replace(config, model=OwnNetwork.of(model, config.seed))
+    state = run.read_state() or fresh_start(config.in_use())[1]
+    if config.model:
+        _require_fit(config, state.weights, run.folder)
+    state.warmed_up |= state.progress(run.read_config()) > CALLS_WARM_UP  # format 1 did not say
+    return config, state
+
+
+def play(config: Config, weights: Weights, opponent: str | Bot, matches: int) -> Evaluation:
+    rules = "standard" if config.rules == MIXED else config.rules
+    return evaluate(bot_of(config, weights), opponent, matches=matches, rules=rules, seed=EVALUATION_SEED)
+
+
+def _our_start(settings: Mapping[str, Any]) -> tuple[Config, Weights]:
     """With `init`, the checkpoint gives the network's shape and its first weights."""
-    if name_of(settings.get("model")):
-        return _own_start(settings["model"], settings)
-    config = Config(**settings)
-    if not config.init:
-        config = fitted(config, settings)
-        return config, State(first_weights(config))
-    start = Checkpoint.named(config.init)
-    shape = dataclasses.asdict(start.architecture)
-    if "critic.0.bias" in start.weights:
-        shape["critic"] = len(start.weights["critic.0.bias"])
-    for name, size in shape.items():
-        if settings.get(name, size) != size:
-            raise ValueError(
-                f"{config.init} has {name} {size}, not {settings[name]}: leave {name} out, "
-                "or start from a checkpoint of that shape"
-            )
-    config = fitted(Config(**{**settings, **shape}), settings)
+    config, known = Config(**settings), {}
+    if config.init:
+        start = Checkpoint.named(config.init)
+        shape, known = dataclasses.asdict(start.architecture), start.weights
+        if "critic.0.bias" in known:
+            shape["critic"] = len(known["critic.0.bias"])
+        for name, size in shape.items():
+            if settings.get(name, size) != size:
+                raise ValueError(
+                    f"{config.init} has {name} {size}, not {settings[name]}: leave {name} out, "
+                    "or start from a checkpoint of that shape"
+                )
+        config = dataclasses.replace(config, **shape)
+    config = fitted(config, keeps_workers(config, settings))
     weights = first_weights(config)
     for name, array in weights.items():
-        if name in start.weights and (old := widened(name, start.weights[name])).shape == array.shape:
+        if name in known and (old := widened(name, known[name])).shape == array.shape:
             array[...] = old  # a critic of another kind is left behind
-    return config, State(weights)
+    return config, weights
 
 
-def _own_start(model: Any, settings: Mapping[str, Any]) -> tuple[Config, State]:
-    config = fitted(Config(**{**settings, "model": name_of(model)}), settings)
+def _own_start(settings: Mapping[str, Any]) -> tuple[Config, Weights]:
+    model = settings["model"]
+    config = Config(**{**settings, "model": name_of(model)})
     for name in ("width", "depth", "scorer"):
-        if getattr(config, name) != getattr(Config(), name):
+        if getattr(config, name) != getattr(Config, name):
             raise ValueError(f"{name} shapes our own network, which model replaces: leave {name} out")
+    config = fitted(config, keeps_workers(config, settings))
     own = model if isinstance(model, OwnNetwork) else OwnNetwork.of(model, config.seed)
     config = dataclasses.replace(config, model=own)
-    weights = (
-        _fitting(config, read_weights(config.init), config.init) if config.init else first_weights(config)
-    )
-    own.check_export()
-    return config, State(weights)
+    if not config.init:
+        return config, first_weights(config)
+    weights = read_weights(config.init)
+    _require_fit(config, weights, config.init)
+    return config, weights
 
 
-def _fitting(config: Config, weights: Weights, source: object) -> Weights:
+def _require_fit(config: Config, weights: Weights, source: object) -> None:
     wanted = first_weights(config)
     for name in sorted(wanted.keys() | weights.keys()):
         if name not in wanted or name not in weights or wanted[name].shape != weights[name].shape:
@@ -67,26 +103,46 @@ def _fitting(config: Config, weights: Weights, source: object) -> Weights:
                 f"the weights in {source} do not fit the model {config.model}, as {name} differs: "
                 "give the model and the critic as they were trained, or start from scratch"
             )
-    return weights
 
 
-def resumed_start(run: Run, settings: Mapping[str, Any]) -> tuple[Config, State]:
-    model = settings.get("model")
-    settings = {**settings, "model": name_of(model)}
-    config = fitted(run.adjusted_config(settings), run.fixed_settings(settings))
-    if config.model:
-        config = dataclasses.replace(config, model=OwnNetwork.of(model, config.seed))
-    state = run.read_state() or fresh_start(config.in_use())[1]
-    if config.model:
-        _fitting(config, state.weights, run.folder)
-    state.warmed_up |= Budget(run.read_config()).progress(state) > CALLS_WARM_UP  # format 1 did not say
-    return config, state
+def keeps_workers(config: Config, settings: Mapping[str, Any], resume: bool = False) -> bool:
+    """Whether their number may not be lowered. With others, a resumed run in steps would no longer repeat."""
+    return "workers" in settings or (resume and bool(config.steps))
 
 
-def check_machine(config: Config) -> None:
+def memory_needed(config: Config) -> tuple[float, float]:
+    """The bytes that the trainer adds, and those of each worker: roughly, and without building a network."""
+    critic = [(config.critic, ALL_HANDS), (config.critic, config.critic)]
+    layers = [*architecture_of(config).layers().values(), *critic]
+    weights = 4 * sum(outputs * inputs for outputs, inputs in layers)
+    decisions = min(config.minibatch, config.tables * STEPS)
+    step = OUTPUT_BYTES * decisions * sum(outputs for outputs, _ in layers)
+    worker = WORKER_BYTES + config.tables * TABLE_BYTES + WORKER_COPIES * weights + step
+    return TRAINER_COPIES * weights, worker
+
+
+def fitted(config: Config, keep_workers: bool) -> Config:
+    """`config`, as this machine can run it. A cluster's nodes are checked by their workers."""
     if config.against:
         make_bot(config.against)
     if config.address:
-        return
-    if config.device == "cuda" and not torch.cuda.is_available():
-        raise ValueError("PyTorch finds no GPU here: use the device 'cpu', or install a CUDA build of torch")
+        return config
+    if config.device == "cuda":
+        require_gpus()
+    free, (trainer, worker) = machine.free_memory(), memory_needed(config)
+    reason = (
+        f"{free / 1e9:.1f} GB of memory is free, and with these tables, minibatch and network the trainer "
+        f"needs about {trainer / 1e9:.1f} GB and each worker {worker / 1e9:.1f} GB"
+    )
+    return with_workers_for(int((free - trainer) // worker), reason, config, keep_workers)
+
+
+def with_workers_for(room: int, reason: str, config: Config, keep_workers: bool) -> Config:
+    if config.workers <= room:
+        return config
+    if room < 1:
+        raise ValueError(f"there is no room for a worker: {reason}. Make the run smaller, or make room")
+    if keep_workers:
+        raise ValueError(f"there is no room for {config.workers} workers: {reason}. Give --workers {room}")
+    _log.warning(f"Using workers = {room}, not {config.workers}: {reason}.")
+    return dataclasses.replace(config, workers=room)

@@ -1,34 +1,32 @@
-"""What a worker is asked and what it answers, and the local back end: a process for each worker."""
+"""A worker takes the shared weights, plays, learns from its own rounds, and hands back the change.
+
+The pool of them outlives any one.
+"""
 
 import contextlib
-import os
-import pickle
-import subprocess
-import sys
+import functools
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from enum import IntEnum
+from queue import Empty, SimpleQueue
 from typing import NamedTuple, Protocol, TypeAlias
 
-from callbreak_env.arrays import Array
-from callbreak_training.config import Config
+import numpy as np
+import torch
+from threadpoolctl import threadpool_limits
 
-Arrays: TypeAlias = dict[str, Array]
-Weights: TypeAlias = Arrays
-ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
+from callbreak_env.processes import Worker, WorkerDied
+from callbreak_training.config import Config
+from callbreak_training.model import Device, bot_of, model_of, require_gpus, weights_of
+from callbreak_training.opponents import OpponentPool
+from callbreak_training.ppo import Optimiser, Schedule, loss_of, minibatches
+from callbreak_training.rollout import Rollouts, Stopwatch
+from callbreak_training.run import Arrays, State, Task, TrainingError, Weights
+from callbreak_training.simulation.tables import TrainingTables
+
 # glibc would hand each update's buffers back to the system, and then fault them in again.
 KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(1 << 25), "MALLOC_TRIM_THRESHOLD_": str(1 << 29)}
-
-
-class TrainingError(RuntimeError):
-    """The run had to stop. Its last save is intact."""
-
-
-class WorkerDied(Exception):
-    """Its argument says how."""
-
-
-class WorkerFailed(Exception):
-    """A learner raised an exception. This one sums it up, and has the worker's traceback as a note."""
+MAX_DEATHS = 3  # in a row, in one place of the pool
 
 
 class Stream(IntEnum):
@@ -37,14 +35,6 @@ class Stream(IntEnum):
     TABLES = 0  # only in a worker's first task: from then on the tables hold their own streams of deals
     PLAY = 1
     SNAPSHOT = 2
-
-
-class Task(NamedTuple):
-    weights: Weights
-    progress: float  # from 0 to 1
-    number: int = 0  # counts the run's tasks
-    warmed_up: bool = False  # see `Schedule.at`
-    snapshot: Weights | None = None  # an earlier policy, to play against
 
 
 class Update(NamedTuple):
@@ -56,84 +46,142 @@ class Update(NamedTuple):
         return {name: array + share * self.change[name] for name, array in weights.items()}
 
 
-class Failure(NamedTuple):
-    summary: str
-    traceback: str
-    diverged: bool
+class Learner:
+    """`stream` tells its deals from every other worker's.
+
+    From one task to the next it keeps only its optimiser and its tables. Every update has a copy of them,
+    and a learner that is given that copy as `saved` goes on exactly as this one would."""
+
+    def __init__(self, config: Config, stream: tuple[int, ...], saved: Arrays | None = None) -> None:
+        rng = np.random.default_rng([config.seed, *stream, Stream.TABLES])
+        torch.manual_seed(int(rng.integers(2**63)))
+        self.config, self.device, self.opponents = config, Device(config.device), OpponentPool(config, rng)
+        self.model = model_of(config).to(config.device)
+        self.tables, self.optimiser = TrainingTables(config, rng), Optimiser(self.model, self.device.dtype)
+        self.rollouts = Rollouts(config, self.model, self.device, self.opponents, self.tables)
+        if saved:
+            self.tables.restore(saved)
+            self.optimiser.restore(saved)
+
+    def iterate(self, task: Task) -> Update:
+        """One round at each table, then one pass of PPO."""
+        config, weights, watch = self.config, task.weights, Stopwatch()
+        schedule = Schedule.at(config, task.progress, task.warmed_up)
+        rng = np.random.default_rng([config.seed, task.number, Stream.PLAY])
+        torch.manual_seed(int(rng.integers(2**63)))
+        self.opponents.prepare(rng, bot_of(config, task.snapshot) if task.snapshot else None)
+        self.model.load_state_dict(
+            {name: torch.tensor(array) for name, array in weights.items()}, strict=False
+        )
+        data = self.rollouts.collect(rng, watch)
+        logs = []
+        with watch("update"):
+            for part, batch in minibatches(data, config.minibatch):
+                with self.device.autocast():
+                    loss, log = loss_of(self.model, part, batch, schedule)
+                self.optimiser.descend(loss, schedule.learning_rate)
+                logs.append(log)
+        metrics = {name: float(sum(log[name] for log in logs)) / len(logs) for name in logs[0]}
+        metrics |= {f"{kind}_seconds": seconds for kind, seconds in watch.seconds.items()}
+        change = {name: array - weights[name] for name, array in weights_of(self.model).items()}
+        return Update(change, metrics, self.optimiser.saved() | self.tables.saved())
 
 
-def update_in(answer: Update | Failure) -> Update:
-    if isinstance(answer, Update):
-        return answer
-    error = (FloatingPointError if answer.diverged else WorkerFailed)(answer.summary)
-    error.add_note(f"In the worker:\n{answer.traceback}")
-    raise error
+def take_over_process() -> None:
+    """Settings for a process that does nothing but learn."""
+    threadpool_limits(1)
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
+    torch.backends.mha.set_fastpath_enabled(False)  # it fails under autocast on a CPU
 
 
-class Worker(Protocol):
-    def work(self, task: Task) -> Update:
-        """Raises `WorkerDied`, `WorkerFailed`, or FloatingPointError if the learner diverged."""
+class RemoteLearner:
+    """What is sent to a worker, which builds the learner when the first task comes."""
+
+    def __init__(self, config: Config, stream: tuple[int, ...], saved: Arrays | None, place: int) -> None:
+        self._config, self._stream, self._saved, self._place = config, stream, saved, place
+
+    @functools.cached_property
+    def _learner(self) -> Learner:
+        take_over_process()
+        if self._config.device == "cuda":  # local workers take turns at the GPUs, and Ray shows each one
+            require_gpus()
+            torch.cuda.set_device(self._place % torch.cuda.device_count())
+        return Learner(self._config, self._stream, self._saved)
+
+    def __call__(self, task: Task) -> Update:
+        return self._learner.iterate(task)
+
+
+class AnyWorker(Protocol):
+    def __call__(self, task: Task, /) -> Update:
+        """Raises `WorkerDied`, or what the learner raised."""
 
     def stop(self) -> None: ...
 
 
-WorkerFactory: TypeAlias = Callable[[Config, tuple[int, ...], Arrays | None], Worker]
+StartWorker: TypeAlias = Callable[[RemoteLearner], AnyWorker]
 
 
-class LocalWorker:
-    """A fresh interpreter, not a fork, so the caller needs no `__main__` guard. It talks over its standard
-    streams and ends when they close, so it cannot outlive a trainer that is killed."""
-
-    def __init__(self, config: Config, stream: tuple[int, ...], saved: Arrays | None, gpu: int = 0) -> None:
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "callbreak_training.learner_process"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env={
-                **os.environ,
-                **ONE_THREAD,
-                **KEEP_MEMORY,
-                "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
-            },
-            # Ctrl-C is for the trainer, which saves first. Windows has process groups in place of sessions.
-            start_new_session=True,
-            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-        )
-        self._unsent = [(config, stream, saved, gpu)]  # sending would wait here for the process to start
-        self.gpu, self.stopped = gpu, False
-
-    def _send(self, message: object) -> None:
-        assert self._process.stdin
-        with contextlib.suppress(OSError):  # the missing answer reports the death
-            pickle.dump(message, self._process.stdin, pickle.HIGHEST_PROTOCOL)
-            self._process.stdin.flush()
-
-    def work(self, task: Task) -> Update:
-        assert self._process.stdout
-        if self._unsent:
-            self._send(self._unsent.pop())
-        self._send(task)
-        try:
-            answer = pickle.load(self._process.stdout)
-        except (EOFError, pickle.UnpicklingError, OSError):
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                self._process.wait(5)
-            raise WorkerDied(f"its exit status was {self._process.returncode}") from None
-        return update_in(answer)
-
-    def stop(self) -> None:
-        self.stopped = True
-        with contextlib.suppress(OSError), self._process:
-            self._process.kill()
+def local_worker(learner: RemoteLearner) -> AnyWorker:
+    return Worker(learner, KEEP_MEMORY)
 
 
-def spread_over(gpus: int) -> WorkerFactory:
-    """Local workers, each on the GPU that has the fewest."""
-    started: list[LocalWorker] = []
+class WorkerPool:
+    """In a run of minutes, updates are taken as they arrive, so no worker waits for another. In a run of
+    steps, they are taken in the order of their tasks, so a worker waits if it overtakes another."""
 
-    def start(config: Config, stream: tuple[int, ...], saved: Arrays | None) -> Worker:
-        taken = [worker.gpu for worker in started if not worker.stopped]
-        started.append(LocalWorker(config, stream, saved, min(range(gpus), key=taken.count)))
-        return started[-1]
+    def __init__(self, start_worker: StartWorker, config: Config) -> None:
+        self._start_worker, self._config = start_worker, config
+        self._workers: dict[int, AnyWorker] = {}
+        self._idle, self._deaths = list(range(config.workers)), [0] * config.workers
+        self._waiters = ThreadPoolExecutor(config.workers)
+        self._answers: SimpleQueue[tuple[int, Future[Update]]] = SimpleQueue()
+        self._arrived: dict[int, Update] = {}
+        self.replaced = 0
 
-    return start
+    def next_update(self, state: State) -> tuple[int, Update]:
+        """Give the idle workers their tasks from `state`, and wait for an update and its worker's place."""
+        while self._idle:
+            self._assign(self._idle.pop(), state)
+        order = state.tasks if self._config.steps else self._arrived
+        while (place := next(iter(order), -1)) not in self._arrived:
+            self._receive(state)
+        self._idle.append(place)
+        return place, self._arrived.pop(place)
+
+    def _assign(self, place: int, state: State) -> None:
+        task = state.tasks[place]
+        if place not in self._workers:
+            learner = RemoteLearner(self._config, (task.number,), state.learners.get(place), place)
+            self._workers[place] = self._start_worker(learner)
+        answer = self._waiters.submit(self._workers[place], task)
+        answer.add_done_callback(lambda _: self._answers.put((place, answer)))
+
+    def _next_answer(self) -> tuple[int, Future[Update]]:
+        while True:
+            with contextlib.suppress(Empty):
+                return self._answers.get(timeout=0.2)  # on Windows, Ctrl-C does not end a wait
+
+    def _receive(self, state: State) -> None:
+        """If the worker has died, a new one takes over its optimiser, its tables and its task."""
+        place, answer = self._next_answer()
+        error = answer.exception()
+        if error is None or isinstance(error, FloatingPointError):
+            self._arrived[place], self._deaths[place] = answer.result(), 0
+            return
+        if not isinstance(error, WorkerDied):
+            raise TrainingError(f"a worker raised {type(error).__name__}: {error}") from error
+        self._deaths[place] += 1
+        if self._deaths[place] == MAX_DEATHS:
+            raise TrainingError(
+                f"a worker died {MAX_DEATHS} times in a row. If memory is short, use fewer workers"
+            ) from error
+        self._workers.pop(place).stop()
+        self.replaced += 1
+        self._assign(place, state)
+
+    def close(self) -> None:
+        for worker in self._workers.values():
+            worker.stop()
+        self._waiters.shutdown()

@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 from callbreak_env.files import write_atomically
 from callbreak_training.beliefs.network import BeliefNetwork
 from callbreak_training.beliefs.population import rounds
-from callbreak_training.compute import Device
+from callbreak_training.model import Device
 
 TABLES, STEPS_A_BATCH, LEARNING_RATE = 1024, 3, 4e-3
 

@@ -6,22 +6,14 @@ import itertools
 import os
 import signal
 import socket
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
 from callbreak_env.integrations.ray import local_ray
+from callbreak_env.processes import ONE_THREAD, WorkerDied
 from callbreak_training.config import Config
-from callbreak_training.fitting import fitted_to_cluster
-from callbreak_training.learner_process import LearnerProcess
-from callbreak_training.workers import (
-    KEEP_MEMORY,
-    ONE_THREAD,
-    Arrays,
-    Task,
-    Update,
-    WorkerDied,
-    WorkerFactory,
-    update_in,
-)
+from callbreak_training.run import Task
+from callbreak_training.start import with_workers_for
+from callbreak_training.workers import KEEP_MEMORY, RemoteLearner, StartWorker, Update
 
 
 def _check_address(address: str) -> None:
@@ -62,8 +54,16 @@ def gpu_share(workers: int, nodes: list[tuple[int, int]]) -> float:
     return 10_000 // sharers / 10_000
 
 
+class LearnerActor:
+    def __init__(self, learner: RemoteLearner) -> None:
+        self._learner = learner
+
+    def iterate(self, task: Task) -> Update:
+        return self._learner(task)
+
+
 @contextlib.contextmanager
-def ray_workers(config: Config, chosen: Collection[str]) -> Iterator[tuple[Config, WorkerFactory]]:
+def ray_workers(config: Config, keep_workers: bool) -> Iterator[tuple[Config, StartWorker]]:
     """`config` as it fits the cluster, and a way to start its workers."""
     if importlib.util.find_spec("ray") is None:
         raise ValueError(
@@ -79,22 +79,27 @@ def ray_workers(config: Config, chosen: Collection[str]) -> Iterator[tuple[Confi
         nodes = [(int(node.get("CPU", 0)), int(node.get("GPU", 0))) for node in resources]
         if config.device == "cuda" and not (nodes := [(cores, gpus) for cores, gpus in nodes if gpus]):
             raise ValueError("the cluster has no GPU: use the device 'cpu'")
-        config = fitted_to_cluster(config, chosen, sum(cores for cores, _ in nodes))
-        actors = ray.remote(LearnerProcess).options(
+        room = sum(cores for cores, _ in nodes)
+        reason = f"the cluster has {room} cores" + " on nodes with a GPU" * (config.device == "cuda")
+        config = with_workers_for(room, reason, config, keep_workers)
+        actors = ray.remote(LearnerActor).options(
             num_cpus=1,
             num_gpus=gpu_share(config.workers, nodes) if config.device == "cuda" else 0,
             runtime_env={"env_vars": {**ONE_THREAD, **KEEP_MEMORY}},
         )
 
         class RayWorker:
-            def __init__(self, config: Config, stream: tuple[int, ...], saved: Arrays | None) -> None:
-                self._actor = actors.remote(config, stream, saved)
+            def __init__(self, learner: RemoteLearner) -> None:
+                self._actor = actors.remote(learner)
 
-            def work(self, task: Task) -> Update:
+            def __call__(self, task: Task) -> Update:
                 try:
-                    return update_in(ray.get(self._actor.answer.remote(task)))
+                    update: Update = ray.get(self._actor.iterate.remote(task))
+                except ray.exceptions.RayTaskError as error:
+                    raise error.cause from error
                 except ray.exceptions.RayError as error:
                     raise WorkerDied(str(error)) from None
+                return update
 
             def stop(self) -> None:
                 ray.kill(self._actor)
