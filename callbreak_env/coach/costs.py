@@ -1,7 +1,6 @@
 """What each move costs against the advised one: both are played out on the same guessed deals.
 
-The browser's `engine/deals.js` and `engine/coach.js` give the very same numbers, so a change here needs one
-there.
+The browser's coach gives the very same numbers, so a change here or in `search.deals` needs one there.
 """
 
 import numpy as np

@@ -45,6 +45,11 @@ def deal(view, count, beliefs=None):
     return believed_deals(view.state, (beliefs or shipped_beliefs()).weigh(view), count, 7)
 
 
+def squared_error(hands, table):
+    held, truth = (each[..., None] >> np.arange(52) & 1 for each in (hands, table["hand"]))
+    return ((held.mean(axis=0) - truth) ** 2).sum()
+
+
 def each_view(tables):
     return [(tables.state[row], tables.views(np.array([row]))) for row in range(len(tables))]
 
@@ -85,8 +90,8 @@ def test_with_nothing_learned_every_possible_deal_is_equally_likely():
 def test_deals_turn_up_as_often_as_the_network_in_pytorch_says():
     import torch
 
-    from callbreak_training.beliefs.network import BeliefNetwork
-    from callbreak_training.simulation.examples import examples_at
+    from callbreak_training.beliefs import BeliefNetwork
+    from callbreak_training.simulation.belief_examples import examples_at
 
     network = BeliefNetwork()
     weights = safetensors.numpy.load_file(shipped("beliefs"))
@@ -110,9 +115,7 @@ def test_beliefs_place_the_cards_better_than_the_rules_alone_and_know_the_player
         uniform, (deals, players) = np.empty((100, 4), np.int64), deal(view, 100)
         sample_hands(table, table["turn"], 7, uniform)
         kinds += np.bincount(np.delete(players, table["turn"], 1).ravel(), minlength=3)
-        for n, hands in enumerate((deals["hand"], uniform)):
-            held, truth = (h[..., None] >> np.arange(52) & 1 for h in (hands, table["hand"]))
-            errors[n] += ((held.mean(axis=0) - truth) ** 2).sum()
+        errors += squared_error(deals["hand"], table), squared_error(uniform, table)
     assert errors[0] < 0.9 * errors[1]
     assert kinds.argmax() == kind
 
@@ -123,3 +126,16 @@ def test_a_history_that_no_deal_fits_still_gives_whole_hands():
     hands = deal(view, 50)[0]["hand"]
     assert (np.bitwise_count(hands) == 13).all()
     assert (hands.sum(axis=1) == cards(*range(52))).all()
+
+
+@pytest.mark.slow
+def test_a_little_training_places_the_cards_better_than_no_beliefs(tmp_path, monkeypatch):
+    from callbreak_training import beliefs
+
+    monkeypatch.setattr(beliefs, "TABLES", 256)
+    beliefs.main(tmp_path / "beliefs.safetensors", iterations=4)
+    weights, errors = safetensors.numpy.load_file(tmp_path / "beliefs.safetensors"), np.zeros(2)
+    trained, blank = Beliefs(weights), Beliefs({name: 0 * array for name, array in weights.items()})
+    for table, view in each_view(tables_at(32, 60)):
+        errors += [squared_error(deal(view, 100, each)[0]["hand"], table) for each in (trained, blank)]
+    assert errors[0] < 0.99 * errors[1]
