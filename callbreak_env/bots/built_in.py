@@ -1,4 +1,4 @@
-"""The bots with no network: `random`, `easy`, `normal` and `search`."""
+"""The bots with no network: `random`, `easy`, `normal`, `varied` and `search`."""
 
 import numpy as np
 
@@ -7,6 +7,7 @@ from callbreak_env.bots.base import BuiltInBot
 from callbreak_env.errors import whole_number
 from callbreak_env.game.views import Views, stream_of
 from callbreak_env.heuristics.players import random_moves, rule_moves
+from callbreak_env.heuristics.varied import varied_moves
 from callbreak_env.search.deals import MAX_DEALS
 from callbreak_env.search.monte_carlo import best_moves
 
@@ -29,6 +30,20 @@ class RuleBot(BuiltInBot):
 
     def decide(self, views: Views) -> Array:
         return rule_moves(views, self.level == "normal", LEAN * self.boldness)
+
+
+class VariedBot(BuiltInBot):
+    """One of a wide family of rule-based players: `seed` picks its style. `boldness` leans its calls."""
+
+    def __init__(self, seed: int | None = None, boldness: float = 0.0) -> None:
+        self._style, self.boldness = stream_of(seed), boldness
+
+    def decide(self, views: Views) -> Array:
+        return self.decide_as(views, np.full(len(views), self._style))
+
+    def decide_as(self, views: Views, styles: Array) -> Array:
+        """Each view's move in a style of its own. Any int64 is a style."""
+        return varied_moves(views, styles, LEAN * self.boldness)
 
 
 class SearchBot(BuiltInBot):
