@@ -46,20 +46,24 @@ class CallBreakAEC(AECEnv):  # type: ignore[misc]
         *,
         observation: str = "dict",
         observation_version: int | None = None,
+        history: bool = False,
         max_cycles: int | None = None,
     ) -> None:
         super().__init__()
         self.metadata = copy.deepcopy(self.metadata)
         self.render_mode = render_mode and choose("render_mode", render_mode, self.metadata["render_modes"])
         self._form = form = choose("observation", observation, spaces.FORMS)
-        self._tables = Tables(None, rules, reward, on_illegal, observation_version, form == "options")
+        self._tables = Tables(
+            None, rules, reward, on_illegal, observation_version, form == "options", history
+        )
+        self._history = history
         self.max_cycles = None if max_cycles is None else whole_number("max_cycles", max_cycles, 1)
         self._record = RecordFile(record)
         self._game: Game | None = None
         self.rules = self._tables.rules
         self.possible_agents = list(AGENTS)
         self.observation_spaces = {
-            agent: spaces.observation_space(form, self._tables.version) for agent in AGENTS
+            agent: spaces.observation_space(form, self._tables.version, history) for agent in AGENTS
         }
         self.action_spaces = {agent: spaces.action_space(form) for agent in AGENTS}
         self.state_space = spaces.state_space()
@@ -118,8 +122,8 @@ class CallBreakAEC(AECEnv):  # type: ignore[misc]
         if agent not in _SEATS:
             raise unknown("agent", agent, AGENTS)
         if self._form == "options":
-            return self._match.observe_options(_SEATS[agent])[0]
-        obs = self._match.observe(_SEATS[agent])
+            return self._match.observe_options(_SEATS[agent], self._history)[0]
+        obs = self._match.observe(_SEATS[agent], self._history)
         return obs if self._form == "dict" else obs["observation"]
 
     def state(self) -> Array:

@@ -2,16 +2,18 @@
 
 import functools
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from callbreak_env.arrays import Array, Observation
+from callbreak_env.cards import STEPS
 from callbreak_env.envs import reset_options, spaces
 from callbreak_env.errors import choose, whole_number
 from callbreak_env.files import PathLike
+from callbreak_env.game.history import latest_moves
 from callbreak_env.game.tables import StepArrays, Tables
 from callbreak_env.records import Recorder
 from callbreak_env.rules import MixedRules, Rules
@@ -29,7 +31,8 @@ class BatchStep(_Fields):
     """It unpacks as the five fields above, and has two more attributes."""
 
     actions: Array | None = None  # (N, OPTIONS) in the options view, the action behind each option, or -1
-    round: Observation  # "ended", (N,); and where a round did, "call", "won", "score" and "margin", (N, 4)
+    # "ended", (N,); and where a round did, by seat, "call", "won", "score", "margin" and any "moves".
+    round: Observation
 
     def _replace(self, /, **changes: Any) -> Self:
         twin = super()._replace(**changes)
@@ -38,12 +41,13 @@ class BatchStep(_Fields):
 
 
 @functools.lru_cache(16)
-def _no_round(count: int) -> Observation:
+def _no_round(count: int, history: bool) -> Observation:
     """Read-only zeros, which cost a step nothing."""
     zeros = {"call": 0, "won": 0, "score": 0.0, "margin": 0.0}
     return {
         "ended": np.broadcast_to(False, count),
         **{key: np.broadcast_to(zero, (count, 4)) for key, zero in zeros.items()},
+        **({"moves": np.broadcast_to(np.int8(0), (count, 4, STEPS, 2))} if history else {}),
     }
 
 
@@ -51,7 +55,8 @@ class BatchEnv:
     """`num_tables` matches at once. `threads` shares each step among that many cores.
 
     `record` is a file to which every finished match is appended. With `copy=False`, each step overwrites
-    the arrays of the last.
+    the arrays of the last. `history` adds `moves` and `habits` to the observations, and `starts` is a list
+    of positions from which every match draws its start.
     """
 
     def __init__(
@@ -66,19 +71,28 @@ class BatchEnv:
         observation: str = "dict",
         observation_version: int | None = None,
         copy: bool = True,
+        history: bool = False,
+        starts: Sequence[Any] | None = None,
     ) -> None:
         self.num_tables = whole_number("num_tables", num_tables, 1)
         self.threads = min(whole_number("threads", threads, 1, 1024), self.num_tables)
         form = choose("observation", observation, ("dict", "options"))
         self._tables = Tables(
-            self.num_tables, rules, reward, on_illegal, observation_version, form == "options"
+            self.num_tables,
+            rules,
+            reward,
+            on_illegal,
+            observation_version,
+            form == "options",
+            history,
+            starts,
         )
         self._copy = copy
         self._last: StepArrays | None = None
         self._recorder = None if record is None else Recorder(record, self._tables)
         self._pool: tuple[int, ThreadPoolExecutor] | None = None
         self.rules = self._tables.rules
-        self.single_observation_space = spaces.observation_space(form, self._tables.version)
+        self.single_observation_space = spaces.observation_space(form, self._tables.version, history)
         self.single_action_space = spaces.action_space(form)
         self.state_space = spaces.state_space()  # of one table
 
@@ -115,21 +129,28 @@ class BatchEnv:
         self._pool = None
 
     def _advance(self, actions: Array, illegal: Array) -> BatchStep:
-        out = self._tables.empty_step() if self._copy or self._last is None else self._last
-        advance = self._tables.advance if self.threads == 1 else self._advance_in_threads
+        tables, history = self._tables, self._tables.history is not None
+        out = tables.empty_step() if self._copy or self._last is None else self._last
+        advance = tables.advance if self.threads == 1 else self._advance_in_threads
+        tables.remember(actions)
         ended = advance(actions, out)
+        rounds = self._finished_rounds() if ended else dict(_no_round(self.num_tables, history))
+        if ended and tables.begin_matches(out.done):  # some have moved to a start, so observe again
+            unpaid = out._replace(rewards=np.empty_like(out.rewards), done=np.empty_like(out.done))
+            advance(np.full(self.num_tables, -1), unpaid)
         self._last = out._replace(obs={}) if self._copy else out  # fresh arrays are the caller's to free
-        now = BatchStep(dict(out.obs), out.seats, out.rewards, out.done, illegal)
-        now.round = self._finished_rounds() if ended else dict(_no_round(self.num_tables))
-        now.actions = out.actions
+        obs = out.obs | tables.observe_history(out.seats) if history else dict(out.obs)
+        now = BatchStep(obs, out.seats, out.rewards, out.done, illegal)
+        now.round, now.actions = rounds, out.actions
         return now
 
     def _finished_rounds(self) -> Observation:
-        ended = self._tables.just_dealt
-        return {
-            "ended": ended,
-            **{key: rows * ended[:, None] for key, rows in self._tables.last_round().items()},
-        }
+        ended, history = self._tables.just_dealt, self._tables.history
+        rounds = {key: rows * ended[:, None] for key, rows in self._tables.last_round().items()}
+        if history is not None:  # a match's last round is never the "round before" of an observation
+            rounds["moves"] = np.zeros((self.num_tables, 4, STEPS, 2), np.int8)
+            rounds["moves"][ended] = latest_moves(history[ended])
+        return {"ended": ended, **rounds}
 
     def _advance_in_threads(self, actions: Array, out: StepArrays) -> bool:
         def advance(part: int) -> bool:

@@ -1,24 +1,21 @@
 """The bots that sit with the learner in the Gymnasium envs."""
 
-import math
-from collections.abc import Callable, Mapping, Sequence
-from numbers import Real
-from typing import Any, TypeAlias
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from callbreak_env.arrays import Array
 from callbreak_env.bots import BotSpec, ask, make_bot
-from callbreak_env.bots.built_in import RandomBot
+from callbreak_env.bots.built_in import RandomBot, VariedBot
 from callbreak_env.bots.lookup import is_network, name_of
 from callbreak_env.bots.memory import SeatTracker
+from callbreak_env.bots.pool import Opponents, Pool
 from callbreak_env.errors import whole_number
-from callbreak_env.game.seating import LEARNER, Seating, luck
+from callbreak_env.game.seating import LEARNER, Seating, luck, styles
 from callbreak_env.game.tables import Tables
 from callbreak_env.game.views import Views
 from callbreak_env.heuristics.players import random_moves
-
-Opponents: TypeAlias = BotSpec | Sequence[BotSpec] | Mapping[BotSpec, float]
 
 
 class SeatedBot:
@@ -33,36 +30,20 @@ class SeatedBot:
             self._by_luck = random_moves
         elif is_network(self.bot) and self.bot.temperature:
             self._by_luck = self.bot.sample
+        self._by_style = self.bot.decide_as if isinstance(spec, str) and type(self.bot) is VariedBot else None
 
     def moves(self, tables: Tables, rows: Array, views: Views, batched: bool) -> Array:
         """A legal action for the seat in turn at each of these tables, whose `views` are given."""
         if self._by_luck:
             return self._by_luck(views, luck(tables, rows))
+        if self._by_style:
+            return self._by_style(views, styles(tables, rows))
         seats = self._tracker.seats_for(self.bot, rows, views) if self._tracker else None
         try:
             return ask(self.bot, views, batched, None, self.name, seats and seats._replace(env=self._env))
         except Exception as error:
             error.add_note(f"raised by the bot {self.name}")
             raise
-
-
-def _specs_and_odds(opponents: Opponents) -> tuple[list[BotSpec], Array]:
-    """The bots on offer and, for each of the three places after the learner, their cumulative odds."""
-    if isinstance(opponents, Mapping):
-        specs, weights = list(opponents), list(opponents.values())
-    else:
-        several = isinstance(opponents, Sequence) and not isinstance(opponents, str)
-        specs = list(opponents) if several else [opponents]  # type: ignore[arg-type,list-item]
-        weights = [1] * len(specs)
-        if len(specs) == 3:
-            return specs, np.eye(3).cumsum(axis=1)
-    if not all(isinstance(weight, Real) and 0 <= weight < math.inf for weight in weights) or not any(weights):
-        raise ValueError(
-            "opponents must be a bot, a list of bots, or a dict from bots to weights that are "
-            f"0 or more and not all 0, not {opponents!r:.100}"
-        )
-    odds = np.cumsum(weights, dtype=np.float64)
-    return specs, np.tile(odds / odds[-1], (3, 1))
 
 
 class OpponentSeats:
@@ -87,16 +68,27 @@ class OpponentSeats:
 
     def set_opponents(self, opponents: Opponents) -> None:
         """Draw from these for later matches. Earlier opponents stay only while they have a seat."""
-        specs, odds = _specs_and_odds(opponents)
+        pool = Pool(opponents)
         first = max(self.bots, default=0) + 1
-        new = {number: SeatedBot(spec, self._tracker) for number, spec in enumerate(specs, first)}
+        new = {number: SeatedBot(spec, self._tracker) for number, spec in enumerate(pool.specs, first)}
         seated = {0, *np.unique(self.seating.bots).tolist()}
         self.bots = {number: bot for number, bot in self.bots.items() if number in seated} | new
-        self._first, self._odds = first, odds
+        self._first, self._odds = first, pool.odds
 
-    def draw(self, tables: Tables, chosen: Array, placed: Array) -> None:
-        """Seat the chosen tables for the match that has just been dealt, or `placed` at a position."""
-        self.seating.draw(tables, chosen, placed, self._odds, self._first)
+    @property
+    def want_history(self) -> bool:
+        return any(getattr(seated.bot, "history", False) is True for seated in self.bots.values())
+
+    def check_starts(self, tables: Tables) -> None:
+        for lone in tables.each_start():
+            self.seating.check(lone, lone.placed)
+
+    def close(self) -> None:
+        self._tracker.close()
+
+    def draw(self, tables: Tables, chosen: Array) -> None:
+        """Seat the chosen tables for the match that has just begun."""
+        self.seating.draw(tables, chosen, self._odds, self._first)
         self._tracker.new_match(chosen)
 
     def on_offer(self) -> list[str]:
@@ -108,3 +100,9 @@ class OpponentSeats:
         return [
             "learner" if number == LEARNER else self.bots[number].name for number in self.seating.bots[row]
         ]
+
+    def in_play_order(self, tables: Tables, table: int) -> tuple[str, ...]:
+        """The opponents at one table, from the learner on."""
+        row = whole_number("table", table, 0, len(tables) - 1)
+        names, step = self.names(row), 1 if tables.rules_at(row).direction == "clockwise" else -1
+        return tuple(names[(self.seating.seats[row] + step * place) % 4] for place in (1, 2, 3))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import gymnasium
@@ -11,8 +11,9 @@ import numpy as np
 
 from callbreak_env.arrays import Array
 from callbreak_env.bots import BotSpec
+from callbreak_env.bots.pool import Opponents
 from callbreak_env.envs import reset_options, spaces
-from callbreak_env.envs.opponents import Opponents, OpponentSeats
+from callbreak_env.envs.opponents import OpponentSeats
 from callbreak_env.errors import IllegalActionError, choose, whole_number
 from callbreak_env.files import PathLike
 from callbreak_env.game.game import NO_REWARDS, EnvGame, Game
@@ -39,9 +40,10 @@ def is_by_round(episode: str, reward: str) -> bool:
 class CallBreakEnv(gymnasium.Env[Any, Any]):
     """The learner has `seat`, or one drawn each match. A step is its move and the bots' moves up to its next.
 
-    `opponents` is one bot, three in play order, or a pool: a dict of weights, or a list of another length.
+    `opponents` is one bot, three in play order, or a `Pool` of them.
     `calls` or `plays` names a bot that takes over that phase of the learner's seat.
     In the options view, the learner's forced moves are made for it.
+    `history` adds `moves` and `habits`, and every match draws its start from any `starts`.
     `record` is a file to which every finished match is appended.
     """
 
@@ -59,6 +61,8 @@ class CallBreakEnv(gymnasium.Env[Any, Any]):
         observation: str = "dict",
         episode: str = "match",
         observation_version: int | None = None,
+        history: bool = False,
+        starts: Sequence[Any] | None = None,
         on_illegal: str = "replace",
         render_mode: str | None = None,
         record: PathLike | None = None,
@@ -67,10 +71,16 @@ class CallBreakEnv(gymnasium.Env[Any, Any]):
         self.render_mode = render_mode and choose("render_mode", render_mode, METADATA["render_modes"])
         self._form = choose("observation", observation, spaces.FORMS)
         self._by_round = is_by_round(episode, reward)
-        self._tables = Tables(None, rules, reward, on_illegal, observation_version, self._form == "options")
-        self.observation_space = spaces.observation_space(self._form, self._tables.version)
+        self._tables = Tables(
+            None, rules, reward, on_illegal, observation_version, self._form == "options", history, starts
+        )
+        self.observation_space = spaces.observation_space(self._form, self._tables.version, history)
         self.action_space, self.state_space = spaces.action_space(self._form), spaces.state_space()
         self._opponents = OpponentSeats(1, opponents, seat, calls, plays)
+        self._opponents.check_starts(self._tables)
+        self._history = history
+        if self._opponents.want_history:
+            self._tables.keep_history()
         self._record = RecordFile(record)
         self._game: Game | None = None
         self._seat, self._terminated = 0, False
@@ -94,6 +104,17 @@ class CallBreakEnv(gymnasium.Env[Any, Any]):
     def set_opponents(self, opponents: Opponents) -> None:
         """Play against these from the next match on."""
         self._opponents.set_opponents(opponents)
+        if self._opponents.want_history:
+            (self._game or self._tables).keep_history()
+
+    def opponents_at(self, table: int = 0) -> tuple[str, ...]:
+        """The names of this match's opponents, in play order from the learner."""
+        if self._game is None:
+            raise gymnasium.error.ResetNeeded(NEEDS_RESET)
+        return self._opponents.in_play_order(self._tables, table)
+
+    def close(self) -> None:
+        self._opponents.close()
 
     def action_masks(self) -> Array:
         """True for each legal action."""
@@ -121,9 +142,9 @@ class CallBreakEnv(gymnasium.Env[Any, Any]):
     def _new_match(self, seed: int | None, options: Mapping[str, Any]) -> Game:
         tables = copy.copy(self._tables)  # the last match's `game` stays as it ended
         tables.reset(seed, options)
-        if (placed := np.array([0 in tables.earlier])).item():
-            self._opponents.seating.check(tables, placed)
-        self._opponents.draw(tables, np.ones(1, np.bool_), placed)
+        if tables.placed[0]:
+            self._opponents.seating.check(tables, tables.placed)
+        self._opponents.draw(tables, np.ones(1, np.bool_))
         self._tables, self._seat = tables, int(self._opponents.seating.seats[0])
         return Game.at(tables)
 
@@ -176,9 +197,9 @@ class CallBreakEnv(gymnasium.Env[Any, Any]):
             self.render()
         info: dict[str, Any] = {"illegal_action": replaced, "seat": self._seat}
         if self._tables.by_option:
-            obs, info["actions"] = self._match.observe_options(self._seat)
+            obs, info["actions"] = self._match.observe_options(self._seat, self._history)
         else:
-            obs = self._match.observe(self._seat)
+            obs = self._match.observe(self._seat, self._history)
         info["action_mask"] = obs["action_mask"].copy()
         return obs["observation"] if self._form == "box" else obs, info
 

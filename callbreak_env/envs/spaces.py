@@ -8,20 +8,36 @@ import numpy as np
 from gymnasium import spaces
 
 from callbreak_env.cards import ACTIONS, OPTIONS
+from callbreak_env.game.history import SHAPES
 from callbreak_env.observations import vector
+from callbreak_env.observations.habits import HABIT_LAYOUT
 from callbreak_env.observations.option_fields import LIMIT, OPTION_SIZE, POSITION_SIZE
 
 FORMS = ("dict", "box", "options")
 
 
-def observation_space(form: str = "dict", version: int = 0) -> spaces.Space[Any]:
-    mask = spaces.Box(0, 1, (OPTIONS if form == "options" else ACTIONS,), np.int8)
+def observation_space(form: str = "dict", version: int = 0, history: bool = False) -> spaces.Space[Any]:
+    if form == "box":
+        if history:
+            raise ValueError(
+                "history=True adds keys to a dict, and observation='box' has none: "
+                "give observation='dict' or 'options'"
+            )
+        return spaces.Box(*vector.bounds(version), dtype=np.float32)
+    parts: dict[str, spaces.Space[Any]] = {
+        "action_mask": spaces.Box(0, 1, (OPTIONS if form == "options" else ACTIONS,), np.int8)
+    }
     if form == "options":
-        position = spaces.Box(-LIMIT, LIMIT, (POSITION_SIZE,), np.float32)
-        options = spaces.Box(-LIMIT, LIMIT, (OPTIONS, OPTION_SIZE), np.float32)
-        return spaces.Dict({"position": position, "options": options, "action_mask": mask})
-    box = spaces.Box(*vector.bounds(version), dtype=np.float32)
-    return box if form == "box" else spaces.Dict({"observation": box, "action_mask": mask})
+        parts["position"] = spaces.Box(-LIMIT, LIMIT, (POSITION_SIZE,), np.float32)
+        parts["options"] = spaces.Box(-LIMIT, LIMIT, (OPTIONS, OPTION_SIZE), np.float32)
+    else:
+        parts["observation"] = observation_space("box", version)
+    if history:
+        highest = np.broadcast_to(np.int8([3, ACTIONS - 1]), SHAPES["moves"])
+        low, high = np.float32([field[-2:] for field in HABIT_LAYOUT for _ in range(field.size)]).T
+        parts["moves"] = spaces.Box(-1, highest, dtype=np.int8)
+        parts["habits"] = spaces.Box(np.tile(low, (3, 1)), np.tile(high, (3, 1)), dtype=np.float32)
+    return spaces.Dict(parts)
 
 
 def action_space(form: str = "dict") -> spaces.Discrete[np.int64]:

@@ -17,8 +17,9 @@ from gymnasium.vector.utils import batch_space
 
 from callbreak_env.arrays import Array, Observation, OwnsArrays
 from callbreak_env.bots import BotSpec
+from callbreak_env.bots.pool import Opponents
 from callbreak_env.envs import reset_options, spaces
-from callbreak_env.envs.opponents import Opponents, OpponentSeats
+from callbreak_env.envs.opponents import OpponentSeats
 from callbreak_env.envs.single import EPISODES, METADATA, NEEDS_RESET, NO_LAST_ROUND, is_by_round
 from callbreak_env.errors import IllegalActionError, choose, whole_number
 from callbreak_env.files import PathLike
@@ -69,6 +70,8 @@ class CallBreakVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
         observation: str = "dict",
         episode: str = "match",
         observation_version: int | None = None,
+        history: bool = False,
+        starts: Sequence[Any] | None = None,
         on_illegal: str = "replace",
         render_mode: str | None = None,
         record: PathLike | None = None,
@@ -81,13 +84,24 @@ class CallBreakVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
         self._form = choose("observation", observation, spaces.FORMS)
         self._by_round = is_by_round(episode, reward)
         self._tables = Tables(
-            self.num_envs, rules, reward, on_illegal, observation_version, self._form == "options"
+            self.num_envs,
+            rules,
+            reward,
+            on_illegal,
+            observation_version,
+            self._form == "options",
+            history,
+            starts,
         )
         self._opponents = OpponentSeats(self.num_envs, opponents, seat, calls, plays)
+        self._opponents.check_starts(self._tables)
+        self._history = history
+        if self._opponents.want_history:
+            self._tables.keep_history()
         self.autoreset_mode = _autoreset_mode(autoreset_mode)
         self.metadata = {**deepcopy(METADATA), "autoreset_mode": self.autoreset_mode}
         self.render_mode = render_mode and choose("render_mode", render_mode, METADATA["render_modes"])
-        self.single_observation_space = spaces.observation_space(self._form, self._tables.version)
+        self.single_observation_space = spaces.observation_space(self._form, self._tables.version, history)
         self.single_action_space = spaces.action_space(self._form)
         self.state_space = spaces.state_space()  # of one table
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
@@ -114,6 +128,16 @@ class CallBreakVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
     def set_opponents(self, opponents: Opponents) -> None:
         """Play against these from each table's next match on."""
         self._opponents.set_opponents(opponents)
+        if self._opponents.want_history:
+            self._tables.keep_history()
+
+    def opponents_at(self, table: int) -> tuple[str, ...]:
+        """The names of the opponents at one table, in play order from the learner."""
+        self._require_match()
+        return self._opponents.in_play_order(self._tables, table)
+
+    def close_extras(self, **_: Any) -> None:
+        self._opponents.close()
 
     def action_masks(self) -> Array:
         """True for each legal action or option, by table."""
@@ -132,6 +156,8 @@ class CallBreakVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
         tables = range(self.num_envs)
         if name in ("action_masks", "state", "render"):
             return tuple(getattr(self, name)(*args, **kwargs))
+        if name == "opponents_at":
+            return tuple(map(self.opponents_at, tables))
         if name == "game":
             self._require_match()
             return tuple(self._subject(table)[0] for table in tables)
@@ -196,11 +222,10 @@ class CallBreakVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
     def _deal(self, chosen: Array, seeds: Sequence[int | None], options: Sequence[Mapping[str, Any]]) -> None:
         """Nothing changes unless every table's options are good."""
         tables = shallow_copy(self._tables)
-        placed = chosen & [each.get("position") is not None for each in options]
         tables.reset_each(chosen, seeds, options)
-        self._opponents.seating.check(tables, placed)
+        self._opponents.seating.check(tables, chosen)
         self._tables.adopt(tables)
-        self._opponents.draw(self._tables, chosen, placed)
+        self._opponents.draw(self._tables, chosen)
 
     def seeds_by_table(self, seed: Any) -> Sequence[int | None]:
         """What `reset` makes of its `seed`."""
@@ -251,7 +276,7 @@ class CallBreakVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
         self._steps[chosen] = 0
         if new_match.any():
             self._tables.restart(new_match)
-            self._opponents.draw(self._tables, new_match, np.zeros(self.num_envs, np.bool_))
+            self._opponents.draw(self._tables, new_match)
         if self._by_round:
             self._last_rounds[chosen] = self._tables.round[chosen]
         if self._tables.by_option:
@@ -279,9 +304,9 @@ class CallBreakVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
     def _show(self, tables: Tables, seats: Array, out: Any = None) -> tuple[Observation, Observation]:
         """The observations, and what `info` says of their actions."""
         if not tables.by_option:
-            obs = tables.observe(seats, out and out[0])
+            obs = tables.observe(seats, out and out[0], self._history)
             return obs, {"action_mask": obs["action_mask"]}
-        obs, actions = tables.observe_options(seats, out and (out[0], out[1]["actions"]))
+        obs, actions = tables.observe_options(seats, out and (out[0], out[1]["actions"]), self._history)
         return obs, {"action_mask": obs["action_mask"], "actions": actions}
 
     def _info(self, about: Observation, replaced: Array, rows: Array) -> Info:

@@ -9,6 +9,7 @@ import numpy as np
 from callbreak_env.arrays import Array, Observation, first_of
 from callbreak_env.cards import ACTIONS, CALLS, STEPS, members
 from callbreak_env.errors import IllegalActionError, as_integer, whole_number
+from callbreak_env.game.history import history_of
 from callbreak_env.game.moves import Moves, moves_of
 from callbreak_env.game.positions import Start
 from callbreak_env.game.tables import Tables
@@ -219,7 +220,9 @@ class Game:
         state, deals = self._tables.state.copy(), np.zeros((most_rounds(self.rules), 4), np.int64)
         batch.later_deals(state.copy(), self._tables.deals, deals)
         known = self.from_the_start and (self._finished or not (self.round or any(self.totals)))
-        return Start(self.rules, state, deals, self._finished.copy() if known else None)
+        return Start(
+            self.rules, state, deals, self._finished.copy() if known else None, self.keep_history().copy()
+        )
 
     def broken_rule(self, action: int) -> str:
         """The rule that forbids an illegal action, in words."""
@@ -229,25 +232,37 @@ class Game:
         """Put these cards, shaped (4, 13), in place of a round's deal, before its first call."""
         self._table["hand"] = (1 << np.asarray(hands)).sum(axis=1)
 
-    def observe(self, seat: int) -> Observation:
-        """What `seat` sees, as every env gives it."""
+    def keep_history(self) -> Array:
+        """The table's history. It is worked out when it is first wanted, and kept up from then on."""
+        if self._tables.history is None:
+            self._tables.history = history_of(self._finished)
+        return self._tables.history
+
+    def _history_of(self, seat: int) -> Observation:
+        self.keep_history()
+        return first_of(self._tables.observe_history(np.array([seat])))
+
+    def observe(self, seat: int, history: bool = False) -> Observation:
+        """What `seat` sees, as every env gives it. `history` adds `moves` and `habits`."""
         if type(seat) is not int or not 0 <= seat < 4:
             seat = whole_number("seat", seat, 0, 3)
         obs, mask = np.empty(SIZES[self._tables.version], np.float32), np.empty(ACTIONS, np.int8)
         observe_one(self._tables.state, seat, obs, mask)
-        return {"observation": obs, "action_mask": mask}
+        seen: Observation = {"observation": obs, "action_mask": mask}
+        return seen | self._history_of(seat) if history else seen
 
-    def observe_options(self, seat: int) -> tuple[Observation, Array]:
+    def observe_options(self, seat: int, history: bool = False) -> tuple[Observation, Array]:
         """The options view of `seat`, and the action behind each option."""
         view, actions = self._tables.observe_options(np.array([whole_number("seat", seat, 0, 3)]))
-        return first_of(view), actions[0]
+        return first_of(view) | (self._history_of(seat) if history else {}), actions[0]
 
     def mover_view(self) -> Views:
         """What the seat in turn knows, as `bots.ask` takes it."""
+        self.keep_history()
         return self._tables.views()
 
-    def view(self, seat: int) -> View:
-        return View.from_observation(self.observe(seat))
+    def view(self, seat: int, history: bool = False) -> View:
+        return View.from_observation(self.observe(seat, history))
 
     def clone(self) -> Self:
         """A copy that plays on apart from this one, with the same later deals."""
@@ -275,12 +290,13 @@ class Game:
 
     @classmethod
     def from_view(cls, view: View, seed: int | None = None) -> Self:
-        """A game that fits `view`, with the viewer in seat 0 and the rest drawn as in `redeal`."""
+        """A game that fits `view`, with the viewer in seat 0 and the rest drawn as in `redeal`.
+        It has the view's history, whose habits start afresh when this round ends."""
         game = cls(view.rules, seed=0, observation_version=view.rows.version)
         state = game._tables.state = view.rows.state.copy()
         made = (np.arange(4) - view.opener) % 4 < state["step"]
         state["calls"][0, made] = np.maximum(state["calls"][0, made], 1)  # `redeal` draws the hidden ones
-        game._turn = view.turn
+        game._turn, game._tables.history = view.turn, view.rows.history
         return game.redeal(0, seed)
 
 

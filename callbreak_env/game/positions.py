@@ -16,6 +16,7 @@ from callbreak_env.arrays import Array
 from callbreak_env.cards import CALL_ZERO, CALLS, CARDS, SUIT_NAMES, card_name, parse_cards
 from callbreak_env.errors import choose, whole_number
 from callbreak_env.game.deals import check_deal
+from callbreak_env.game.history import history_of
 from callbreak_env.game.views import Views, blank_rows, version_for
 from callbreak_env.kernel.bits import lowest, size, suit_cards
 from callbreak_env.kernel.compiler import jit
@@ -28,6 +29,7 @@ from callbreak_env.kernel.table import (
     is_legal,
     leaders,
     play,
+    score,
     seat_after,
     unseen,
 )
@@ -197,23 +199,86 @@ class Position:
 
 
 def read_position(
-    hand: Any, seat: Any, opener: Any, calls: Any, played: Any, totals: Any, round: Any, rules: RulesLike
+    hand: Any,
+    seat: Any,
+    opener: Any,
+    calls: Any,
+    played: Any,
+    totals: Any,
+    round: Any,
+    rules: RulesLike,
+    earlier: Any = None,
 ) -> Views:
-    """The position that the arguments of `advise` describe."""
-    rules = as_rules(rules)
-    last = most_rounds(rules)
-    return Position(
+    """The position that the arguments of `advise` describe. `totals` and `round` may be None, and then
+    follow from the `earlier` rounds."""
+    rules, opener = as_rules(rules), whole_number("opener", opener, 0, 3)
+    finished, tenths = _earlier_rounds(() if earlier is None else earlier, opener, rules)
+    number = len(finished) if round is None else whole_number("round", round, 1, most_rounds(rules)) - 1
+    given = tenths if totals is None else read_totals(totals, rules)
+    if finished and number != len(finished):
+        raise ValueError(
+            f"this is round {number + 1}, but earlier lists {len(finished)}: give every earlier round of "
+            "the match, or leave round out"
+        )
+    if finished and given != tenths:
+        raise ValueError(
+            f"the earlier rounds give the totals {[each * rules.score_scale / 10 for each in tenths]}, not "
+            f"{list(totals)}: check their calls and cards, which go by seat and in order, or leave totals out"
+        )
+    views = Position(
         rules=rules,
         seat=whole_number("seat", seat, 0, 3),
-        opener=whole_number("opener", opener, 0, 3),
+        opener=opener,
         hand=card_list("hand", hand),
         calls=[
             0 if call is None else whole_number("a call", call, 1, 13) for call in by_seat("calls", calls)
         ],
         played=read_played(played),
-        totals=[tenths / 10 for tenths in read_totals(totals, rules)],
-        round=whole_number("round", round, 1, last) - 1,
+        totals=[each / 10 for each in given],
+        round=number,
     ).views()
+    views.history = history_of(finished) if finished else None
+    return views
+
+
+def _earlier_rounds(rounds: Any, opener: int, rules: Rules) -> tuple[list[Array], list[int]]:
+    """The table at the end of each round before the one that `opener` opens, and the totals in tenths."""
+    if not isinstance(rounds, list | tuple) or len(rounds) >= most_rounds(rules):
+        raise ValueError(
+            f"earlier must list the finished rounds, at most {most_rounds(rules) - 1}, not {rounds!r:.60}"
+        )
+    finished, totals = [], np.zeros(4, np.int64)
+    for number, given in enumerate(rounds):
+        state = blank_rows(rules)
+        table = state[0]
+        table["round"], table["totals"] = number, totals
+        table["opener"] = table["turn"] = (opener + (number - len(rounds)) * int(table["direction"])) % 4
+        try:
+            _replay_round(state, given, rules)
+        except ValueError as error:
+            raise ValueError(
+                f"earlier round {number + 1}, opened by seat {table['opener']}: {error}"
+            ) from None
+        totals += [score(table, table["calls"][seat], table["won"][seat]) for seat in range(4)]
+        finished.append(state)
+    return finished, totals.tolist()
+
+
+def _replay_round(state: Array, given: Any, rules: Rules) -> None:
+    """`given` is a dict of `calls` and `played`, or one of `Game.history`."""
+    if hasattr(given, "tricks"):
+        given = {"calls": given.calls, "played": [card for trick in given.tricks for _, card in trick]}
+    if not isinstance(given, Mapping) or set(given) != {"calls", "played"}:
+        raise ValueError(f"give its calls by seat, and the cards played in order, not {given!r:.60}")
+    calls = [whole_number("a call", call, 1, 13) for call in by_seat("calls", given["calls"])]
+    if sorted(played := read_played(given["played"])) != list(range(CARDS)):
+        raise ValueError(f"played must have each of the 52 cards once, and has {len(set(played))} of them")
+    opener = int(state["opener"][0])
+    actions = [CALL_ZERO + calls[seat_after(state[0], opener, place)] for place in range(CALLS)] + played
+    replay(state, np.array(actions, np.int64), False)
+    unforced = blank_rows(Rules(direction=rules.direction))  # at any table, players follow suit
+    unforced["turn"], unforced["hand"] = opener, state["played"]
+    replay_strictly(unforced, actions, "move {}")
 
 
 def read_totals(totals: Any, rules: Rules) -> list[int]:
@@ -267,6 +332,7 @@ class Start(NamedTuple):
     state: Array  # one row
     deals: Array  # (rounds, 4) bitboards for the rounds to come; zeros, or no row, leave one to chance
     earlier: list[Array] | None  # the row of each finished round, or None if they are not known
+    history: Array | None = None
 
 
 def start_at(position: Any, dealt: Array, rule_sets: Sequence[Rules]) -> Start:

@@ -1,21 +1,26 @@
 """Who has each seat at many tables. Like a match's deals, its seating follows from its table's key."""
 
+from typing import TypeAlias
+
 import numpy as np
 
 from callbreak_env.arrays import Array, OwnsArrays
 from callbreak_env.cards import CALL_ZERO, CALLS, STEPS
 from callbreak_env.game.tables import Tables
+from callbreak_env.game.views import Rows
 from callbreak_env.kernel.batch import LUCK_STREAM, SEATING_STREAM
 from callbreak_env.kernel.bits import branch, fraction, lowest, size
 from callbreak_env.kernel.compiler import jit
 from callbreak_env.kernel.moves import options_at
 from callbreak_env.kernel.table import Table, seat_after
 
+Odds: TypeAlias = tuple[Array, Array]  # cumulative: of each kind of table, and by kind and place, of each bot
 LEARNER = -1  # in place of a bot's number
 NOBODY = -2  # the episode is over
 FORCED = -3  # the learner has one option, which is played for it
 # Which forced moves are played for the learner. An episode needs a step, so a reset leaves it a last turn.
 NEVER, ALL_BUT_LAST, ALWAYS = range(3)
+_SEAT, _KIND, _STYLES = 3, 4, 5  # branches of the seating's stream, after one for each of the three places
 
 
 @jit
@@ -33,19 +38,54 @@ def luck(tables: Tables, rows: Array) -> Array:
 
 
 @jit
+def _styles(tables: Array, rows: Array, streams: Array) -> None:
+    for n, row in enumerate(rows):
+        streams[n] = branch(branch(tables[row].key, SEATING_STREAM), _STYLES + tables[row].turn)
+
+
+def styles(tables: Rows, rows: Array) -> Array:
+    """A random stream for the seat in turn at each of these tables, which holds for its whole match."""
+    streams = np.empty(len(rows), np.int64)
+    _styles(tables.state, rows, streams)
+    return streams
+
+
+@jit
+def _opponent(table: Table, odds: Odds, place: int) -> int:
+    stream = branch(table.key, SEATING_STREAM)
+    kind = number = 0
+    while odds[0][kind] <= fraction(branch(stream, _KIND)):
+        kind += 1
+    while odds[1][kind, place, number] <= fraction(branch(stream, place)):
+        number += 1
+    return number
+
+
+@jit
+def _draw_opponents(tables: Array, odds: Odds, drawn: Array) -> None:
+    for row in range(len(tables)):
+        for place in range(3):
+            drawn[row, place] = _opponent(tables[row], odds, place)
+
+
+def draw_opponents(tables: Rows, odds: Odds) -> Array:
+    drawn = np.empty((len(tables), 3), np.int64)
+    _draw_opponents(tables.state, odds, drawn)
+    return drawn
+
+
+@jit
 def _seat(
-    tables: Array, chosen: Array, wanted: Array, odds: Array, first: int, seats: Array, at: Array
+    tables: Array, chosen: Array, wanted: Array, odds: Odds, first: int, seats: Array, at: Array
 ) -> None:
     for row in range(len(tables)):
         if chosen[row]:
-            stream = branch(tables[row].key, SEATING_STREAM)
-            seats[row] = wanted[row] if wanted[row] >= 0 else int(4 * fraction(branch(stream, 3)))
+            table = tables[row]
+            at_random = int(4 * fraction(branch(branch(table.key, SEATING_STREAM), _SEAT)))
+            seats[row] = wanted[row] if wanted[row] >= 0 else at_random
             at[row, seats[row]] = LEARNER
             for place in range(3):
-                draw, number = fraction(branch(stream, place)), 0
-                while odds[place, number] <= draw:
-                    number += 1
-                at[row, seat_after(tables[row], seats[row], place + 1)] = first + number
+                at[row, seat_after(table, seats[row], place + 1)] = first + _opponent(table, odds, place)
 
 
 @jit
@@ -86,12 +126,14 @@ class Seating(OwnsArrays):
         self.seats: Array = np.zeros(count, np.int64)  # the learner's
         self.bots: Array = np.full((count, 4), LEARNER)  # the bot's number, by seat
 
-    def _wanted(self, tables: Tables, placed: Array) -> Array:
-        return np.where(placed & (self._seat < 0), tables.turn, self._seat)
+    def _wanted(self, tables: Tables) -> Array:
+        """At a position, a learner with no fixed seat is the one in turn."""
+        return np.where(tables.placed & (self._seat < 0), tables.turn, self._seat)
 
-    def check(self, tables: Tables, placed: Array) -> None:
+    def check(self, tables: Tables, chosen: Array) -> None:
         """Refuse positions in whose round the learner would never move."""
-        state, seats = tables.state[placed], self._wanted(tables, placed)[placed]
+        placed = chosen & tables.placed
+        state, seats = tables.state[placed], self._wanted(tables)[placed]
         rows = np.arange(len(state))
         moves = (
             state["hand"][rows, seats] != 0 if self.phases[1] == LEARNER else state["calls"][rows, seats] == 0
@@ -102,10 +144,9 @@ class Seating(OwnsArrays):
                 "give an earlier position, or another seat"
             )
 
-    def draw(self, tables: Tables, chosen: Array, placed: Array, odds: Array, first: int) -> None:
-        """Seat the chosen tables. `odds` are cumulative, for each place, over the bots from `first` on.
-        Where a table has been `placed` at a position, a learner with no fixed seat is the one in turn."""
-        _seat(tables.state, chosen, self._wanted(tables, placed), odds, first, self.seats, self.bots)
+    def draw(self, tables: Tables, chosen: Array, odds: Odds, first: int) -> None:
+        """Seat the chosen tables, with the bots from number `first` on."""
+        _seat(tables.state, chosen, self._wanted(tables), odds, first, self.seats, self.bots)
 
     def in_turn(self, tables: Tables, last_rounds: Array, skip: Array) -> tuple[Array, Array]:
         """For each table, the number of the bot to move, or LEARNER, FORCED or NOBODY; and a FORCED action,

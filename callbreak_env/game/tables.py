@@ -1,6 +1,7 @@
 """Many tables: the checked Python face of the kernel, under every game and env."""
 
 import contextlib
+import copy
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -11,10 +12,12 @@ from callbreak_env.arrays import Array, Observation
 from callbreak_env.cards import OPTIONS
 from callbreak_env.errors import IllegalActionError, as_integer, choose, whole_number
 from callbreak_env.game.deals import fixed_deals, positions_by_table
+from callbreak_env.game.history import blank_history, remember
 from callbreak_env.game.positions import Start, start_at
 from callbreak_env.game.views import Rows, blank_rows, stream_of, version_for
 from callbreak_env.kernel import batch
 from callbreak_env.kernel.batch import all_legal
+from callbreak_env.kernel.bits import branch, fraction
 from callbreak_env.kernel.table import TABLE
 from callbreak_env.machine import free_memory
 from callbreak_env.observations.option_fields import OPTION_SIZE, POSITION_SIZE
@@ -23,6 +26,7 @@ from callbreak_env.observations.vector import SIZES, STATE, advance, write_state
 from callbreak_env.rules import MixedRules, Rules, as_rule_sets, most_rounds
 
 REWARDS = batch.REWARDS
+_START_STREAM = -6  # a branch of a table's key, beside those in `batch`
 RESET_OPTIONS = ("hands", "dealer", "position")
 # Its state and the results of two steps, with the ordinary observation and with the options view.
 _BYTES_A_TABLE = [
@@ -59,7 +63,8 @@ class StepArrays(NamedTuple):
 
 class Tables(Rows):
     """`count` tables; None means a lone one, whose options and messages have no batch axis. With a list of
-    rules, each match draws one set. If `by_option`, the actions given to `check` are indices of options."""
+    rules, each match draws one set. If `by_option`, the actions given to `check` are indices of options.
+    With `history` they remember their matches, and with `starts` each match begins at one of those."""
 
     def __init__(
         self,
@@ -69,6 +74,8 @@ class Tables(Rows):
         on_illegal: str = "raise",
         observation_version: int | None = None,
         by_option: bool = False,
+        history: bool = False,
+        starts: Sequence[Any] | None = None,
     ) -> None:
         self.rule_sets = as_rule_sets(rules)
         self.rules = self.rule_sets if isinstance(rules, list | tuple) else self.rule_sets[0]
@@ -86,13 +93,38 @@ class Tables(Rows):
         self.most_rounds = max(map(most_rounds, self.rule_sets))
         self.deals: Array = np.zeros((count, 0, 4), np.int64)
         self.earlier: dict[int, list[Array] | None] = {}  # by table, if its first match began at a position
+        self.placed: Array = np.zeros(count, np.bool_)  # whose matches began at a position
         self.started = self._warned = False
+        if history:
+            self.keep_history()
+        if starts is not None and not (isinstance(starts, list | tuple) and starts):
+            raise ValueError(f"starts must be a list of one position or more, not {starts!r:.60}")
+        self._starts = copy.deepcopy(tuple(starts or ()))
+        list(self.each_start())  # which refuses a bad one now
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         """Every copy gets arrays of its own: unpickled ones may be read-only, as in Ray."""
         vars(self).update(attributes)
         self.state = self.state.view(np.uint8).copy().view(TABLE)  # far quicker than field by field
-        self.deals = self.deals.copy()
+        self.deals, self.placed = self.deals.copy(), self.placed.copy()
+        if self.history is not None:
+            self.history = self.history.take(range(len(self)))
+
+    def keep_history(self) -> None:
+        """Remember the rounds that finish from now on."""
+        if self.history is None:
+            self.history = blank_history(len(self))
+
+    def each_start(self) -> Iterator["Tables"]:
+        """A lone table at each of `starts`, under each set of rules that it may be played under."""
+        for number, position in enumerate(self._starts):
+            for rules in [self.rules] if hasattr(position, "as_start") else self.rule_sets:
+                lone = Tables(None, rules)
+                try:
+                    lone.reset(0, {"position": {} if position is None else position})
+                except ValueError as error:
+                    raise ValueError(f"starts[{number}]: {error}") from None
+                yield lone
 
     def describe(self, **more: object) -> str:
         """Arguments for the repr of an env."""
@@ -111,6 +143,10 @@ class Tables(Rows):
         """A copy of some of the tables, to look at."""
         part = object.__new__(Tables)
         vars(part).update(vars(self), state=self.state.take(rows), deals=self.deals[rows], earlier={})
+        part.placed, part.history = (
+            self.placed[rows],
+            None if self.history is None else self.history.take(rows),
+        )
         return part
 
     def adopt(self, other: "Tables") -> None:
@@ -150,8 +186,26 @@ class Tables(Rows):
             if each is not None
         }
         self.state, self.deals, self.earlier, self.started = state, deals, {}, True
+        by_chance = np.full(len(self), hands is None and dealer is None)
+        by_chance[list(starts)] = False
+        self.begin_matches(np.ones(len(self), np.bool_), by_chance)
         for row, start in starts.items():
             self._place(row, start)
+
+    def begin_matches(self, dealt: Array, by_chance: Array | None = None) -> bool:
+        """The kernel has `dealt` new matches: forget the old, and move those that were left to chance to one
+        of `starts`. True if that moved any."""
+        self.placed[dealt] = False
+        if self.history is not None:
+            self.history[dealt] = blank_history(1)
+        rows = np.flatnonzero(dealt if by_chance is None else by_chance).tolist() if self._starts else []
+        for row in rows:
+            position = self._starts[
+                int(fraction(branch(self.state["key"][row], _START_STREAM)) * len(self._starts))
+            ]
+            if position is not None:
+                self._place(row, self._start_at(position, self.state, row))
+        return bool(rows)
 
     def _start_at(self, position: Any, state: Array, row: int) -> Start:
         with _naming_table(row if self._leading else None):
@@ -162,25 +216,35 @@ class Tables(Rows):
             self.deals = np.pad(self.deals, ((0, 0), (0, more), (0, 0)))
         self.state[row], self.deals[row] = start.state[0], 0
         self.deals[row, : len(start.deals)] = start.deals
-        self.earlier[row] = start.earlier
+        self.earlier[row], self.placed[row], self.state["match"][row] = start.earlier, True, 0
+        if self.history is not None:
+            self.history[row] = (blank_history(1) if start.history is None else start.history)[0]
 
     def reset_each(
         self, chosen: Array, seeds: Sequence[int | None], options: Sequence[Mapping[str, Any]]
     ) -> None:
         """Reset each chosen table as a lone one. Nothing changes unless every table's options are good."""
-        lone, starts = Tables(None, self.rules), {}
+        lone, starts, placed = (
+            Tables(None, self.rules, history=self.history is not None),
+            {},
+            self.placed.copy(),
+        )
+        lone._starts = self._starts
         for row in np.flatnonzero(chosen).tolist():
             lone.state, lone.started = self.state[row : row + 1].copy(), self.started
             with _naming_table(row):
                 lone.reset(seeds[row], options[row])
-            starts[row] = Start(lone.rules_at(0), lone.state, lone.deals[0], lone.earlier.get(0, []))
+            history, placed[row] = copy.copy(lone.history), lone.placed[0]
+            starts[row] = Start(lone.rules_at(0), lone.state, lone.deals[0], lone.earlier.get(0, []), history)
         self.earlier, self.started = dict(self.earlier), True
         for row, start in starts.items():
             self._place(row, start)
+        self.placed = placed
 
     def restart(self, chosen: Array) -> None:
         """Begin the next match at the chosen tables, as a reset without a seed would."""
         batch.restart(self.state, self._blanks, chosen)
+        self.begin_matches(chosen)
 
     def check(self, actions: object, active: Array | None = None, stacklevel: int = 4) -> tuple[Array, Array]:
         """Legal actions for `step`, and which were replaced. Tables that are not `active` get -1."""
@@ -219,8 +283,14 @@ class Tables(Rows):
     def step(self, actions: Array) -> Array:
         """Play checked actions, and return the rewards by seat. A match that ends stays as it is."""
         rewards, done = np.zeros((len(actions), 4)), np.zeros(len(actions), np.bool_)
+        self.remember(actions)
         batch.step(self.state, actions, self.deals, self.reward, rewards, done)
         return rewards
+
+    def remember(self, actions: Array) -> None:
+        """Add to any history the rounds that `actions` are about to end. `step` does this itself."""
+        if self.history is not None:
+            remember(self.state, actions, self.history)
 
     def last_round(self) -> Observation:
         """The last finished round at each table, by seat, with points as the rules show them."""
@@ -257,7 +327,7 @@ class Tables(Rows):
 
     def advance(self, actions: Array, out: StepArrays, rows: slice | None = None) -> bool:
         """Play checked actions at all the tables, or at `rows`, deal anew where a match has ended, and
-        observe the next mover. True if any round ended."""
+        observe the next mover. True if any round ended. The caller does `remember` and `begin_matches`."""
         arrays: Any = self.state, actions, self.deals, *out[:4], *out.obs.values()
         arrays = arrays if rows is None else [array[rows] for array in arrays]
         if out.actions is None:

@@ -10,6 +10,7 @@ import numpy as np
 from callbreak_env.arrays import Array, Observation, first_of, is_lone
 from callbreak_env.cards import ACTIONS, CALLS, CARDS, OPTIONS, STEPS, action_name, card_names, members
 from callbreak_env.errors import whole_number
+from callbreak_env.game.history import decode_history, observe_history
 from callbreak_env.kernel import batch, reasons
 from callbreak_env.kernel.moves import list_options, take_options
 from callbreak_env.kernel.sampler import sample_one
@@ -71,9 +72,9 @@ def _aligned_floats(count: int, size: int) -> Array:
     return room[-room.ctypes.data % 64 // 4 :][: count * size].reshape(count, size)
 
 
-def decoded_rows(obs: Mapping[str, Any] | Array) -> tuple[Array, int]:
+def decoded_rows(obs: Mapping[str, Any] | Array) -> tuple[Array, int, Array | None]:
     """The rows that an observation, or a batch of them, shows: the observer in seat 0, no other hand. Then
-    the observation's version."""
+    the observation's version, and any history."""
     if isinstance(obs, Mapping) and "position" in obs:
         raise ValueError(
             "this is the options view, and a bot or a View needs the ordinary observation: "
@@ -92,14 +93,15 @@ def decoded_rows(obs: Mapping[str, Any] | Array) -> tuple[Array, int]:
     wrong = decode(vectors.reshape(-1, size), state)
     if wrong >= 0:
         raise ValueError(f"observation {wrong} shows no position of the game: pass it as the env returned it")
-    return state, SIZES.index(size)
+    return state, SIZES.index(size), decode_history(obs, state) if isinstance(obs, Mapping) else None
 
 
 class Rows:
-    """What all three types can tell. `state` is for the packages that may import the kernel."""
+    """What `Tables` and `Views` can both tell. `state` is for the packages that may import the kernel."""
 
-    def __init__(self, state: Array, version: int = len(SIZES) - 1) -> None:
+    def __init__(self, state: Array, version: int = len(SIZES) - 1, history: Array | None = None) -> None:
         self.state, self.version = state, version  # that of its observations
+        self.history = history  # None if the matches are not remembered
 
     def __len__(self) -> int:
         return len(self.state)
@@ -129,6 +131,7 @@ class Rows:
         rows = np.arange(len(self.state)) if rows is None else rows
         views = Views(_new_rows(len(rows), np.empty), self.version) if out is None else out
         batch.copy_views(self.state, rows, views.state)
+        views.history = None if self.history is None else self.history.take(rows)
         return views
 
     def empty_observations(self) -> Observation:
@@ -146,20 +149,26 @@ class Rows:
         return view, np.empty((len(self), OPTIONS), np.int64)
 
     def observe_options(
-        self, seats: Array | None = None, out: tuple[Observation, Array] | None = None
+        self, seats: Array | None = None, out: tuple[Observation, Array] | None = None, history: bool = False
     ) -> tuple[Observation, Array]:
         """The options view of one seat at each table, and the action behind each option."""
         view, actions = out or self.empty_options()
         positions, options, masks = view["position"], view["options"], view["action_mask"]
         seats = self.turn.copy() if seats is None else seats
         write_view(self.state, seats, positions, options.reshape(-1, OPTION_SIZE), masks, actions)
-        return view, actions
+        return view | self.observe_history(seats) if history else view, actions
 
-    def observe(self, seats: Array | None = None, out: Observation | None = None) -> Observation:
+    def observe(
+        self, seats: Array | None = None, out: Observation | None = None, history: bool = False
+    ) -> Observation:
         """What one seat sees at each table: by default the seat in turn, and in fresh arrays."""
         obs, seats = out or self.empty_observations(), self.turn.copy() if seats is None else seats
         observe_all(self.state, seats, obs["observation"], obs["action_mask"])
-        return obs
+        return obs | self.observe_history(seats) if history else obs
+
+    def observe_history(self, seats: Array) -> Observation:
+        """The keys that `history=True` adds."""
+        return observe_history(self.state, self.history, seats)
 
     def options(self) -> tuple[Array, Array]:
         """The distinct actions at each table, (N, OPTIONS) and filled out with -1, and how many there are."""
@@ -206,9 +215,9 @@ class Views(Rows):
 
 def as_options(obs: Mapping[str, Any] | Array) -> tuple[Observation, Array]:
     """The options view of an ordinary observation, or of a batch of them, and the action behind each option:
-    -1 where there is none."""
+    -1 where there is none. `moves` and `habits` are kept."""
     rows = Rows(*decoded_rows(obs))
-    view, actions = rows.observe_options(np.zeros(len(rows), np.int64))
+    view, actions = rows.observe_options(np.zeros(len(rows), np.int64), history=rows.history is not None)
     return (first_of(view), actions[0]) if is_lone(obs) else (view, actions)
 
 
@@ -256,6 +265,8 @@ class View:
     rules: Rules  # those that change decisions; `rounds` counts from this round
     legal_actions: tuple[int, ...]  # empty off turn
     rows: Rows = field(compare=False)
+    moves: Array | None = field(default=None, compare=False)  # as in the observation, if it has history
+    habits: Array | None = field(default=None, compare=False)
 
     def __repr__(self) -> str:
         trick, turn = card_names(card for _, card in self.trick), self.turn
@@ -267,10 +278,10 @@ class View:
     @classmethod
     def from_observation(cls, obs: Mapping[str, Any] | Array) -> Self:
         """Decode one observation: the dict, or its vector alone."""
-        state, version = decoded_rows(obs)
-        if len(state) != 1:
-            raise ValueError(f"a View shows one observation, not a batch of {len(state)}: index it first")
-        table = state[0]
+        rows = Rows(*decoded_rows(obs))
+        if len(rows) != 1:
+            raise ValueError(f"a View shows one observation, not a batch of {len(rows)}: index it first")
+        table, seen = rows.state[0], first_of(rows.observe(_VIEWER, history=rows.history is not None))
         *tricks, trick = tricks_of(table)
         unseen = ~(table["hand"][0] | np.bitwise_or.reduce(table["played"]))
         settings: dict[str, Any] = {name: bool(table[name]) for name in ALL_SWITCHES}
@@ -293,13 +304,15 @@ class View:
             totals=tuple((table["totals"] / 10).tolist()),
             rounds_left=int(table["rounds"] - 1 - table["round"]),
             rules=Rules(**settings),
-            legal_actions=tuple(Rows(state, version).observe(_VIEWER)["action_mask"].nonzero()[1].tolist()),
-            rows=Rows(state, version),
+            legal_actions=tuple(seen["action_mask"].nonzero()[0].tolist()),
+            rows=rows,
+            moves=seen.get("moves"),
+            habits=seen.get("habits"),
         )
 
     def observation(self) -> Observation:
         """The observation that this view came from."""
-        return first_of(self.rows.observe(_VIEWER))
+        return first_of(self.rows.observe(_VIEWER, history=self.moves is not None))
 
     def sample_hands(self, count: int = 1, seed: int | None = None) -> Array:
         """Draw the four hands as they may now be, uniformly over all that the play allows.

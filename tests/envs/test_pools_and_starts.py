@@ -1,0 +1,132 @@
+"""What each match draws: its opponents from a pool, and its start from a list."""
+
+from collections import Counter
+
+import gymnasium
+import numpy as np
+import pytest
+from playing import game_after, random_actions, same
+
+from callbreak_env import BatchEnv, View, make_bot
+from callbreak_env.bots.pool import Pool
+from callbreak_env.records import read_records
+
+ID = "CallBreak-v0"
+
+
+def tables_drawn(opponents, count=2000):
+    envs = gymnasium.make_vec(ID, count, opponents=opponents)
+    envs.reset(seed=0)
+    return Counter(envs.opponents_at(table) for table in range(count))
+
+
+def test_a_pool_draws_whole_tables_and_lone_bots_by_their_weights():
+    drawn = tables_drawn({("random",) * 3: 2, ("easy", "random", "easy"): 1, "normal": 0.75, "easy": 0.25})
+    expected = {("random",) * 3: 1 / 2, ("easy", "random", "easy"): 1 / 4, ("normal",) * 3: 0.75**3 / 4}
+    for table, share in expected.items():
+        assert drawn[table] / 2000 == pytest.approx(share, abs=0.035)
+    assert len(drawn) == 2 + 8
+
+
+@pytest.mark.parametrize(
+    ("text", "pool"),
+    [
+        ("easy", "easy"),
+        (" normal = 3, easy:kiran=0.5,", {"normal": 3, "easy:kiran": 0.5}),
+        ("3xeasy,3*normal", [["easy"] * 3, ["normal"] * 3]),
+        ("easy+normal+random", ["easy", "normal", "random"]),
+        ("easy+normal+easy=2,random", {("easy", "normal", "easy"): 2, "random": 1}),
+    ],
+)
+def test_a_pool_may_be_typed(text, pool):
+    assert tables_drawn(text, 40) == tables_drawn(pool, 40) == tables_drawn(str(Pool(pool)), 40)
+
+
+def test_a_path_or_an_address_is_one_bot(tmp_path):
+    (tmp_path / "lr=0.1,seed=2").mkdir()
+    for spec in (
+        f"{tmp_path}/lr=0.1,seed=2",
+        f"{tmp_path}/lr=0.1,seed=2:kiran",
+        "http://a+http://b#budget=5",
+    ):
+        assert Pool(spec).specs == [spec]
+    assert Pool("easy=2,http://a#budget=5").specs == ["easy", "http://a#budget=5"]
+
+
+@pytest.mark.parametrize(
+    ("pool", "cause"),
+    [
+        ({}, "empty"),
+        ([], "empty"),
+        ("easy=0", "not all 0"),
+        ("easy=-1,normal=2", "0 or more"),
+        ("easy=many", "no number"),
+        ({("easy", "easy"): 1}, "three bots"),
+    ],
+)
+def test_a_bad_pool_is_refused(pool, cause):
+    with pytest.raises(ValueError, match=cause):
+        gymnasium.make(ID, opponents=pool)
+
+
+@pytest.mark.parametrize("direction", ["clockwise", "anticlockwise"])
+def test_an_env_names_its_opponents_in_play_order(direction):
+    def five(obs):
+        return 56 if obs["action_mask"][56] else obs["action_mask"].argmax()
+
+    env = gymnasium.make(ID, opponents=[five, "easy", "normal"], rules=f"direction={direction}").unwrapped
+    env.reset(seed=0)
+    assert env.opponents_at(0) == ("five", "easy", "normal")
+    assert View.from_observation(env.step(52)[0]).calls[1] == 5
+
+
+def test_each_seat_draws_a_style_of_varied_but_a_bot_object_keeps_its_own():
+    def calls(opponents):
+        envs, hands = gymnasium.make_vec(ID, 60, opponents=opponents, seat=0), np.arange(52).reshape(13, 4).T
+        obs, _ = envs.reset(seed=0, options={"hands": hands, "dealer": 0})
+        return {View.from_observation(row).calls for row in obs["observation"]}
+
+    assert len(calls("varied")) > 4 and len(calls(make_bot("varied", seed=1))) == 1
+
+
+def test_every_match_of_a_batch_draws_its_start(tmp_path):
+    games, rng = [game_after(steps, "rounds=2", steps) for steps in (100, 107)], np.random.default_rng(0)
+    wanted = [game.observe(game.turn, history=True) for game in games]
+    env = BatchEnv(20, "rounds=2", starts=games, history=True, record=tmp_path / "a.jsonl", threads=2)
+    now, begun, paid = env.reset(seed=0), Counter(), 0
+    fresh = range(20)
+    for _ in range(40):
+        for row in fresh:
+            (number,) = [
+                n for n in (0, 1) if same({key: rows[row] for key, rows in now.obs.items()}, wanted[n])
+            ]
+            begun[number] += 1
+        now = env.step(random_actions(now.obs, rng))
+        fresh, paid = np.flatnonzero(now.done), paid + now.rewards.sum()
+        assert same(now.round["ended"], now.done) and np.allclose(now.round["score"], now.rewards)
+    records = list(read_records(tmp_path / "a.jsonl"))
+    assert min(begun.values()) > 30 and len(records) > 80
+    assert paid == pytest.approx(sum(sum(record.game().history[1].points) for record in records), abs=0.01)
+
+
+def test_a_start_holds_across_resets_unless_the_reset_gives_its_own():
+    env = gymnasium.make(ID, starts=[{"round": 5}]).unwrapped
+    hands = set()
+    for seed in (0, None, None):
+        env.reset(seed=seed)
+        hands.add(env.game.hands)
+        assert env.game.round == 4
+    env.reset(options={"dealer": 1})
+    assert env.game.round == 0 and len(hands) == 3
+
+
+def test_a_bad_start_is_refused_at_once():
+    late = game_after(55)
+    for settings, cause in [
+        ({"starts": []}, "one position or more"),
+        ({"starts": {"round": 5}}, "must be a list"),
+        ({"starts": [{}, {"round": 3}], "rules": ["standard", "rounds=2"]}, r"starts\[1\]: round must be"),
+        ({"starts": [late], "seat": (late.turn + 1) % 4}, "no move left"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            gymnasium.make_vec(ID, 2, **settings)
