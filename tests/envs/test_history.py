@@ -180,7 +180,10 @@ def test_earlier_rounds_that_do_not_fit_are_refused():
     for given, cause in [
         ({"totals": [0, 0, 0, 0]}, "the earlier rounds give the totals"),
         ({"round": 2}, "give every earlier round"),
-        ({"earlier": game.history[::-1]}, "earlier round 1.*must follow"),
+        (
+            {"earlier": [{"calls": [3] * 4, "played": [0, 13, *range(1, 13), *range(14, 52)]}]},
+            "earlier round 1.*must follow",
+        ),
         ({"earlier": [{"calls": [3] * 4, "played": "AS KS"}]}, "each of the 52 cards"),
         ({"earlier": [{"calls": [3] * 4}]}, "cards played"),
         ({"earlier": game.history * 3}, "at most 4"),
