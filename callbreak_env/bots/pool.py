@@ -11,6 +11,7 @@ import numpy as np
 
 from callbreak_env.arrays import Array
 from callbreak_env.bots.lookup import BotSpec, name_of
+from callbreak_env.files import as_path
 from callbreak_env.game.seating import draw_opponents
 from callbreak_env.game.views import Rows
 
@@ -89,16 +90,17 @@ def _entries_of(opponents: Any) -> list[tuple[list[BotSpec], Any]]:
         if [len(bots) for bots in tables] == [1, 1, 1]:
             return [([bot for (bot,) in tables], 1)]
         return [(bots, 1) for bots in tables]
-    if not _may_be_several(opponents):
+    if is_one_bot(opponents):
         return [([opponents], 1)]
     return [_typed_entry(part.strip()) for part in opponents.split(",") if part.strip()]
 
 
-def _may_be_several(spec: Any) -> bool:
-    """A path or an address is one bot, whatever it has in it."""
+def is_one_bot(spec: Any) -> bool:
+    """A path or an address is one bot, whatever it has in it. So is anything that is not text."""
     if not isinstance(spec, str) or spec.strip().lower().startswith(("http://", "https://")):
-        return False
-    return not any(os.path.lexists(os.path.expanduser(path)) for path in (spec, spec.rpartition(":")[0]))  # noqa: PTH111
+        return True
+    without_personality = spec.rpartition(":")[0]
+    return any(text and os.path.lexists(as_path(text)) for text in (spec, without_personality))
 
 
 def _typed_entry(text: str) -> tuple[list[BotSpec], float]:
@@ -114,7 +116,7 @@ def _typed_entry(text: str) -> tuple[list[BotSpec], float]:
 
 
 def _bots_of(entry: Any) -> list[BotSpec]:
-    if _may_be_several(entry):
+    if not is_one_bot(entry):
         if three := _THREE_OF.fullmatch(entry.strip()):
             return [three[1]] * 3
         if "+" in entry:
