@@ -33,14 +33,14 @@ from callbreak_env.kernel.sampler import position_stream
 from callbreak_env.kernel.table import Table, legal_cards, seat_after, unseen
 from callbreak_env.kernel.worth import expected_tricks
 
-LEADS = CAREFULLY, HIGHEST, LONG_SUIT, SHORT_SUIT = range(4)
-FOLLOWS = CAREFULLY, HIGHEST, CHEAPLY, SECOND_LOW = range(4)
+LEADS = CAREFULLY, HIGHEST, LONG_SUIT, SHORT_SUIT = 0, 1, 2, 3
+FOLLOWS = CAREFULLY, HIGHEST, CHEAPLY, SECOND_LOW = 0, 1, 2, 3
+DISCARDS = CAREFULLY, LOWEST, LONG_SUIT = 0, 1, 2
 
 
 class Style(NamedTuple):
     naivety: float  # how far it values a hand by its own count of honours and spades, from 0 to 1
-    king: float  # the tricks that it counts for one
-    spade: float  # and for each spade past the second
+    taste: float  # what that count prizes, from long spades at 0 to kings and queens at 1
     lean: float  # tricks that it adds to every hand
     doubt: float  # tricks by which its judgement may err either way
     chases: bool  # whether it calls higher when it trails in the last round
@@ -48,6 +48,7 @@ class Style(NamedTuple):
     lead: int  # one of LEADS
     draws: int  # it leads spades whenever it holds so many
     follow: int  # one of FOLLOWS
+    discard: int  # one of DISCARDS
     hoards: bool  # whether it keeps its spades for the end, and discards where it could trump
     wary: bool  # whether it keeps a spade that a later seat may beat
     content: bool  # whether it stops taking tricks once its call is made
@@ -61,33 +62,42 @@ def _trait(stream: int, number: int) -> float:
 
 
 @jit
+def _manner(stream: int, number: int, manners: int, chance: float) -> int:
+    """By `chance`, any of the manners but the careful one."""
+    luck = _trait(stream, number)
+    return 1 + int(luck / chance * (manners - 1)) if luck < chance else CAREFULLY
+
+
+@jit
 def style_of(stream: int) -> Style:
-    """One draw makes all the poor habits likelier or rarer together, which widens the range of strength."""
+    """One draw makes all the poor ways likelier or rarer together, which widens the range of strength."""
     rough = _trait(stream, 0)
     return Style(
         naivety=min(1.5 * rough * _trait(stream, 1), 1.0),
-        king=0.3 + 0.5 * _trait(stream, 2),
-        spade=0.4 + 0.4 * _trait(stream, 3),
-        lean=(0.1 + 0.7 * rough) * (2 * _trait(stream, 4) - 1),
-        doubt=0.6 * rough * _trait(stream, 5),
-        chases=_trait(stream, 7) < 0.4 * rough,
-        counts=_trait(stream, 8) > 0.7 * rough,
-        lead=int(3 * _trait(stream, 9)) + 1 if _trait(stream, 10) < rough else CAREFULLY,
-        draws=3 + int(4 * _trait(stream, 6)),
-        follow=int(3 * _trait(stream, 11)) + 1 if _trait(stream, 12) < 0.8 * rough else CAREFULLY,
-        hoards=_trait(stream, 13) < 0.3 * rough,
-        wary=_trait(stream, 17) > rough,
-        content=_trait(stream, 14) < 0.3 * rough,
-        sinks=_trait(stream, 15) < 0.5 * (1 - rough),
-        slips=0.3 * max(rough * _trait(stream, 16) - 0.25, 0.0),
+        taste=_trait(stream, 2),
+        lean=(0.1 + 0.7 * rough) * (2 * _trait(stream, 3) - 1),
+        doubt=0.6 * rough * _trait(stream, 4),
+        chases=_trait(stream, 5) < 0.4 * rough,
+        counts=_trait(stream, 6) > 0.7 * rough,
+        lead=_manner(stream, 7, len(LEADS), rough),
+        draws=3 + int(5 * _trait(stream, 8)),
+        follow=_manner(stream, 9, len(FOLLOWS), 0.8 * rough),
+        discard=_manner(stream, 10, len(DISCARDS), rough),
+        hoards=_trait(stream, 11) < 0.2 * rough,
+        wary=_trait(stream, 12) < 0.6 * (1 - rough),
+        content=_trait(stream, 13) < 0.3 * rough,
+        sinks=_trait(stream, 14) < 0.5 * (1 - rough),
+        slips=0.3 * max(rough * _trait(stream, 15) - 0.25, 0.0),
     )
 
 
 @jit
 def _call(table: Table, style: Style, boldness: float, luck: int) -> int:
     me, hand = table.turn, table.hand[table.turn]
-    honours = size(hand & ACES) + style.king * (size(hand & ACES >> 1) + size(hand & ACES >> 2) / 3)
-    counted = honours + style.spade * max(size(hand & SPADES) - 2, 0) + 0.2
+    honours = size(hand & ACES) + (0.3 + 0.5 * style.taste) * (
+        size(hand & ACES >> 1) + size(hand & ACES >> 2) / 3
+    )
+    counted = honours + (0.8 - 0.4 * style.taste) * max(size(hand & SPADES) - 2, 0) + 0.2
     lean = style.naivety * (counted - expected_tricks(hand)) + style.lean + boldness
     lean += style.doubt * (2 * fraction(luck) - 1)
     behind = 0
@@ -120,19 +130,33 @@ def _lead(table: Table, style: Style, cards: int, hidden: int) -> int:
     if manner == CAREFULLY and style.counts:
         return careful_lead(table, cards, hidden)
     best, choice = -100, 0
-    for suit in range(SPADE):
+    for suit in range(4 if manner == HIGHEST else SPADE):
         held = cards & suit_cards(suit)
         if held:
             top = highest(held)
             higher = size(above(top) & hidden)
             if manner == HIGHEST:
                 worth, card = -higher, top
-            elif higher == 0:
-                worth, card = 20 - size(held), top
+            elif manner == SHORT_SUIT:
+                worth, card = -size(held), lowest(held) if higher else top
             else:
-                worth, card = -size(held) if manner == SHORT_SUIT else size(held), lowest(held)
+                worth, card = (size(held), lowest(held)) if higher else (20 - size(held), top)
             if worth > best:
                 best, choice = worth, card
+    return choice
+
+
+@jit
+def _discard(manner: int, cards: int, hidden: int) -> int:
+    if manner == CAREFULLY:
+        return careful_discard(cards, hidden)
+    best, choice = -100, lowest(cards)
+    for suit in range(SPADE):
+        held = cards & suit_cards(suit)
+        if held:
+            worth = size(held) if manner == LONG_SUIT else 13 * suit - lowest(held)
+            if worth > best:
+                best, choice = worth, lowest(held)
     return choice
 
 
@@ -164,7 +188,7 @@ def _follow(table: Table, style: Style, cards: int, hidden: int) -> int:
     winners, following = cards & stronger(table.best), cards & suit_cards(table.led) != 0
     if not winners or _gives_up(table, style, following, hidden):
         losers = cards & ~winners or cards
-        return lowest(losers) if following else careful_discard(losers, hidden)
+        return lowest(losers) if following else _discard(style.discard, losers, hidden)
     if style.follow == CAREFULLY and style.counts:
         return careful_follow(table, cards, hidden)
     if not following or seats_behind(table) == 0 or style.follow == CHEAPLY:
