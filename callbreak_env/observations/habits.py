@@ -1,8 +1,9 @@
 """The habits: how each seat has played in a match's finished rounds, whose hands are all known by then.
 
-A habit is the share of a seat's chances that it took, less the usual share, times `SCALE`. So 0 is usual, and
-it is also what a seat shows until there is evidence. Forced plays are no chances, and touching cards are one
-move. The columns are frozen: `benchmarks/habits.py` measures what they tell.
+A habit is the share of a seat's chances that it took, less the usual share, times `SCALE`. So 0 is usual,
+and it is also what a seat shows until there is evidence. Forced plays are no chances, and touching cards are
+one move. A trick is likely for a seat that can take the lead by playing last, by trumping, or with the suit's
+best card. The columns are frozen: `benchmarks/habits.py` measures what they tell.
 """
 
 import numpy as np
@@ -23,7 +24,7 @@ from callbreak_env.kernel.bits import (
     suit_cards,
     suit_of,
 )
-from callbreak_env.kernel.careful import careful_follow, careful_lead
+from callbreak_env.kernel.careful import careful_lead
 from callbreak_env.kernel.compiler import inlined, jit
 from callbreak_env.kernel.moves import distinct_cards, seats_behind
 from callbreak_env.kernel.table import RULE_FIELDS, Table, clear_round, legal_cards, play, unseen
@@ -40,19 +41,21 @@ _HABITS = (
     ("bold_calls", 0.5, "A call against the hand's worth: 0 if 1.4 tricks below it, up to 1 if 0.6 above"),
     ("calls_made", 0.9, "Calls that it made"),
     ("careful_leads", 0.55, "Leads that the careful player would have made"),
-    ("careful_follows", 0.85, "Other cards that the careful player would have played"),
     ("cashes", 0.55, "Early leads of a side suit's best card, when it held one"),
     ("early_trumps", 0.2, "Early leads of a spade, when it held a side card too"),
     ("late_trumps", 0.25, "Later leads of a spade, likewise"),
     ("underleads", 0.1, "Leads of a lower card from a side suit whose best card it held"),
+    ("high_leads", 0.15, "Leads of its highest card in a suit, when that may be beaten and it held a lower"),
     ("middle_cards", 0.05, "Cards from inside a suit: not its highest, its lowest or its cheapest winner"),
+    ("overspends", 0.03, "Losing a trick, or trumping one, with a higher card of the suit than it need have"),
     ("high_follows", 0.35, "Following with its highest card, which takes the lead but may yet be beaten"),
     ("risky_ruffs", 0.75, "Trumping when it could have discarded, with seats still to play"),
-    ("takes_needed", 0.85, "Taking the lead when it had the choice and still needed tricks"),
-    ("takes_extra", 0.75, "Taking the lead when it had the choice and had made its call"),
+    ("takes_needed", 0.9, "Taking a likely trick while it still needed tricks"),
+    ("takes_extra", 0.8, "Taking a likely trick once its call was made"),
     ("sinks", 0.85, "Taking the lead from a seat whose call was still in the balance"),
     ("robs", 0.75, "Taking the lead from a seat whose call was already made or lost"),
-    ("long_discards", 0.4, "Discards from its longest side suit, when it had a shorter one"),
+    ("best_discards", 0.2, "Discards of a suit's best card"),
+    ("long_discards", 0.5, "Discards from its longest side suit, when it had a shorter one"),
 )
 HABIT_LAYOUT = (
     *(Field(name, 1, meaning, -SCALE * usual, SCALE * (1 - usual)) for name, usual, meaning in _HABITS),
@@ -84,6 +87,8 @@ def _note_lead(table: Table, options: int, card: int, hidden: int, tallies: Arra
     _note(tallies, seat, HABIT.early_trumps, early & mixed, suit_of(card) == SPADE)
     _note(tallies, seat, HABIT.late_trumps, (not early) & mixed, suit_of(card) == SPADE)
     _note(tallies, seat, HABIT.underleads, (masters & in_suit != 0) & (size(in_suit) > 1), not is_master)
+    beatable = above(card) & hidden != 0
+    _note(tallies, seat, HABIT.high_leads, beatable & (size(in_suit) > 1), card == highest(in_suit))
 
 
 @inlined
@@ -93,13 +98,16 @@ def _note_follow(table: Table, options: int, card: int, hidden: int, tallies: Ar
     needs = table.won[seat] < table.calls[seat]
     short = table.calls[table.winner] - table.won[table.winner]
     at_stake, last = (short > 0) & (short <= size(hand)), seats_behind(table) == 0
-    careful = _option_of(options, careful_follow(table, legal_cards(table), hidden))
-    _note(tallies, seat, HABIT.careful_follows, True, card == careful)
-    _note(tallies, seat, pick(needs, HABIT.takes_needed, HABIT.takes_extra), choice, takes)
+    following, beatable = hand & suit_cards(table.led) != 0, above(highest(options)) & hidden != 0
+    likely = last | (not following) | (not beatable)
+    alike = options & suit_cards(suit_of(card)) & pick(takes, winners, ~winners)
+    _note(tallies, seat, pick(needs, HABIT.takes_needed, HABIT.takes_extra), choice & likely, takes)
+    _note(
+        tallies, seat, HABIT.overspends, (size(alike) > 1) & (not (takes & following)), card != lowest(alike)
+    )
     _note(tallies, seat, pick(at_stake, HABIT.sinks, HABIT.robs), choice, takes)
-    if hand & suit_cards(table.led):
-        beatable = (winners != 0) & (above(highest(options)) & hidden != 0)
-        _note(tallies, seat, HABIT.high_follows, beatable & (not last), card == highest(options))
+    if following:
+        _note(tallies, seat, HABIT.high_follows, (winners != 0) & (not likely), card == highest(options))
         return
     longest, shortest = 0, 13
     for suit in range(SPADE):
@@ -107,6 +115,7 @@ def _note_follow(table: Table, options: int, card: int, hidden: int, tallies: Ar
         longest, shortest = max(longest, length), min(shortest, pick(length > 0, length, 13))
     from_longest = size(hand & suit_cards(suit_of(card))) == longest
     _note(tallies, seat, HABIT.risky_ruffs, choice & (not last), takes)
+    _note(tallies, seat, HABIT.best_discards, suit_of(card) != SPADE, above(card) & hidden == 0)
     _note(tallies, seat, HABIT.long_discards, (suit_of(card) != SPADE) & (shortest < longest), from_longest)
 
 
