@@ -199,3 +199,46 @@ def test_a_hand_that_would_have_been_dealt_again_is_refused():
     assert advise(hearts, rules="redeal=no_face").action >= 1
     with pytest.raises(ValueError, match="gives seat 1 no spade, so redeal=no_spade would throw it in"):
         advise(hearts, seat=1, opener=1, rules="redeal=no_spade")
+
+
+class Watcher:
+    history = True
+
+    def act(self, obs):
+        self.seen = obs
+        return obs["action_mask"].argmax()
+
+
+@pytest.mark.parametrize("rules", ["rounds=3", RULES[1], RULES[2]])
+def test_the_earlier_rounds_reach_a_bot_that_reads_history(rules):
+    bot = Watcher()
+    for game in itertools.islice(positions(rules, 0), 0, None, 9):
+        typed = [
+            {
+                "calls": each.calls,
+                "played": " ".join(card_name(card) for trick in each.tricks for _, card in trick),
+            }
+            for each in game.history
+        ]
+        for given in ({"earlier": game.history}, {"earlier": typed, "totals": None, "round": None}):
+            advise(**described(game) | given, bot=bot)
+            np.testing.assert_equal(bot.seen, game.observe(game.turn, history=True))
+    assert bot.seen["habits"].any()
+
+
+def test_without_earlier_rounds_history_is_as_in_a_first_round():
+    advise(**POSITION, totals=[3, 2.1, -4, 3], round=2, bot=(bot := Watcher()))
+    assert not bot.seen["habits"].any() and (bot.seen["moves"][0] == -1).all()
+    assert bot.seen["moves"][1, :9, 1].tolist() == [
+        53,
+        55,
+        53,
+        54,
+        *map(parse_card, POSITION["played"].split()),
+    ]
+
+
+def test_earlier_rounds_that_do_not_fit_the_totals_are_refused():
+    game = next(game for game in positions("standard", 0) if game.round)
+    with pytest.raises(ValueError, match=r"earlier.*totals|totals.*earlier"):
+        advise(**described(game) | {"totals": [0, 0, 0, 0], "earlier": game.history})

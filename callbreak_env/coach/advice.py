@@ -1,7 +1,8 @@
 """What a bot would do in a position given in ordinary card names, and what the other moves cost."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from callbreak_env.bots.lookup import hard_policy, is_network
 from callbreak_env.bots.neural import NeuralBot
 from callbreak_env.cards import CALL_ZERO, CARDS, card_name
 from callbreak_env.coach.costs import costs_of
+from callbreak_env.game.game import Round
 from callbreak_env.game.positions import read_position
 from callbreak_env.game.views import Views
 from callbreak_env.rules import RulesLike
@@ -35,8 +37,9 @@ def advise(
     opener: int = 0,
     calls: Sequence[int | None] = (None,) * 4,
     played: str | Iterable[str | int] = (),
-    totals: Sequence[float] = (0,) * 4,
-    round: int = 1,
+    totals: Sequence[float] | None = None,
+    round: int | None = None,
+    earlier: Sequence[Mapping[str, Any] | Round] | None = None,
     rules: RulesLike = None,
     bot: BotSpec = "hard",
     costs: bool = False,
@@ -47,10 +50,13 @@ def advise(
     None for a call not yet made or seen. `played` is every card of this round so far, in order. `round`
     counts from 1. A position that cannot arise raises a ValueError that names the cause.
 
+    `earlier` is the match's finished rounds, for a bot that reads history. Each is an item of `Game.history`,
+    or a dict of its `calls` and its 52 cards `played`. `totals` and `round` then follow from them.
+
     With `costs`, each legal move is also played out against the advised one, as in the browser's review.
     A move that does not clearly lose points costs 0.
     """
-    view = read_position(hand, seat, opener, calls, played, totals, round, rules)
+    view = read_position(hand, seat, opener, calls, played, totals, round, rules, earlier)
     return advice_at(view, make_bot(bot, seed=0), costs)
 
 
