@@ -54,8 +54,10 @@ class Playouts(Rows):
     """Rounds that are played in step, with every hand in sight. `players`, (N, 4), is 0 where the policy
     sits, and `match_weight` says what a round's reward is."""
 
-    def __init__(self, state: Array, players: Array, match_weight: float) -> None:
-        super().__init__(state)
+    def __init__(
+        self, state: Array, players: Array, match_weight: float, history: Array | None = None
+    ) -> None:
+        super().__init__(state, history=history)
         self.players, self.match_weight = players, match_weight
 
     @property
@@ -69,7 +71,10 @@ class Playouts(Rows):
 
     def copies(self, rows: Array) -> "Playouts":
         as_bytes = self.state.view(np.uint8).reshape(len(self), -1)  # much quicker to copy than records
-        return Playouts(as_bytes[rows].view(self.state.dtype)[:, 0], self.players[rows], self.match_weight)
+        state, history = as_bytes[rows].view(self.state.dtype)[:, 0], self.history
+        return Playouts(
+            state, self.players[rows], self.match_weight, None if history is None else history[rows]
+        )
 
     def play(self, actions: Array) -> None:
         """Play legal actions. A finished round stays as it ends."""
