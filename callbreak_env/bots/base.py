@@ -1,6 +1,6 @@
 """What a bot is, and `ask`: the one way in which envs, the arena, advice and the trainer get its moves."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Protocol, TypeGuard
 
 import numpy as np
@@ -8,12 +8,14 @@ import numpy as np
 from callbreak_env.arrays import Array, first_of, is_lone
 from callbreak_env.bots.memory import Seats
 from callbreak_env.errors import IllegalActionError, as_integer
+from callbreak_env.game.history import SHAPES
 from callbreak_env.game.views import Views
 from callbreak_env.policy.policy import Policy
 
 
 class Bot(Protocol):
-    """A bot that remembers also has `act_at(obs, seats)`, for a batch and its `Seats`."""
+    """A bot with `history = True` is also shown `moves` and `habits`. One with a memory of its own has
+    `act_at(obs, seats)`, for a batch and its `Seats`."""
 
     def act(self, obs: Mapping[str, Any]) -> Any:
         """An `int` for one observation, or an integer array for a batch of them."""
@@ -27,8 +29,11 @@ class BuiltInBot:
         raise NotImplementedError
 
     def act(self, obs: Mapping[str, Any]) -> Any:
-        actions = self.decide(Views.from_observation(obs))
+        actions = self.decide(self.views_of(obs))
         return int(actions[0]) if is_lone(obs) else actions
+
+    def views_of(self, obs: Mapping[str, Any]) -> Views:
+        return Views.from_observation(obs)
 
     def __repr__(self) -> str:
         """Its public attributes that are plain settings, and the size of any network."""
@@ -68,6 +73,19 @@ class WrongAnswer(IllegalActionError):
         return " ".join(filter(None, ("the bot", self.name, self.deed)))
 
 
+def wants_history(bot: object) -> bool:
+    return getattr(bot, "history", False) is True
+
+
+def require_history(obs: Mapping[str, Any], reads: Iterable[str], name: str) -> None:
+    """Refuse an observation that lacks a key of history which the bot `reads`."""
+    if missing := [key for key in reads if key in SHAPES and key not in obs]:
+        raise ValueError(
+            f"{name} reads {' and '.join(missing)}, and this observation has no history: make the env with "
+            "history=True, or take game.observe(seat, history=True)"
+        )
+
+
 def is_built_in(bot: Bot) -> TypeGuard[BuiltInBot]:
     """Whether `bot` moves as a built-in one does: not if a subclass has an `act` of its own."""
     return isinstance(bot, BuiltInBot) and getattr(bot.act, "__func__", None) is BuiltInBot.act
@@ -94,7 +112,7 @@ def ask(
         return (
             bot.decide_within(views, seconds) if seconds is not None and is_timed(bot) else bot.decide(views)
         )
-    obs = views.observe()
+    obs = views.observe(history=wants_history(bot))
     answer = bot.act(obs if batched else first_of(obs)) if seats is None else bot.act_at(obs, seats)  # type: ignore[attr-defined]
     given = np.atleast_1d(answer)
     if given.shape != (len(views),):

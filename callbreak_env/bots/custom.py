@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from callbreak_env.arrays import Observation, is_lone
-from callbreak_env.bots.base import Bot
+from callbreak_env.bots.base import Bot, require_history, wants_history
 from callbreak_env.errors import IllegalActionError
+from callbreak_env.game.history import SHAPES
 from callbreak_env.game.views import Views
 
 WAYS_TO_A_BOT = (
@@ -25,7 +26,7 @@ class FunctionBot:
     """Calls a function on one observation at a time, so that it need not know about batches."""
 
     def __init__(self, function: Callable[[Any], Any]) -> None:
-        self.function = function
+        self.function, self.history = function, wants_history(function)
 
     def act(self, obs: Mapping[str, Any]) -> Any:
         if is_lone(obs):
@@ -37,10 +38,10 @@ class FunctionBot:
         return f"FunctionBot({getattr(self.function, '__name__', type(self.function).__name__)})"
 
 
-def takes(function: Any, arguments: int) -> bool:
-    """Whether it can be called with so many. A compiled function that shows no signature is trusted."""
+def takes(function: Any, arguments: int, *keywords: str) -> bool:
+    """Whether it can be called with these. A compiled function that shows no signature is trusted."""
     try:
-        inspect.signature(function, follow_wrapped=False).bind(*range(arguments))
+        inspect.signature(function, follow_wrapped=False).bind(*range(arguments), **dict.fromkeys(keywords))
     except TypeError:
         return False
     except ValueError:
@@ -86,21 +87,26 @@ def import_named(spec: str, kind: str) -> Any:
 
 
 class OptionsBot:
-    """An ordinary bot, from a function that takes a batch of the options view and gives an index a row."""
+    """An ordinary bot, from a function that takes a batch of the options view and gives an index a row.
+    With `history`, or if the function has `history = True`, the view has `moves` and `habits`."""
 
-    def __init__(self, choose: Callable[[Observation], Any]) -> None:
+    history = False  # which a subclass may set
+
+    def __init__(self, choose: Callable[[Observation], Any], history: bool = False) -> None:
         if _is_model(choose):
             raise ValueError(f"OptionsBot takes a function of NumPy arrays, not a model. {WAYS_TO_A_BOT}")
         if not takes(choose, 1):
             raise ValueError(f"OptionsBot takes a function of one argument, the view, not {choose!r:.100}")
-        self.choose = choose
+        self.choose, self.history = choose, history or self.history or wants_history(choose)
 
     def __repr__(self) -> str:
         return f"OptionsBot({getattr(self.choose, '__name__', type(self.choose).__name__)})"
 
     def act(self, obs: Mapping[str, Any]) -> Any:
         views = Views.from_observation(obs)
-        view, _ = views.observe_options()
+        if self.history:
+            require_history(obs, SHAPES, repr(self))
+        view, _ = views.observe_options(history=self.history)
         chosen = np.asarray(self.choose(view))
         if chosen.shape != (len(views),) or chosen.dtype.kind not in "iu":
             raise IllegalActionError(

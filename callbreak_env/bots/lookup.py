@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeAlias, TypeGuard
 
 from callbreak_env.bots.base import Bot
-from callbreak_env.bots.built_in import RandomBot, RuleBot, SearchBot
+from callbreak_env.bots.built_in import RandomBot, RuleBot, SearchBot, VariedBot
 from callbreak_env.bots.custom import WAYS_TO_A_BOT, as_bot, import_named
 from callbreak_env.bots.expert import ExpertBot
 from callbreak_env.bots.neural import NeuralBot
@@ -17,7 +17,7 @@ from callbreak_env.files import as_path
 from callbreak_env.policy.checkpoint import SHIPPED, Checkpoint, playing, shipped
 from callbreak_env.policy.policy import Policy
 
-LEVELS = ("random", "easy", "normal", "search", "hard", "hard-v1", "expert")
+LEVELS = ("random", "easy", "normal", "varied", "search", "hard", "hard-v1", "expert")
 # How bold each is. Calling too little costs less than calling too much, so Pasang can lean further.
 PERSONALITIES = {"pasang": -1.4, "maya": 0.0, "kiran": 1.0}
 _SAMPLING = " at temperature "
@@ -38,6 +38,8 @@ def _level(level: str, boldness: float, seed: int | None) -> Bot:
         return RandomBot(seed)
     if level in ("easy", "normal"):
         return RuleBot(level == "normal", boldness)
+    if level == "varied":
+        return VariedBot(seed, boldness)
     if level == "search":
         return SearchBot(seed, boldness)
     if level == "expert":

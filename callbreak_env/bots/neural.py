@@ -76,7 +76,7 @@ class RatingBot(BuiltInBot):
     def probabilities(self, obs: Mapping[str, Any]) -> Array:
         """The chance of each action, (65,) or (N, 65), at the bot's temperature or else at 1. Touching cards
         share their option's chance equally."""
-        views = Views.from_observation(obs)
+        views = self.views_of(obs)
         logits, legal = self._logits(views), views.observe()["action_mask"]
         # Only the lowest of touching cards has a logit, so a card's option is the nearest at or below it.
         lowest = np.maximum.accumulate(np.isfinite(logits) * np.arange(ACTIONS), axis=1)

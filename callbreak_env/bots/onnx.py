@@ -3,16 +3,18 @@
 import functools
 import importlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
 import numpy as np
 
 from callbreak_env.arrays import Array
+from callbreak_env.bots.base import require_history
 from callbreak_env.bots.neural import RatingBot, legal_ratings, vectors_for
 from callbreak_env.cards import ACTIONS, CALLS, OPTIONS, STEPS
 from callbreak_env.game.game import Game
+from callbreak_env.game.history import SHAPES
 from callbreak_env.game.tables import Tables
 from callbreak_env.game.views import Views
 from callbreak_env.heuristics.players import rule_moves
@@ -31,10 +33,12 @@ _OPTIONS_VIEW: dict[Shape, str] = {
     (OPTIONS,): "action_mask",
 }
 _VECTOR: dict[Shape, str] = {**{(size,): "observation" for size in SIZES}, (ACTIONS,): "action_mask"}
+_HISTORY: dict[Shape, str] = {shape: key for key, shape in SHAPES.items()}
 _FIX = (
     f"A bot maps the options view, (N, {POSITION_SIZE}) and (N, {OPTIONS}, {OPTION_SIZE}), to "
     f"(N, {OPTIONS}), or the observation vector, {' or '.join(f'(N, {size})' for size in SIZES)}, to "
-    f"(N, {ACTIONS}). Export such a network, as export_onnx does"
+    f"(N, {ACTIONS}). It may also take moves, {SHAPES['moves']} a row, and habits, {SHAPES['habits']}. "
+    "Export such a network, as export_onnx does"
 )
 # The shares of its calls, and of its free choices of card, that a boldness of 1 changes: the closest ones.
 _CHANGED_CALLS, _CHANGED_CARDS = 0.12, 0.02
@@ -161,9 +165,10 @@ class OnnxBot(RatingBot):
         self.network, self.boldness = network, boldness
         shapes = [shape[1:] for shape in network.shapes]
         self._by_option = (OPTIONS, OPTION_SIZE) in shapes
-        parts = _OPTIONS_VIEW if self._by_option else _VECTOR
+        parts = (_OPTIONS_VIEW if self._by_option else _VECTOR) | _HISTORY
         self._keys = [parts.get(shape, "") for shape in shapes]
-        if not all(self._keys) or len(set(self._keys)) < len(shapes) or set(self._keys) <= {"action_mask"}:
+        keys, self.history = set(self._keys), any(shape in _HISTORY for shape in shapes)
+        if "" in keys or len(keys) < len(shapes) or not keys & {"options", "observation"}:
             raise ValueError(f"{network.name} takes inputs shaped {network.shapes}. {_FIX}")
         self._size = next((size for size in SIZES if (size,) in shapes), None)
         views = trial_views()
@@ -179,6 +184,11 @@ class OnnxBot(RatingBot):
                 f"there is no ONNX file at {path}: check the path, or write one with export_onnx"
             )
         return cls(OnnxNetwork(path.read_bytes(), str(path)), boldness)
+
+    def views_of(self, obs: Mapping[str, Any]) -> Views:
+        views = super().views_of(obs)
+        require_history(obs, self._keys, self.network.name)
+        return views
 
     def rate(self, views: Views) -> tuple[Array, Array]:
         actions, logits = self._unleaned(views)
@@ -218,9 +228,9 @@ class OnnxBot(RatingBot):
     def _run(self, views: Views) -> tuple[Array, Array]:
         """The action behind each column, or -1, and the first output with a column for each."""
         if self._by_option:
-            view, actions = views.observe_options()
+            view, actions = views.observe_options(history=self.history)
         else:
-            view = views.observe()
+            view = views.observe(history=self.history)
             view["observation"] = vectors_for(view, self._size)
             actions = np.where(view["action_mask"], np.arange(ACTIONS), -1)
         outputs = self.network([view[key] for key in self._keys])

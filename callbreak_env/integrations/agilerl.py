@@ -8,32 +8,33 @@ from agilerl.networks import StochasticActor, ValueNetwork
 from agilerl.networks.distributions import EvolvableDistribution
 from agilerl.wrappers.agent import RSNorm
 
+from callbreak_env.bots.base import wants_history
 from callbreak_env.cards import OPTIONS
 from callbreak_env.envs.spaces import action_space
-from callbreak_env.networks.bot import TorchBot
-from callbreak_env.networks.modules import Normalise, OptionScorer, position_critic
+from callbreak_env.networks.bot import TorchBot, inputs_of
+from callbreak_env.networks.modules import Normalise, OptionScorer, habits_in, position_critic
 
 
 class _Scorer(EvolvableModule):  # type: ignore[misc]
     num_outputs = OPTIONS
 
-    def __init__(self, width: int, device: Any) -> None:
+    def __init__(self, width: int, device: Any, habits: bool = False) -> None:
         super().__init__(device)
-        self.width, self.scorer = width, OptionScorer(width).to(device)
+        self.width, self.habits, self.scorer = width, habits, OptionScorer(width, habits).to(device)
 
     def forward(self, view: Any) -> Any:
-        return self.scorer(view["position"], view["options"])
+        return self.scorer(view["position"], view["options"], **habits_in(view))
 
 
 class _Value(EvolvableModule):  # type: ignore[misc]
     num_outputs = 1
 
-    def __init__(self, width: int, device: Any) -> None:
+    def __init__(self, width: int, device: Any, habits: bool = False) -> None:
         super().__init__(device)
-        self.width, self.critic = width, position_critic(width).to(device)
+        self.width, self.habits, self.critic = width, habits, position_critic(width, habits).to(device)
 
     def forward(self, view: Any) -> Any:
-        return self.critic(view["position"])
+        return self.critic(view["position"], **habits_in(view))
 
 
 class _NoHead(EvolvableModule):  # type: ignore[misc]
@@ -61,22 +62,25 @@ class _Normalised(torch.nn.Module):
 
     def __init__(self, network: torch.nn.Module, statistics: list[Any]) -> None:
         super().__init__()
-        self.network = network
+        self.network, self.history = network, wants_history(network)
         self.scales = torch.nn.ModuleList(
             Normalise(each.mean, each.var + each.epsilon) if each else torch.nn.Identity()
             for each in statistics
         )
 
-    def forward(self, *inputs: torch.Tensor) -> Any:
-        return self.network(*(scale(part) for scale, part in zip(self.scales, inputs, strict=True)))
+    def forward(self, *inputs: torch.Tensor, habits: torch.Tensor | None = None) -> Any:
+        parts = inputs if habits is None else (*inputs, habits)
+        return self.network(*(scale(part) for scale, part in zip(self.scales, parts, strict=True)))
 
 
 def option_networks(observation_space: Any, width: int = 64, device: Any = "cpu") -> dict[str, Any]:
-    """The arguments that give `PPO` an `OptionScorer` and a `position_critic`. Their shapes do not mutate."""
+    """The arguments that give `PPO` an `OptionScorer` and a `position_critic`, which read the habits if the
+    env has history. Their shapes do not mutate."""
     if "options" not in getattr(observation_space, "spaces", ()):
         raise ValueError("option_networks reads the options view: make the env with observation='options'")
-    actor = _Actor(observation_space, action_space("options"), encoder=_Scorer(width, device), device=device)
-    critic = _Critic(observation_space, encoder=_Value(width, device), device=device)
+    settings = width, device, "habits" in observation_space.spaces
+    actor = _Actor(observation_space, action_space("options"), encoder=_Scorer(*settings), device=device)
+    critic = _Critic(observation_space, encoder=_Value(*settings), device=device)
     return {"actor_network": actor, "critic_network": critic, "share_encoders": False}
 
 
@@ -88,7 +92,7 @@ def ppo_bot(agent: Any) -> TorchBot:
     if isinstance(actor, _Actor):
         network = actor.encoder.scorer
         if statistics:
-            network = _Normalised(network, [statistics.get("position"), statistics.get("options")])
+            network = _Normalised(network, [statistics.get(key) for key in inputs_of(network, "options")])
         return TorchBot(network, observation="options")
     if not agent.observation_space.shape:
         raise ValueError(

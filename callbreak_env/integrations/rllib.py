@@ -27,7 +27,7 @@ from callbreak_env.envs.vector import CallBreakVectorEnv
 from callbreak_env.errors import IllegalActionError, choose
 from callbreak_env.game.tables import RESET_OPTIONS, is_given
 from callbreak_env.networks.bot import TorchBot
-from callbreak_env.networks.modules import OptionScorer, mask_logits, position_critic
+from callbreak_env.networks.modules import OptionScorer, habits_in, mask_logits, position_critic
 
 Batch = dict[str, Any]
 
@@ -115,20 +115,22 @@ class MaskedPPOModule(DefaultPPOTorchRLModule):  # type: ignore[misc]
 
 
 class OptionsModule(TorchRLModule, ValueFunctionAPI):  # type: ignore[misc]
-    """An `OptionScorer` and a `position_critic`. `model_config={"width": 128}` widens both."""
+    """An `OptionScorer` and a `position_critic`, which read the habits if the env has history.
+    `model_config={"width": 128}` widens both."""
 
     def setup(self) -> None:
         if "options" not in getattr(self.observation_space, "spaces", ()):
             raise ValueError("OptionsModule reads the options view: make the env with observation='options'")
-        width = (self.model_config or {}).get("width", 64)
-        self.scorer, self.critic = OptionScorer(width), position_critic(width)
+        width, habits = (self.model_config or {}).get("width", 64), "habits" in self.observation_space.spaces
+        self.scorer, self.critic = OptionScorer(width, habits), position_critic(width, habits)
 
     def _forward(self, batch: Batch, **options: Any) -> Batch:
         view = batch[Columns.OBS]
-        return {Columns.ACTION_DIST_INPUTS: self.scorer(view["position"], view["options"])}
+        return {Columns.ACTION_DIST_INPUTS: self.scorer(view["position"], view["options"], **habits_in(view))}
 
     def compute_values(self, batch: Batch, embeddings: Any = None) -> Any:
-        return self.critic(batch[Columns.OBS]["position"]).squeeze(-1)
+        view = batch[Columns.OBS]
+        return self.critic(view["position"], **habits_in(view)).squeeze(-1)
 
     def as_bot(self) -> TorchBot:
         """A bot that plays the likeliest option of a copy of the scorer, as it is now."""

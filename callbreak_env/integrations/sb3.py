@@ -14,8 +14,9 @@ from callbreak_env.arrays import Array
 from callbreak_env.cards import OPTIONS
 from callbreak_env.envs import reset_options, spaces
 from callbreak_env.envs.adapters import native_env, require_all, table_attribute
+from callbreak_env.game.history import SHAPES
 from callbreak_env.networks.bot import TorchBot
-from callbreak_env.networks.modules import Normalise, OptionScorer, position_critic
+from callbreak_env.networks.modules import Normalise, OptionScorer, habits_in, position_critic
 from callbreak_env.observations.vector import SIZES
 
 Indices = int | Sequence[int] | None
@@ -110,24 +111,24 @@ class _WholeView(BaseFeaturesExtractor):  # type: ignore[misc]
 
 
 class _ScorerAndCritic(torch.nn.Module):
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, habits: bool) -> None:
         super().__init__()
-        self.scorer, self.critic = OptionScorer(width), position_critic(width)[:-1]
+        self.scorer, self.critic = OptionScorer(width, habits), position_critic(width, habits)[:-1]
         self.latent_dim_pi, self.latent_dim_vf = OPTIONS, width
 
     def forward(self, view: dict[str, torch.Tensor]) -> tuple[Any, Any]:
         return self.forward_actor(view), self.forward_critic(view)
 
     def forward_actor(self, view: dict[str, torch.Tensor]) -> Any:
-        return self.scorer(view["position"], view["options"])
+        return self.scorer(view["position"], view["options"], **habits_in(view))
 
     def forward_critic(self, view: dict[str, torch.Tensor]) -> Any:
-        return self.critic(view["position"])
+        return self.critic(view["position"], **habits_in(view))
 
 
 class OptionsPolicy(MaskableActorCriticPolicy):
     """MaskablePPO's policy for the options view: an `OptionScorer`, and a critic of the position.
-    `policy_kwargs={"width": 128}` widens both."""
+    Both read the habits if the env has history. `policy_kwargs={"width": 128}` widens both."""
 
     def __init__(self, observation_space: Any, *args: Any, width: int = 64, **settings: Any) -> None:
         if "options" not in getattr(observation_space, "spaces", ()):
@@ -148,7 +149,7 @@ class OptionsPolicy(MaskableActorCriticPolicy):
         return scorer
 
     def _build_mlp_extractor(self) -> None:
-        self.mlp_extractor: Any = _ScorerAndCritic(self.width)
+        self.mlp_extractor: Any = _ScorerAndCritic(self.width, "habits" in self.observation_space.spaces)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         return {**super()._get_constructor_parameters(), "net_arch": None, "width": self.width}
@@ -174,8 +175,8 @@ class _Actor(torch.nn.Module):
             for key, running in statistics.items():
                 self.scales[key] = Normalise(running.mean, running.var + wrapper.epsilon, wrapper.clip_obs)
 
-    def forward(self, *parts: torch.Tensor) -> Any:
-        obs = dict(zip(self.keys, parts, strict=True))
+    def forward(self, *parts: torch.Tensor, **history: torch.Tensor) -> Any:
+        obs = dict(zip(self.keys, parts, strict=True)) | history
         obs |= {key: scale(obs[key]) for key, scale in self.scales.items()}
         return self.policy.get_distribution(obs["observation"] if self.is_box else obs)
 
@@ -211,17 +212,16 @@ class MaskablePPOBot(TorchBot):
                 "or read its file with MaskablePPO.load"
             )
         space: Any = policy.observation_space
-        versions = range(len(SIZES))
-        if space not in [
-            spaces.observation_space(form, version) for form in spaces.FORMS for version in versions
-        ]:
+        parts = {"observation": space} if space.shape else dict(space.spaces)
+        form = "box" if space.shape else "options" if "options" in parts else "dict"
+        if space not in [spaces.observation_space(form, n, "moves" in parts) for n in range(len(SIZES))]:
             raise ValueError(
                 "this model's observation space is not the env's, so a wrapper changed its observations: "
                 "train without it, or repeat its work in a function that calls model.predict, and give that "
                 "as the bot"
             )
-        parts = {"observation": space} if space.shape else space.spaces
-        super().__init__(_Actor(policy, tuple(parts), None if model is policy else _normaliser(model)))
+        keys = tuple(key for key in parts if key not in SHAPES)
+        super().__init__(_Actor(policy, keys, None if model is policy else _normaliser(model)))
         self.inputs = tuple(parts)
         self.size = parts["observation"].shape[0] if "observation" in parts else None
 

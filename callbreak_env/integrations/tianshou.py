@@ -15,10 +15,11 @@ from gymnasium.wrappers import TransformObservation
 from tianshou.data import Batch
 
 from callbreak_env.arrays import Array
+from callbreak_env.bots.base import require_history
 from callbreak_env.envs.adapters import native_env, require_all, table_attribute
 from callbreak_env.envs.single import CallBreakEnv
 from callbreak_env.errors import choose
-from callbreak_env.networks.bot import inputs_of
+from callbreak_env.networks.bot import inputs_of, named_inputs, run
 from callbreak_env.networks.modules import input_size, mask_logits
 from callbreak_env.observations import POSITION_SIZE
 from callbreak_env.observations.vector import SIZES
@@ -27,9 +28,8 @@ _FORMS = ("dict", "options")
 
 
 def _inputs(obs: Mapping[str, Any], group: Any = dict) -> Any:
-    if "options" in obs:
-        return group({"position": obs["position"], "options": obs["options"]})
-    return obs["observation"]
+    parts = {key: part for key, part in obs.items() if key != "action_mask"}
+    return group(parts) if len(parts) > 1 else obs["observation"]
 
 
 def _rename(obs: dict[str, Any]) -> dict[str, Any]:
@@ -43,7 +43,7 @@ def _renamed_space(space: Any) -> spaces.Dict:
 
 def make_env(*, observation: str = "dict", **options: Any) -> gymnasium.Env[Any, Any]:
     """`CallBreak-v0` with these arguments, observing `{"obs": inputs, "mask": legal actions}`. The inputs
-    are the vector, or in the options view a dict of `position` and `options`."""
+    are the vector, or with the options view or history, a dict of the observation's other keys."""
     env = CallBreakEnv(observation=choose("observation", observation, _FORMS), **options)
     return TransformObservation(env, _rename, _renamed_space(env.observation_space))
 
@@ -112,25 +112,31 @@ class CallBreakVecEnv:
         self.env.close()
 
 
+def _view(obs: Any) -> Any:
+    return obs.obs if isinstance(obs.obs, Batch) else {"observation": obs.obs}
+
+
 class Critic(torch.nn.Module):
-    """Gives `network` the observation vectors alone, or in the options view the positions."""
+    """Gives `network` the observation vectors, or in the options view the positions, and any history that it
+    has inputs named for."""
 
     def __init__(self, network: torch.nn.Module) -> None:
         super().__init__()
         self.network = network
 
     def forward(self, obs: Any) -> Any:
-        by_option = isinstance(obs.obs, Batch)
+        by_option = "options" in _view(obs)
         if input_size(self.network) in (SIZES if by_option else (POSITION_SIZE,)):
             raise ValueError(
                 "the network was built for the other view: position_critic() goes with an env made with "
                 "observation='options', and mlp(1) with observation='dict'"
             )
-        return self.on(obs.obs.position if by_option else obs.obs)
+        return self.on(_view(obs), ("position" if by_option else "observation", *named_inputs(self.network)))
 
-    def on(self, *inputs: Array) -> Any:
+    def on(self, view: Any, keys: tuple[str, ...]) -> Any:
+        require_history(view, keys, "the network")
         device = next(self.parameters()).device
-        return self.network(*(torch.as_tensor(part, device=device) for part in inputs))
+        return run(self.network, {key: torch.as_tensor(view[key], device=device) for key in keys})
 
 
 class MaskedActor(torch.nn.Module):
@@ -142,6 +148,5 @@ class MaskedActor(torch.nn.Module):
         self.logits = Critic(network)
 
     def forward(self, obs: Any, state: Any = None, info: Any = None) -> tuple[torch.Tensor, Any]:
-        view = obs.obs if isinstance(obs.obs, Batch) else {"observation": obs.obs}
-        inputs = inputs_of(self.logits.network, "options" if "options" in view else "dict")
-        return mask_logits(self.logits.on(*(view[key] for key in inputs)), obs.mask), state
+        keys = inputs_of(self.logits.network, "options" if "options" in _view(obs) else "dict")
+        return mask_logits(self.logits.on(_view(obs), keys), obs.mask), state

@@ -11,8 +11,10 @@ from torchrl.data import Categorical, Composite, Unbounded
 from torchrl.envs import EnvBase, GymWrapper, PettingZooWrapper
 from torchrl.modules import ProbabilisticActor, ValueOperator
 
+from callbreak_env.bots.base import require_history
 from callbreak_env.envs.adapters import native_env
 from callbreak_env.envs.aec import AGENTS, CallBreakAEC, env
+from callbreak_env.networks.bot import InOrder, named_inputs
 from callbreak_env.networks.modules import input_size
 from callbreak_env.observations.vector import SIZES
 
@@ -92,12 +94,19 @@ def actor_and_critic(
         raise ValueError("actor_and_critic reads the options view: make the env with observation='options'")
     if input_size(scorer) in SIZES or input_size(critic) in SIZES:
         raise ValueError("a network was built for the other view: give OptionScorer() and position_critic()")
+
+    def reading(network: torch.nn.Module, *keys: str) -> tuple[torch.nn.Module, list[tuple[str, ...]]]:
+        if named := named_inputs(network):
+            require_history(env.observation_spec[view] if view else env.observation_spec, named, "a network")
+            network = InOrder(network, keys + named)
+        return network, [(*view, key) for key in keys + named]
+
     actor = ProbabilisticActor(
-        TensorDictModule(scorer, [(*view, "position"), (*view, "options")], [(*group, "logits")]),
+        TensorDictModule(*reading(scorer, "position", "options"), [(*group, "logits")]),
         in_keys={"logits": (*group, "logits")},
         out_keys=[env.action_key],
         distribution_class=torch.distributions.Categorical,
         distribution_kwargs={"validate_args": False},
         return_log_prob=True,
     )
-    return actor, ValueOperator(critic, [(*view, "position")], [(*group, "state_value")])
+    return actor, ValueOperator(*reading(critic, "position"), [(*group, "state_value")])

@@ -17,23 +17,11 @@ from callbreak_env.arrays import Array, Observation
 from callbreak_env.bots.neural import vectors_for
 from callbreak_env.bots.onnx import OnnxBot, OnnxNetwork, import_extra, parts_of, trial_views
 from callbreak_env.files import as_path, write_atomically
-from callbreak_env.networks.bot import TorchBot, frozen_copy
+from callbreak_env.networks.bot import InOrder, TorchBot, frozen_copy
 from callbreak_env.observations.vector import SIZES
 
 Network: TypeAlias = TorchBot | Callable[..., Tensor]
 _PLAIN = "give a plain module of tensor operations, with no random draws and no branch on a tensor's values"
-
-
-class _Exported(nn.Module):
-    """A function or a module under one signature."""
-
-    def __init__(self, network: Callable[..., Tensor]) -> None:
-        super().__init__()
-        self.network = network
-        self.eval()
-
-    def forward(self, *inputs: Tensor) -> Tensor:
-        return self.network(*inputs)
 
 
 def _in_float32(bot: TorchBot) -> TorchBot:
@@ -47,9 +35,9 @@ def _in_float32(bot: TorchBot) -> TorchBot:
 def _example(bot: TorchBot) -> tuple[Observation, Array]:
     """A view that the network takes, and its ratings. A vector's length is found by trial."""
     if "options" in bot.inputs:
-        views = [trial_views().observe_options()[0]]
+        views = [trial_views().observe_options(history=True)[0]]
     else:
-        obs = trial_views().observe()
+        obs = trial_views().observe(history=True)
         views = [obs | {"observation": vectors_for(obs, size)} for size in SIZES]
     failures = []
     for view in views:
@@ -85,8 +73,8 @@ def _model_of(bot: TorchBot, view: Observation, ratings: Array, any_batch: bool,
     try:
         with _quietly():
             program: Any = torch.onnx.export(
-                _Exported(bot.network),
-                tuple(bot.tensors(view)),
+                InOrder(bot.network, bot.inputs).eval(),
+                tuple(bot.tensors(view).values()),
                 input_names=list(bot.inputs),
                 output_names=["logits"],
                 dynamic_shapes=(batch,) if any_batch else None,

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from callbreak_env.errors import whole_number
+from callbreak_env.observations.habits import HABIT_SIZE
 from callbreak_env.observations.option_fields import CALL, CALL_START, CARD, OPTION_SIZE, POSITION_SIZE
 from callbreak_env.observations.vector import SIZE
 
@@ -25,33 +26,65 @@ def mlp(outputs: int, width: int = 64, inputs: int = SIZE) -> nn.Sequential:
     )
 
 
-def position_critic(width: int = 64) -> nn.Sequential:
-    """The critic that goes with `OptionScorer`: from positions, (N, P), to values, (N, 1)."""
-    return mlp(1, width, POSITION_SIZE)
+def habits_in(view: Any) -> dict[str, Tensor]:
+    """As a keyword argument, if the view has them."""
+    return {"habits": view["habits"]} if "habits" in view else {}
+
+
+def _beside_habits(position: Tensor, habits: Tensor | None) -> Tensor:
+    if habits is None:
+        raise ValueError(
+            "this network was built with habits=True, and was given none: make the env with history=True, "
+            "and pass obs['habits']"
+        )
+    return torch.cat([position, habits.flatten(-2)], -1)
+
+
+class _HabitsCritic(nn.Sequential):
+    def forward(self, position: Tensor, habits: Tensor | None = None) -> Any:
+        return super().forward(_beside_habits(position, habits))  # type: ignore[no-untyped-call]
+
+
+def position_critic(width: int = 64, habits: bool = False) -> nn.Sequential:
+    """The critic that goes with `OptionScorer`: from positions, (N, P), and any habits, to values, (N, 1)."""
+    layers = mlp(1, width, POSITION_SIZE + 3 * HABIT_SIZE * habits)
+    return _HabitsCritic(*layers) if habits else layers
 
 
 class OptionScorer(nn.Module):
     """A policy over the options view. One small layer, shared by all options, reads each beside a summary of
-    the position. Where there is no option, the logit leaves no chance, so it needs no mask."""
+    the position. Where there is no option, the logit leaves no chance, so it needs no mask.
 
-    def __init__(self, width: int = 64) -> None:
+    With `habits`, the summary takes those in. They also tilt the calls directly, which is learned sooner."""
+
+    history = False  # whether it wants its last input
+
+    def __init__(self, width: int = 64, habits: bool = False) -> None:
         super().__init__()
-        scorer = whole_number("width", width, 2) // 2
-        self.context = nn.Sequential(nn.Linear(POSITION_SIZE, width), nn.ReLU(), nn.Linear(width, scorer))
+        scorer, inputs = whole_number("width", width, 2) // 2, POSITION_SIZE + 3 * HABIT_SIZE * habits
+        self.context = nn.Sequential(nn.Linear(inputs, width), nn.ReLU(), nn.Linear(width, scorer))
         self.option = nn.Linear(OPTION_SIZE, scorer, bias=False)
         self.score = nn.Linear(scorer, 1, bias=False)
         nn.init.kaiming_normal_(self.option.weight, nonlinearity="relu")
+        if habits:
+            self.history, self.boldness = True, nn.Parameter(torch.zeros(HABIT_SIZE))
 
-    def forward(self, position: Tensor, options: Tensor) -> Tensor:
-        """From (..., P) and (..., 13, F) to logits, (..., 13)."""
+    def forward(self, position: Tensor, options: Tensor, habits: Tensor | None = None) -> Tensor:
+        """From (..., P), (..., 13, F) and (..., 3, H) to logits, (..., 13)."""
         if position.shape[-1] != POSITION_SIZE:
             raise ValueError(
                 f"OptionScorer reads the options view, whose position has {POSITION_SIZE} numbers, not "
                 f"{position.shape[-1]}: make the env with observation='options', or use as_options(obs)"
             )
-        hidden = (self.option(options) + self.context(position).unsqueeze(-2)).relu()
+        if habits is not None and not self.history:
+            raise ValueError("this OptionScorer takes no habits: build it with habits=True")
+        context = self.context(_beside_habits(position, habits) if self.history else position)
+        logits = self.score((self.option(options) + context.unsqueeze(-2)).relu()).squeeze(-1)
+        if habits is not None:
+            boldness = (habits * self.boldness).sum((-2, -1)).unsqueeze(-1)
+            logits = logits + boldness * options[..., CALL_START + CALL.tricks]
         offered = options[..., CARD.length] + options[..., CALL_START + CALL.is_call] != 0
-        return mask_logits(self.score(hidden).squeeze(-1), offered)
+        return mask_logits(logits, offered)
 
 
 class Normalise(nn.Module):
