@@ -7,15 +7,18 @@ Each release runs in a process of its own, and they take turns. It takes about a
 """
 
 import contextlib
+import math
 import os
 import random
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from functools import cache, partial
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache
 from pathlib import Path
+from types import MappingProxyType
+from typing import NamedTuple
 
 import gymnasium
 import numpy as np
@@ -90,8 +93,10 @@ def batch_env(tables: int, timer: Callable[[], float] = clock, **settings: objec
     script = random_script(env, 280)
 
     def trial() -> float:
-        start = timer()
-        now = env.reset(seed=0)
+        now, start = (
+            env.reset(seed=0),
+            timer(),
+        )  # the steps deal five rounds, the next match's first among them
         for actions in script:
             now = env.step(actions)  # kept until the next one arrives, as in a training loop
         assert now.done.all()
@@ -102,8 +107,12 @@ def batch_env(tables: int, timer: Callable[[], float] = clock, **settings: objec
 
 def in_training(tables: int, **settings: object) -> Trial:
     """`step` alone, in a loop that also samples from a network, stores the rollout and learns from it."""
-    env, by_option = BatchEnv(tables, reward="margin", **settings), "observation" in settings
-    network = OptionScorer() if by_option else mlp(65)
+    env, form = BatchEnv(tables, reward="margin", **settings), settings.get("observation")
+    network = OptionScorer() if form == "options" else mlp(65)
+    if form == "packed":
+        from callbreak_env.networks.packed import unpack  # an earlier release has none
+
+        network.register_forward_pre_hook(lambda _, inputs: unpack(*inputs))
     optimizer = torch.optim.Adam(network.parameters())
 
     def trial() -> float:
@@ -144,9 +153,9 @@ def aec_env(matches: int) -> Trial:
     return trial
 
 
-def one_seat(tables: int, mode: str, env_id: str = "CallBreak-v0") -> Trial:
+def one_seat(tables: int, env_id: str, timer: Callable[[], float] = clock, **settings: object) -> Trial:
     """Seconds a step of the learner's, with the moves of three `normal` opponents."""
-    envs, rng, script = gymnasium.make_vec(env_id, tables, mode), np.random.default_rng(0), []
+    envs, rng, script = gymnasium.make_vec(env_id, tables, **settings), np.random.default_rng(0), []
     obs, _ = envs.reset(seed=0)
     for _ in range(71):
         script.append(random_actions(obs, rng))
@@ -154,40 +163,54 @@ def one_seat(tables: int, mode: str, env_id: str = "CallBreak-v0") -> Trial:
 
     def trial() -> float:
         envs.reset(seed=0)
-        start = clock()
+        start = timer()
         for actions in script:
             _kept = envs.step(actions)
-        return (clock() - start) / (len(script) * tables)
+        return (timer() - start) / (len(script) * tables)
 
     return trial
 
 
-OPTIONS, WALL = {"observation": "options"}, {"timer": time.perf_counter, "copy": False}
-SPADES, SPADES_ENV = "OpenSpiel `spades`", "OpenSpiel `rl_environment`"
-# For each row: what makes its trial from a number of tables, that number, and the row to compare it with.
-ROWS: dict[str, tuple[Callable[[int], Trial], int, str]] = {
-    SPADES: (spades_raw, 256, SPADES),
-    "Vector": (batch_env, 1024, SPADES),
-    "Vector, `copy=False`": (partial(batch_env, copy=False), 1024, SPADES),
-    "Vector, in a training loop": (partial(in_training, copy=False), 1024, SPADES),
-    "Options view": (partial(batch_env, **OPTIONS), 1024, SPADES),
-    "Options view, `copy=False`": (partial(batch_env, copy=False, **OPTIONS), 1024, SPADES),
-    "Options view, in a training loop": (partial(in_training, copy=False, **OPTIONS), 1024, SPADES),
-    "Options view, one thread": (partial(batch_env, **WALL, **OPTIONS), 4096, SPADES),
-    "Options view, two threads": (
-        partial(batch_env, threads=2, **WALL, **OPTIONS),
-        4096,
-        "Options view, one thread",
+class Row(NamedTuple):
+    make: Callable[..., Trial]  # from the number of tables and the settings
+    tables: int  # or for a lone table, games
+    peer: str = ""  # the row that it is compared with
+    settings: Mapping[str, object] = MappingProxyType({})
+
+
+def with_threads(name: str, make: Callable[..., Trial], tables: int, **settings: object) -> dict[str, Row]:
+    one, settings = f"{name}, one thread", settings | {"timer": time.perf_counter, "copy": False}
+    return {
+        one: Row(make, tables, "", settings),
+        f"{name}, two threads": Row(make, tables, one, settings | {"threads": 2}),
+    }
+
+
+SPADES, SPADES_ENV, SYNC = "OpenSpiel `spades`", "OpenSpiel `rl_environment`", "`SyncVectorEnv`"
+REUSED, PACKED, OPTIONS = {"copy": False}, {"observation": "packed"}, {"observation": "options"}
+ROWS = {
+    SPADES: Row(spades_raw, 256),
+    "Vector": Row(batch_env, 1024, SPADES),
+    "Vector, `copy=False`": Row(batch_env, 1024, SPADES, REUSED),
+    "Vector, training": Row(in_training, 1024, SPADES, REUSED),
+    "Packed": Row(batch_env, 1024, SPADES, PACKED),
+    "Packed, `copy=False`": Row(batch_env, 1024, SPADES, PACKED | REUSED),
+    "Packed, training": Row(in_training, 1024, "Vector, training", PACKED | REUSED),
+    "Options": Row(batch_env, 1024, SPADES, OPTIONS),
+    "Options, `copy=False`": Row(batch_env, 1024, SPADES, OPTIONS | REUSED),
+    "Options, training": Row(in_training, 1024, SPADES, OPTIONS | REUSED),
+    "Options, with history": Row(batch_env, 1024, "Options", OPTIONS | {"history": True}),
+    **with_threads("Packed", batch_env, 16_384, **PACKED),
+    **with_threads("Options", batch_env, 4096, **OPTIONS),
+    SPADES_ENV: Row(spades_env, 32),
+    "AEC env": Row(aec_env, 32, SPADES_ENV),
+    SYNC: Row(one_seat, 32, "", {"env_id": "CallBreak-v0", "vectorization_mode": "sync"}),
+    "Vector env": Row(one_seat, 1024, SYNC, {"env_id": "CallBreak-v0"}),
+    "Vector env, options": Row(one_seat, 1024, SYNC, {"env_id": "CallBreakOptions-v0"}),
+    "Vector env, options, with history": Row(
+        one_seat, 1024, "Vector env, options", {"env_id": "CallBreakOptions-v0", "history": True}
     ),
-    SPADES_ENV: (spades_env, 32, SPADES_ENV),
-    "AEC env": (aec_env, 32, SPADES_ENV),
-    "`SyncVectorEnv`": (partial(one_seat, mode="sync"), 32, "`SyncVectorEnv`"),
-    "Native vector env": (partial(one_seat, mode="vector_entry_point"), 1024, "`SyncVectorEnv`"),
-    "Native vector env, options view": (
-        partial(one_seat, mode="vector_entry_point", env_id="CallBreakOptions-v0"),
-        1024,
-        "`SyncVectorEnv`",
-    ),
+    **with_threads("Vector env, options", one_seat, 8192, env_id="CallBreakOptions-v0"),
 }
 
 
@@ -198,8 +221,13 @@ def run_trials(brief: bool) -> None:
 
     @cache
     def trial_of(name: str) -> Trial:
-        make, tables, _ = ROWS[name]
-        return make(2 if brief else tables)
+        make, tables, _, settings = ROWS[name]
+        try:
+            return make(2 if brief else tables, **settings)
+        except (TypeError, ValueError):
+            if HERE.parent in Path(callbreak_env.__file__).resolve().parents[:2]:
+                raise
+            return lambda: math.nan  # the earlier release does not take these settings
 
     for name in sys.stdin:
         print(trial_of(name.strip())(), flush=True)
@@ -247,13 +275,13 @@ def speed_table(brief: bool, earlier: Path | None) -> str:
     seconds = dict(zip(ROWS, np.transpose(turns, (1, 2, 0)), strict=True))  # by release, then turn
     lines = [["", "Tables", "Decisions a second", "Ratio", "To"] + ["To the earlier release"] * bool(earlier)]
     lines.append(["---"] * len(lines[0]))
-    for name, (make, tables, peer) in ROWS.items():
+    for name, (make, tables, peer, _) in ROWS.items():
         ours, *before = seconds[name]
         rate = float(f"{1 / np.median(ours):.3g}")
-        ratio = ["", ""] if peer == name else [f"{np.median(seconds[peer][0] / ours):.2f}", peer]
+        ratio = ["", ""] if not peer else [f"{np.median(seconds[peer][0] / ours):.2f}", peer]
         count = "1" if make in (spades_raw, spades_env, aec_env) else f"{tables:,}"
         lines.append([name, count, f"{rate:,.0f}", *ratio, *(f"{np.median(t / ours):.2f}" for t in before)])
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines).replace("| nan |", "| |")
 
 
 def section(brief: bool = False, earlier: Path | None = None) -> str:

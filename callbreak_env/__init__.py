@@ -10,7 +10,7 @@ from callbreak_env.envs.batch import BatchEnv
 from callbreak_env.envs.returns import turn_based_gae
 from callbreak_env.errors import IllegalActionError
 from callbreak_env.game.game import Game
-from callbreak_env.game.views import View, as_options
+from callbreak_env.game.views import View, as_options, unpack
 from callbreak_env.rules import Rules
 
 __version__ = _VERSION
@@ -32,6 +32,7 @@ __all__ = [
     "make_bot",
     "raw_env",
     "turn_based_gae",
+    "unpack",
 ]
 
 _register()

@@ -123,8 +123,8 @@ class CallBreakAEC(AECEnv):  # type: ignore[misc]
             raise unknown("agent", agent, AGENTS)
         if self._form == "options":
             return self._match.observe_options(_SEATS[agent], self._history)[0]
-        obs = self._match.observe(_SEATS[agent], self._history)
-        return obs if self._form == "dict" else obs["observation"]
+        obs = self._match.observe(_SEATS[agent], self._history, self._form == "packed")
+        return obs["observation"] if self._form == "box" else obs
 
     def state(self) -> Array:
         """Every hand and the public play, from the side of the seat in turn: for a critic."""
@@ -157,7 +157,7 @@ class CallBreakAEC(AECEnv):  # type: ignore[misc]
             if self._moves == 4 * self.max_cycles:
                 self.truncations = dict.fromkeys(AGENTS, True)
         self.agent_selection = mover = AGENTS[turn or 0]
-        if self._form != "dict":
+        if self._form in ("box", "options"):
             self.infos[mover] = self._info(mover, self.infos[mover].get("illegal_action", False))
         if self.render_mode == "human":
             self.render()

@@ -1,9 +1,7 @@
 """All four seats of many tables, stepped together: the env for self-play."""
 
 import functools
-import os
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -11,6 +9,7 @@ import numpy as np
 from callbreak_env.arrays import Array, Observation
 from callbreak_env.cards import STEPS
 from callbreak_env.envs import reset_options, spaces
+from callbreak_env.envs.threads import Threads
 from callbreak_env.errors import choose, whole_number
 from callbreak_env.files import PathLike
 from callbreak_env.game.history import latest_moves
@@ -75,8 +74,9 @@ class BatchEnv:
         starts: Sequence[Any] | None = None,
     ) -> None:
         self.num_tables = whole_number("num_tables", num_tables, 1)
-        self.threads = min(whole_number("threads", threads, 1, 1024), self.num_tables)
-        form = choose("observation", observation, ("dict", "options"))
+        self._threads = Threads(threads, self.num_tables)
+        self.threads = self._threads.count
+        self._form = form = choose("observation", observation, ("dict", "options", "packed"))
         self._tables = Tables(
             self.num_tables,
             rules,
@@ -90,18 +90,16 @@ class BatchEnv:
         self._copy = copy
         self._last: StepArrays | None = None
         self._recorder = None if record is None else Recorder(record, self._tables)
-        self._pool: tuple[int, ThreadPoolExecutor] | None = None
         self.rules = self._tables.rules
         self.single_observation_space = spaces.observation_space(form, self._tables.version, history)
         self.single_action_space = spaces.action_space(form)
         self.state_space = spaces.state_space()  # of one table
 
     def __repr__(self) -> str:
-        form = "options" if self._tables.by_option else "dict"
-        return f"BatchEnv({self._tables.describe(observation=form)})"
+        return f"BatchEnv({self._tables.describe(observation=self._form)})"
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_pool": None, "_last": None}
+        return {**vars(self), "_last": None}
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> BatchStep:
         self._tables.reset(seed, reset_options.checked(options))
@@ -124,40 +122,33 @@ class BatchEnv:
 
     def close(self) -> None:
         """Stop the threads, if any. A later step starts them again."""
-        if self._pool is not None:
-            self._pool[1].shutdown()
-        self._pool = None
+        self._threads.close()
 
     def _advance(self, actions: Array, illegal: Array) -> BatchStep:
-        tables, history = self._tables, self._tables.history is not None
-        out = tables.empty_step() if self._copy or self._last is None else self._last
+        tables, last = self._tables, None if self._copy else self._last
+        out = last or tables.empty_step(self._form)
         advance = tables.advance if self.threads == 1 else self._advance_in_threads
-        tables.remember(actions)
-        ended = advance(actions, out)
-        rounds = self._finished_rounds() if ended else dict(_no_round(self.num_tables, history))
-        if ended and tables.begin_matches(out.done):  # some have moved to a start, so observe again
-            unpaid = out._replace(rewards=np.empty_like(out.rewards), done=np.empty_like(out.done))
-            advance(np.full(self.num_tables, -1), unpaid)
+        if not advance(actions, out, last is not None):
+            rounds = dict(_no_round(self.num_tables, tables.history is not None))
+        else:
+            rounds = self._finished_rounds()
+            if out.done.any() and tables.begin_matches(out.done):
+                unpaid = out._replace(rewards=np.empty_like(out.rewards), done=np.empty_like(out.done))
+                advance(np.full(self.num_tables, -1), unpaid, True)
         self._last = out._replace(obs={}) if self._copy else out  # fresh arrays are the caller's to free
-        obs = out.obs | tables.observe_history(out.seats) if history else dict(out.obs)
-        now = BatchStep(obs, out.seats, out.rewards, out.done, illegal)
+        now = BatchStep(dict(out.obs), out.seats, out.rewards, out.done, illegal)
         now.round, now.actions = rounds, out.actions
         return now
 
     def _finished_rounds(self) -> Observation:
         ended, history = self._tables.just_dealt, self._tables.history
-        rounds = {key: rows * ended[:, None] for key, rows in self._tables.last_round().items()}
+        rounds = self._tables.last_round(ended)
         if history is not None:  # a match's last round is never the "round before" of an observation
-            rounds["moves"] = np.zeros((self.num_tables, 4, STEPS, 2), np.int8)
-            rounds["moves"][ended] = latest_moves(history[ended])
+            rounds["moves"] = latest_moves(history, ended)
         return {"ended": ended, **rounds}
 
-    def _advance_in_threads(self, actions: Array, out: StepArrays) -> bool:
-        def advance(part: int) -> bool:
-            rows = slice(*(self.num_tables * end // self.threads for end in (part, part + 1)))
-            return self._tables.advance(actions, out, rows)
-
-        if self._pool is None or self._pool[0] != os.getpid():  # threads do not survive a fork
-            self._pool = os.getpid(), ThreadPoolExecutor(self.threads - 1)
-        jobs = [self._pool[1].submit(advance, part) for part in range(1, self.threads)]
-        return any([advance(0), *(job.result() for job in jobs)])
+    def _advance_in_threads(self, actions: Array, out: StepArrays, reused: bool) -> bool:
+        part = self._tables.part
+        return any(
+            self._threads.share(lambda rows: part(rows).advance(actions[rows], out.part(rows), reused))
+        )

@@ -7,14 +7,15 @@ import numpy as np
 
 from callbreak_env.arrays import Array
 from callbreak_env.bots import BotSpec, ask, make_bot
-from callbreak_env.bots.built_in import RandomBot, VariedBot
+from callbreak_env.bots.built_in import RandomBot, RuleBot, VariedBot
 from callbreak_env.bots.lookup import is_network, name_of
 from callbreak_env.bots.memory import SeatTracker
+from callbreak_env.bots.neural import NeuralBot
 from callbreak_env.bots.pool import Opponents, Pool
 from callbreak_env.errors import whole_number
 from callbreak_env.game.seating import LEARNER, Seating, luck, styles
 from callbreak_env.game.tables import Tables
-from callbreak_env.game.views import Views
+from callbreak_env.game.views import Rows, Views
 from callbreak_env.heuristics.players import random_moves
 
 
@@ -31,8 +32,9 @@ class SeatedBot:
         elif is_network(self.bot) and self.bot.temperature:
             self._by_luck = self.bot.sample
         self._by_style = self.bot.decide_as if isinstance(spec, str) and type(self.bot) is VariedBot else None
+        self.keeps_nothing = bool(self._by_luck) or type(self.bot) in (RuleBot, VariedBot, NeuralBot)
 
-    def moves(self, tables: Tables, rows: Array, views: Views, batched: bool) -> Array:
+    def moves(self, tables: Rows, rows: Array, views: Views, batched: bool) -> Array:
         """A legal action for the seat in turn at each of these tables, whose `views` are given."""
         if self._by_luck:
             return self._by_luck(views, luck(tables, rows))
@@ -78,6 +80,11 @@ class OpponentSeats:
     @property
     def want_history(self) -> bool:
         return any(getattr(seated.bot, "history", False) is True for seated in self.bots.values())
+
+    @property
+    def can_share(self) -> bool:
+        """Whether threads may ask the bots at once. A user's bot or a search may keep state."""
+        return all(seated.keeps_nothing for seated in self.bots.values())
 
     def check_starts(self, tables: Tables) -> None:
         for lone in tables.each_start():

@@ -199,7 +199,7 @@ class CallBreakEnv(gymnasium.Env[Any, Any]):
         if self._tables.by_option:
             obs, info["actions"] = self._match.observe_options(self._seat, self._history)
         else:
-            obs = self._match.observe(self._seat, self._history)
+            obs = self._match.observe(self._seat, self._history, self._form == "packed")
         info["action_mask"] = obs["action_mask"].copy()
         return obs["observation"] if self._form == "box" else obs, info
 

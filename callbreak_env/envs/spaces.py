@@ -12,8 +12,9 @@ from callbreak_env.game.history import SHAPES
 from callbreak_env.observations import vector
 from callbreak_env.observations.habits import HABIT_LAYOUT
 from callbreak_env.observations.option_fields import LIMIT, OPTION_SIZE, POSITION_SIZE
+from callbreak_env.observations.packed import PACKED_SIZE
 
-FORMS = ("dict", "box", "options")
+FORMS = ("dict", "box", "options", "packed")
 
 
 def observation_space(form: str = "dict", version: int = 0, history: bool = False) -> spaces.Space[Any]:
@@ -21,7 +22,7 @@ def observation_space(form: str = "dict", version: int = 0, history: bool = Fals
         if history:
             raise ValueError(
                 "history=True adds keys to a dict, and observation='box' has none: "
-                "give observation='dict' or 'options'"
+                "give observation='dict', 'packed' or 'options'"
             )
         return spaces.Box(*vector.bounds(version), dtype=np.float32)
     parts: dict[str, spaces.Space[Any]] = {
@@ -30,6 +31,8 @@ def observation_space(form: str = "dict", version: int = 0, history: bool = Fals
     if form == "options":
         parts["position"] = spaces.Box(-LIMIT, LIMIT, (POSITION_SIZE,), np.float32)
         parts["options"] = spaces.Box(-LIMIT, LIMIT, (OPTIONS, OPTION_SIZE), np.float32)
+    elif form == "packed":
+        parts["observation"] = spaces.Box(0, 255, (PACKED_SIZE,), np.uint8)
     else:
         parts["observation"] = observation_space("box", version)
     if history:

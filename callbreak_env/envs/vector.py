@@ -21,6 +21,7 @@ from callbreak_env.bots.pool import Opponents
 from callbreak_env.envs import reset_options, spaces
 from callbreak_env.envs.opponents import OpponentSeats
 from callbreak_env.envs.single import EPISODES, METADATA, NEEDS_RESET, NO_LAST_ROUND, is_by_round
+from callbreak_env.envs.threads import Threads
 from callbreak_env.errors import IllegalActionError, choose, whole_number
 from callbreak_env.files import PathLike
 from callbreak_env.game.deals import options_by_table
@@ -50,7 +51,8 @@ def _reported(info: Info, rows: Array) -> Info:
 
 class CallBreakVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
     """`num_envs` tables, with the arguments of `CallBreakEnv` and any of Gymnasium's autoreset modes.
-    With `copy=False`, each step overwrites the observations of the last.
+    With `copy=False`, each step overwrites the observations of the last. `threads` shares each step among
+    that many cores.
 
     It also takes two arguments of `gymnasium.make`, which `make_vec` passes on: `max_episode_steps`, and
     `disable_env_checker`, which changes nothing, as a vector env has no checker."""
@@ -77,10 +79,13 @@ class CallBreakVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
         record: PathLike | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         copy: bool = True,
+        threads: int = 1,
         max_episode_steps: int | None = None,
         disable_env_checker: bool | None = None,
     ) -> None:
         self.num_envs = whole_number("num_envs", num_envs, 1)
+        self._threads = Threads(threads, self.num_envs)
+        self.threads = self._threads.count
         self._form = choose("observation", observation, spaces.FORMS)
         self._by_round = is_by_round(episode, reward)
         self._tables = Tables(
@@ -138,6 +143,7 @@ class CallBreakVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
 
     def close_extras(self, **_: Any) -> None:
         self._opponents.close()
+        self._threads.close()
 
     def action_masks(self) -> Array:
         """True for each legal action or option, by table."""
@@ -284,30 +290,31 @@ class CallBreakVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
 
     def _advance(self, actions: Array) -> Array:
         """Play the learner's actions, -1 for none, then the others' up to its turn. Returns its rewards."""
-        tables, seating = self._tables, self._opponents.seating
         self._masks = None  # if a bot fails, the learner must not move in its place
-        rewards = self._play(actions)
+        if self.threads == 1 or self._recorder is not None or not self._opponents.can_share:
+            return self._advance_at(slice(None), self._tables, actions)
+        part = self._tables.part
+        return np.concatenate(self._threads.share(lambda at: self._advance_at(at, part(at), actions[at])))
+
+    def _advance_at(self, at: slice, tables: Tables, actions: Array) -> Array:
+        seating, rewards = self._opponents.seating, self._play(tables, actions)
         while True:
-            numbers, actions = seating.in_turn(tables, self._last_rounds, self._skip)
+            numbers, actions = seating.in_turn(tables, self._last_rounds[at], self._skip[at], at)
             if numbers.max() < 0 and not (tables.by_option and FORCED in numbers):
-                return rewards[np.arange(self.num_envs), seating.seats]
+                return rewards[np.arange(len(tables)), seating.seats[at]]
             for number, bot in self._opponents.bots.items():
                 if (rows := (numbers == number).nonzero()[0]).size:
                     actions[rows] = bot.moves(tables, rows, tables.views(rows), batched=True)
-            rewards += self._play(actions)
+            rewards += self._play(tables, actions)
 
-    def _play(self, actions: Array) -> Array:
+    def _play(self, tables: Tables, actions: Array) -> Array:
         if self._recorder is not None:
             self._recorder.note(actions)
-        return self._tables.step(actions)
+        return tables.step(actions)
 
-    def _show(self, tables: Tables, seats: Array, out: Any = None) -> tuple[Observation, Observation]:
-        """The observations, and what `info` says of their actions."""
-        if not tables.by_option:
-            obs = tables.observe(seats, out and out[0], self._history)
-            return obs, {"action_mask": obs["action_mask"]}
-        obs, actions = tables.observe_options(seats, out and (out[0], out[1]["actions"]), self._history)
-        return obs, {"action_mask": obs["action_mask"], "actions": actions}
+    def _about(self, obs: Observation, actions: Array | None) -> Observation:
+        """What `info` says of the actions."""
+        return {"action_mask": obs["action_mask"]} | ({} if actions is None else {"actions": actions})
 
     def _info(self, about: Observation, replaced: Array, rows: Array) -> Info:
         info = {key: values.copy() if rows.all() else values * rows[:, None] for key, values in about.items()}
@@ -319,23 +326,36 @@ class CallBreakVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
         if not np.count_nonzero(ended):
             return {}
         own = np.arange(self.num_envs), self._opponents.seating.seats
-        figures = {key: np.where(ended, values[own], 0) for key, values in self._tables.last_round().items()}
+        figures = {key: values[own] for key, values in self._tables.last_round(ended).items()}
         return _reported({"round": _reported(figures, ended)}, ended)
 
     def _observe(self, replaced: Array, rows: Array) -> tuple[Any, Info]:
-        seen = obs, about = self._show(self._tables, self._opponents.seating.seats, self._last_seen)
+        tables, seats, last = self._tables, self._opponents.seating.seats, self._last_seen
+        seen = obs, actions = last or tables.empty(self._form, self._history)
+
+        def write(rows: slice) -> None:
+            part = {key: values[rows] for key, values in obs.items()}
+            tables.part(rows).write(seats[rows], part, None if actions is None else actions[rows], bool(last))
+
+        if self.threads == 1:
+            tables.write(seats, obs, actions, bool(last))
+        else:
+            self._threads.share(write)
         self._masks, self._last_seen = obs["action_mask"].view(np.bool_).copy(), None if self._copy else seen
         if self.render_mode == "human":
             self.render()
-        return obs["observation"] if self._form == "box" else dict(obs), self._info(about, replaced, rows)
+        info = self._info(self._about(obs, actions), replaced, rows)
+        return obs["observation"] if self._form == "box" else dict(obs), info
 
     def _final(self, ended: Array, replaced: Array, scored: Array) -> Info:
         """What a same-step reset reports of the episodes that ended."""
         rows, final_obs = np.flatnonzero(ended), np.full(self.num_envs, None)
-        obs, about = self._show(self._tables.take(rows), self._opponents.seating.seats[rows])
+        tables = self._tables.take(rows)
+        obs, actions = tables.empty(self._form, self._history)
+        tables.write(self._opponents.seating.seats[rows], obs, actions)
         for row, *parts in zip(rows.tolist(), *obs.values(), strict=True):
             final_obs[row] = parts[0] if self._form == "box" else dict(zip(obs, parts, strict=True))
-        spread = {key: values[ended.cumsum() - 1] for key, values in about.items()}
+        spread = {key: values[ended.cumsum() - 1] for key, values in self._about(obs, actions).items()}
         final_info = self._info(spread, replaced, ended) | self._round_info(scored)
         return _reported({"final_obs": final_obs, "final_info": final_info}, ended)
 

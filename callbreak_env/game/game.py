@@ -18,7 +18,9 @@ from callbreak_env.kernel import batch
 from callbreak_env.kernel.reasons import broken_rule
 from callbreak_env.kernel.sampler import sample_one
 from callbreak_env.kernel.table import leaders, play, score
-from callbreak_env.observations.vector import SIZES, observe_one
+from callbreak_env.observations.batch import observe_one
+from callbreak_env.observations.packed import PACKED_SIZE
+from callbreak_env.observations.vector import SIZES
 from callbreak_env.rules import Rules, RulesLike, as_rules, most_rounds
 
 NO_REWARDS = (0.0, 0.0, 0.0, 0.0)
@@ -242,12 +244,13 @@ class Game:
         self.keep_history()
         return first_of(self._tables.observe_history(np.array([seat])))
 
-    def observe(self, seat: int, history: bool = False) -> Observation:
+    def observe(self, seat: int, history: bool = False, packed: bool = False) -> Observation:
         """What `seat` sees, as every env gives it. `history` adds `moves` and `habits`."""
         if type(seat) is not int or not 0 <= seat < 4:
             seat = whole_number("seat", seat, 0, 3)
-        obs, mask = np.empty(SIZES[self._tables.version], np.float32), np.empty(ACTIONS, np.int8)
-        observe_one(self._tables.state, seat, obs, mask)
+        version, mask = self._tables.version, np.empty(ACTIONS, np.int8)
+        obs = np.empty(PACKED_SIZE, np.uint8) if packed else np.empty(SIZES[version], np.float32)
+        observe_one(self._tables.state, seat, version, obs, mask)
         seen: Observation = {"observation": obs, "action_mask": mask}
         return seen | self._history_of(seat) if history else seen
 

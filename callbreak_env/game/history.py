@@ -8,12 +8,18 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 from callbreak_env.arrays import Array, Observation
 from callbreak_env.cards import ACTIONS, CALL_ZERO, CALLS, CARDS, STEPS
-from callbreak_env.kernel.compiler import inlined, jit
-from callbreak_env.kernel.table import Table, play, seat_after, visible_call
+from callbreak_env.kernel.compiler import jit
+from callbreak_env.kernel.table import play, seat_after, visible_call
 from callbreak_env.observations.habits import HABIT_SIZE, TALLIES, tally_round, write_habits
+from callbreak_env.observations.spread import columns_at, copier, lanes_of
+from callbreak_env.observations.vector import place_of
 
 SHAPES = {"moves": (2, STEPS, 2), "habits": (3, HABIT_SIZE)}  # of the keys that history adds
 _EARLIER, _LATEST = range(2)  # of the last two finished rounds
@@ -68,53 +74,111 @@ def history_of(rounds: Iterable[Array]) -> Array:
     return history
 
 
-@inlined
-def _write_this_round(table: Table, viewer: int, moves: Array) -> None:
-    direction, cards = table.direction, table.step - CALLS
-    for step in range(CALLS):
-        seat = seat_after(table, table.opener, step)
-        call = visible_call(table, viewer, seat)
-        moves[step, 0] = (seat - viewer) * direction & 3 if step < table.step else -1
-        moves[step, 1] = CALL_ZERO + call if call else -1
-    for n in range(CARDS):
-        to_come = -np.int8(n >= cards)  # all ones, which makes -1 of any number
-        moves[CALLS + n, 0] = (table.players[n] - viewer) * direction & 3 | to_come
-        moves[CALLS + n, 1] = table.cards[n] | to_come
+def _moves_writer(count: int) -> Any:
+    """An intrinsic that fills `count` rows of `moves`, from `place` on, in a few vector instructions. Those
+    after the first `made` are -1."""
+
+    def typed(
+        _context: Any,
+        moves: Any,
+        place: Any,
+        seats: Any,
+        actions: Any,
+        made: Any,
+        viewer: Any,
+        direction: Any,
+    ) -> Any:
+        def build(context: Any, builder: Any, _signature: Any, args: Any) -> None:
+            zero, kind = args[4].type(0), ir.VectorType(ir.IntType(8), 64)
+
+            def loaded(array_type: Any, array: Any) -> Any:
+                numbers = builder.load(
+                    columns_at(context, builder, array_type, array, [zero], count), align=1
+                )
+                return lanes_of(builder, numbers, numbers.type(None), list(range(64)))
+
+            def everywhere(number: Any) -> Any:
+                first = builder.insert_element(kind(None), builder.trunc(number, kind.element), zero)
+                return lanes_of(builder, first, first, [0] * 64)
+
+            ahead = builder.sub(loaded(seats, args[2]), everywhere(args[5]))
+            clockwise = builder.icmp_signed("==", args[6], args[6].type(1))
+            places = builder.and_(
+                builder.select(clockwise, ahead, builder.sub(kind(None), ahead)), kind([3] * 64)
+            )
+            to_come = builder.sext(
+                builder.icmp_signed(">=", kind(list(range(64))), everywhere(args[4])), kind
+            )
+            columns = builder.or_(places, to_come), builder.or_(loaded(actions, args[3]), to_come)
+            pairs = lanes_of(builder, *columns, [n // 2 + 64 * (n % 2) for n in range(2 * count)])
+            indices = [*cgutils.unpack_tuple(builder, args[1]), zero]
+            builder.store(pairs, columns_at(context, builder, moves, args[0], indices, 2 * count), align=1)
+
+        return types.void(moves, place, seats, actions, *[types.int64] * 3), build
+
+    return intrinsic(typed)
+
+
+_write_round, _write_cards, _copy_habits = _moves_writer(STEPS), _moves_writer(CARDS), copier(HABIT_SIZE)
 
 
 @jit
 def _write(tables: Array, history: Array, viewers: Array, moves: Array, habits: Array) -> None:
     for row in range(len(tables)):
-        table, kept, viewer = tables[row], history[row], viewers[row]
+        table, kept, viewer = tables[row], history[row], viewers[row] & 3
         over = table.step == STEPS  # then the latest finished round is still the one on the table
-        before, unknown = _EARLIER if over else _LATEST, -np.int8(kept.finished <= over)
-        seats, actions, direction = kept.seats[before], kept.actions[before], table.direction
-        for step in range(STEPS):
-            moves[row, 0, step, 0] = (seats[step] - viewer) * direction & 3 | unknown
-            moves[row, 0, step, 1] = actions[step] | unknown
-        _write_this_round(table, viewer, moves[row, 1])
+        before, made = _EARLIER if over else _LATEST, STEPS * (kept.finished > over)
+        _write_round(
+            moves, (row, 0, 0), kept.seats[before], kept.actions[before], made, viewer, table.direction
+        )
+        _write_cards(
+            moves, (row, 1, CALLS), table.players, table.cards, table.step - CALLS, viewer, table.direction
+        )
+        for step in range(CALLS):
+            seat = seat_after(table, table.opener, step)
+            call = visible_call(table, viewer, seat)
+            moves[row, 1, step, 0] = place_of(table, viewer, seat) if step < table.step else -1
+            moves[row, 1, step, 1] = CALL_ZERO + call if call else -1
         for place in range(3):
-            seat = seat_after(table, viewer, place + 1)
-            for column in range(HABIT_SIZE):
-                habits[row, place, column] = kept.habits[seat, column]
+            _copy_habits(habits, (row, place), kept.habits, seat_after(table, viewer, place + 1))
+
+
+def empty_history(count: int) -> Observation:
+    moves, habits = ((count, *shape) for shape in SHAPES.values())
+    return {"moves": np.empty(moves, np.int8), "habits": np.empty(habits, np.float32)}
+
+
+def write_history(tables: Array, history: Array | None, viewers: Array, out: Observation) -> None:
+    """`moves` and `habits` for one seat at each table. With no `history`, they are as in a first round."""
+    _write(
+        tables,
+        blank_history(len(tables)) if history is None else history,
+        viewers,
+        out["moves"],
+        out["habits"],
+    )
 
 
 def observe_history(tables: Array, history: Array | None, viewers: Array) -> Observation:
-    """`moves` and `habits` for one seat at each table. With no `history`, they are as in a first round."""
-    count = len(tables)
-    moves, habits = (
-        np.empty((count, *SHAPES["moves"]), np.int8),
-        np.empty((count, *SHAPES["habits"]), np.float32),
-    )
-    _write(tables, blank_history(count) if history is None else history, viewers, moves, habits)
-    return {"moves": moves, "habits": habits}
+    write_history(tables, history, viewers, out := empty_history(len(tables)))
+    return out
 
 
-def latest_moves(history: Array) -> Array:
-    """The latest finished round of each match as each of the four seats sees it, (N, 4, STEPS, 2)."""
-    viewers, direction = np.arange(4, dtype=np.int8)[:, None], history["direction"].astype(np.int8)
-    places = (history["seats"][:, None, _LATEST] - viewers) * direction[:, None, None] & 3
-    return np.stack(np.broadcast_arrays(places, history["actions"][:, None, _LATEST]), axis=-1)
+@jit
+def _write_latest(history: Array, chosen: Array, moves: Array) -> None:
+    for row in range(len(history)):
+        kept = history[row]
+        for viewer in range(4 * chosen[row]):
+            seats, actions = kept.seats[_LATEST], kept.actions[_LATEST]
+            _write_round(moves, (row, viewer, 0), seats, actions, STEPS, viewer, kept.direction)
+
+
+def latest_moves(history: Array, chosen: Array | None = None) -> Array:
+    """The latest finished round of each match as each of the four seats sees it, (N, 4, STEPS, 2).
+    Those that are not `chosen` get zeros."""
+    moves = np.zeros((len(history), 4, STEPS, 2), np.int8)
+    _write_latest(history, np.ones(len(history), np.bool_) if chosen is None else chosen, moves)
+    return moves
 
 
 def decode_history(obs: Mapping[str, Any], tables: Array) -> Array | None:

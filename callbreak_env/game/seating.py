@@ -30,7 +30,7 @@ def _luck(tables: Array, rows: Array, draws: Array) -> None:
         draws[n] = fraction(branch(branch(table.key, LUCK_STREAM), STEPS * table.round + table.step))
 
 
-def luck(tables: Tables, rows: Array) -> Array:
+def luck(tables: Rows, rows: Array) -> Array:
     """A number in [0, 1) for the next move at each of these tables, whatever else is in the batch."""
     draws = np.empty(len(rows))
     _luck(tables.state, rows, draws)
@@ -148,9 +148,12 @@ class Seating(OwnsArrays):
         """Seat the chosen tables, with the bots from number `first` on."""
         _seat(tables.state, chosen, self._wanted(tables), odds, first, self.seats, self.bots)
 
-    def in_turn(self, tables: Tables, last_rounds: Array, skip: Array) -> tuple[Array, Array]:
+    def in_turn(
+        self, tables: Tables, last_rounds: Array, skip: Array, at: slice = slice(None)
+    ) -> tuple[Array, Array]:
         """For each table, the number of the bot to move, or LEARNER, FORCED or NOBODY; and a FORCED action,
-        or -1. Play stops after `last_rounds`, and `skip` says which forced moves are played."""
+        or -1. Play stops after `last_rounds`, and `skip` says which forced moves are played.
+        `tables` may be just the part `at` of those seated."""
         numbers, actions = np.empty(len(skip), np.int64), np.empty(len(skip), np.int64)
-        _in_turn(tables.state, self.bots, self.phases, last_rounds, skip, numbers, actions)
+        _in_turn(tables.state, self.bots[at], self.phases, last_rounds, skip, numbers, actions)
         return numbers, actions

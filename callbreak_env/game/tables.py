@@ -12,21 +12,22 @@ from callbreak_env.arrays import Array, Observation
 from callbreak_env.cards import OPTIONS
 from callbreak_env.errors import IllegalActionError, as_integer, choose, whole_number
 from callbreak_env.game.deals import fixed_deals, positions_by_table
-from callbreak_env.game.history import blank_history, remember
+from callbreak_env.game.history import blank_history, remember, write_history
 from callbreak_env.game.positions import Start, start_at
 from callbreak_env.game.views import Rows, blank_rows, stream_of, version_for
 from callbreak_env.kernel import batch
 from callbreak_env.kernel.batch import all_legal
 from callbreak_env.kernel.bits import branch, fraction
+from callbreak_env.kernel.moves import all_options
 from callbreak_env.kernel.table import TABLE
 from callbreak_env.machine import free_memory
+from callbreak_env.observations.batch import advance
 from callbreak_env.observations.option_fields import OPTION_SIZE, POSITION_SIZE
-from callbreak_env.observations.options import write_view
-from callbreak_env.observations.vector import SIZES, STATE, advance, write_states
+from callbreak_env.observations.options import NO_NOTES, NOTES
+from callbreak_env.observations.vector import SIZES, STATE, write_states
 from callbreak_env.rules import MixedRules, Rules, as_rule_sets, most_rounds
 
 REWARDS = batch.REWARDS
-_START_STREAM = -6  # a branch of a table's key, beside those in `batch`
 RESET_OPTIONS = ("hands", "dealer", "position")
 # Its state and the results of two steps, with the ordinary observation and with the options view.
 _BYTES_A_TABLE = [
@@ -56,9 +57,16 @@ class StepArrays(NamedTuple):
     seats: Array
     rewards: Array
     done: Array
-    legal: Array  # each table's legal actions as one number, with the ordinary observation
+    legal: Array  # each table's legal actions or options, as one number
     obs: Observation
     actions: Array | None  # behind each option, with the options view
+
+    def part(self, rows: slice) -> "StepArrays":
+        obs = {key: values[rows] for key, values in self.obs.items()}
+        actions = None if self.actions is None else self.actions[rows]
+        return StepArrays(
+            self.seats[rows], self.rewards[rows], self.done[rows], self.legal[rows], obs, actions
+        )
 
 
 class Tables(Rows):
@@ -95,6 +103,8 @@ class Tables(Rows):
         self.earlier: dict[int, list[Array] | None] = {}  # by table, if its first match began at a position
         self.placed: Array = np.zeros(count, np.bool_)  # whose matches began at a position
         self.started = self._warned = False
+        if by_option and count > 1:
+            self.notes = np.zeros(count, NOTES)
         if history:
             self.keep_history()
         if starts is not None and not (isinstance(starts, list | tuple) and starts):
@@ -107,6 +117,7 @@ class Tables(Rows):
         vars(self).update(attributes)
         self.state = self.state.view(np.uint8).copy().view(TABLE)  # far quicker than field by field
         self.deals, self.placed = self.deals.copy(), self.placed.copy()
+        self.notes = np.zeros(len(self), NOTES) if len(self.notes) else NO_NOTES
         if self.history is not None:
             self.history = self.history.take(range(len(self)))
 
@@ -142,10 +153,25 @@ class Tables(Rows):
     def take(self, rows: Sequence[int] | Array) -> "Tables":
         """A copy of some of the tables, to look at."""
         part = object.__new__(Tables)
-        vars(part).update(vars(self), state=self.state.take(rows), deals=self.deals[rows], earlier={})
+        vars(part).update(
+            vars(self), state=self.state.take(rows), deals=self.deals[rows], earlier={}, notes=NO_NOTES
+        )
         part.placed, part.history = (
             self.placed[rows],
             None if self.history is None else self.history.take(rows),
+        )
+        return part
+
+    def part(self, rows: slice) -> "Tables":
+        """Some of the tables, in the same memory, for a thread to step and observe."""
+        part = object.__new__(Tables)
+        history = None if self.history is None else self.history[rows]
+        vars(part).update(
+            vars(self),
+            state=self.state[rows],
+            deals=self.deals[rows],
+            history=history,
+            notes=self.notes[rows],
         )
         return part
 
@@ -194,18 +220,20 @@ class Tables(Rows):
 
     def begin_matches(self, dealt: Array, by_chance: Array | None = None) -> bool:
         """The kernel has `dealt` new matches: forget the old, and move those that were left to chance to one
-        of `starts`. True if that moved any."""
+        of `starts`. True if that changed what any seat sees."""
         self.placed[dealt] = False
+        if len(self.notes):
+            self.notes[dealt] = 0
         if self.history is not None:
             self.history[dealt] = blank_history(1)
         rows = np.flatnonzero(dealt if by_chance is None else by_chance).tolist() if self._starts else []
         for row in rows:
             position = self._starts[
-                int(fraction(branch(self.state["key"][row], _START_STREAM)) * len(self._starts))
+                int(fraction(branch(self.state["key"][row], batch.START_STREAM)) * len(self._starts))
             ]
             if position is not None:
                 self._place(row, self._start_at(position, self.state, row))
-        return bool(rows)
+        return bool(rows) or self.history is not None
 
     def _start_at(self, position: Any, state: Array, row: int) -> Start:
         with _naming_table(row if self._leading else None):
@@ -214,7 +242,7 @@ class Tables(Rows):
     def _place(self, row: int, start: Start) -> None:
         if (more := len(start.deals) - self.deals.shape[1]) > 0:
             self.deals = np.pad(self.deals, ((0, 0), (0, more), (0, 0)))
-        self.state[row], self.deals[row] = start.state[0], 0
+        self.state[row], self.deals[row], self.notes[row : row + 1] = start.state[0], 0, 0
         self.deals[row, : len(start.deals)] = start.deals
         self.earlier[row], self.placed[row], self.state["match"][row] = start.earlier, True, 0
         if self.history is not None:
@@ -292,15 +320,15 @@ class Tables(Rows):
         if self.history is not None:
             remember(self.state, actions, self.history)
 
-    def last_round(self) -> Observation:
-        """The last finished round at each table, by seat, with points as the rules show them."""
-        scores = self.state["last_scores"].astype(np.int64)
-        return {
-            "call": self.state["last_calls"].astype(np.int64),
-            "won": self.state["last_won"].astype(np.int64),
-            "score": scores / 10,
-            "margin": (4 * scores - scores.sum(axis=1, keepdims=True)) / 30,
-        }
+    def last_round(self, chosen: Array | None = None) -> Observation:
+        """The last finished round at each table, by seat, with points as the rules show them.
+        Tables that are not `chosen` get zeros."""
+        kinds = {"call": np.int64, "won": np.int64, "score": np.float64, "margin": np.float64}
+        figures: Observation = {key: np.zeros((len(self), 4), kind) for key, kind in kinds.items()}
+        batch.last_rounds(
+            self.state, np.ones(len(self), np.bool_) if chosen is None else chosen, *figures.values()
+        )
+        return figures
 
     def all_hands(self, seats: Array | None = None) -> Array:
         """The state for a critic, from the side of one seat at each table: by default, the seat in turn."""
@@ -310,37 +338,42 @@ class Tables(Rows):
         write_states(self.state, self.turn.copy() if seats is None else seats, states)
         return states
 
-    def empty_step(self) -> StepArrays:
+    def empty_step(self, form: str) -> StepArrays:
         n = len(self)
-        obs, actions = self.empty_options() if self.by_option else (self.empty_observations(), None)
         outcome = np.empty(n, np.int64), np.empty((n, 4), np.float32), np.empty(n, np.bool_)
-        return StepArrays(*outcome, np.empty(n, np.int64), obs, actions)
+        return StepArrays(*outcome, np.empty(n, np.int64), *self.empty(form, self.history is not None))
 
     def check_after(self, last: StepArrays | None, actions: object) -> tuple[Array, Array]:
         """`check`. For the usual array of legal actions, the `last` step tells that more quickly."""
-        usual = (
-            type(actions) is np.ndarray and actions.dtype == np.int64 and actions.shape == self.state.shape
-        )
-        if last and usual and not self.by_option and all_legal(last.legal, legal := np.array(actions)):
-            return legal, np.zeros(len(legal), np.bool_)
+        if last and type(actions) is np.ndarray and actions.shape == last.legal.shape:
+            usual = actions.dtype == np.int64 and actions.flags.carray
+            if usual and not self.by_option and all_legal(last.legal, actions):
+                return actions, np.zeros(len(actions), np.bool_)
+            if usual and self.by_option and all_options(last.legal, taken := actions.copy()):
+                return taken, np.zeros(len(actions), np.bool_)
         return self.check(actions, stacklevel=5)
 
-    def advance(self, actions: Array, out: StepArrays, rows: slice | None = None) -> bool:
-        """Play checked actions at all the tables, or at `rows`, deal anew where a match has ended, and
-        observe the next mover. True if any round ended. The caller does `remember` and `begin_matches`."""
-        arrays: Any = self.state, actions, self.deals, *out[:4], *out.obs.values()
-        arrays = arrays if rows is None else [array[rows] for array in arrays]
-        if out.actions is None:
-            return advance(self.reward, self._blanks, *arrays)
-        *playing, positions, options, masks = arrays
-        unobserved: Any = *playing, positions[:0], masks[:0]
-        ended, part = advance(self.reward, self._blanks, *unobserved), rows or slice(None)
-        write_view(
-            self.state[part],
-            out.seats[part],
-            positions,
-            options.reshape(-1, OPTION_SIZE),
-            masks,
-            out.actions[part],
+    def advance(self, actions: Array, out: StepArrays, reused: bool = False) -> bool:
+        """Play checked actions, deal anew where a match has ended, and observe the next mover, as `write`
+        does. True if any round ended. The caller does `begin_matches`, and observes any new ones again."""
+        seats, rewards, done, legal, obs, behind = out
+        self.remember(actions)
+        shown = (obs["observation"], obs["action_mask"]) if behind is None else (None, None)
+        ended = advance(
+            self.reward,
+            self._blanks,
+            self.version,
+            self.state,
+            actions,
+            self.deals,
+            seats,
+            rewards,
+            done,
+            legal,
+            *shown,
         )
+        if behind is not None:
+            self.write(seats, obs, behind, reused)
+        elif self.history is not None:
+            write_history(self.state, self.history, seats, obs)
         return ended

@@ -1,23 +1,26 @@
 """What a seat knows: `Views` for a batch of the kernel's rows, and `View` for one in readable form."""
 
+import contextlib
 import functools
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 
 from callbreak_env.arrays import Array, Observation, first_of, is_lone
 from callbreak_env.cards import ACTIONS, CALLS, CARDS, OPTIONS, STEPS, action_name, card_names, members
 from callbreak_env.errors import whole_number
-from callbreak_env.game.history import decode_history, observe_history
+from callbreak_env.game.history import decode_history, empty_history, observe_history, write_history
 from callbreak_env.kernel import batch, reasons
 from callbreak_env.kernel.moves import list_options, take_options
 from callbreak_env.kernel.sampler import sample_one
 from callbreak_env.kernel.table import TABLE
+from callbreak_env.observations.batch import observe_all
 from callbreak_env.observations.option_fields import OPTION_SIZE, POSITION_SIZE
-from callbreak_env.observations.options import write_view
-from callbreak_env.observations.vector import SIZES, decode, observe_all
+from callbreak_env.observations.options import NO_NOTES, write_view
+from callbreak_env.observations.packed import BYTE, PACKED_SIZE, decode_packed, why_misshapen, why_refused
+from callbreak_env.observations.vector import SIZES, decode
 from callbreak_env.rules import ALL_SWITCHES, REDEALS, VERSION_1_RULES, Rules, changes
 
 
@@ -72,32 +75,60 @@ def _aligned_floats(count: int, size: int) -> Array:
     return room[-room.ctypes.data % 64 // 4 :][: count * size].reshape(count, size)
 
 
-def decoded_rows(obs: Mapping[str, Any] | Array) -> tuple[Array, int, Array | None]:
-    """The rows that an observation, or a batch of them, shows: the observer in seat 0, no other hand. Then
-    the observation's version, and any history."""
+def _numbers_of(obs: Mapping[str, Any] | Array) -> Array:
     if isinstance(obs, Mapping) and "position" in obs:
         raise ValueError(
             "this is the options view, and a bot or a View needs the ordinary observation: "
             "make the env with observation='dict', or take env.game.observe(seat)"
         )
-    try:
-        vectors = np.ascontiguousarray(obs["observation"] if isinstance(obs, Mapping) else obs, np.float32)
-    except (KeyError, TypeError, ValueError):
-        raise ValueError("expected an observation as the envs return it: a dict with 'observation'") from None
-    if vectors.ndim not in (1, 2) or (size := vectors.shape[-1]) not in SIZES:
+    with contextlib.suppress(KeyError, TypeError, ValueError):
+        numbers = np.asarray(obs["observation"] if isinstance(obs, Mapping) else obs)
+        return numbers if numbers.dtype == np.uint8 else np.asarray(numbers, np.float32, order="C")
+    raise ValueError("expected an observation as the envs return it: a dict with 'observation'")
+
+
+def _decoded_packed(numbers: Array) -> tuple[Array, int]:
+    """A buffer may have kept the bytes as wider numbers."""
+    if numbers.shape[-1:] != (PACKED_SIZE,):
+        raise ValueError(why_misshapen(numbers.shape))
+    numbers = numbers.reshape(-1, PACKED_SIZE)
+    with np.errstate(invalid="ignore"):
+        rows = numbers.astype(np.uint8, order="C")
+    if numbers.dtype != np.uint8 and (changed := (rows != numbers).any(axis=1)).any():
+        raise ValueError(why_refused(int(changed.argmax())))
+    state = _new_rows(len(rows), np.zeros)
+    if (wrong := decode_packed(rows, state)) >= 0:
+        raise ValueError(why_refused(wrong, rows[wrong, BYTE.layout]))
+    return state, int(rows[:, BYTE.version].max(initial=0))
+
+
+def _decoded_vectors(vectors: Array) -> tuple[Array, int]:
+    state = _new_rows(vectors.size // vectors.shape[-1], np.zeros)
+    if (wrong := decode(vectors.reshape(-1, vectors.shape[-1]), state)) >= 0:
+        raise ValueError(f"observation {wrong} shows no position of the game: pass it as the env returned it")
+    return state, SIZES.index(vectors.shape[-1])
+
+
+def decoded_rows(obs: Mapping[str, Any] | Array) -> tuple[Array, int, Array | None]:
+    """The rows that an observation, or a batch of them, shows: the observer in seat 0, no other hand. Then
+    the observation's version, and any history."""
+    numbers = _numbers_of(obs)
+    if numbers.ndim not in (1, 2) or (
+        numbers.shape[-1] not in (*SIZES, PACKED_SIZE) and numbers.itemsize > 1
+    ):
         raise ValueError(
             f"an observation has shape ({SIZES[0]},), or (N, {SIZES[0]}) in a batch, with {SIZES[1]} "
-            f"numbers in version 1, not {vectors.shape}"
+            f"numbers in version 1 and {PACKED_SIZE} if it is packed, not {numbers.shape}"
         )
-    state = _new_rows(vectors.size // size, np.zeros)
-    wrong = decode(vectors.reshape(-1, size), state)
-    if wrong >= 0:
-        raise ValueError(f"observation {wrong} shows no position of the game: pass it as the env returned it")
-    return state, SIZES.index(size), decode_history(obs, state) if isinstance(obs, Mapping) else None
+    packed = numbers.itemsize == 1 or numbers.shape[-1] == PACKED_SIZE
+    state, version = _decoded_packed(numbers) if packed else _decoded_vectors(numbers)
+    return state, version, decode_history(obs, state) if isinstance(obs, Mapping) else None
 
 
 class Rows:
     """What `Tables` and `Views` can both tell. `state` is for the packages that may import the kernel."""
+
+    notes: Array = NO_NOTES  # of the play, for the options view
 
     def __init__(self, state: Array, version: int = len(SIZES) - 1, history: Array | None = None) -> None:
         self.state, self.version = state, version  # that of its observations
@@ -134,37 +165,57 @@ class Rows:
         views.history = None if self.history is None else self.history.take(rows)
         return views
 
-    def empty_observations(self) -> Observation:
-        return {
-            "observation": _aligned_floats(len(self.state), SIZES[self.version]),
-            "action_mask": np.empty((len(self.state), ACTIONS), np.int8),
-        }
+    def empty_observations(self, packed: bool = False) -> Observation:
+        count = len(self.state)
+        rows = (
+            np.empty((count, PACKED_SIZE), np.uint8)
+            if packed
+            else _aligned_floats(count, SIZES[self.version])
+        )
+        return {"observation": rows, "action_mask": np.empty((count, ACTIONS), np.int8)}
 
     def empty_options(self) -> tuple[Observation, Array]:
+        count = len(self.state)
         view: Observation = {
-            "position": np.empty((len(self), POSITION_SIZE), np.float32),
-            "options": np.empty((len(self), OPTIONS, OPTION_SIZE), np.float32),
-            "action_mask": np.empty((len(self), OPTIONS), np.int8),
+            "position": np.empty((count, POSITION_SIZE), np.float32),
+            "options": np.empty((count, OPTIONS, OPTION_SIZE), np.float32),
+            "action_mask": np.empty((count, OPTIONS), np.int8),
         }
-        return view, np.empty((len(self), OPTIONS), np.int64)
+        return view, np.empty((count, OPTIONS), np.int64)
 
-    def observe_options(
-        self, seats: Array | None = None, out: tuple[Observation, Array] | None = None, history: bool = False
-    ) -> tuple[Observation, Array]:
+    def write(
+        self, seats: Array, obs: Observation, actions: Array | None = None, reused: bool = False
+    ) -> None:
+        """Fill the arrays of an observation in any form, with or without history, for one seat at each table.
+        The options view has `actions` too, and is quicker if it is `reused` from an earlier call."""
+        if actions is None:
+            observe_all(self.state, seats, self.version, obs["observation"], obs["action_mask"])
+        else:
+            options = obs["options"].reshape(-1, OPTION_SIZE)
+            write_view(
+                self.state, seats, obs["position"], options, obs["action_mask"], actions, self.notes, reused
+            )
+        if "moves" in obs:
+            write_history(self.state, self.history, seats, obs)
+
+    def empty(self, form: str, history: bool = False) -> tuple[Observation, Array | None]:
+        """Arrays for `write`, by an env's `observation`."""
+        obs, actions = (
+            self.empty_options() if form == "options" else (self.empty_observations(form == "packed"), None)
+        )
+        return obs | empty_history(len(self.state)) if history else obs, actions
+
+    def observe_options(self, seats: Array | None = None, history: bool = False) -> tuple[Observation, Array]:
         """The options view of one seat at each table, and the action behind each option."""
-        view, actions = out or self.empty_options()
-        positions, options, masks = view["position"], view["options"], view["action_mask"]
-        seats = self.turn.copy() if seats is None else seats
-        write_view(self.state, seats, positions, options.reshape(-1, OPTION_SIZE), masks, actions)
-        return view | self.observe_history(seats) if history else view, actions
+        view, actions = self.empty("options", history)
+        self.write(self.turn.copy() if seats is None else seats, view, actions)
+        return view, cast(Array, actions)
 
-    def observe(
-        self, seats: Array | None = None, out: Observation | None = None, history: bool = False
-    ) -> Observation:
-        """What one seat sees at each table: by default the seat in turn, and in fresh arrays."""
-        obs, seats = out or self.empty_observations(), self.turn.copy() if seats is None else seats
-        observe_all(self.state, seats, obs["observation"], obs["action_mask"])
-        return obs | self.observe_history(seats) if history else obs
+    def observe(self, seats: Array | None = None, history: bool = False, packed: bool = False) -> Observation:
+        """What one seat sees at each table: by default the seat in turn."""
+        obs, _ = self.empty("packed" if packed else "dict", history)
+        self.write(self.turn.copy() if seats is None else seats, obs)
+        return obs
 
     def observe_history(self, seats: Array) -> Observation:
         """The keys that `history=True` adds."""
@@ -214,11 +265,20 @@ class Views(Rows):
 
 
 def as_options(obs: Mapping[str, Any] | Array) -> tuple[Observation, Array]:
-    """The options view of an ordinary observation, or of a batch of them, and the action behind each option:
-    -1 where there is none. `moves` and `habits` are kept."""
+    """The options view of an ordinary or packed observation, or of a batch, and the action behind each
+    option: -1 where there is none. `moves` and `habits` are kept."""
     rows = Rows(*decoded_rows(obs))
     view, actions = rows.observe_options(np.zeros(len(rows), np.int64), history=rows.history is not None)
     return (first_of(view), actions[0]) if is_lone(obs) else (view, actions)
+
+
+def unpack(packed: Mapping[str, Any] | Array) -> Array:
+    """The ordinary vector of a packed observation, or of an array of them with any leading axes.
+    If some are of version 1, all are given its 16 further columns."""
+    numbers = _numbers_of(packed)
+    rows = Rows(*_decoded_packed(numbers))
+    vectors = rows.observe(np.zeros(len(rows), np.int64))["observation"]
+    return vectors.reshape(*numbers.shape[:-1], SIZES[rows.version])
 
 
 def option_of(options: Array, actions: Array) -> Array:

@@ -23,7 +23,8 @@ from callbreak_env.kernel.table import (
 
 REWARDS = ("score", "margin", "win")
 SCORE, MARGIN, WIN = range(3)
-SEATING_STREAM, LUCK_STREAM, RULES_STREAM = -3, -4, -5  # branches of a table's key that no deal uses
+# Branches of a table's key that no deal uses.
+SEATING_STREAM, LUCK_STREAM, RULES_STREAM, START_STREAM = -3, -4, -5, -6
 REFUSED, ROUND_ENDED = -1, 4  # what `step_one` returns when it is not the next seat
 
 
@@ -115,6 +116,21 @@ def pay(table: Table, deals: Array, reward: int, rewards: Array, row: int) -> bo
         for seat in range(4):
             rewards[row, seat] = (first >> seat & 1) / size(first) - 0.25
     return True
+
+
+@jit
+def last_rounds(
+    tables: Array, chosen: Array, calls: Array, won: Array, scores: Array, margins: Array
+) -> None:
+    """The last finished round at the chosen tables, by seat, into zeroed arrays."""
+    for row in range(len(tables)):
+        if chosen[row]:
+            table = tables[row]
+            total = table.last_scores[0] + table.last_scores[1] + table.last_scores[2] + table.last_scores[3]
+            for seat in range(4):
+                calls[row, seat], won[row, seat] = table.last_calls[seat], table.last_won[seat]
+                scores[row, seat] = table.last_scores[seat] / 10
+                margins[row, seat] = (4 * table.last_scores[seat] - total) / 30
 
 
 @jit

@@ -64,11 +64,29 @@ def list_options(tables: Array, actions: Array, counts: Array) -> None:
 
 
 @jit
+def _action_of(options: int, calling: bool, index: int) -> int:
+    for passed in range(3):  # most are among the first four, which are found without a branch
+        options = pick(index > passed, options & options - 1, options)
+    for _ in range(3, index):
+        options &= options - 1
+    return CALL_ZERO * calling + lowest(options)
+
+
+@jit
 def take_options(tables: Array, choices: Array, replaced: Array) -> None:
     """Turn each option's index into its action. The first option takes the place of one that is not there."""
     for row in range(len(tables)):
         options = options_at(tables[row])
         replaced[row] = not 0 <= choices[row] < size(options)
-        for _ in range(0 if replaced[row] else choices[row]):
-            options &= options - 1
-        choices[row] = CALL_ZERO * (tables[row].step < CALLS) + lowest(options)
+        choices[row] = _action_of(options, tables[row].step < CALLS, 0 if replaced[row] else choices[row])
+
+
+@jit
+def all_options(offered: Array, choices: Array) -> bool:
+    """`take_options`, from each table's `options_at`, negated while calling. It stops with False at an
+    option that is not there. It touches no table, so threads keep their own."""
+    for row in range(len(offered)):
+        if not 0 <= choices[row] < size(abs(offered[row])):
+            return False
+        choices[row] = _action_of(abs(offered[row]), offered[row] < 0, choices[row])
+    return True

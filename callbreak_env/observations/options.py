@@ -2,37 +2,42 @@
 
 The description uses the game's symmetry. Spades come first and the side suits are sorted, ranks are counted
 down among the cards still live, and touching cards are one move.
+
+Most columns follow from two or three small counts. They are `tabulated` on import, so the compiled code only
+counts and copies. It seldom branches on the cards, which the processor cannot foresee: hence `&` for `and`.
+A mask such as `& 63` spares an index its check for a sign.
 """
 
 import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from callbreak_env.arrays import Array
-from callbreak_env.cards import CALL_ZERO, CALLS, OPTIONS
+from callbreak_env.cards import CALL_ZERO, CALLS, CARDS, OPTIONS
 from callbreak_env.kernel.bits import (
+    CLUBS,
     SPADE,
     SPADES,
     TWOS,
-    above,
-    below,
     highest,
     lowest,
     pick,
     size,
-    stronger,
     suit_cards,
     suit_of,
 )
 from callbreak_env.kernel.compiler import inlined, jit
-from callbreak_env.kernel.moves import may_hold, options_at, ruffers_behind, seats_behind, write_options
+from callbreak_env.kernel.moves import options_at, seats_behind
 from callbreak_env.kernel.table import (
     NEEDS_FACE,
     NEEDS_SPADE,
     Table,
-    legal_cards,
+    follow_suit,
+    play_trump,
     score,
     seat_after,
+    take_lead,
     unseen,
     visible_call,
 )
@@ -42,6 +47,7 @@ from callbreak_env.observations.option_fields import (
     CALL_START,
     CARD,
     HOLDER,
+    OPTION_SIZE,
     RULE,
     RULES_START,
     SEAT,
@@ -50,6 +56,46 @@ from callbreak_env.observations.option_fields import (
     TABLE,
     TABLE_START,
 )
+from callbreak_env.observations.spread import blank_test, put, tabulated
+
+Fields = dict[str, Any]
+
+# Sets of cards, by card, and empty from 52 to 63.
+_BIT = np.pad(1 << np.arange(CARDS, dtype=np.int64), (0, 12))
+_SUIT = np.pad(np.repeat(CLUBS * _BIT[:CARDS:13], 13), (0, 12))
+_ABOVE, _BELOW, _STRONGER = _SUIT & -2 * _BIT, _SUIT & _BIT - 1, (_SUIT | SPADES) & -2 * _BIT
+_SHARE = np.float32(np.arange(16) / np.arange(16).clip(1)[:, None])  # by the whole, then the part
+
+
+def _one_hot(index: int, count: int) -> list[bool]:
+    return [place == index for place in range(count)]
+
+
+@inlined
+def _clear(out: Array, at: int, count: int) -> None:
+    for column in range(count):
+        out[at + column] = 0
+
+
+# What the viewer knows of the cards
+
+
+class Rival(NamedTuple):
+    """Sets of another seat's cards."""
+
+    possible: int
+    likely: int
+    played: int
+    led: int
+
+
+class Sight(NamedTuple):
+    hand: int
+    hidden: int
+    rivals: tuple[Rival, Rival, Rival]  # in play order
+    slots: int  # two bits for each suit: its place in the view
+    led: int  # the cards of the suit led; none between tricks
+    winners: int  # the cards that would take the lead; none between tricks
 
 
 @jit
@@ -62,245 +108,383 @@ def suit_order(hand: int) -> tuple[int, int, int, int]:
     return SPADE, first & 3, (a + b + c - first - last) & 3, last & 3
 
 
-@jit
-def _tanh(number: float) -> float:
-    """Several times as quick as the library's, and the same in float32."""
-    return 1 - 2 / (math.exp(2 * min(number, 20)) + 1) if number else 0.0
+# What the play has shown at a table. Whoever keeps its notes from call to call spares them being read again.
+NOTES = np.dtype([("unlikely", "i8", 4), ("leads", "i8"), ("round", "i4"), ("tricks", "i4")])
+NO_NOTES = np.zeros(0, NOTES)
 
 
 @inlined
-def _read_the_play(table: Table, unlikely: Array, led: Array) -> None:
-    """By seat: the cards that it probably lacks, as it would have played them, and the cards it led."""
-    for seat in range(4):
-        unlikely[seat] = led[seat] = 0
-    count = table.step - CALLS
-    for first in range(0, count, 4):
-        best = table.cards[first] + 0  # widened from int8
-        led[table.players[first] & 3] |= 1 << best
-        suit = suit_cards(suit_of(best))
-        for n in range(first + 1, min(first + 4, count)):
-            card, winners = table.cards[n] + 0, stronger(best)
+def _read_the_play(table: Table, notes: Any, afresh: bool) -> None:
+    """Bring the notes up to date: the cards that have been led, and those that each seat probably lacks, as
+    it would have played them. Reading a card twice changes nothing."""
+    count = max(table.step - CALLS, 0)
+    if afresh or notes.round != table.round or 4 * notes.tricks > count or not count:
+        notes.round, notes.tricks, notes.leads = table.round, 0, 0
+        for seat in range(4):
+            notes.unlikely[seat] = 0
+    leads = notes.leads
+    for trick in range(notes.tricks, (count + 3) >> 2):
+        first = table.cards[4 * trick & 63] & 63
+        suit, winners, leads = _SUIT[first], _STRONGER[first], leads | 1 << first
+        for place in range(1, 4):
+            n = (4 * trick & 63) + place
+            if n >= count:
+                break
+            card = table.cards[n] & 63
             takes, follows = winners >> card & 1 == 1, suit >> card & 1 == 1
             # Last to play or ruffing, a cheaper winner would have done. A card that is thrown shows no
             # lower one, and no winner that the seat wanted to play.
-            if_taken = pick((n & 3 == 3) | (not follows), winners & below(card), 0)
-            if_thrown = below(card) | winners & pick(follows, suit, SPADES)
-            unlikely[table.players[n] & 3] |= pick(takes, if_taken, if_thrown)
-            best = pick(takes, card, best)
+            if_taken = pick((place == 3) | (not follows), winners & _BELOW[card], 0)
+            if_thrown = _BELOW[card] | winners & pick(follows, suit, SPADES)
+            notes.unlikely[table.players[n] & 3] |= pick(takes, if_taken, if_thrown)
+            winners = pick(takes, _STRONGER[card], winners)
+    notes.leads, notes.tricks = leads, count >> 2
 
 
 @inlined
-def _write_suits(table: Table, unlikely: Array, led: Array, out: Array, row: int) -> None:
-    hand, hidden = table.hand[table.turn], unseen(table, table.turn)
-    for slot, suit in enumerate(suit_order(hand)):
-        at, cards = slot * SUIT.size, suit_cards(suit)
-        mine, others = hand & cards, hidden & cards
-        rest = mine
-        while rest:
-            out[row, at + SUIT.held + size((mine | others) & above(lowest(rest)))] = 1
-            rest &= rest - 1
-        out[row, at + SUIT.length] = size(mine) / 4
-        out[row, at + SUIT.unseen] = size(others) / 6
-        for count in range(4):
-            out[row, at + SUIT.short + count] = size(mine) == count
-        out[row, at + SUIT.none_unseen] = size(others) == 0
-        out[row, at + SUIT.few_unseen] = size(others) < 3
-        out[row, at + SUIT.led] = table.trick != 0 and table.led == suit
-        for places in range(1, 4):
-            seat, possible = seat_after(table, table.turn, places), may_hold(table, places) & cards
-            likely, column = possible & ~unlikely[seat], at + SUIT.holders + HOLDER.size * (places - 1)
-            out[row, column + HOLDER.void] = possible == 0
-            out[row, column + HOLDER.likely] = size(likely) / max(size(others), 1)
-            out[row, column + HOLDER.likely_top] = others != 0 and likely >> highest(others | 1) & 1
-            out[row, column + HOLDER.played] = size(table.played[seat] & cards) / 3
-            out[row, column + HOLDER.led] = size(led[seat] & cards) / 2
-            out[row, column + HOLDER.possible] = size(possible) / max(size(others), 1)
+def _sight(table: Table, viewer: int, notes: Any) -> Sight:
+    hand, hidden = table.hand[viewer], unseen(table, viewer)
+
+    def rival(places: int) -> Rival:
+        seat = seat_after(table, viewer, places)
+        possible, played = hidden & ~table.lacks[seat], table.played[seat]
+        return Rival(possible, possible & ~notes.unlikely[seat], played, played & notes.leads)
+
+    _, longest, middle, shortest = suit_order(hand)
+    slots = 1 << 2 * longest | 2 << 2 * middle | 3 << 2 * shortest
+    led = pick(table.trick != 0, suit_cards(table.led), 0)
+    winners = pick(table.trick != 0, _STRONGER[table.best & 63], 0)
+    return Sight(hand, hidden, (rival(1), rival(2), rival(3)), slots, led, winners)
 
 
 @inlined
-def _write_standing(table: Table, out: Array, row: int) -> None:
-    me, left = table.turn, size(table.hand[table.turn])
+def _slot(sight: Sight, suit: int) -> int:
+    return sight.slots >> 2 * suit & 3
+
+
+# The position
+
+
+@tabulated(14, 14)
+def _suit_lengths(held: int, hidden: int) -> Fields:
+    return {
+        "length": held / 4,
+        "unseen": hidden / 6,
+        "short": _one_hot(held, 4),
+        "none_unseen": hidden == 0,
+        "few_unseen": hidden < 3,
+    }
+
+
+@tabulated(14, 2)
+def _holder_top(played: int, likely_top: int) -> Fields:
+    return {"likely_top": likely_top, "played": played / 3}
+
+
+@tabulated(14, 14)
+def _holder_possible(hidden: int, possible: int) -> Fields:
+    return {"void": possible == 0, "possible": possible / max(hidden, 1)}
+
+
+@inlined
+def _write_holder(rival: Rival, cards: int, others: int, out: Array, at: int) -> None:
+    possible, likely = _holder_possible[size(others), size(rival.possible & cards)], rival.likely & cards
+    has_top = likely > others ^ likely  # as a number, the top card outweighs the rest
+    out[at + HOLDER.void], out[at + HOLDER.possible] = possible.void, possible.possible
+    out[at + HOLDER.likely] = _SHARE[size(others), size(likely)]
+    put(out, at + HOLDER.likely_top, _holder_top[size(rival.played & cards), int(has_top)])
+    out[at + HOLDER.led] = _SHARE[2, size(rival.led & cards)]
+
+
+@inlined
+def _write_suits(sight: Sight, out: Array) -> None:
+    for suit in range(4):
+        at, cards = _slot(sight, suit) * SUIT.size, suit_cards(suit)
+        others, (second, third, fourth) = sight.hidden & cards, sight.rivals
+        _clear(out, at + SUIT.held, 16)
+        put(out, at + SUIT.length, _suit_lengths[size(sight.hand & cards), size(others)])
+        out[at + SUIT.led] = sight.led == cards
+        _write_holder(second, cards, others, out, at + SUIT.holders)
+        _write_holder(third, cards, others, out, at + SUIT.holders + HOLDER.size)
+        _write_holder(fourth, cards, others, out, at + SUIT.holders + 2 * HOLDER.size)
+    rest, live = sight.hand, sight.hand | sight.hidden
+    while rest:
+        card, rest = lowest(rest) & 63, rest & rest - 1
+        out[_slot(sight, suit_of(card)) * SUIT.size + SUIT.held + size(live & _ABOVE[card])] = 1
+
+
+def _plain_tanh(number: Any) -> Any:
+    return np.float32(1 - 2 / (np.exp(2 * np.minimum(number, 20)) + 1))
+
+
+_tanh = jit(_plain_tanh)
+_TANH_OF_TENTHS = _plain_tanh(np.arange(-100, 101) / 10)  # beyond these two, it is 1 or -1 in float32
+_TANH_OF_THIRDS = _plain_tanh(np.arange(31) / 3)
+_USUAL_LEADS = _plain_tanh(np.arange(-512, 512) / (40 * np.sqrt(np.arange(1, 17)))[:, None])
+
+
+@inlined
+def _weighed(lead: int, rounds: int) -> Any:
+    """tanh of a lead in tenths, in units of 4 points times the root of the rounds left."""
+    if rounds <= 16 and -512 <= lead < 512:
+        return _USUAL_LEADS[rounds - 1 & 15, lead + 512 & 1023]
+    return _tanh(lead / (40 * math.sqrt(rounds)))
+
+
+@tabulated(14)
+def _seat_call(call: int) -> Fields:
+    return {"call": (call - 3) / 2 if call else 0, "called_one": call == 1}
+
+
+@tabulated(14, 14, 2)
+def _seat_need(left: int, need: int, has_called: int) -> Fields:
+    return {
+        "needed": need / 3,
+        "needs": _one_hot(5 if need > left else min(need, 4), 6) if has_called else [0] * 6,
+        "needed_share": need / max(left, 1) if need <= left else 0,
+        "no_call": not has_called,
+    }
+
+
+@tabulated(14, 2)
+def _seat_tricks(won: int, winning: int) -> Fields:
+    return {"won": won / 4, "winning": winning, "lead": 0, "final_lead": 0}
+
+
+@tabulated(14, 2, 4)
+def _stage(left: int, calling: int, place: int) -> Fields:
+    return {
+        "calling": calling,
+        "place": _one_hot(place, 4),
+        "cards": left / 8,
+        "stage": _one_hot(max(left - 1, 0) // 2, 7),
+    }
+
+
+@tabulated(101)
+def _rounds_left(rounds: int) -> Fields:
+    return {"round_weight": 1 / max(rounds, 1), "last_round": rounds == 1, "gap": 0, "gap_by_call": [0] * 10}
+
+
+@inlined
+def _write_standing(table: Table, viewer: int, sight: Sight, out: Array) -> None:
+    left, calling, on_table = size(sight.hand), table.step < CALLS, sight.led != 0
     rounds = max(table.rounds - table.round, 1)  # this one included
-    spread, called, needed, rival = 40 * math.sqrt(rounds), 0, 0, -100_000
+    called, needed, gap = 0, 0, -100_000  # the gap is the score that would pass the best rival
     for places in range(4):
-        at, seat = SEATS_START + places * SEAT.size, seat_after(table, me, places)
-        call = visible_call(table, me, seat)
-        need = call - table.won[seat]
-        if call:
-            out[row, at + SEAT.call] = (call - 3) / 2
-            out[row, at + SEAT.called_one] = call == 1
-            out[row, at + SEAT.needed] = max(need, 0) / 3
-            out[row, at + SEAT.needs + (5 if need > left else min(max(need, 0), 4))] = 1
-            out[row, at + SEAT.needed_share] = max(need, 0) / max(left, 1) if need <= left else 0
-            called += call - 3
-            needed += max(need, 0) if need <= left else 0
-        out[row, at + SEAT.no_call] = call == 0
-        out[row, at + SEAT.won] = table.won[seat] / 4
-        out[row, at + SEAT.winning] = table.trick != 0 and table.winner == seat
+        at, seat = SEATS_START + places * SEAT.size, seat_after(table, viewer, places)
+        call, won = visible_call(table, viewer, seat) & 15, table.won[seat] & 15
+        need, lead = max(call - won, 0), table.totals[viewer] - table.totals[seat]
+        put(out, at + SEAT.call, _seat_call[call])
+        put(out, at + SEAT.needed, _seat_need[left, need, int(call != 0)])
+        put(out, at + SEAT.won, _seat_tricks[won, int(on_table & (table.winner == seat))])
+        called += pick(call != 0, call - 3, 0)
+        needed += pick(need <= left, need, 0)
         if places:
-            lead = table.totals[me] - table.totals[seat]
-            if_made = lead + 10 * (visible_call(table, me, me) - call) * (table.step >= CALLS)
-            out[row, at + SEAT.lead] = _tanh(lead / spread)
-            out[row, at + SEAT.final_lead] = _tanh(if_made / 10) if rounds == 1 else 0
-            rival = max(rival, table.totals[seat] + 10 * (call if call else 3))
+            out[at + SEAT.lead] = _weighed(lead, rounds)
+            gap = max(gap, 10 * pick(call != 0, call, 3) - lead)
+        if places and rounds == 1:
+            if_made = lead + pick(calling, 0, 10 * (table.calls[viewer] - call))
+            out[at + SEAT.final_lead] = _TANH_OF_TENTHS[100 + min(max(if_made, -100), 100)]
 
-    at = TABLE_START
-    out[row, at + TABLE.calling] = table.step < CALLS
-    out[row, at + TABLE.place + (table.step & 3)] = 1
-    out[row, at + TABLE.cards] = left / 8
-    out[row, at + TABLE.stage + max(left - 1, 0) // 2] = 1
-    out[row, at + TABLE.called] = called / 3
-    out[row, at + TABLE.spare] = (left - needed) / 3 if table.step >= CALLS else 0
-    out[row, at + TABLE.rules] = table.must_beat
-    out[row, at + TABLE.rules + 1] = table.must_win | table.must_beat & table.trump_to_win
-    out[row, at + TABLE.rules + 2] = table.must_trump
-    out[row, at + TABLE.rules + 3] = table.hidden_calls
-    if table.trick:
-        out[row, at + TABLE.trumped] = suit_of(table.best) != table.led
-        out[row, at + TABLE.higher] = min(size(above(table.best) & unseen(table, me)), 6) / 3
-        out[row, at + TABLE.can_win] = table.hand[me] & stronger(table.best) & legal_cards(table) != 0
-        out[row, at + TABLE.void_in_led] = table.hand[me] & suit_cards(table.led) == 0
-    out[row, at + TABLE.round_weight] = 1 / rounds
-    out[row, at + TABLE.last_round] = rounds == 1
-    gap = rival - table.totals[me]  # the score that would pass the best rival, if it makes its call
-    out[row, at + TABLE.gap] = _tanh((gap - 30) / spread)
+    at, legal = TABLE_START, take_lead(table, play_trump(table, follow_suit(table, sight.hand)))
+    put(out, at + TABLE.calling, _stage[left, int(calling), table.step & 3])
+    out[at + TABLE.called] = called / 3
+    out[at + TABLE.spare] = pick(calling, 0, left - needed) / 3
+    out[at + TABLE.rules] = _SHARE[1, (table.must_beat) & 1]
+    out[at + TABLE.rules + 1] = _SHARE[1, (table.must_win | table.must_beat & table.trump_to_win) & 1]
+    out[at + TABLE.rules + 2] = _SHARE[1, (table.must_trump) & 1]
+    out[at + TABLE.rules + 3] = _SHARE[1, (table.hidden_calls) & 1]
+    out[at + TABLE.trumped] = on_table & (sight.led >> table.best & 1 == 0)
+    out[at + TABLE.higher] = _SHARE[3, min(size(_SUIT[table.best & 63] & sight.winners & sight.hidden), 6)]
+    out[at + TABLE.can_win] = legal & sight.winners != 0
+    out[at + TABLE.void_in_led] = on_table & (sight.hand & sight.led == 0)
+    put(out, at + TABLE.round_weight, _rounds_left[rounds])
+    out[at + TABLE.gap] = _weighed(gap - 30, rounds)
     if rounds == 1:
         for call in range(1, 11):
-            out[row, at + TABLE.gap_by_call + call - 1] = _tanh(max(gap - 10 * call, 0) / 3)
+            out[at + TABLE.gap_by_call + call - 1] = _TANH_OF_THIRDS[min(max(gap - 10 * call, 0), 30)]
 
 
 @inlined
-def _chance_to_hold(table: Table, card: int, unlikely: Array) -> float:
-    """A rough chance that no seat still to play beats `card`, once it has taken the lead."""
-    suit = table.led if table.trick else suit_of(card)
-    following, chance = unseen(table, table.turn) & suit_cards(suit), 1.0
-    for places in range(1, seats_behind(table) + 1):
-        possible = may_hold(table, places)
-        likely = possible & ~unlikely[seat_after(table, table.turn, places)]
-        void = _NONE_OF[size(possible & following)]
-        chance *= _NONE_OF[size(likely & following & stronger(card))] - (
-            void * (1 - _NONE_OF[size(likely & SPADES & stronger(card))]) if suit != SPADE else 0
-        )
-    return chance
+def _write_rules(table: Table, worth: float, out: Array) -> None:
+    at = RULES_START
+    out[at + RULE.worth] = (worth - 3) / 2
+    out[at + RULE.min_call] = _SHARE[4, table.min_call - 1 & 15]
+    out[at + RULE.max_call] = _SHARE[8, 13 - table.max_call & 15]
+    out[at + RULE.switches] = _SHARE[1, (table.trump_to_win) & 1]
+    out[at + RULE.switches + 1] = _SHARE[1, (table.no_spade_opening) & 1]
+    out[at + RULE.switches + 2] = not table.overtricks
+    out[at + RULE.switches + 3] = _SHARE[1, (table.extra_rounds) & 1]
+    out[at + RULE.big_call_score] = table.big_call_score / 16
+    out[at + RULE.redeal] = table.redeal & NEEDS_SPADE != 0
+    out[at + RULE.redeal + 1] = table.redeal & NEEDS_FACE != 0
+    _clear(out, at + RULE.reserved, RULE.size - RULE.reserved)
 
+
+# The options
 
 _NONE_OF = (2 / 3) ** np.arange(14.0)  # the chance that one of three hands has none of so many cards
 
 
 @inlined
-def _write_card(table: Table, card: int, unlikely: Array, out: Array, row: int) -> None:
-    hand, hidden, suit = table.hand[table.turn], unseen(table, table.turn), suit_of(card)
-    mine, others = hand & suit_cards(suit), hidden & suit_cards(suit)
-    higher, lower = others & above(card), others & below(card)
-    takes = table.trick == 0 or stronger(table.best) >> card & 1 == 1
-    for slot, sorted_suit in enumerate(suit_order(hand)):
-        out[row, CARD.suit + slot] = sorted_suit == suit
-    out[row, CARD.standing + min(size(higher), 4)] = 1
-    out[row, CARD.unseen_above] = size(higher) / 5
-    out[row, CARD.unseen_below] = size(lower) / 5
-    out[row, CARD.held_above] = size(mine & above(card)) / 2
-    out[row, CARD.held_below] = size(mine & below(card)) / 2
-    out[row, CARD.lowest] = mine & below(card) == 0
-    run = mine & above(card) & (below(lowest(higher)) if higher else mine)
-    out[row, CARD.in_run] = run != 0
-    out[row, CARD.highest] = mine & above(card) == run
-    out[row, CARD.lengths + min(size(mine), 5) - 1] = 1
-    out[row, CARD.length] = size(mine) / 4
-    out[row, CARD.unseen] = size(others) / 6
-    out[row, CARD.few_unseen] = size(others) < 3
-    out[row, CARD.leads] = table.trick == 0
-    if takes:
-        out[row, CARD.beats] = table.trick != 0
-        out[row, CARD.cheapest] = table.trick != 0 and mine & below(card) & stronger(table.best) == 0
-        out[row, CARD.holds] = _chance_to_hold(table, card, unlikely)
-    out[row, CARD.ruff] = table.trick != 0 and suit != table.led and suit == SPADE
-    out[row, CARD.discard] = table.trick != 0 and suit != table.led and suit != SPADE
-    out[row, CARD.ruffers] = ruffers_behind(table, table.led if table.trick else suit)
-    kept = mine ^ 1 << card
-    for n in range(3):  # how the best cards that stay in the suit stand, and whether each has its guards
-        if kept:
-            over = size(others & above(highest(kept)))
-            out[row, CARD.kept + 3 * n] = 1 / (1 + over)
-            out[row, CARD.kept + 1 + 3 * n] = over == 0
-            out[row, CARD.kept + 2 + 3 * n] = 0 < over < size(kept)
-            kept ^= 1 << highest(kept)
-    for places in range(1, 4):
-        possible = may_hold(table, places) & others
-        likely = possible & ~unlikely[seat_after(table, table.turn, places)]
-        out[row, CARD.threats + 2 * (places - 1)] = possible == 0
-        out[row, CARD.threats + 1 + 2 * (places - 1)] = min(size(likely & higher), 3) / 3
-    out[row, CARD.shortens] = size(hand & SPADES) / 4 * (size(mine) < 3 and suit != SPADE)
-    out[row, CARD.rank] = (card % 13 - 6) / 6
+def _risks(sight: Sight, card: int, behind: int) -> tuple[float, int]:
+    """A rough chance that none of the seats still `behind` beats `card`, and how many are known to ruff."""
+    led = pick(sight.led != 0, sight.led, _SUIT[card])
+    trumps, chance, ruffers = pick(led == SPADES, 0, SPADES), 1.0, 0
+    for place in range(3):
+        if place < behind:
+            rival = sight.rivals[place]
+            threats, void = rival.likely & _STRONGER[card], _NONE_OF[size(rival.possible & led)]
+            chance *= _NONE_OF[size(threats & led)] - void * (1 - _NONE_OF[size(threats & trumps)])
+            ruffers += (rival.possible & led == 0) & (rival.possible & trumps != 0)
+    return chance, ruffers
 
 
-@jit
-def _worth_of(table: Table) -> float:
-    return expected_tricks(table.hand[table.turn]) if table.step < CALLS else 3.0
+@tabulated(4)
+def _card_suit(slot: int) -> Fields:
+    return {"suit": _one_hot(slot, 4)}
 
 
-@jit
-def _write_rules(table: Table, worth: float, out: Array, row: int) -> None:
-    at = RULES_START
-    out[row, at + RULE.worth] = (worth - 3) / 2
-    out[row, at + RULE.min_call] = (table.min_call - 1) / 4
-    out[row, at + RULE.max_call] = (13 - table.max_call) / 8
-    out[row, at + RULE.switches] = table.trump_to_win
-    out[row, at + RULE.switches + 1] = table.no_spade_opening
-    out[row, at + RULE.switches + 2] = not table.overtricks
-    out[row, at + RULE.switches + 3] = table.extra_rounds
-    out[row, at + RULE.big_call_score] = table.big_call_score / 16
-    out[row, at + RULE.redeal] = table.redeal & NEEDS_SPADE != 0
-    out[row, at + RULE.redeal + 1] = table.redeal & NEEDS_FACE != 0
+@tabulated(13, 13)
+def _among_unseen(above: int, below: int) -> Fields:
+    return {"standing": _one_hot(min(above, 4), 5), "unseen_above": above / 5, "unseen_below": below / 5}
+
+
+@tabulated(13, 13)
+def _among_held(above: int, below: int) -> Fields:
+    return {"held_above": above / 2, "held_below": below / 2, "lowest": below == 0}
+
+
+@tabulated(13, 13)
+def _card_run(above: int, touching: int) -> Fields:
+    return {"in_run": touching > 0, "highest": touching == above}
+
+
+@tabulated(14, 14)
+def _card_lengths(held: int, hidden: int) -> Fields:
+    return {
+        "lengths": _one_hot(min(held, 5) - 1, 5),
+        "length": held / 4,
+        "unseen": hidden / 6,
+        "few_unseen": hidden < 3,
+    }
+
+
+@tabulated(2, 2, 2)
+def _on_the_trick(leads: int, beats: int, first_to_beat: int) -> Fields:
+    return {"leads": leads, "beats": beats, "cheapest": beats and first_to_beat}
+
+
+@tabulated(4, 2, 4)
+def _off_the_suit(suit: int, off_suit: int, ruffers: int) -> Fields:
+    return {"ruff": off_suit and suit == SPADE, "discard": off_suit and suit != SPADE, "ruffers": ruffers}
+
+
+@tabulated(13, 13)
+def _best_kept(kept: int, unseen_above: int) -> Fields:
+    stands = [1 / (1 + unseen_above), unseen_above == 0, 0 < unseen_above < kept]
+    return {"kept": stands if kept else [0, 0, 0]}
+
+
+@tabulated(13, 2)
+def _threat(likely_above: int, void: int) -> Fields:
+    return {"threats": [void, min(likely_above, 3) / 3]}
+
+
+_is_blank = blank_test(OPTION_SIZE)
+_RANK = np.float32((np.arange(64) % 13 - 6) / 6)
 
 
 @inlined
-def _write_call(table: Table, call: int, worth: float, out: Array, row: int) -> None:
-    at, hand, chance, made = (
-        CALL_START,
-        table.hand[table.turn],
-        chance_of(worth, call),
-        score(table, call, call),
-    )
+def _write_card(sight: Sight, card: int, behind: int, out: Array) -> None:
+    cards, above, suit = _SUIT[card], _ABOVE[card], suit_of(card)
+    mine, others = sight.hand & cards, sight.hidden & cards
+    higher, mine_above, mine_below = others & above, mine & above, mine & _BELOW[card]
+    put(out, CARD.suit, _card_suit[_slot(sight, suit)])
+    put(out, CARD.standing, _among_unseen[size(higher), size(others ^ higher)])
+    put(out, CARD.held_above, _among_held[size(mine_above), size(mine_below)])
+    put(out, CARD.in_run, _card_run[size(mine_above), size(mine_above & (higher - 1) & ~higher)])
+    put(out, CARD.lengths, _card_lengths[size(mine), size(others)])
+    leads, beats = int(sight.led == 0), sight.winners >> card & 1
+    put(out, CARD.leads, _on_the_trick[leads, beats, int(mine_below & sight.winners == 0)])
+    chance, ruffers = _risks(sight, card, behind)
+    out[CARD.holds] = chance * (leads | beats)
+    put(out, CARD.ruff, _off_the_suit[suit, int(sight.led & ~cards != 0), ruffers & 3])
+    kept = mine_above | mine_below
+    for n in range(3):  # how the best cards that stay in the suit stand, and whether each has its guards
+        best = highest(kept) & 63
+        put(out, CARD.kept + 3 * n, _best_kept[size(kept), size(others & _ABOVE[best])])
+        kept ^= _BIT[best]
+    for n in range(3):
+        rival = sight.rivals[n]
+        put(out, CARD.threats + 2 * n, _threat[size(rival.likely & above), int(rival.possible & cards == 0)])
+    is_short = (size(mine) < 3) & (suit != SPADE)
+    out[CARD.shortens] = _SHARE[4, size(pick(is_short, sight.hand & SPADES, 0))]
+    out[CARD.rank] = _RANK[card]
+
+
+@inlined
+def _write_call(table: Table, hand: int, call: int, worth: float, out: Array) -> None:
+    at, chance, made = CALL_START, chance_of(worth, call), score(table, call, call)
     count = size(hand & 3 * TWOS << 11) + max(size(hand & SPADES) - 3, 0)
-    out[row, at + CALL.is_call] = 1
-    out[row, at + CALL.tricks] = (call - 3) / 2
-    out[row, at + CALL.over_worth] = min(max(call - worth, -3), 3)
-    out[row, at + CALL.off_worth] = min(abs(call - worth + 0.5), 3)
-    out[row, at + CALL.chance] = chance
-    out[row, at + CALL.points] = made / 80
-    out[row, at + CALL.expected] = (chance * made + (1 - chance) * score(table, call, 0)) / 40
-    out[row, at + CALL.over_count] = min(max(call - count, -3), 3)
+    out[at + CALL.is_call] = 1
+    out[at + CALL.tricks] = (call - 3) / 2
+    out[at + CALL.over_worth] = min(max(call - worth, -3), 3)
+    out[at + CALL.off_worth] = min(abs(call - worth + 0.5), 3)
+    out[at + CALL.chance] = chance
+    out[at + CALL.points] = made / 80
+    out[at + CALL.expected] = (chance * made + (1 - chance) * score(table, call, 0)) / 40
+    out[at + CALL.over_count] = min(max(call - count, -3), 3)
 
 
 @jit
 def write_view(
-    tables: Array, seats: Array, positions: Array, options: Array, masks: Array, actions: Array
+    tables: Array,
+    seats: Array,
+    positions: Array,
+    options: Array,
+    masks: Array,
+    actions: Array,
+    notes: Array,
+    reused: bool,
 ) -> None:
     """What each of `seats` sees. Off turn, there are no options.
 
     `options` has OPTIONS rows for each table, or else just the rows that are used, with no gaps. Our own
-    networks take only the first columns: narrow `positions` have no rules, and narrow `options` no calls."""
-    unlikely, led = np.empty(4, np.int64), np.empty(4, np.int64)
-    padded, first = len(options) == OPTIONS * len(tables), 0
+    networks take only the first columns: narrow `positions` have no rules, and narrow `options` no calls.
+    If it is `reused` from an earlier call, a table's rows are cleared only as far as the first blank one.
+    `notes` are the tables' own, zeroed whenever a match begins, or else NO_NOTES."""
+    afresh, at = len(notes) == 0, 0
+    notes = np.zeros(1, NOTES) if afresh else notes
+    padded, has_calls = len(options) == OPTIONS * len(tables), options.shape[1] > CALL_START
     for row in range(len(tables)):
-        table = tables[row]
-        offered, turn = options_at(table) if seats[row] == table.turn else 0, table.turn
-        write_options(table, offered, actions, row)
-        for index in range(OPTIONS):
-            masks[row, index] = index < size(offered)
-        count = 0 if table.step < CALLS and options.shape[1] == CALL_START else size(offered)
-        end = first + (OPTIONS if padded else count)
-        positions[row], options[first:end] = 0, 0
-        table.turn = seats[row]  # the writers take the mover's side
-        worth = _worth_of(table)
-        _read_the_play(table, unlikely, led)
-        _write_suits(table, unlikely, led, positions, row)
-        _write_standing(table, positions, row)
+        table, viewer = tables[row], seats[row] & 3
+        calling, behind = table.step < CALLS, seats_behind(table)
+        noted = notes[0 if afresh else row]
+        _read_the_play(table, noted, afresh)
+        offered, sight = pick(viewer == table.turn, options_at(table), 0), _sight(table, viewer, noted)
+        worth = expected_tricks(sight.hand) if calling else 3.0
+        _write_suits(sight, positions[row])
+        _write_standing(table, viewer, sight, positions[row])
         if positions.shape[1] > RULES_START:
-            _write_rules(table, worth, positions, row)
-        for index in range(count):
-            if table.step < CALLS:
-                _write_call(table, actions[row, index] - CALL_ZERO, worth, options, first + index)
-            else:
-                _write_card(table, actions[row, index], unlikely, options, first + index)
-        table.turn, first = turn, end
+            _write_rules(table, worth, positions[row])
+        for index in range(OPTIONS):
+            masks[row, index], actions[row, index] = 0, -1
+        for index in range(size(offered)):
+            option, offered = lowest(offered) & 63, offered & offered - 1
+            masks[row, index], actions[row, index] = 1, option + CALL_ZERO * calling
+            if not calling:
+                _write_card(sight, option, behind, options[np.uint64(at)])
+                if has_calls:
+                    _clear(options[np.uint64(at)], CALL_START, CALL.size)
+            elif has_calls:
+                _clear(options[at], 0, CARD.size)
+                _write_call(table, sight.hand, option, worth, options[at])
+            at += has_calls or not calling
+        if padded and has_calls:
+            for unused in range(at, OPTIONS * (row + 1)):
+                if reused and _is_blank(options[np.uint64(unused)]):
+                    break
+                _clear(options[np.uint64(unused)], 0, OPTION_SIZE)
+            at = OPTIONS * (row + 1)

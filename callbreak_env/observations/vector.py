@@ -7,8 +7,7 @@ two, so the values are exact in float32.
 import numpy as np
 
 from callbreak_env.arrays import Array
-from callbreak_env.cards import ACTIONS, CALLS, CARDS, STEPS
-from callbreak_env.kernel.batch import next_match, pay
+from callbreak_env.cards import ACTIONS, CALL_ZERO, CALLS, CARDS, STEPS
 from callbreak_env.kernel.bits import ACES, TWOS, lowest, size, suit_of
 from callbreak_env.kernel.compiler import inlined, jit
 from callbreak_env.kernel.table import (
@@ -18,13 +17,11 @@ from callbreak_env.kernel.table import (
     clear_round,
     gone,
     legal_actions,
-    legal_calls,
-    legal_cards,
     play,
     seat_after,
 )
 from callbreak_env.observations.fields import Field, columns_of
-from callbreak_env.observations.spread import spread, spread_seats, spread_shortfall, spreader
+from callbreak_env.observations.spread import spread, spread_seats, spread_shortfall, spreader, spreading
 from callbreak_env.rules import MAX_EXTRA_ROUNDS, MAX_ROUNDS
 
 LAYOUT = (
@@ -61,6 +58,7 @@ SIZES: tuple[int, ...] = tuple(columns_of(layout).size for layout in LAYOUTS)
 SIZE = SIZES[0]
 MAX_TOTAL = 26 * (MAX_ROUNDS + MAX_EXTRA_ROUNDS)  # points: the most in each round of the longest match
 _RANKS = np.pad(np.tile(np.arange(1, 14, dtype=np.float32) / 16, 4), (0, 13))  # by card; 64 is no card
+_spread_64 = spreading(64)
 _spread_row = spreader(SIZE, range(AT.played, AT.trick), 19, 32)
 
 
@@ -76,8 +74,14 @@ def bounds(version: int) -> tuple[Array, Array]:
 
 
 @jit
-def _place(table: Table, viewer: int, seat: int) -> int:
+def place_of(table: Table, viewer: int, seat: int) -> int:
     return (seat - viewer) * table.direction & 3
+
+
+@jit
+def seats_from(table: Table, viewer: int) -> tuple[int, int, int, int]:
+    """The table's seats, by their place."""
+    return viewer & 3, seat_after(table, viewer, 1), viewer + 2 & 3, seat_after(table, viewer, 3)
 
 
 @jit
@@ -85,7 +89,7 @@ def _over(number: int, scale: int) -> np.float32:
     return np.float32(number) / np.float32(scale)
 
 
-@jit
+@inlined
 def _observe_version_1(table: Table, out: Array, row: int) -> None:
     out[row, AT.min_call] = _over(table.min_call - 1, 16)
     out[row, AT.more_rules] = table.trump_to_win
@@ -108,8 +112,8 @@ def _voids(lacks: int) -> int:
 @inlined
 def _flags(table: Table, viewer: int) -> int:
     """The fields from `trick` to `calling` that are 0 or 1, as one bit a column."""
-    flags = 1 << (AT.opener - AT.trick + _place(table, viewer, table.opener))
-    flags |= (table.step < STEPS) << (AT.turn - AT.trick + _place(table, viewer, table.turn))
+    flags = 1 << (AT.opener - AT.trick + place_of(table, viewer, table.opener))
+    flags |= (table.step < STEPS) << (AT.turn - AT.trick + place_of(table, viewer, table.turn))
     flags |= (table.step < CALLS) << (AT.calling - AT.trick)
     for place in range(1, 4):
         seat = seat_after(table, viewer, place)
@@ -118,25 +122,28 @@ def _flags(table: Table, viewer: int) -> int:
         flags |= (card != 0) << (5 * (place - 1) + suit_of(lowest(card)))
     on_table = table.trick != 0
     flags |= on_table << (AT.led - AT.trick + table.led)
-    flags |= on_table << (AT.winning - AT.trick + _place(table, viewer, table.winner))
+    flags |= on_table << (AT.winning - AT.trick + place_of(table, viewer, table.winner))
     return int(flags)
 
 
 @inlined
-def observe(table: Table, viewer: int, out: Array, masks: Array, row: int) -> None:
-    """Write what `viewer` sees into one row of `out` and `masks`. The row's length tells the version."""
-    step, in_turn, unsigned = table.step, viewer == table.turn, np.uint64(row)
-    cards = legal_cards(table) if in_turn and step >= CALLS else 0
-    calls = legal_calls(table) if in_turn and step < CALLS else 0
-    spread(masks, row, ACTIONS - CARDS, calls << (CARDS - 14))  # the last 13 columns are the calls
-    spread(masks, row, 0, cards)
+def write_mask(table: Table, viewer: int, masks: Array, row: int) -> int:
+    """Returns the viewer's `legal_actions`: none off turn."""
+    legal = legal_actions(table) if viewer == table.turn else 0
+    if legal < 0:  # the one action past 63 calls 13
+        _spread_64(masks, row, 0, -legal << CALL_ZERO)
+        masks[np.uint64(row), ACTIONS - 1] = -legal >> 13
+    else:
+        _spread_64(masks, row, 0, legal)
+        masks[np.uint64(row), ACTIONS - 1] = 0
+    return legal
 
-    seats = (
-        viewer & 3,
-        seat_after(table, viewer, 1),
-        seat_after(table, viewer, 2),
-        seat_after(table, viewer, 3),
-    )
+
+@inlined
+def observe(table: Table, viewer: int, out: Array, masks: Array, row: int) -> int:
+    """`write_mask`, and what `viewer` sees into one row of `out`. The row's length tells the version."""
+    step, legal, unsigned = table.step, write_mask(table, viewer, masks, row), np.uint64(row)
+    seats = seats_from(table, viewer)
     played = table.played[seats[0]], table.played[seats[1]], table.played[seats[2]], table.played[seats[3]]
     flags, rules = _flags(table, viewer), table.must_beat | table.must_win << 1 | table.must_trump << 2
     words = (  # five bitboards of 52 bits and then the flags, end to end
@@ -162,53 +169,7 @@ def observe(table: Table, viewer: int, out: Array, masks: Array, row: int) -> No
     out[unsigned, AT.max_call] = _over(table.max_call, 16)
     if out.shape[1] > SIZE:
         _observe_version_1(table, out, row)
-
-
-@jit
-def observe_all(tables: Array, seats: Array, obs: Array, masks: Array) -> None:
-    for row in range(len(tables)):
-        observe(tables[row], seats[row], obs, masks, row)
-
-
-@jit
-def observe_one(tables: Array, seat: int, obs: Array, mask: Array) -> None:
-    # Before numba 0.68, `obs[None]` is not known to be contiguous, which `spread` needs.
-    observe(tables[0], seat, np.expand_dims(obs, 0), np.expand_dims(mask, 0), 0)
-
-
-@jit
-def advance(
-    reward: int,
-    rule_sets: Array,
-    tables: Array,
-    actions: Array,
-    deals: Array,
-    seats: Array,
-    rewards: Array,
-    done: Array,
-    legal: Array,
-    obs: Array,
-    masks: Array,
-) -> bool:
-    """`step`, `restart` and, unless `obs` is empty, `observe_all` for the seat in turn, in one pass over
-    memory. `legal` is then filled for `all_legal`. True if any round ended."""
-    ended = False
-    for row in range(len(tables)):
-        table = tables[row]
-        done[row] = False
-        for seat in range(4):
-            rewards[row, seat] = 0
-        if actions[row] >= 0:
-            play(table, actions[row])
-        if table.step == STEPS:
-            ended, done[row] = True, pay(table, deals, reward, rewards, row)
-            if done[row]:
-                next_match(table, rule_sets)
-        seats[row] = table.turn
-        if len(obs):
-            legal[row] = legal_actions(table)
-            observe(table, table.turn, obs, masks, row)
-    return ended
+    return legal
 
 
 @jit
@@ -229,25 +190,42 @@ def _decode_version_1(obs: Array, row: int, table: Table) -> None:
 
 
 @jit
+def replay(table: Table, rounds_left: int, steps: int, order: Array, hand: int) -> bool:
+    """Finish decoding a table that has its rules, opener, totals and calls. `order` holds each seat's card
+    in each trick, or -1. False if they make no position."""
+    table.direction = table.dealer_to_opener = table.score_scale = 1
+    table.round, table.rounds = max(-rounds_left, 0), max(rounds_left, 0) + 1
+    calls = table.calls[0], table.calls[1], table.calls[2], table.calls[3]
+    clear_round(table)
+    for step in range(steps):
+        if step < CALLS:
+            table.calls[table.turn] = calls[table.turn]
+            table.turn, table.step = seat_after(table, table.turn, 1), step + 1
+            continue
+        card = order[(step - CALLS) >> 2, table.turn]
+        if card < 0:
+            return False
+        play(table, card)
+    table.hand[0], everyone = hand, gone(table)
+    counted = size(everyone) == max(table.step - CALLS, 0) and size(hand | table.played[0]) == 13
+    return counted and not hand & everyone and table.max_call >= table.min_call
+
+
+@jit
 def _decode(obs: Array, row: int, table: Table, order: Array) -> bool:
-    table.direction, table.dealer_to_opener, table.opener = 1, 1, 0
     table.must_beat, table.must_win = obs[row, AT.rules] > 0, obs[row, AT.rules + 1] > 0
     table.must_trump, table.hidden_calls = obs[row, AT.rules + 2] > 0, obs[row, AT.rules + 3] > 0
     table.extra_rounds = obs[row, AT.rules + 4] > 0
     table.max_call = _whole(obs[row, AT.max_call], 16, 0, 13)
-    table.min_call = table.overtricks = table.score_scale = 1
+    table.min_call = table.overtricks = 1
     if obs.shape[1] > SIZE:
         _decode_version_1(obs, row, table)
-    left = _whole(obs[row, AT.rounds_left], 8, -10, 99)
-    table.round, table.rounds = max(-left, 0), max(left, 0) + 1
+    order[:] = -1
     for seat in range(4):
+        table.calls[seat] = _whole(obs[row, AT.calls + seat], 4, 0, 13)
         table.totals[seat] = _whole(obs[row, AT.totals + seat], 128, -10 * MAX_TOTAL, 10 * MAX_TOTAL)
         if obs[row, AT.opener + seat] > 0:
             table.opener = seat
-    clear_round(table)
-
-    order[:] = -1
-    for seat in range(4):
         cards = 0
         for card in range(CARDS):
             cards |= (obs[row, np.uint64(AT.played + CARDS * seat + card)] > 0) << card
@@ -255,23 +233,11 @@ def _decode(obs: Array, row: int, table: Table, order: Array) -> bool:
             card = lowest(cards)
             order[_whole(obs[row, AT.played + CARDS * seat + card], 32, 20, 32) - 20, seat] = card
             cards &= cards - 1
-    for step in range(_whole(obs[row, AT.step], 64, 0, STEPS)):
-        if step < CALLS:
-            table.calls[table.turn] = _whole(obs[row, AT.calls + table.turn], 4, 0, 13)
-            table.turn, table.step = seat_after(table, table.turn, 1), step + 1
-            continue
-        card = order[(step - CALLS) >> 2, table.turn]
-        if card < 0:
-            return False
-        play(table, card)
-
     hand = 0
     for card in range(CARDS):
         hand |= (obs[row, AT.hand + card] > 0) << card
-    table.hand[0] = hand
-    everyone = gone(table)
-    counted = size(everyone) == max(table.step - CALLS, 0) and size(hand | table.played[0]) == 13
-    return counted and not hand & everyone and table.max_call >= table.min_call
+    left, steps = _whole(obs[row, AT.rounds_left], 8, -10, 99), _whole(obs[row, AT.step], 64, 0, STEPS)
+    return replay(table, left, steps, order, hand)
 
 
 @jit

@@ -10,7 +10,7 @@ from callbreak_env.arrays import Array
 from callbreak_env.cards import CALL_ZERO
 from callbreak_env.game.views import Views
 from callbreak_env.observations.option_fields import CARD, POSITION_SIZE, RULES_START
-from callbreak_env.observations.options import write_view
+from callbreak_env.observations.options import NO_NOTES, write_view
 
 
 class Inputs(NamedTuple):
@@ -36,7 +36,8 @@ def _encode(position_size: int, views: Views) -> Inputs:
     slots = ((actions >= 0) & (actions <= CALL_ZERO)).ravel().nonzero()[0]
     positions = np.empty((len(views), position_size), np.float32)
     moves = np.empty((len(slots), CARD.size), np.float32)
-    write_view(views.state, views.turn.copy(), positions, moves, np.empty(actions.shape, np.int8), actions)
+    masks = np.empty(actions.shape, np.int8)
+    write_view(views.state, views.turn.copy(), positions, moves, masks, actions, NO_NOTES, False)
     scoring = 2 * views.state["big_call_score"] + views.state["overtricks"]
     return Inputs(positions, actions, moves, slots, scoring)
 

@@ -76,7 +76,7 @@ def test_a_seat_rebuilds_the_match_in_the_four_seat_envs(rules, form, tmp_path):
     batch = BatchEnv(1, rules, observation=form, history=True, record=path, copy=False)
     now, batch_seen = batch.reset(seed=1), [[], [], [], []]
     while not now.done[0]:
-        batch_seen[now.seat[0]].append(now.obs["moves"][0])
+        batch_seen[now.seat[0]].append(now.obs["moves"][0].copy())
         now = batch.step(random_actions(now.obs, rng))
     assert not now.obs["habits"].any() and (now.obs["moves"] == -1).all()
     first, second = read_records(path)
