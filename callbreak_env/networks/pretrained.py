@@ -5,6 +5,7 @@
 
 import contextlib
 import os
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import torch
@@ -35,6 +36,7 @@ class Batch(NamedTuple):
     slots: Tensor
     scoring: Tensor
     callers: Tensor  # the rows where a call may be among the options
+    history: Mapping[str, Tensor] = {}  # `moves` and `habits`, for a network that reads them
 
 
 class Judgement(NamedTuple):

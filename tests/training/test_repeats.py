@@ -42,7 +42,9 @@ def interrupt(_metrics):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("settings", [{"workers": 1}, {"workers": 3}, {"workers": 1, "against": "random"}])
+@pytest.mark.parametrize(
+    "settings", [{"workers": 1}, {"workers": 3}, {"workers": 2, "against": {"random": 1, "3xvaried": 1}}]
+)
 def test_a_run_repeats_when_it_is_stopped_again_and_again_and_loses_a_worker(tmp_path, threads, settings):
     whole = outcome(train(tmp_path / "whole", **SHORT, **settings))
     assert [steps / ITERATION for steps, _ in whole[2]] == [1, 5, 9, 10]

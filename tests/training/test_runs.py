@@ -109,6 +109,8 @@ def closed_port():
         ({"workers": 0}, "workers must be a whole number"),
         ({"rules": "tornament"}, "Did you mean 'tournament'"),
         ({"against": "normall"}, "Did you mean 'normal'"),
+        ({"against": {"hard": 1, "normall": 1}}, "Did you mean 'normal'"),
+        ({"against": {}}, "pool of opponents is empty"),
         ({"init": STORED_RUN, "width": 16}, "has width 8, not 16: leave width out"),
         ({"init": "no/such/run"}, "no checkpoint at"),
         ({"workers": 4096, "tables": 65536}, "no room for"),

@@ -32,6 +32,8 @@ def read(tmp_path, monkeypatch):
         ("\t--Learning-Rate=1\n  TRACE = 0.5 # λ", {"learning_rate": 1.0, "gae_lambda": 0.5}),
         (r"init = 'runs\first'", {"init": r"runs\first"}),
         ("[rules]\nrounds = 3", {"rules": "rounds=3"}),
+        ("[against]\nnormal = 3\nhard = 1", {"against": "normal = 3, hard"}),
+        ("against = [['easy', 'easy', 'easy'], 'hard']", {"against": {("easy",) * 3: 1, "hard": 1}}),
         ("# nothing yet", {}),
     ],
 )
@@ -67,6 +69,9 @@ OUTSIDE = [
     {"against": "sidebot:play"},
     {"against": " sidebot:play:kiran"},
     {"against": "HTTP://127.0.0.1:9"},
+    {"against": "normal=3,easy+sidebot:play+hard=1"},
+    {"against": {"normal": 1, "sidebot:play": 0}},
+    {"against": ["normal", "http://127.0.0.1:9"]},
     {"model": "sidebot:play"},
     {"backend": "ray", "address": "127.0.0.1:9"},
 ]

@@ -230,7 +230,8 @@ def test_the_wild_player_makes_every_call_and_only_legal_moves():
 
 def test_against_seats_one_learner_at_each_table():
     learner = Learner(Config(**SMALL, against="easy"), (0,))
-    assert ((learner.opponents.seat() == 0).sum(axis=1) == 1).all()
+    learner.opponents.seat(learner.tables, np.random.default_rng(0))
+    assert ((learner.tables.players == 0).sum(axis=1) == 1).all()
     calls = learner.rollouts.collect(np.random.default_rng(0), Stopwatch()).actions[:, 0] > 51
     assert calls.sum() == 64
 
@@ -245,7 +246,9 @@ class CallsNine(RuleBot):
 
 def test_an_opponent_with_its_own_act_is_obeyed():
     config = Config(tables=16, rules="standard", against=f"{__name__}:CallsNine")
-    data = Learner(config, (0,)).rollouts.collect(np.random.default_rng(0), Stopwatch())
+    learner, rng = Learner(config, (0,)), np.random.default_rng(0)
+    learner.opponents.seat(learner.tables, rng)
+    data = learner.rollouts.collect(rng, Stopwatch())
     assert data.positions[-1, 175] == (9 - 3) / 2  # the next seat's call
 
 

@@ -1,5 +1,6 @@
 """Every setting of a training run. The TOML keys, the flags and the manual's table all come from here."""
 
+import contextlib
 import os
 import re
 import shlex
@@ -8,7 +9,10 @@ from dataclasses import Field, InitVar, dataclass, field, fields
 from pathlib import Path
 from typing import Any, get_args
 
-from callbreak_env.bots.lookup import is_outside
+import cloudpickle
+
+from callbreak_env.bots.lookup import is_outside, name_of
+from callbreak_env.bots.pool import Pool
 from callbreak_env.errors import choose, unknown, whole_number
 from callbreak_env.files import as_path, parse_toml, read_text
 from callbreak_env.machine import cores
@@ -42,6 +46,43 @@ def fine_tuning(given: Mapping[str, Any]) -> dict[str, float]:
     return defaults
 
 
+class LivePool(str):
+    """A pool that text cannot name, as of bot objects: its description, carrying it to the workers."""
+
+    PREFIX = "from Python: "
+    pickled: bytes
+
+
+def _as_text(opponents: Any) -> str:
+    """A pool as a run stores it."""
+    if isinstance(opponents, str) and (not opponents or opponents.startswith(LivePool.PREFIX)):
+        return opponents
+    pool = Pool(opponents)
+    names = [name_of(spec) if isinstance(spec, str | os.PathLike) else None for spec in pool.specs]
+    with contextlib.suppress(ValueError):
+        if Pool(str(pool)).specs == names:
+            return str(pool)
+    live = LivePool(f"{LivePool.PREFIX}{pool}")
+    try:
+        live.pickled = cloudpickle.dumps(pool)
+    except Exception as error:
+        raise ValueError(
+            f"a bot cannot be sent to the workers ({error}): give it as package.module:name"
+        ) from error
+    return live
+
+
+def pool_of(against: str) -> Pool:
+    if isinstance(against, LivePool):
+        pool: Pool = cloudpickle.loads(against.pickled)
+        return pool
+    if against.startswith(LivePool.PREFIX):
+        raise ValueError(
+            f"the opponents were given {against}. A file cannot hold them: pass against= to train again"
+        )
+    return Pool(against)
+
+
 def _setting(default: Any, meaning: str, *allowed: Any) -> Any:
     """`allowed` is a number's lowest and highest value, or a text's choices."""
     return field(default=default, metadata={"help": meaning, "allowed": allowed})
@@ -63,6 +104,8 @@ def _checked(setting: Field[Any], value: Any) -> Any:
         return float(value)
     if allowed:
         return choose(name, value, allowed)
+    if name == "against":
+        return _as_text(value)
     if name == "rules":
         return MIXED if str(value).strip().lower() == MIXED else str(as_rules(value))
     if not isinstance(value, str | os.PathLike):
@@ -97,7 +140,7 @@ class Config:
     rules: str = _setting(MIXED, "A preset or switches, or 'mixed' for every kind of table")
     init: str = _setting("", "Start from this checkpoint or run, 'hard' or 'hard-v1', not from scratch")
     model: str = _setting("", "Train your own network over the options view: package.module:name")
-    against: str = _setting("", "Train one seat against three of this bot, not by self-play")
+    against: str = _setting("", "Train one seat against this bot, or a pool such as normal=3,hard=1")
     backend: str = _setting("local", "Where the workers run", "local", "ray")
     address: str = _setting("", "HOST:PORT of a Ray cluster; without it Ray starts on this machine")
     device: str = _setting("cpu", "Where the networks run", "cpu", "cuda")
@@ -164,8 +207,11 @@ class Config:
 
 def outside_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
     """Those that import code or reach another machine."""
-    found = {name: settings[name] for name in ("model", "address", "against") if settings.get(name)}
-    return {name: value for name, value in found.items() if name != "against" or is_outside(str(value))}
+    found = {name: settings[name] for name in ("model", "address") if settings.get(name)}
+    against = _as_text(settings.get("against", ""))
+    if against and any(is_outside(name_of(spec)) for spec in pool_of(against).specs):
+        found["against"] = against
+    return found
 
 
 def require_arguments(path: Path, stored: Mapping[str, Any], arguments: Collection[str]) -> None:
@@ -189,7 +235,7 @@ def read_settings(path: Path) -> dict[str, Any]:
         name = "gae_lambda" if name == "trace" else name  # as runs of format 1 stored it
         if name in table:
             raise ValueError(f"{path} sets {name} twice, the second time as {key}: keep one")
-        if isinstance(value, dict) and name != "rules":
+        if isinstance(value, dict) and name not in ("rules", "against"):
             raise ValueError(
                 f"{path} has a section {key!r}, but settings go at the top: take its heading out"
             )

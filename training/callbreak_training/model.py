@@ -13,7 +13,7 @@ from callbreak_env.bots import Bot
 from callbreak_env.bots.neural import NeuralBot
 from callbreak_env.cards import OPTIONS
 from callbreak_env.game.views import Views
-from callbreak_env.networks.bot import TorchBot
+from callbreak_env.networks.bot import TorchBot, named_inputs, run
 from callbreak_env.networks.pretrained import Batch, Judgement, PolicyNetwork
 from callbreak_env.observations import OPTION_SIZE
 from callbreak_env.policy.critic import ALL_HANDS
@@ -98,6 +98,8 @@ def new_critic(width: int) -> nn.Sequential:
 class Model(PolicyNetwork):
     """Our own network, with first weights that learn quickly."""
 
+    reads: tuple[str, ...] = ()  # keys of history
+
     def __init__(self, architecture: Architecture, critic: int) -> None:
         super().__init__(architecture)
         self.critic = new_critic(critic)
@@ -125,21 +127,24 @@ class OwnModel(nn.Module):
     def __init__(self, network: nn.Module, critic: int) -> None:
         super().__init__()
         self.network, self.critic = network, new_critic(critic)
+        self.reads = named_inputs(network)
 
-    @staticmethod
-    def encode(views: Views, device: Device) -> Batch:
-        view, actions = views.observe_options()
+    def encode(self, views: Views, device: Device) -> Batch:
+        view, actions = views.observe_options(history=bool(self.reads))
         slots, callers = np.flatnonzero(actions >= 0), np.flatnonzero(views.calling)
         moves = device.inputs(view["options"].reshape(-1, OPTION_SIZE)[slots])
         whole_numbers = map(device.tensor, (slots, np.zeros(len(views), np.int64), callers))
-        return Batch(device.inputs(view["position"]), device.tensor(actions), moves, *whole_numbers)
+        batch = Batch(device.inputs(view["position"]), device.tensor(actions), moves, *whole_numbers)
+        return batch._replace(history={key: device.tensor(view[key]) for key in self.reads})
 
     def judge(self, batch: Batch) -> Judgement:
         count, device = len(batch.actions), batch.slots.device
         options = torch.zeros(count * OPTIONS, OPTION_SIZE, device=device)
         options[batch.slots] = batch.moves[: len(batch.slots)].float()
         rows = torch.arange(count + -count % 32, device=device) % count  # filled out with real positions
-        logits = self.network(batch.positions[rows].float(), options.view(count, OPTIONS, -1)[rows])
+        view = {"position": batch.positions.float(), "options": options.view(count, OPTIONS, -1)}
+        view |= {key: batch.history[key] for key in self.reads}
+        logits = run(self.network, {key: part[rows] for key, part in view.items()})
         return Judgement(torch.where(batch.actions >= 0, logits[:count].float(), NO_OPTION))
 
 

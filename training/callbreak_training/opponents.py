@@ -1,16 +1,16 @@
-"""The opponent pool: who sits with the learner."""
+"""Who sits with the learner: the pool that `against` names, or self-play's own mix."""
 
 import numpy as np
 
 from callbreak_env.arrays import Array
-from callbreak_env.bots import Bot, ask, make_bot
-from callbreak_env.bots.base import BuiltInBot
-from callbreak_env.bots.built_in import RandomBot
+from callbreak_env.bots import Bot, BotSpec, ask
+from callbreak_env.bots.base import BuiltInBot, wants_history
 from callbreak_env.bots.memory import SeatTracker
+from callbreak_env.envs.opponents import SeatedBot
 from callbreak_env.game.views import Views
 from callbreak_env.heuristics.players import rule_moves
 from callbreak_env.search.playouts import Playouts
-from callbreak_training.config import Config
+from callbreak_training.config import Config, pool_of
 from callbreak_training.simulation.tables import TrainingTables
 
 RULE_BOTS = {"normal": 0.35, "normal:kiran": 0.12, "easy": 0.1}  # and how often each is drawn
@@ -44,49 +44,44 @@ class Reckless(BuiltInBot):
         return np.where(views.calling, options[np.arange(len(views)), highest], rule_moves(views))
 
 
-class OpponentPool:
-    """Draws the learner's opponents. Player 0 is the learner, and player n is `bots[n - 1]`."""
+class Opponents:
+    """Player 0 is the learner, and player n is `bots[n - 1]`."""
 
-    def __init__(self, config: Config, rng: np.random.Generator) -> None:
-        self._config, self._rng = config, rng
-        self._tracker = SeatTracker(config.tables)
-        if config.against:
-            pool = [(make_bot(config.against, seed=config.seed), 1.0)]
-        else:
-            pool = [(make_bot(spec), share) for spec, share in RULE_BOTS.items()]
-            stand_in = pool[0][0]  # until there is a snapshot
-            pool += [(Wild(rng), WILD_SHARE), (Reckless(rng), RECKLESS_SHARE), (stand_in, SNAPSHOT_SHARE)]
-        self.bots, self._shares = [bot for bot, _ in pool], [share for _, share in pool]
+    def __init__(self, config: Config) -> None:
+        self._config, self._tracker = config, SeatTracker(config.tables)
+        self._pool = pool_of(config.against) if config.against else None
+        self.bots = self._seated(*(self._pool.specs if self._pool else RULE_BOTS))
+        self.want_history = any(wants_history(seated.bot) for seated in self.bots)
 
-    def prepare(self, rng: np.random.Generator, snapshot: Bot | None) -> None:
-        """For one round, draw everything from `rng`, so that nothing depends on the rounds before."""
-        self._rng = rng
-        if not self._config.against:
-            self.bots[-3:] = Wild(rng), Reckless(rng), snapshot or self.bots[0]
-        elif isinstance(self.bots[0], RandomBot):
-            self.bots[0] = RandomBot(int(rng.integers(2**63)))
+    def _seated(self, *specs: BotSpec) -> list[SeatedBot]:
+        return [SeatedBot(spec, self._tracker) for spec in specs]
 
-    def seat(self) -> Array:
-        """The player in each seat for one round, (tables, 4)."""
-        count, rng = self._config.tables, self._rng
-        self._tracker.new_match(slice(None))  # the seats change hands every round
+    def seat(self, tables: TrainingTables, rng: np.random.Generator, snapshot: Bot | None = None) -> None:
+        """Set the players for one round. All luck is in `rng` and the tables, so that a run repeats.
+
+        A pool's players keep their seats for a match. Self-play's do so only where matches are remembered."""
+        count = len(tables)
+        if self._pool:
+            self._tracker.new_match(tables.round == 0)
+            rows = np.arange(count)
+            others = tables.seats_from(rows, np.zeros(count, np.int64))[:, 1:]  # the first dealer is drawn
+            tables.players[rows[:, None], others] = 1 + self._pool.draw(tables)
+            return
+        self.bots[len(RULE_BOTS) :] = self._seated(Wild(rng), Reckless(rng), snapshot or self.bots[0].bot)
+        shares = [*RULE_BOTS.values(), WILD_SHARE, RECKLESS_SHARE, SNAPSHOT_SHARE]
         others = np.arange(4) != rng.integers(4, size=(count, 1))
-        if self._config.against:
-            return np.where(others, 1, 0)
-        drawn = 1 + rng.choice(len(self.bots), size=(count, 1), p=self._shares)
+        drawn = 1 + rng.choice(len(self.bots), size=(count, 1), p=shares)
         varied = rng.random((count, 1)) < self._config.variety
-        players: Array = drawn * (varied & others & (rng.random((count, 4)) < 0.8))
-        return players
+        players = drawn * (varied & others & (rng.random((count, 4)) < 0.8))
+        changing = slice(None) if tables.history is None else tables.history["finished"] == 0
+        tables.players[changing] = players[changing]
 
     def act(self, tables: Playouts, actions: Array) -> None:
-        """Fill in `actions` wherever the mover is not the learner. A bot with memory keeps none of the
-        lines that are only tried."""
-        movers = tables.movers
-        for number, bot in enumerate(self.bots, 1):
-            rows = np.flatnonzero(movers == number)
-            if len(rows):
+        """Fill in `actions` wherever the mover is not the learner. A bot with a memory of its own keeps none
+        of the moves that are only tried."""
+        movers, real = tables.movers, isinstance(tables, TrainingTables)
+        for number, seated in enumerate(self.bots, 1):
+            if len(rows := np.flatnonzero(movers == number)):
                 views = tables.views(rows)
-                real = isinstance(tables, TrainingTables)
-                actions[rows] = ask(
-                    bot, views, seats=self._tracker.seats_for(bot, rows, views) if real else None
-                )
+                tried = not real and hasattr(seated.bot, "act_at")
+                actions[rows] = ask(seated.bot, views) if tried else seated.moves(tables, rows, views, True)

@@ -18,7 +18,7 @@ from callbreak_env.bots.custom import import_named, takes
 from callbreak_env.bots.onnx import import_extra, trial_views
 from callbreak_env.cards import OPTIONS
 from callbreak_env.files import as_path, write_atomically
-from callbreak_env.networks.bot import frozen_copy
+from callbreak_env.networks.bot import frozen_copy, named_inputs, run
 from callbreak_env.networks.export import onnx_model
 from callbreak_env.observations import OPTION_SIZE, POSITION_SIZE
 from callbreak_env.policy.checkpoint import OWN_KEY, checkpoint_of
@@ -27,7 +27,8 @@ from callbreak_training.run import Weights
 PREFIX = "network."  # of its weights' names, beside the critic's
 _SIGNATURE = (
     f"Give a torch module whose forward maps (position, options), shaped (N, {POSITION_SIZE}) and "
-    f"(N, {OPTIONS}, {OPTION_SIZE}), to one tensor of logits, (N, {OPTIONS})"
+    f"(N, {OPTIONS}, {OPTION_SIZE}), to one tensor of logits, (N, {OPTIONS}). "
+    "It may also take moves and habits"
 )
 
 
@@ -94,9 +95,12 @@ def name_of(model: Any) -> str:
 
 
 def _check(network: nn.Module, name: str) -> None:
-    view = trial_views().observe_options()[0]
+    view, keys = (
+        trial_views().observe_options(history=True)[0],
+        ("position", "options", *named_inputs(network)),
+    )
     try:
-        logits = network(torch.tensor(view["position"]), torch.tensor(view["options"]))
+        logits = run(network, {key: torch.tensor(view[key]) for key in keys})
     except Exception as error:
         raise ValueError(f"the model {name} fails on the options view ({error}). {_SIGNATURE}") from error
     if not isinstance(logits, Tensor) or logits.shape != view["action_mask"].shape:

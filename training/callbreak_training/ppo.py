@@ -63,7 +63,8 @@ def minibatches(data: Decisions, size: int) -> Iterator[tuple[Decisions, Batch]]
         moves = data.moves.index_select(0, starts[rows][slots // OPTIONS] + slots % OPTIONS)
         part = Decisions._make([*(column.index_select(0, rows) for column in data[:-1]), padded(moves, 256)])
         callers = (part.actions[:, 0] > CALL_ZERO).nonzero()[:, 0]
-        yield part, Batch(part.positions, part.actions, part.moves, slots, part.scoring, callers)
+        history = {"moves": part.earlier_moves, "habits": part.habits}
+        yield part, Batch(part.positions, part.actions, part.moves, slots, part.scoring, callers, history)
 
 
 def loss_of(

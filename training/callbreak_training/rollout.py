@@ -18,7 +18,7 @@ from callbreak_env.cards import CALLS, STEPS
 from callbreak_env.search.playouts import Playouts
 from callbreak_training.config import Config
 from callbreak_training.model import AnyModel, Device, log_softmax, padded
-from callbreak_training.opponents import OpponentPool
+from callbreak_training.opponents import Opponents
 from callbreak_training.simulation.all_hands import lambda_returns
 from callbreak_training.simulation.tables import TrainingTables
 
@@ -56,26 +56,33 @@ class Decisions(NamedTuple):
     returns: Tensor  # for all four seats, from the mover on
     more_tricks: Tensor  # that the mover went on to win
     beyond: Tensor  # by call: see `settle`
+    earlier_moves: Tensor  # the keys `moves` and `habits` of history, with no columns where they are not read
+    habits: Tensor
     moves: Tensor
 
 
 class Rollouts:
     def __init__(
-        self, config: Config, model: AnyModel, device: Device, pool: OpponentPool, tables: TrainingTables
+        self, config: Config, model: AnyModel, device: Device, opponents: Opponents, tables: TrainingTables
     ) -> None:
-        self.config, self.model, self.device, self.pool, self.tables = config, model, device, pool, tables
-        self.guide = Guide(config, model, device, pool)
+        self.config, self.model, self.device, self.opponents, self.tables = (
+            config,
+            model,
+            device,
+            opponents,
+            tables,
+        )
+        self.guide = Guide(config, model, device, opponents)
 
     @torch.no_grad()
     def collect(self, rng: np.random.Generator, watch: Stopwatch) -> Decisions:
         tables, steps, notes = self.tables, [], []
-        tables.players = self.pool.seat()
         with self.device.autocast():
             for _ in range(STEPS):
                 with watch("environment"):
                     options, counts = tables.options()
                     actions = options[:, 0].copy()
-                    self.pool.act(tables, actions)
+                    self.opponents.act(tables, actions)
                 if len(rows := np.flatnonzero((tables.movers == 0) & (counts > 1))):
                     steps.append(self._decide(rows, options[rows], rng, watch))
                     actions[rows] = options[rows, steps[-1]["choices"].cpu().numpy()]
@@ -109,6 +116,8 @@ class Rollouts:
             "actions": batch.actions,
             "scoring": batch.scoring,
             "moves": batch.moves,
+            "earlier_moves": batch.history.get("moves", all_hands[:, :0]),
+            "habits": batch.history.get("habits", all_hands[:, :0]),
             "move_counts": (batch.actions >= 0).sum(1) * bool(len(batch.slots)),
             "all_hands": all_hands,
             "choices": choices[:, 0],
@@ -141,8 +150,8 @@ class Rollouts:
 class Guide:
     """Guidance: the values of several cards on the same real deal, and the weight of each in the loss."""
 
-    def __init__(self, config: Config, model: AnyModel, device: Device, pool: OpponentPool) -> None:
-        self._config, self._model, self._device, self._pool = config, model, device, pool
+    def __init__(self, config: Config, model: AnyModel, device: Device, opponents: Opponents) -> None:
+        self._config, self._model, self._device, self._opponents = config, model, device, opponents
 
     def __call__(
         self, tables: TrainingTables, rows: Array, options: Array, log_probs: Tensor, rng: np.random.Generator
@@ -172,7 +181,7 @@ class Guide:
     def _likeliest(self, playouts: Playouts) -> Array:
         options, counts = playouts.options()
         actions: Array = options[:, 0].copy()
-        self._pool.act(playouts, actions)
+        self._opponents.act(playouts, actions)
         if len(rows := np.flatnonzero((playouts.movers == 0) & (counts > 1))):
             logits = self._model.judge(self._model.encode(playouts.views(rows), self._device)).logits
             actions[rows] = options[rows, logits.cpu().numpy().argmax(axis=1)]

@@ -11,7 +11,7 @@ from callbreak_env.bots import Bot
 from callbreak_env.cards import STEPS
 from callbreak_env.policy.checkpoint import Checkpoint
 from callbreak_env.policy.critic import ALL_HANDS
-from callbreak_training.config import FINE_TUNING, MIXED, Config, fine_tuning
+from callbreak_training.config import FINE_TUNING, MIXED, Config, fine_tuning, pool_of
 from callbreak_training.model import architecture_of, bot_of, first_weights, require_gpus
 from callbreak_training.own_network import OwnNetwork, name_of, read_weights
 from callbreak_training.ppo import CALLS_WARM_UP
@@ -123,8 +123,8 @@ def memory_needed(config: Config) -> tuple[float, float]:
 
 def fitted(config: Config, keep_workers: bool) -> Config:
     """`config`, as this machine can run it. A cluster's nodes are checked by their workers."""
-    if config.against:
-        make_bot(config.against)
+    for spec in pool_of(config.against).specs if config.against else ():
+        make_bot(spec)
     if config.address:
         return config
     if config.device == "cuda":

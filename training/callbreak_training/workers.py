@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 from callbreak_env.processes import Worker, WorkerDied
 from callbreak_training.config import Config
 from callbreak_training.model import Device, bot_of, model_of, require_gpus, weights_of
-from callbreak_training.opponents import OpponentPool
+from callbreak_training.opponents import Opponents
 from callbreak_training.ppo import Optimiser, Schedule, loss_of, minibatches
 from callbreak_training.rollout import Rollouts, Stopwatch
 from callbreak_training.run import Arrays, State, Task, TrainingError, Weights
@@ -55,9 +55,10 @@ class Learner:
     def __init__(self, config: Config, stream: tuple[int, ...], saved: Arrays | None = None) -> None:
         rng = np.random.default_rng([config.seed, *stream, Stream.TABLES])
         torch.manual_seed(int(rng.integers(2**63)))
-        self.config, self.device, self.opponents = config, Device(config.device), OpponentPool(config, rng)
+        self.config, self.device, self.opponents = config, Device(config.device), Opponents(config)
         self.model = model_of(config).to(config.device)
-        self.tables, self.optimiser = TrainingTables(config, rng), Optimiser(self.model, self.device.dtype)
+        self.tables = TrainingTables(config, rng, self.opponents.want_history or bool(self.model.reads))
+        self.optimiser = Optimiser(self.model, self.device.dtype)
         self.rollouts = Rollouts(config, self.model, self.device, self.opponents, self.tables)
         if saved:
             self.tables.restore(saved)
@@ -69,7 +70,7 @@ class Learner:
         schedule = Schedule.at(config, task.progress, task.warmed_up)
         rng = np.random.default_rng([config.seed, task.number, Stream.PLAY])
         torch.manual_seed(int(rng.integers(2**63)))
-        self.opponents.prepare(rng, bot_of(config, task.snapshot) if task.snapshot else None)
+        self.opponents.seat(self.tables, rng, bot_of(config, task.snapshot) if task.snapshot else None)
         self.model.load_state_dict(
             {name: torch.tensor(array) for name, array in weights.items()}, strict=False
         )

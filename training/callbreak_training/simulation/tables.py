@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from callbreak_env.arrays import Array
+from callbreak_env.game.history import blank_history, remember
 from callbreak_env.game.views import blank_rows, version_for
 from callbreak_env.kernel import batch
 from callbreak_env.kernel.bits import SPADES, branch, draw, fraction, size, under
@@ -65,7 +66,7 @@ def _next_round(tables: Array) -> None:
 class TrainingTables(Playouts):
     """They stand at different rounds of their matches, so that every update sees every stage."""
 
-    def __init__(self, config: Config, rng: np.random.Generator) -> None:
+    def __init__(self, config: Config, rng: np.random.Generator, history: bool = False) -> None:
         rules = [
             mixed_rules(rng) if config.rules == MIXED else as_rules(config.rules)
             for _ in range(config.tables)
@@ -76,19 +77,39 @@ class TrainingTables(Playouts):
         batch.set_keys(self.state, int(rng.integers(2**63)), np.arange(len(self)))
         batch.restart(self.state, self.state[:0], np.ones(len(self), np.bool_))
         self.state["round"] = rng.integers(self.state["rounds"].astype(np.int64))
-        self._layout = f"tables.{zlib.crc32(str((len(self), self.state.dtype.descr)).encode()):08x}"
+        self.history = blank_history(len(self)) if history else None
+
+    def _arrays(self) -> dict[str, Array]:
+        """What lasts from round to round, under names that tell its layout in memory."""
+        arrays = {"tables": self.state}
+        if self.history is not None:
+            arrays |= {"history": self.history, "players": self.players}
+        return {
+            f"{name}.{zlib.crc32(str((len(self), array.dtype.descr)).encode()):08x}": array
+            for name, array in arrays.items()
+        }
 
     def saved(self) -> dict[str, Array]:
-        """The tables' bytes, compressed, under a name that tells their layout in memory."""
-        return {self._layout: np.frombuffer(zlib.compress(self.state.view(np.uint8).data, 1), np.uint8)}
+        return {
+            name: np.frombuffer(zlib.compress(array.view(np.uint8).data, 1), np.uint8)
+            for name, array in self._arrays().items()
+        }
 
     def restore(self, saved: dict[str, Array]) -> None:
         """Tables that a release with another layout saved are passed over, and new matches begin."""
-        if self._layout in saved:
-            self.state.view(np.uint8)[:] = np.frombuffer(zlib.decompress(saved[self._layout].data), np.uint8)
+        if (arrays := self._arrays()).keys() <= saved.keys():
+            for name, array in arrays.items():
+                array.view(np.uint8).flat = np.frombuffer(zlib.decompress(saved[name].data), np.uint8)
+
+    def play(self, actions: Array) -> None:
+        if self.history is not None:
+            remember(self.state, actions, self.history)
+        super().play(actions)
 
     def next_round(self) -> None:
         _next_round(self.state)
+        if self.history is not None:
+            self.history[self.round == 0] = blank_history(1)
 
     def tricks_won(self, rows: Array, seats: Array) -> Array:
         return self.state["won"][rows, seats]
