@@ -5,7 +5,7 @@ import dataclasses
 import numbers
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from itertools import permutations
+from itertools import chain, compress, permutations
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -20,12 +20,12 @@ from callbreak_env.arena.duplicate import (
     Lineup,
     play_blocks,
 )
-from callbreak_env.arena.entrants import Bots, Entrant, entrants_of, field_of
+from callbreak_env.arena.entrants import Bots, Entrant, Group, Groups, field_of, groups_of
 from callbreak_env.arena.results import Comparison, Difference, Evaluation, League, Result, Standing
-from callbreak_env.arena.statistics import Moments, Samples
-from callbreak_env.arrays import Array
+from callbreak_env.arena.statistics import Estimate, Moments, Samples, over_seeds
 from callbreak_env.bots import BotSpec
 from callbreak_env.bots.base import BotError
+from callbreak_env.bots.pool import Opponents, Pool
 from callbreak_env.errors import whole_number
 from callbreak_env.files import PathLike
 from callbreak_env.records.storage import append_records, prepare_to_append
@@ -36,13 +36,14 @@ EVALUATION_SEED = 731_000_000_000
 MATCHES = 2000
 MATCHES_FOR_PRECISION = 1_000_000  # at most, unless `matches` says otherwise
 DEALS_FOR_PRECISION = 224  # at least: a spread that is small by luck must not end the run
-MAX_MATCHES, MAX_BOTS = 10**9, 32
+MAX_MATCHES = 10**9
+SHARES = ("wins", "made")
 R = TypeVar("R", bound=Result)
 
 
 def evaluate(
     bot: BotSpec,
-    opponents: BotSpec | Sequence[BotSpec] = "normal",
+    opponents: Opponents = "normal",
     *,
     matches: int | None = None,
     precision: float | None = None,
@@ -52,20 +53,20 @@ def evaluate(
     record: PathLike | None = None,
     progress: Callable[[Evaluation], object] | None = None,
 ) -> Evaluation:
-    """Play `bot` against three of one opponent, or against three seated clockwise from it.
+    """Play `bot` against three of one opponent, three seated clockwise from it, or a pool of them.
 
     `matches`, 2,000 by default, is rounded up so that every deal is played from all four seats.
     With `precision`, play stops once the margin's 95% interval is within ± that, and `matches` is a limit.
     `record` is a file to append the matches to. `progress` is called now and then with the result so far.
     A bot that raises or moves illegally ends the run with a `BotError`.
     """
-    board = _Table((Entrant(bot), *field_of(opponents)))
+    board = _Table(Entrant(bot), Pool(opponents))
     return _hold(board, matches, precision, rules, seed, workers, record, progress)
 
 
 def compare(
-    bots: Bots,
-    against: BotSpec | Sequence[BotSpec] = "normal",
+    bots: Groups,
+    against: Opponents = "normal",
     *,
     matches: int | None = None,
     precision: float | None = None,
@@ -77,9 +78,11 @@ def compare(
 ) -> Comparison:
     """Evaluate several bots on the same deals, and take the first one's lead over each other deal by deal.
 
-    `bots` is a list, or a dict by name. `precision` is that of the leads; the rest is as in `evaluate`.
+    `bots` is a list, or a dict by name. An entry may be a list of the bots that several seeds trained: its
+    intervals then cover the luck of training too. `precision` is that of the leads, over deals alone.
+    The rest is as in `evaluate`.
     """
-    board = _Paired(entrants_of(bots, MAX_BOTS), field_of(against))
+    board = _Paired(groups_of(bots), Pool(against))
     return _hold(board, matches, precision, rules, seed, workers, record, progress)
 
 
@@ -98,7 +101,10 @@ def league(
 
     `matches` is for each pairing, and `precision` is that of the ratings; the rest is as in `compare`.
     """
-    board = _RoundRobin(entrants_of(bots, MAX_BOTS))
+    groups = groups_of(bots)
+    if any(len(group.members) > 1 for group in groups):
+        raise ValueError("a league rates single bots: give groups of training seeds to compare")
+    board = _RoundRobin(groups)
     return _hold(board, matches, precision, rules, seed, workers, record, progress)
 
 
@@ -123,7 +129,9 @@ def _hold(
 ) -> R:
     deals = planned_matches(matches, precision) // 4
     workers = whole_number("workers", workers, 1, MAX_WORKERS)
-    contest = Contest(board.lineups, as_rules(rules), whole_number("seed", seed, 0), record is not None)
+    contest = Contest(
+        board.lineups, as_rules(rules), whole_number("seed", seed, 0), record is not None, board.pool
+    )
     path = None if record is None else prepare_to_append(record)
     result = None
     with contextlib.closing(play_blocks([contest], deals, workers)) as played:
@@ -147,26 +155,32 @@ def _hold(
 
 
 class _Tally:
-    """One entrant's running totals over some of its seats, each a line-up and a place in it."""
+    """A group's running totals: as the lone bot, or else as an opponent on the deals where it has a seat."""
 
-    def __init__(self, entrant: Entrant, lineups: Sequence[Lineup], places: Sequence[int]) -> None:
-        self.name = entrant.name
-        self.all_seats = [
-            (n, p) for n, lineup in enumerate(lineups) for p in range(4) if lineup[p] is entrant
-        ]
-        self.seats = [(n, place) for n, place in self.all_seats if place in places]
+    def __init__(self, group: Group, lineups: Sequence[Lineup], lone: bool) -> None:
+        self.name, self.lone = group.name, lone
+        chairs = {n: np.array([who in group.members for who in lineup]) for n, lineup in enumerate(lineups)}
+        self.chairs = {n: its for n, its in chairs.items() if its.any()}  # by line-up, which are the group's
         self.moments, self.outcomes, self.faults = Moments(), np.zeros((14, 14), np.int64), Counter[str]()
-        self.samples = Samples(len(MEASURES))
+        self.samples, self.latest = Samples(len(MEASURES)), np.zeros((0, len(MEASURES)))
 
-    def add(self, blocks: list[Block]) -> Standing:
-        values = np.mean([blocks[n].values[:, place] for n, place in self.seats], axis=0)
-        self.moments.add(values)
-        self.samples.add(values)
-        self.outcomes += sum(blocks[n].outcomes[place] for n, place in self.seats)
-        for n, place in self.all_seats:
-            self.faults += blocks[n].faults[place]
+    def add(self, blocks: list[Block]) -> None:
+        values, seated = [], []
+        for n, chairs in self.chairs.items():
+            counted = chairs & ((np.arange(len(chairs)) == 0) == self.lone)
+            values += list(blocks[n].values.swapaxes(0, 1))
+            seated += list(counted[blocks[n].chairs.T, None])
+            self.outcomes += blocks[n].outcomes[counted].sum(axis=0)
+            self.faults = sum(compress(blocks[n].faults, chairs), self.faults)
+        with np.errstate(invalid="ignore"):  # NaN on a deal for which a pool did not draw it
+            self.latest = np.sum(values, axis=0, where=np.array(seated)) / np.sum(seated, axis=0)
+        self.samples.add(self.latest)
+        if len(played := self.latest[~np.isnan(self.latest[:, 0])]):
+            self.moments.add(played)
+
+    def standing(self) -> Standing:
         estimates = {
-            name: (self.moments.share if name in ("wins", "made") else self.moments.estimate)(column)
+            name: (self.moments.share if name in SHARES else self.moments.estimate)(column)
             for column, name in enumerate(MEASURES)
         }
         outcomes = tuple(map(tuple, self.outcomes.tolist()))
@@ -176,63 +190,108 @@ class _Tally:
 class _Board(Generic[R]):
     """The running result of line-ups that each have a lone bot in place 0."""
 
-    def __init__(self, lineups: Sequence[Lineup], lone: Sequence[Entrant], field: Lineup = ()) -> None:
+    def __init__(self, lineups: Sequence[Lineup], groups: Sequence[Group]) -> None:
         self.lineups = lineups
-        self.tallies = [_Tally(entrant, lineups, [0]) for entrant in lone]
-        self.tallies += [_Tally(entrant, lineups, [1, 2, 3]) for entrant in dict.fromkeys(field)]
+        self.pool: Pool | None = None
+        self.tallies = [_Tally(group, lineups, lone=True) for group in groups]
 
     def add(self, contest: Contest, blocks: list[Block]) -> R:
-        standings = tuple(tally.add(blocks) for tally in self.tallies)
+        for tally in self.tallies:
+            tally.add(blocks)
         deals = self.tallies[0].moments.count
-        lone = np.stack([block.values[:, 0] for block in blocks], axis=1)
         return self.result(
-            standings,
-            lone,
-            rules=contest.rules,
-            seed=contest.seed,
-            complete=False,
-            deals=deals,
-            matches=4 * deals,
+            blocks, complete=False, rules=contest.rules, seed=contest.seed, deals=deals, matches=4 * deals
         )
 
-    def result(self, standings: tuple[Standing, ...], lone: Array, **setting: Any) -> R:
-        """Take in the lone bots' measures on the latest block, shaped (deals, line-ups, MEASURES)."""
+    def result(self, blocks: list[Block], **setting: Any) -> R:
+        """The result so far, once the tallies have taken in these latest blocks."""
         raise NotImplementedError
 
-    def samples(self, order: Iterable[int]) -> list[Array]:
-        return [self.tallies[n].samples.so_far() for n in order]
+
+def _standings(tallies: Iterable[_Tally]) -> dict[str, Any]:
+    """Those of a result. A bot that a pool has not yet drawn has none."""
+    tallies = [tally for tally in tallies if tally.moments.count]
+    return {
+        "standings": tuple(tally.standing() for tally in tallies),
+        "_samples": [tally.samples.so_far() for tally in tallies],
+    }
 
 
-class _Table(_Board[Evaluation]):
-    def __init__(self, lineup: Lineup) -> None:
-        super().__init__([lineup], lineup[:1], lineup[1:])
-
-    def result(self, standings: tuple[Standing, ...], lone: Array, **setting: Any) -> Evaluation:
-        headline = {name: getattr(standings[0], name) for name in ("margin", "wins", "call", "made")}
-        players = tuple(entrant.name for entrant in self.lineups[0])
-        samples = self.samples(range(len(standings)))
-        return Evaluation(**setting, **headline, standings=standings, _samples=samples, players=players)
+def _alone(entrant: Entrant) -> Group:
+    return Group(entrant.name, (entrant,))
 
 
-class _Paired(_Board[Comparison]):
-    def __init__(self, entrants: list[Entrant], field: Lineup) -> None:
-        super().__init__([(entrant, *field) for entrant in entrants], entrants, field)
+class _Against(_Board[R]):
+    """Each member of each group, against the same opponents."""
+
+    def __init__(self, groups: Sequence[Group], pool: Pool) -> None:
+        field = field_of(pool)
+        super().__init__([(member, *field) for group in groups for member in group.members], groups)
+        self.opponents = [
+            _Tally(_alone(entrant), self.lineups, lone=False) for entrant in dict.fromkeys(field)
+        ]
+        self.pool = None if pool.is_fixed else pool
+        self.against = (f"the pool {pool}",) * 3 if self.pool else tuple(entrant.name for entrant in field)
+
+    def add(self, contest: Contest, blocks: list[Block]) -> R:
+        for tally in self.opponents:
+            tally.add(blocks)
+        return super().add(contest, blocks)
+
+
+class _Table(_Against[Evaluation]):
+    def __init__(self, entrant: Entrant, pool: Pool) -> None:
+        super().__init__([_alone(entrant)], pool)
+
+    def result(self, blocks: list[Block], **setting: Any) -> Evaluation:
+        setting |= _standings(self.tallies + self.opponents)
+        first = setting["standings"][0]
+        headline = {name: getattr(first, name) for name in ("margin", "wins", "call", "made")}
+        return Evaluation(**setting, **headline, players=(first.name, *self.against))
+
+
+class _Paired(_Against[Comparison]):
+    def __init__(self, groups: Sequence[Group], pool: Pool) -> None:
+        super().__init__(groups, pool)
         self.leads = Moments()
+        self.seeds = [
+            [_Tally(_alone(member), self.lineups, lone=True) for member in group.members if group.members[1:]]
+            for group in groups
+        ]
 
-    def result(self, standings: tuple[Standing, ...], lone: Array, **setting: Any) -> Comparison:
-        self.leads.add(lone[:, :1] - lone)
-        count = len(self.lineups)
-        differences = tuple(
-            Difference(standings[n].name, self.leads.estimate(n, MARGIN), self.leads.estimate(n, WINS))
-            for n in range(1, count)
+    def result(self, blocks: list[Block], **setting: Any) -> Comparison:
+        for tally in chain.from_iterable(self.seeds):
+            tally.add(blocks)
+        values = np.stack([tally.latest for tally in self.tallies], axis=1)
+        self.leads.add(values[:, :1] - values)
+        setting |= _standings(self.tallies)
+        wholes, seeds = (
+            setting.pop("standings"),
+            tuple(_standings(group)["standings"] for group in self.seeds),
         )
+
+        def widened(on_deals: Estimate, measure: str, *groups: int) -> Estimate:
+            parts = [(getattr(wholes[n], measure), [getattr(s, measure) for s in seeds[n]]) for n in groups]
+            return over_seeds(on_deals, parts)
+
+        def standing(n: int) -> Standing:
+            estimates = {measure: widened(getattr(wholes[n], measure), measure, n) for measure in MEASURES}
+            shares = {measure: estimates[measure].as_share() for measure in SHARES}
+            return dataclasses.replace(wholes[n], **estimates | shares)
+
+        def difference(n: int) -> Difference:
+            margin, wins = self.leads.estimate(n, MARGIN), self.leads.estimate(n, WINS)
+            return Difference(
+                wholes[n].name, widened(margin, "margin", 0, n), widened(wins, "wins", 0, n), margin
+            )
+
         return Comparison(
             **setting,
-            standings=standings[:count],
-            _samples=self.samples(range(count)),
-            against=tuple(entrant.name for entrant in self.lineups[0][1:]),
-            differences=differences,
-            opponents=standings[count:],
+            standings=tuple(map(standing, range(len(wholes)))),
+            against=self.against,
+            differences=tuple(map(difference, range(1, len(wholes)))),
+            opponents=_standings(self.opponents)["standings"],
+            seeds=seeds,
         )
 
 
@@ -242,21 +301,21 @@ class _RoundRobin(_Board[League]):
     The fit is linear, so each deal gives ratings of its own, and their spread gives the intervals.
     """
 
-    def __init__(self, entrants: list[Entrant]) -> None:
-        super().__init__([(one, other, other, other) for one, other in permutations(entrants, 2)], entrants)
+    def __init__(self, groups: Sequence[Group]) -> None:
+        pairs = permutations([group.members[0] for group in groups], 2)
+        super().__init__([(one, other, other, other) for one, other in pairs], groups)
         self.margins, self.ratings = Moments(), Moments()
 
-    def result(self, standings: tuple[Standing, ...], lone: Array, **setting: Any) -> League:
-        count = len(standings)
+    def result(self, blocks: list[Block], **setting: Any) -> League:
+        count, lone = len(self.tallies), np.stack([block.values[:, 0, MARGIN] for block in blocks], axis=1)
         margins = np.zeros((len(lone), count, count))
-        margins[:, ~np.eye(count, dtype=np.bool_)] = lone[..., MARGIN]
+        margins[:, ~np.eye(count, dtype=np.bool_)] = lone
         self.margins.add(margins)
         self.ratings.add((margins.mean(axis=2) - margins.mean(axis=1)) / 2)
         order = sorted(range(count), key=lambda n: -self.ratings.estimate(n).mean)
         return League(
             **setting,
-            standings=tuple(standings[n] for n in order),
-            _samples=self.samples(order),
+            **_standings(self.tallies[n] for n in order),
             ratings=tuple(self.ratings.estimate(n) for n in order),
             pairings=tuple(
                 tuple(None if i == j else self.margins.estimate(i, j) for j in order) for i in order

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
-from typing import Any, NamedTuple, NoReturn, TypeAlias
+from typing import Any, NamedTuple, NoReturn, TypeAlias, cast
 
 import cloudpickle
 import numpy as np
@@ -18,16 +18,21 @@ from callbreak_env.arena.entrants import Entrant, faults_of
 from callbreak_env.arrays import Array
 from callbreak_env.bots import Bot, ask
 from callbreak_env.bots.base import BotError, WrongAnswer
+from callbreak_env.bots.built_in import VariedBot
 from callbreak_env.bots.memory import ARENA, SeatTracker
+from callbreak_env.bots.pool import Pool
 from callbreak_env.cards import STEPS
 from callbreak_env.game.moves import RoundLog
+from callbreak_env.game.seating import styles
 from callbreak_env.game.tables import Tables
 from callbreak_env.processes import map_in_workers
 from callbreak_env.records import Record
 from callbreak_env.render import as_text
 from callbreak_env.rules import Rules
 
-Lineup: TypeAlias = tuple[Entrant, ...]  # four places, clockwise
+# The entrant in each chair: the lone bot's, and then its opponents'. A deal has four places, clockwise, and
+# each takes a chair. With no pool to draw from, there are just the four.
+Lineup: TypeAlias = tuple[Entrant, ...]
 MEASURES = ("margin", "wins", "call", "made", "tricks", "overtricks", "sunk")
 MARGIN, WINS = MEASURES.index("margin"), MEASURES.index("wins")
 SMALLEST_BLOCK, LARGEST_BLOCK = 16, 128
@@ -35,11 +40,12 @@ MAX_WORKERS = 256
 
 
 class Block(NamedTuple):
-    """What one line-up did on some deals, by place."""
+    """What one line-up did on some deals."""
 
-    values: Array  # (deals, 4, MEASURES), each the mean of a deal's four matches
-    outcomes: Array  # (4, 14, 14) rounds by call and tricks won
-    faults: list[Counter[str]]
+    chairs: Array  # (deals, 4) by place
+    values: Array  # (deals, 4, MEASURES) by place, each the mean of a deal's four matches
+    outcomes: Array  # (chairs, 14, 14) rounds by call and tricks won
+    faults: list[Counter[str]]  # by chair
     records: list[Record]
 
 
@@ -51,6 +57,7 @@ class Contest:
     rules: Rules
     seed: int
     keep_records: bool
+    pool: Pool | None = None  # draws each deal's opponents, alike for every line-up
 
     @property
     def serial(self) -> bool:
@@ -67,44 +74,54 @@ class _Session:
     def __init__(self, contest: Contest, lineup: Lineup, deals: range) -> None:
         self.contest, self.lineup, self.deals = contest, lineup, deals
         self.serial = any(entrant.serial for entrant in lineup)
-        # An entrant's seats share one bot, and so one batch, unless it follows its match.
-        self.owners = np.array([p if who.serial else lineup.index(who) for p, who in enumerate(lineup)])
-        seeds = np.random.SeedSequence([contest.seed, deals.start]).generate_state(4).tolist()
-        self.bots: dict[int, Bot] = {}
-        for place in np.unique(self.owners).tolist():
-            self.bots[place] = lineup[place].bot(seeds[place], self.bots.values())
-        self.tables = Tables(4 * len(deals), contest.rules)
+        self.tables = Tables(4 * len(deals), contest.rules, history=any(who.history for who in lineup))
         self.tables.reset(contest.seed, streams=np.repeat(deals, 4))
+        self.chairs = np.tile(np.arange(4), (len(self.tables), 1))  # by match and place
+        if contest.pool:
+            self.chairs[:, 1:] += 3 * contest.pool.draw(self.tables)
+        # An entrant's chairs share one bot, and so one batch, unless it follows its match.
+        owners = np.array([chair if who.serial else lineup.index(who) for chair, who in enumerate(lineup)])
+        places = (np.arange(4) - np.arange(len(self.tables))[:, None]) % 4
+        self.seated = np.take_along_axis(self.chairs, places, axis=1)  # the chairs by match and seat
+        self.owners = owners[self.seated]
+        seeds = np.random.SeedSequence([contest.seed, deals.start]).generate_state(len(lineup)).tolist()
+        self.bots: dict[int, Bot] = {}
+        for chair in np.unique(self.owners).tolist():
+            self.bots[chair] = lineup[chair].bot(seeds[chair], self.bots.values())
         self.log, self.tracker = RoundLog(self.tables), SeatTracker(len(self.tables), ARENA)
 
     def play(self) -> Block:
-        before = {place: faults_of(bot) for place, bot in self.bots.items()}
+        before = {chair: faults_of(bot) for chair, bot in self.bots.items()}
         matches = np.arange(len(self.tables))
         for rows in matches.reshape(-1, 1) if self.serial else [matches]:
             while len(rows):
                 self._play_round(rows)
                 rows = rows[~self.tables.over[rows]]
-        faults = [faults_of(self.bots[p]) - before[p] if p in self.bots else Counter() for p in range(4)]
+        faults = [Counter[str]() for _ in self.lineup]
+        for chair, bot in self.bots.items():
+            faults[chair] = faults_of(bot) - before[chair]
         records = [self._record(row) for row in matches.tolist()] if self.contest.keep_records else []
         # One bot with no randomness, in every seat, plays the same match four times. It is kept once.
-        return Block(*self._measure(), faults, list(dict.fromkeys(records)))
+        return Block(self.chairs[::4], *self._measure(), faults, list(dict.fromkeys(records)))
 
     def _play_round(self, live: Array) -> None:
         actions, turns = np.full(len(self.tables), -1), self.tables.turn
         for step in range(STEPS):
-            owners = self.owners[(turns[live] - live) % 4]
-            for place in self.bots:
-                if len(rows := live[owners == place]):
-                    actions[rows] = self._decide(place, rows)
+            owners = self.owners.take(4 * live + turns[live])
+            for chair in self.bots:
+                if len(rows := live[owners == chair]):
+                    actions[rows] = self._decide(chair, rows)
             if step == STEPS - 1:
                 self.log.note(actions)
             self.tables.step(actions)
 
-    def _decide(self, place: int, rows: Array) -> Array:
-        bot, views = self.bots[place], self.tables.views(rows)
+    def _decide(self, chair: int, rows: Array) -> Array:
+        bot, views = self.bots[chair], self.tables.views(rows)
+        if self.lineup[chair].varied:
+            return cast(VariedBot, bot).decide_as(views, styles(self.tables, rows))
         try:
             return ask(
-                bot, views, not self.lineup[place].serial, seats=self.tracker.seats_for(bot, rows, views)
+                bot, views, not self.lineup[chair].serial, seats=self.tracker.seats_for(bot, rows, views)
             )
         except WrongAnswer as error:
             self._blame(rows[error.row], error.deed)
@@ -145,7 +162,7 @@ class _Session:
         ) from cause
 
     def _record(self, row: int, finished: bool = True) -> Record:
-        players = [self.lineup[(seat - row) % 4].name for seat in range(4)]
+        players = [self.lineup[chair].name for chair in self.seated[row]]
         return Record.from_moves(self.contest.rules, self.log.moves(row, finished), players)
 
     def _measure(self) -> tuple[Array, Array]:
@@ -167,8 +184,8 @@ class _Session:
             "sunk": (missed.sum(axis=1, keepdims=True) - missed) / rounds,
         }
         by_match = np.stack([values[name] for name in MEASURES], axis=-1)
-        cells = (np.arange(4)[:, None] * 14 + calls) * 14 + won
-        outcomes = np.bincount(cells[played], minlength=4 * 14 * 14).reshape(4, 14, 14)
+        cells = (self.chairs[..., None] * 14 + calls) * 14 + won
+        outcomes = np.bincount(cells[played], minlength=len(self.lineup) * 14 * 14).reshape(-1, 14, 14)
         return by_match.reshape(-1, 4, *by_match.shape[1:]).mean(axis=1), outcomes
 
 

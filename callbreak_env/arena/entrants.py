@@ -4,12 +4,16 @@ import copy
 import os
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from callbreak_env.bots import Bot, BotSpec, make_bot
+from callbreak_env.bots.built_in import VariedBot
 from callbreak_env.bots.lookup import is_network, name_of
+from callbreak_env.bots.pool import Pool
 
 Bots: TypeAlias = Sequence[BotSpec] | Mapping[str, BotSpec]
+Groups: TypeAlias = Sequence[BotSpec | Sequence[BotSpec]] | Mapping[str, BotSpec | Sequence[BotSpec]]
+MAX_BOTS, MAX_SEEDS = 32, 100
 
 
 class Entrant:
@@ -19,6 +23,10 @@ class Entrant:
         bot = make_bot(spec, seed=0)
         self.name = name_of(spec) if name is None else str(name)
         self.serial = bool(getattr(bot, "one_table_at_a_time", False))
+        self.history = getattr(bot, "history", False) is True
+        self.varied = (
+            isinstance(spec, str) and type(bot) is VariedBot
+        )  # each seat draws a style for each match
         # A network is read once, as a run that is still training may replace its file.
         self._spec = bot if is_network(bot) else spec
         # One that samples gets each block's seed, so that the number of workers changes nothing.
@@ -52,26 +60,40 @@ def faults_of(bot: Bot) -> Counter[str]:
     return Counter(faults) if isinstance(faults, Mapping) else Counter()
 
 
-def field_of(opponents: BotSpec | Sequence[BotSpec]) -> tuple[Entrant, ...]:
-    """The three opponents, from one spec or three. The same spec twice is one entrant in two seats."""
-    specs: list[Any] = list(opponents) if isinstance(opponents, list | tuple) else [opponents]
-    if len(specs) not in (1, 3):
-        raise ValueError(f"give one opponent, who takes three seats, or three opponents, not {len(specs)}")
-    keys = [spec if isinstance(spec, str | os.PathLike) else id(spec) for spec in specs]
-    entrants = {key: Entrant(spec) for key, spec in dict(zip(keys, specs, strict=True)).items()}
-    return tuple(entrants[key] for key in keys) * (3 // len(specs))
+def field_of(pool: Pool) -> tuple[Entrant, ...]:
+    """The opponents' chairs: one for each of the three places, or that many for each bot of a real pool.
+
+    The same spec twice is one entrant in two chairs."""
+    keys = [spec if isinstance(spec, str | os.PathLike) else id(spec) for spec in pool.specs]
+    entrants = {key: Entrant(spec) for key, spec in dict(zip(keys, pool.specs, strict=True)).items()}
+    if pool.is_fixed:
+        return tuple(entrants[key] for key in keys) * (3 // len(keys))
+    return tuple(entrants[key] for key in keys for _ in range(3))
 
 
-def entrants_of(bots: Bots, most: int) -> list[Entrant]:
-    """From a list of specs or a dict by name. A repeated name gets a number."""
+class Group(NamedTuple):
+    """One bot, or the same training on several seeds."""
+
+    name: str
+    members: tuple[Entrant, ...]
+
+
+def groups_of(bots: Groups) -> list[Group]:
+    """From a list, or a dict by name, of specs or lists of them. A repeated name gets a number."""
     if not isinstance(bots, list | tuple | Mapping):
         raise ValueError(f"bots must be a list, or a dict by name, not {bots!r:.100}")
-    if not 2 <= len(bots) <= most:
-        raise ValueError(f"give from 2 to {most} bots, not {len(bots)}")
-    named = bots.items() if isinstance(bots, Mapping) else [(name_of(spec), spec) for spec in bots]
-    seen: Counter[str] = Counter()
-    entrants = []
-    for name, spec in named:
+    if not 2 <= len(bots) <= MAX_BOTS:
+        raise ValueError(f"give from 2 to {MAX_BOTS} bots, not {len(bots)}")
+    seen, groups = Counter[str](), []
+    for key, entry in bots.items() if isinstance(bots, Mapping) else enumerate(bots):
+        specs = list(entry) if isinstance(entry, list | tuple) else [entry]
+        if not 0 < len(specs) <= MAX_SEEDS:
+            size = f"has {len(specs)} bots" if specs else "is empty"
+            raise ValueError(
+                f"the group {key!r} {size}: give a bot for each of 1 to {MAX_SEEDS} training seeds"
+            )
+        name = str(key) if isinstance(bots, Mapping) else ", ".join(map(name_of, specs))
         seen[name] += 1
-        entrants.append(Entrant(spec, name if seen[name] == 1 else f"{name} ({seen[name]})"))
-    return entrants
+        name += f" ({seen[name]})" * (seen[name] > 1)
+        groups.append(Group(name, tuple(Entrant(spec, name if len(specs) == 1 else None) for spec in specs)))
+    return groups

@@ -61,7 +61,9 @@ class Result(Report):
 
     @functools.cached_property
     def per_deal(self) -> dict[str, Array]:
-        """Each measure as a read-only array shaped (deals, standings). Its means are the reported ones."""
+        """Each measure as a read-only array shaped (deals, standings). Its means are the reported ones.
+
+        A bot of a pool has NaN on the deals for which it was not drawn."""
         values = np.stack(self._by_standing(), axis=1)
         values.flags.writeable = False
         return {name: values[..., n] for n, name in enumerate(MEASURES)}
@@ -73,6 +75,7 @@ class Result(Report):
             (standing.name, n, deal, *values.tolist(), *mark.values())
             for n, standing in enumerate(self.standings)
             for deal, values in enumerate(self._by_standing()[n])
+            if not np.isnan(values[0])
         )
         return as_csv(("bot", "standing", "deal", *MEASURES, *mark), rows)
 
@@ -147,6 +150,7 @@ class Difference:
     other: str
     margin: Estimate
     wins: Estimate
+    margin_on_deals: Estimate  # the lead of these very bots: `margin` without the luck of training
 
 
 @dataclass(frozen=True, repr=False)
@@ -156,6 +160,9 @@ class Comparison(Result):
     against: tuple[str, ...]
     differences: tuple[Difference, ...]  # one for each bot after the first
     opponents: tuple[Standing, ...]  # over all the line-ups
+    seeds: tuple[
+        tuple[Standing, ...], ...
+    ]  # for each standing, those of its training seeds if it has several
 
     @property
     def title(self) -> str:
@@ -163,7 +170,7 @@ class Comparison(Result):
 
     @property
     def half_width(self) -> float:
-        return max(difference.margin.half_width for difference in self.differences)
+        return max(difference.margin_on_deals.half_width for difference in self.differences)
 
     def _gist(self) -> str:
         leads = ", ".join(f"by {d.margin:+.3f} over {d.other}" for d in self.differences)
@@ -181,7 +188,14 @@ class Comparison(Result):
         rows = [(d.other, f"{d.margin:+.3f}", f"{d.wins:+.1%}", _verdict(d.margin)) for d in self.differences]
         heads = ("Other bot", "Margin a round", "Matches won", "Verdict")
         title = f"Lead of {self.standings[0].name}, on the same deals"
-        return [strength, Grid(title, heads, rows, [d.margin.span for d in self.differences]), *rest]
+        leads = Grid(title, heads, rows, [d.margin.span for d in self.differences])
+        seeds = [
+            (f"{group.name}: {seed.name}" if seeds else f"{group.name} (one bot)", f"{seed.margin:+.3f}")
+            for group, seeds in zip(self.standings, self.seeds, strict=True)
+            for seed in seeds or [group]
+        ]
+        title = "Training seeds, over deals alone. The other intervals cover the luck of training too"
+        return [strength, leads, *[Grid(title, ("Bot", "Margin a round"), seeds)] * any(self.seeds), *rest]
 
 
 @dataclass(frozen=True, repr=False)

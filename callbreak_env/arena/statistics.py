@@ -1,6 +1,7 @@
 """Means with 95% intervals, gathered a block of deals at a time."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,6 +31,10 @@ class Estimate:
     def span(self) -> tuple[float, float, float]:
         return self.low, self.mean, self.high
 
+    def as_share(self) -> "Estimate":
+        """With its interval kept from 0 to 1."""
+        return Estimate(self.mean, self.error, max(self.low, 0.0), min(self.high, 1.0))
+
     def __format__(self, spec: str) -> str:
         """The mean ± the half_width of its interval, both in the given format."""
         half_width = format(self.half_width, spec.lstrip("+") or ".3f") if math.isfinite(self.error) else "?"
@@ -45,6 +50,33 @@ def student(freedom: int) -> float:
         return _FIRST_QUANTILES[freedom]
     terms = (NORMAL_QUANTILE, 2.372271, 2.822499, 2.555850, 1.589534)
     return sum(term / freedom**power for power, term in enumerate(terms))
+
+
+def over_seeds(on_deals: Estimate, groups: Sequence[tuple[Estimate, Sequence[Estimate]]]) -> Estimate:
+    """Widen the estimate of a group's mean, or of its lead over another, for the luck of training.
+
+    Each group is the estimate of its mean and those of its seeds, all on the same deals. The spread of its
+    seeds already holds the luck that each had with the deals, so only the luck that they share is added.
+    Each source has its own quantile (Banerjee's interval): Welch's covers too little with few seeds."""
+    groups = [(whole, seeds) for whole, seeds in groups if len(seeds) > 1]
+    if not groups or math.isinf(on_deals.error):
+        return on_deals
+    shared, variance, squared_width = on_deals.error**2, 0.0, 0.0
+    for whole, seeds in groups:
+        freedom = len(seeds) - 1
+        shared -= (np.mean([seed.error**2 for seed in seeds]).item() - whole.error**2) / freedom
+        spread = np.var([seed.mean for seed in seeds], ddof=1).item() / len(seeds)
+        variance += spread
+        squared_width += student(freedom) ** 2 * spread
+    if shared > 0 and on_deals.error:
+        variance += shared
+        squared_width += (on_deals.half_width / on_deals.error) ** 2 * shared
+    # Seeds that agree by chance never make it narrower than the deals alone do.
+    error, width = (
+        max(math.sqrt(variance), on_deals.error),
+        max(math.sqrt(squared_width), on_deals.half_width),
+    )
+    return Estimate(on_deals.mean, error, on_deals.mean - width, on_deals.mean + width)
 
 
 class Samples:
@@ -95,6 +127,4 @@ class Moments:
         """For a measure from 0 to 1. If it has always been 0, or 1, the interval is the binomial one."""
         plain = self.estimate(*index)
         half_width = 1 - 0.025 ** (1 / self.count) if plain.mean in (0, 1) else plain.half_width
-        return Estimate(
-            plain.mean, plain.error, max(plain.mean - half_width, 0.0), min(plain.mean + half_width, 1.0)
-        )
+        return Estimate(plain.mean, plain.error, plain.mean - half_width, plain.mean + half_width).as_share()

@@ -1,6 +1,7 @@
 """`callbreak eval`, `compare`, `league`, `benchmark` and `plot`, with their shared options and output."""
 
 import contextlib
+import glob
 import inspect
 import os
 import sys
@@ -19,18 +20,21 @@ from typer import Argument, Option
 from callbreak_env import arena
 from callbreak_env.arena import Benchmark, Result, suite
 from callbreak_env.arena.contests import EVALUATION_SEED, MATCHES, planned_matches
+from callbreak_env.arena.entrants import Groups
+from callbreak_env.bots.pool import Opponents, is_one_bot
 from callbreak_env.cli.stopping import begin_grace
 from callbreak_env.files import write_atomically
 from callbreak_env.render.text import printable
-from callbreak_env.reports.runs import group_runs, read_metrics, shared_clock
+from callbreak_env.reports.runs import find_paths, group_runs, read_metrics, shared_clock
 
 SPECS = "a level such as normal or hard:kiran, a checkpoint, run or ONNX file, package.module:name, or a URL"
 Contest: TypeAlias = Callable[..., Result]
-Bots = Annotated[list[str], Argument(help=f"Two bots or more, each {SPECS}.")]
 Workers = Annotated[int, Option(help="Processes to play in. The result is the same with any number.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON in place of the tables.")]
 R = TypeVar("R", Result, Benchmark)
 _MATCHES = f"Matches for each line-up, four to a deal: {MATCHES} unless given, or a limit for --precision."
+_POOL = "a pool such as normal=3,hard=1"
+_GROUPS = "NAME=BOT puts a bot, or all the paths that match, in a group of training seeds."
 _RUNS = "Folders of training runs, or metrics files. NAME=PATH puts a run, or all that match, in a group."
 _X = "What runs along the bottom: minutes, rounds or steps. The first that all runs log, unless given."
 _TITLE = "Margin a round against three of normal"
@@ -154,38 +158,73 @@ def watch(play: Callable[..., R], standing: Callable[[R], tuple[str, float]], sh
     return result
 
 
+def _opponents(given: list[str] | None) -> Opponents:
+    """Three bots take a seat each. Weights make the arguments one pool, as a shell may split it."""
+    if given and (len(given) == 1 or any("=" in text and not is_one_bot(text) for text in given)):
+        return ",".join(given)
+    return given or "normal"
+
+
+def _groups(given: list[str]) -> Groups:
+    """Bots, among which NAME=BOT, NAME=BOT,BOT and NAME=PATTERN add to the group of that name."""
+    lone = [argument for argument in given if "=" not in argument or is_one_bot(argument)]
+    if lone == given:
+        return given
+    groups: dict[str, list[str]] = {}
+    for argument in given:
+        name, _, members = argument.partition("=")
+        if argument in lone:
+            groups[argument] = [argument]
+        elif name in lone:
+            raise ValueError(f"{name!r} is both a bot and the name of a group: choose another name")
+        else:
+            parts = [members] if is_one_bot(members) else filter(None, members.split(","))
+            groups.setdefault(name, []).extend(bot for part in parts for bot in _matching(part))
+    return groups
+
+
+def _matching(spec: str) -> list[str]:
+    if is_one_bot(spec) or glob.escape(spec) == spec:
+        return [spec]
+    if not (paths := find_paths(spec)):
+        raise ValueError(f"nothing matches {spec}: give the folders or files of a group's runs")
+    return list(map(str, paths))
+
+
 @with_arena_options
 def evaluate(
     bot: Annotated[str, Argument(help=f"The bot to measure: {SPECS}.")],
     opponents: Annotated[
         list[str] | None,
-        Argument(help="One bot for the other three seats (normal unless given), or three."),
+        Argument(help=f"One bot for the other three seats (normal unless given), three, or {_POOL}."),
     ] = None,
 ) -> Contest:
     """Measure a bot against three opponents, on the same deals from every seat.
 
     Example: callbreak eval hard normal --matches 2000 --rules tournament
     """
-    return partial(arena.evaluate, bot, opponents or "normal")
+    return partial(arena.evaluate, bot, _opponents(opponents))
 
 
 @with_arena_options
 def compare(
-    bots: Bots,
+    bots: Annotated[list[str], Argument(help=f"Two bots or more, each {SPECS}. {_GROUPS}")],
     against: Annotated[
         list[str] | None,
-        Option(help="The opponent (normal unless given). Give it once, or once a seat."),
+        Option(help=f"The opponent (normal unless given), once or once a seat, or {_POOL}."),
     ] = None,
 ) -> Contest:
     """Tell whether the first bot is better than the others, with all of them on the same deals.
 
     Example: callbreak compare runs/new runs/old --against hard --precision 0.02
+
+    Over training seeds: callbreak compare "new=runs/new-*" "old=runs/old-*"
     """
-    return partial(arena.compare, bots, against or "normal")
+    return partial(arena.compare, _groups(bots), _opponents(against))
 
 
 @with_arena_options
-def league(bots: Bots) -> Contest:
+def league(bots: Annotated[list[str], Argument(help=f"Two bots or more, each {SPECS}.")]) -> Contest:
     """Rate bots by playing each against three of every other.
 
     Example: callbreak league easy normal hard runs/first --html league.html

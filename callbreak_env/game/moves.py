@@ -10,6 +10,7 @@ from callbreak_env.arrays import Array, Observation, OwnsArrays
 from callbreak_env.cards import ACTIONS, CALL_ZERO, CALLS, CARDS, STEPS, members
 from callbreak_env.errors import whole_number
 from callbreak_env.game.deals import check_deal
+from callbreak_env.game.history import blank_history, observe_history, remember
 from callbreak_env.game.positions import replay_strictly
 from callbreak_env.game.tables import Tables
 from callbreak_env.game.views import blank_rows
@@ -148,7 +149,9 @@ def _finish(tables: Array) -> None:
         finish_round(tables[0])
 
 
-def unroll(rules: Rules, moves: Moves, reward: str, version: int) -> tuple[Observation, Array, Array, bool]:
+def unroll(
+    rules: Rules, moves: Moves, reward: str, version: int, history: bool
+) -> tuple[Observation, Array, Array, bool]:
     """For each checked move: what the mover saw, its seat, and its reward until its next move. Then whether
     the match is over."""
     actions, state = np.array([*chain.from_iterable(moves.actions)], np.int64), blank_rows(rules)
@@ -157,8 +160,20 @@ def unroll(rules: Rules, moves: Moves, reward: str, version: int) -> tuple[Obser
     obs, masks = np.empty((n, SIZES[version]), np.float32), np.empty((n, ACTIONS), np.int8)
     seats, rewards = np.empty(n, np.int64), np.zeros(n, np.float32)
     batch.start(state, state, np.array([moves.dealer]), deals)
-    over = _unroll(state, deals, actions, mode, obs, masks, seats, rewards)
-    return {"observation": obs, "action_mask": masks}, seats, rewards, over
+    before = blank_rows(rules, n * history)
+    over = _unroll(state, deals, actions, mode, obs, masks, seats, rewards, before)
+    seen: Observation = {"observation": obs, "action_mask": masks}
+    return seen | _history_at(before, actions, seats) if history else seen, seats, rewards, over
+
+
+def _history_at(tables: Array, actions: Array, seats: Array) -> Observation:
+    """`moves` and `habits` at each move of a match, from the table as it stood before that move."""
+    so_far, histories = blank_history(1), blank_history(len(tables))
+    for start in range(0, len(tables), STEPS):
+        histories[start : start + STEPS] = so_far
+        last = slice(start + STEPS - 1, start + STEPS)
+        remember(tables[last], actions[last], so_far)
+    return observe_history(tables, histories, seats)
 
 
 @jit
@@ -171,12 +186,17 @@ def _unroll(
     masks: Array,
     seats: Array,
     rewards: Array,
+    before: Array,
 ) -> bool:
-    """Play checked actions at a lone table, and fill a row for each. True if they end the match."""
+    """Play checked actions at a lone table, and fill a row for each. True if they end the match.
+
+    `before` takes the table before each move, unless it is empty."""
     paid, done, latest = np.zeros((1, 4)), np.zeros(1, np.bool_), np.zeros(4, np.int64)
     for move in range(len(actions)):
         seats[move] = tables[0].turn
         latest[seats[move]] = move
+        if len(before):
+            before[move] = tables[0]
         observe(tables[0], seats[move], obs, masks, move)
         batch.step(tables, actions[move : move + 1], deals, mode, paid, done)
         for seat in range(4):

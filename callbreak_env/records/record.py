@@ -16,7 +16,7 @@ PLAYERS = ("player_0", "player_1", "player_2", "player_3")
 VERSION = 1
 OPENING = f'{{"version":{VERSION},"rules":'  # of every line that `to_line` writes
 IS_A_LIST = "a record is a JSON object, and this is an array: put each match on a line, as jq -c '.[]' does"
-_KEYS = ("version", "rules", "dealer", "players", "deals", "actions")
+_KEYS = ("version", "rules", "dealer", "players", "deals", "actions", "finished")  # the last is not read
 _NAMES = [card_name(card) for card in range(CARDS)]
 _WRITTEN: list[str | int] = [*_NAMES, *range(1, ACTIONS - CALL_ZERO)]  # by action
 _CARDS = {name: card for card, name in enumerate(_NAMES)}
@@ -41,9 +41,11 @@ class Record:
     def from_moves(cls, rules: Rules, moves: Moves, players: Sequence[str]) -> Self:
         return cls(rules, moves.dealer, _four_names(players), moves.deals, moves.actions)
 
-    def game(self, moves: int | None = None) -> Game:
+    def game(self, moves: int | None = None, observation_version: int | None = None) -> Game:
         """The match after `moves` calls and cards, or after all of them. It can be played on."""
-        game = Game(self.rules, seed=0, hands=self.deals, dealer=self.dealer)
+        game = Game(
+            self.rules, seed=0, hands=self.deals, dealer=self.dealer, observation_version=observation_version
+        )
         made = self.moves
         for action in made if moves is None else made[: whole_number("moves", moves, 0, len(made))]:
             game.step(action)

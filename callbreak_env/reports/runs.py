@@ -108,7 +108,7 @@ def group_runs(arguments: Sequence[str], apart: bool = False) -> dict[str, list[
     """Runs by their label in the legend. An argument is PATH or NAME=PATH, and PATH may be a pattern."""
     named: dict[str, list[Path]] = {}
     for name, path in map(_split, arguments):
-        named.setdefault(name, []).extend(_matches(path))
+        named.setdefault(name, []).extend(_runs_at(path))
     if apart:
         return {str(run): [run] for run in _distinct(run for runs in named.values() for run in runs)}
     settings = _by_setting(_distinct(named.pop("", [])))
@@ -122,16 +122,16 @@ def group_runs(arguments: Sequence[str], apart: bool = False) -> dict[str, list[
 
 def _split(argument: str) -> tuple[str, str]:
     name, _, path = argument.partition("=")
-    return (name, path) if path and not _found(argument) else ("", argument)
+    return (name, path) if path and not find_paths(argument) else ("", argument)
 
 
-def _found(pattern: str) -> list[Path]:
+def find_paths(pattern: str) -> list[Path]:
     path = as_path(pattern)
     return [path] if path.exists() else sorted(map(Path, glob.glob(str(path))))  # noqa: PTH207
 
 
-def _matches(pattern: str) -> list[Path]:
-    if not (found := _found(pattern)):
+def _runs_at(pattern: str) -> list[Path]:
+    if not (found := find_paths(pattern)):
         raise FileNotFoundError(f"there is no {pattern}: give a run's folder, a metrics file, or NAME=PATH")
     return found
 

@@ -248,7 +248,9 @@ def test_one_wrong_answer_in_a_batch_is_traced_to_its_table():
     ("settings", "message"),
     [
         ({"opponents": "nromal"}, "Did you mean 'normal'"),
-        ({"opponents": ["easy", "easy"]}, "one opponent, .* or three"),
+        ({"opponents": []}, "pool of opponents is empty"),
+        ({"opponents": {}}, "pool of opponents is empty"),
+        ({"opponents": {"easy": 0}}, "not all 0"),
         ({"matches": 0}, "matches must be a whole number"),
         ({"precision": float("nan")}, "precision must be a margin above 0"),
         ({"precision": "tight"}, "precision must be a margin above 0"),

@@ -1,6 +1,7 @@
 import io
 import json
 import re
+import shutil
 import sys
 import tomllib
 from pathlib import Path
@@ -12,6 +13,7 @@ import pytest
 import callbreak_env
 from callbreak_env.arena import EVALUATION_SEED, benchmark, compare, evaluate, suite
 from callbreak_env.cli import main
+from callbreak_env.policy.checkpoint import shipped
 from callbreak_env.records import read_records
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "record-v1.jsonl"
@@ -54,6 +56,21 @@ def test_eval_seats_any_four_bots_and_saves_its_work(run):
     assert (status, out.splitlines()[0]) == (0, "easy against normal, random and easy:kiran")
     assert next(read_records("a/b.jsonl")).players == ("easy", "normal", "random", "easy:kiran")
     assert "<h1>easy against normal" in Path("c/d.html").read_text(encoding="utf-8")
+
+
+def test_pools_and_groups_are_those_of_python(run):
+    settings, options = {"matches": 40, "rules": "rounds=1"}, "--matches 40 --rules rounds=1 --json"
+    pooled = evaluate("easy", {"normal": 3, "random": 1}, **settings).as_json() + "\n"
+    for pool in ("normal=3,random=1", "normal=3 random"):
+        assert run(f"eval easy {pool} {options}") == (0, pooled)
+    Path("lr=1").mkdir()
+    for seed, level in enumerate(("hard", "hard-v1")):
+        shutil.copy(shipped(level), f"lr=1/s{seed}.safetensors")
+    runs = sorted(map(str, Path("lr=1").iterdir()))
+    groups = {"mine": runs, "rules": ["easy", "normal", "random"], runs[0]: runs[0]}
+    grouped = compare(groups, {"easy": 1, "normal": 1}, **settings).as_json() + "\n"
+    command = f"compare mine=lr=1/s* rules=easy,normal rules=random {runs[0]} --against easy,normal {options}"
+    assert run(command) == (0, grouped)
 
 
 def test_compare_and_league(run):
@@ -131,7 +148,11 @@ def test_the_version_is_the_same_everywhere(run):
     ("command", "message"),
     [
         ("eval hrad", "Did you mean 'hard'"),
-        ("eval easy easy easy", "or three opponents, not 2"),
+        ("eval easy ,", "pool of opponents is empty"),
+        ("eval easy normal=x", "no number after its ="),
+        ("compare easy=normal,random easy", "both a bot and the name of a group"),
+        ("compare mine= easy", "the group 'mine' is empty"),
+        ("compare mine=runs/* easy", "nothing matches runs/*"),
         ("eval easy --html notes.txt", "ends in .html"),
         ("eval easy --record notes.txt", "something other than records"),
         ("eval easy --csv notes.txt", "ends in .csv"),

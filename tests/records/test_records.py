@@ -15,6 +15,7 @@ import callbreak_env
 from callbreak_env import BatchEnv, Game, Rules, make_bot
 from callbreak_env.cards import parse_card
 from callbreak_env.records import Record, read_records, to_arrays, write_records
+from callbreak_env.records.arrays import FORMS
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "record-v1.jsonl"
 TEXT = FIXTURE.read_text(encoding="utf-8")
@@ -106,6 +107,33 @@ def test_arrays_hold_what_the_aec_env_gave_each_seat(tmp_path, rules, reward):
         np.testing.assert_allclose(np.concatenate(parts), np.array(column), atol=1e-5)
 
 
+@pytest.mark.parametrize("observation", FORMS)
+def test_arrays_with_history_hold_what_a_game_shows(observation):
+    record = Record.from_game(played(RULES[2], 0))
+    (plain,), (rows,) = (
+        to_arrays([record], observation=observation, history=wanted) for wanted in (False, True)
+    )
+    assert all(map(np.array_equal, plain, rows)) and rows._fields[len(plain) :] == ("moves", "habits")
+    game, seen = record.game(0), [[], [], [], []]
+    for action in record.moves:
+        seen[game.turn].append(game.observe(game.turn, history=True))
+        game.step(action)
+    for key in ("moves", "habits"):
+        assert np.array_equal(
+            getattr(pickle.loads(pickle.dumps(rows)), key), [obs[key] for seat in seen for obs in seat]
+        )
+
+
+@pytest.mark.parametrize("rules", [*RULES, "trump_to_win,rounds=2"])
+def test_packed_arrays_hold_the_envs_bytes(rules):
+    record = Record.from_game(played(rules, 0))
+    (rows,), game, seen = to_arrays([record], observation="packed"), record.game(0), [[], [], [], []]
+    for action in record.moves:
+        seen[game.turn].append(game.observe(game.turn, packed=True)["observation"])
+        game.step(action)
+    assert rows.observation.dtype == np.uint8 and np.array_equal(rows.observation, np.concatenate(seen))
+
+
 def test_arrays_for_one_player_and_an_unfinished_match():
     (kiran,) = to_arrays(read_records(FIXTURE), player="Kiran")
     assert (len(kiran.action), set(kiran.seat), kiran.reward.sum()) == (28, {1}, pytest.approx(5.1))
@@ -150,7 +178,7 @@ def respelled(spell):
         ("\ufeff# my matches\r\n" + TEXT.rstrip()).encode("utf-16-be"),
         "\n".join("{\n" + line[1:] for line in TEXT.splitlines()),
         TEXT.rstrip() + "\x1a",
-        TEXT.replace("]]}", "],], },"),
+        TEXT.replace("]]}", '],], "finished": "2025-01-02T03:04:05Z", },'),
         re.sub(r":(\d+)", r':"\1"', TEXT),
     ],
     ids=[

@@ -12,7 +12,7 @@ import pytest
 from rich.console import Console
 
 from callbreak_env import Game, make_bot
-from callbreak_env.cards import parse_card
+from callbreak_env.cards import card_name, parse_card
 from callbreak_env.records import read_records
 from callbreak_env.terminal import Match
 
@@ -138,3 +138,22 @@ def test_hidden_calls_stay_hidden_and_enter_plays_a_forced_card(monkeypatch):
     Match(game, [make_bot("normal")] * 3, Console(file=output, markup=False), 0).play()
     assert re.findall(r"called.*", before_the_call[0]) == ["called"] * 3
     assert re.findall(r"Total +(.*?) *\n", output.getvalue())[0].split() == [f"{t:.0f}" for t in game.totals]
+
+
+def test_a_bot_that_wants_history_gets_it(monkeypatch):
+    game, easy, seen = Game("rounds=2", seed=0), make_bot("easy"), []
+
+    class Rememberer:
+        history = True
+
+        def act(self, obs):
+            shown = game.observe(game.turn, history=True)
+            assert all((obs[key] == shown[key]).all() for key in ("moves", "habits"))
+            seen.append(obs["habits"].any())
+            return easy.act(obs)
+
+    monkeypatch.setattr(
+        "builtins.input", lambda _: "2" if game.calling else card_name(game.legal_actions()[0])
+    )
+    Match(game, [Rememberer()] * 3, Console(file=io.StringIO()), 0).play()
+    assert seen == [False] * 42 + [True] * 42
