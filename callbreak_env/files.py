@@ -18,7 +18,6 @@ import charset_normalizer
 PathLike: TypeAlias = str | os.PathLike[str]
 _ENCODINGS = ["utf_8", "cp1252"]
 _WAITS = (0.01, 0.05, 0.2, *[0.5] * 10)  # seconds, between tries to replace a file
-_TRAILING_COMMA = r",(?=\s*+(?:[]}]|$))"
 _TOO_DEEP = "it is nested too deeply: take out the brackets within brackets"
 
 
@@ -62,9 +61,7 @@ def parse_json(text: str | bytes) -> Any:
 
 def without_trailing_commas(text: str) -> str:
     """JSON as people leave it after an edit, with every line and column in its place."""
-    if not re.search(_TRAILING_COMMA, text):
-        return text
-    return re.sub(rf'("(?:\\.|[^"\\\n])*+"?)|{_TRAILING_COMMA}', lambda found: found[1] or " ", text)
+    return re.sub(r'("(?:\\.|[^"\\\n])*+"?)|,(?=\s*+(?:[]}]|$))', lambda found: found[1] or " ", text)
 
 
 def parse_toml(text: str) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from callbreak_env.bots import Bot, BotSpec, make_bot
+from callbreak_env.bots.base import wants_history
 from callbreak_env.bots.built_in import VariedBot
 from callbreak_env.bots.lookup import is_network, name_of
 from callbreak_env.bots.pool import Pool
@@ -23,7 +24,7 @@ class Entrant:
         bot = make_bot(spec, seed=0)
         self.name = name_of(spec) if name is None else str(name)
         self.serial = bool(getattr(bot, "one_table_at_a_time", False))
-        self.history = getattr(bot, "history", False) is True
+        self.history = wants_history(bot)
         self.varied = (
             isinstance(spec, str) and type(bot) is VariedBot
         )  # each seat draws a style for each match

@@ -147,5 +147,6 @@ def _actions(moves: object, number: int) -> tuple[int, ...]:
 
 def _action(move: Any) -> int:
     """A number is a call, and anything else a card."""
-    move = _unquoted(move)
+    if isinstance(move, str):
+        move = _unquoted(move)
     return parse_card(move) if isinstance(move, str) else call_action(move)

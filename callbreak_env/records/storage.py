@@ -76,11 +76,17 @@ def _parse(line: str) -> Record:
         raise ValueError(f"it has {MAX_LINE:,} characters or more: put each match on a line of its own")
     if line.strip() == "[":
         raise ValueError(IS_A_LIST)
-    text = without_trailing_commas(line.strip().rstrip(_END_OF_FILE))
     try:
-        return from_fields(json.loads(text, parse_float=_whole_if_it_is))
+        return from_fields(_loads(line.strip().rstrip(_END_OF_FILE)))
     except RecursionError:
         raise ValueError("it is nested too deeply to be a record") from None
+
+
+def _loads(text: str) -> object:
+    try:
+        return json.loads(text, parse_float=_whole_if_it_is)
+    except json.JSONDecodeError:  # only now, as the search for commas is slower than the parsing
+        return json.loads(without_trailing_commas(text), parse_float=_whole_if_it_is)
 
 
 def _whole_if_it_is(text: str) -> float:
