@@ -1,4 +1,4 @@
-"""Running an example briefly."""
+"""What the tests of the examples and the frameworks share."""
 
 import runpy
 from pathlib import Path
@@ -9,6 +9,15 @@ import torch
 import callbreak_env
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
+
+
+def second_round(count=40):
+    """Observations with history, after the second round's first trick."""
+    env, bot = callbreak_env.BatchEnv(count, history=True), callbreak_env.make_bot("normal")
+    now = env.reset(seed=0)
+    for _ in range(64):
+        now = env.step(bot.act(now.obs))
+    return now.obs
 
 
 def gain_of(name, steps):

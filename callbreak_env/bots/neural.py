@@ -12,7 +12,8 @@ import numpy as np
 from callbreak_env.arrays import Array, is_lone
 from callbreak_env.bots.base import BotError, BuiltInBot
 from callbreak_env.cards import ACTIONS
-from callbreak_env.game.views import Views
+from callbreak_env.game.views import Views, unpack
+from callbreak_env.observations import PACKED_SIZE
 from callbreak_env.observations.vector import SIZES
 from callbreak_env.policy.network import softmax
 from callbreak_env.policy.policy import CHUNK, Policy
@@ -23,7 +24,8 @@ def vectors_for(obs: Mapping[str, Any], size: int | None) -> Array:
     columns that are 0 at a table of version 0, so a network built for it plays at both."""
     if "observation" not in obs:
         raise ValueError("this network reads the ordinary observation: make the env with observation='dict'")
-    vectors: Array = np.atleast_2d(np.asarray(obs["observation"], np.float32))
+    rows = np.atleast_2d(obs["observation"])
+    vectors: Array = unpack(rows) if rows.shape[1] == PACKED_SIZE else rows.astype(np.float32, copy=False)
     if size not in SIZES:
         return vectors
     if size < vectors.shape[1]:

@@ -28,6 +28,7 @@ from callbreak_env.errors import IllegalActionError, choose
 from callbreak_env.game.tables import RESET_OPTIONS, is_given
 from callbreak_env.networks.bot import TorchBot
 from callbreak_env.networks.modules import OptionScorer, habits_in, mask_logits, position_critic
+from callbreak_env.observations import PACKED_SIZE
 
 Batch = dict[str, Any]
 
@@ -97,6 +98,8 @@ class MaskedPPOModule(DefaultPPOTorchRLModule):  # type: ignore[misc]
         if "options" in getattr(observation_space, "spaces", ()):
             raise ValueError("MaskedPPOModule reads the vector: for the options view, use OptionsModule")
         vector = observation_space if observation_space.shape else observation_space["observation"]
+        if vector.shape == (PACKED_SIZE,):
+            raise ValueError("MaskedPPOModule cannot read packed rows: make the env with observation='dict'")
         super().__init__(observation_space=vector, **options)
 
     def _forward(self, batch: Batch, **options: Any) -> Batch:

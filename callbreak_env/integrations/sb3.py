@@ -17,6 +17,7 @@ from callbreak_env.envs.adapters import native_env, require_all, table_attribute
 from callbreak_env.game.history import SHAPES
 from callbreak_env.networks.bot import TorchBot
 from callbreak_env.networks.modules import Normalise, OptionScorer, habits_in, position_critic
+from callbreak_env.observations import PACKED_SIZE
 from callbreak_env.observations.vector import SIZES
 
 Indices = int | Sequence[int] | None
@@ -169,7 +170,7 @@ class _Actor(torch.nn.Module):
         super().__init__()
         self.keys, self.is_box = keys, bool(policy.observation_space.shape)
         self.policy, self.scales = copy.copy(policy), torch.nn.ModuleDict()
-        self.policy.action_dist, self.policy.optimizer = _Logits(), None
+        self.policy.optimizer = None  # which a bot has no use for
         if wrapper is not None and wrapper.norm_obs:
             statistics = {"observation": wrapper.obs_rms} if self.is_box else wrapper.obs_rms
             for key, running in statistics.items():
@@ -178,7 +179,9 @@ class _Actor(torch.nn.Module):
     def forward(self, *parts: torch.Tensor, **history: torch.Tensor) -> Any:
         obs = dict(zip(self.keys, parts, strict=True)) | history
         obs |= {key: scale(obs[key]) for key, scale in self.scales.items()}
-        return self.policy.get_distribution(obs["observation"] if self.is_box else obs)
+        policy = copy.copy(self.policy)
+        policy.action_dist = _Logits()
+        return policy.get_distribution(obs["observation"] if self.is_box else obs)
 
 
 def _is_unscaled(obs: Any) -> bool:
@@ -213,6 +216,11 @@ class MaskablePPOBot(TorchBot):
             )
         space: Any = policy.observation_space
         parts = {"observation": space} if space.shape else dict(space.spaces)
+        if "observation" in parts and parts["observation"].shape == (PACKED_SIZE,):
+            raise ValueError(
+                "this model reads packed rows, and a bot's network is given vectors: give TorchBot the "
+                "layers that come after unpack, or train with observation='dict'"
+            )
         form = "box" if space.shape else "options" if "options" in parts else "dict"
         if space not in [spaces.observation_space(form, n, "moves" in parts) for n in range(len(SIZES))]:
             raise ValueError(
@@ -224,6 +232,11 @@ class MaskablePPOBot(TorchBot):
         super().__init__(_Actor(policy, keys, None if model is policy else _normaliser(model)))
         self.inputs = tuple(parts)
         self.size = parts["observation"].shape[0] if "observation" in parts else None
+
+    @property
+    def policy(self) -> Any:
+        """The frozen copy, with no `VecNormalize` before it."""
+        return self.network.policy  # type: ignore[attr-defined]
 
     def __repr__(self) -> str:
         return f"MaskablePPOBot({', '.join(self.inputs)})"

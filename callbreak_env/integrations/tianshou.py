@@ -21,10 +21,11 @@ from callbreak_env.envs.single import CallBreakEnv
 from callbreak_env.errors import choose
 from callbreak_env.networks.bot import inputs_of, named_inputs, run
 from callbreak_env.networks.modules import input_size, mask_logits
-from callbreak_env.observations import POSITION_SIZE
+from callbreak_env.networks.packed import unpack
+from callbreak_env.observations import PACKED_SIZE, POSITION_SIZE
 from callbreak_env.observations.vector import SIZES
 
-_FORMS = ("dict", "options")
+_FORMS = ("dict", "options", "packed")
 
 
 def _inputs(obs: Mapping[str, Any], group: Any = dict) -> Any:
@@ -118,7 +119,7 @@ def _view(obs: Any) -> Any:
 
 class Critic(torch.nn.Module):
     """Gives `network` the observation vectors, or in the options view the positions, and any history that it
-    has inputs named for."""
+    has inputs named for. Packed rows are unpacked on its device."""
 
     def __init__(self, network: torch.nn.Module) -> None:
         super().__init__()
@@ -136,7 +137,10 @@ class Critic(torch.nn.Module):
     def on(self, view: Any, keys: tuple[str, ...]) -> Any:
         require_history(view, keys, "the network")
         device = next(self.parameters()).device
-        return run(self.network, {key: torch.as_tensor(view[key], device=device) for key in keys})
+        inputs = {key: torch.as_tensor(view[key], device=device) for key in keys}
+        if "observation" in inputs and inputs["observation"].shape[-1] == PACKED_SIZE:
+            inputs["observation"] = unpack(inputs["observation"])
+        return run(self.network, inputs)
 
 
 class MaskedActor(torch.nn.Module):

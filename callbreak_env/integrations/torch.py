@@ -6,9 +6,19 @@ from typing import Any
 from callbreak_env.networks import export
 from callbreak_env.networks.bot import TorchBot
 from callbreak_env.networks.modules import OptionScorer, mask_logits, mlp, position_critic
+from callbreak_env.networks.packed import unpack
 from callbreak_env.networks.pretrained import load_network
 
-__all__ = ["OptionScorer", "TorchBot", "export_onnx", "load_network", "mask_logits", "mlp", "position_critic"]
+__all__ = [
+    "OptionScorer",
+    "TorchBot",
+    "export_onnx",
+    "load_network",
+    "mask_logits",
+    "mlp",
+    "position_critic",
+    "unpack",
+]
 
 
 def export_onnx(network: Any, path: str | os.PathLike[str], observation: str = "dict") -> None:

@@ -31,18 +31,18 @@ def habits_in(view: Any) -> dict[str, Tensor]:
     return {"habits": view["habits"]} if "habits" in view else {}
 
 
-def _beside_habits(position: Tensor, habits: Tensor | None) -> Tensor:
+def _required(habits: Tensor | None) -> Tensor:
     if habits is None:
         raise ValueError(
             "this network was built with habits=True, and was given none: make the env with history=True, "
             "and pass obs['habits']"
         )
-    return torch.cat([position, habits.flatten(-2)], -1)
+    return habits
 
 
 class _HabitsCritic(nn.Sequential):
     def forward(self, position: Tensor, habits: Tensor | None = None) -> Any:
-        return super().forward(_beside_habits(position, habits))  # type: ignore[no-untyped-call]
+        return super().forward(torch.cat([position, _required(habits).flatten(-2)], -1))  # type: ignore[no-untyped-call]
 
 
 def position_critic(width: int = 64, habits: bool = False) -> nn.Sequential:
@@ -51,23 +51,39 @@ def position_critic(width: int = 64, habits: bool = False) -> nn.Sequential:
     return _HabitsCritic(*layers) if habits else layers
 
 
+class _TableReader(nn.Module):
+    """From the three seats' habits, taken together, to a boldness and a change to the position's summary.
+    Both start at 0. These short paths learn what a table is worth sooner than more inputs to the summary."""
+
+    def __init__(self, summary: int) -> None:
+        super().__init__()
+        self.boldness = nn.Parameter(torch.zeros(HABIT_SIZE))
+        self.kind, self.effect = nn.Linear(HABIT_SIZE, 8, bias=False), nn.Linear(8, 1 + summary, bias=False)
+        nn.init.zeros_(self.effect.weight)
+
+    def forward(self, habits: Tensor) -> tuple[Tensor, Tensor]:
+        table = habits.mean(-2)
+        effect = self.effect(self.kind(table).tanh())
+        return 3 * ((table * self.boldness).sum(-1, keepdim=True) + effect[..., :1]), effect[..., 1:]
+
+
 class OptionScorer(nn.Module):
     """A policy over the options view. One small layer, shared by all options, reads each beside a summary of
     the position. Where there is no option, the logit leaves no chance, so it needs no mask.
 
-    With `habits`, the summary takes those in. They also tilt the calls directly, which is learned sooner."""
+    With `habits`, the kind of table changes that summary, and tilts the calls up or down."""
 
     history = False  # whether it wants its last input
 
     def __init__(self, width: int = 64, habits: bool = False) -> None:
         super().__init__()
-        scorer, inputs = whole_number("width", width, 2) // 2, POSITION_SIZE + 3 * HABIT_SIZE * habits
-        self.context = nn.Sequential(nn.Linear(inputs, width), nn.ReLU(), nn.Linear(width, scorer))
+        scorer = whole_number("width", width, 2) // 2
+        self.context = nn.Sequential(nn.Linear(POSITION_SIZE, width), nn.ReLU(), nn.Linear(width, scorer))
         self.option = nn.Linear(OPTION_SIZE, scorer, bias=False)
         self.score = nn.Linear(scorer, 1, bias=False)
         nn.init.kaiming_normal_(self.option.weight, nonlinearity="relu")
         if habits:
-            self.history, self.boldness = True, nn.Parameter(torch.zeros(HABIT_SIZE))
+            self.history, self.table = True, _TableReader(scorer)
 
     def forward(self, position: Tensor, options: Tensor, habits: Tensor | None = None) -> Tensor:
         """From (..., P), (..., 13, F) and (..., 3, H) to logits, (..., 13)."""
@@ -78,10 +94,12 @@ class OptionScorer(nn.Module):
             )
         if habits is not None and not self.history:
             raise ValueError("this OptionScorer takes no habits: build it with habits=True")
-        context = self.context(_beside_habits(position, habits) if self.history else position)
-        logits = self.score((self.option(options) + context.unsqueeze(-2)).relu()).squeeze(-1)
-        if habits is not None:
-            boldness = (habits * self.boldness).sum((-2, -1)).unsqueeze(-1)
+        summary = self.context(position)
+        if self.history:
+            boldness, change = self.table(_required(habits))
+            summary = summary + change
+        logits = self.score((self.option(options) + summary.unsqueeze(-2)).relu()).squeeze(-1)
+        if self.history:
             logits = logits + boldness * options[..., CALL_START + CALL.tricks]
         offered = options[..., CARD.length] + options[..., CALL_START + CALL.is_call] != 0
         return mask_logits(logits, offered)

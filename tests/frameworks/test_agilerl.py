@@ -4,7 +4,8 @@ import pytest
 import torch
 from agilerl.algorithms import PPO
 from agilerl.rollouts import collect_rollouts
-from example_runs import gain_of
+from agilerl.wrappers.agent import RSNorm
+from example_runs import gain_of, second_round
 
 from callbreak_env import as_options
 from callbreak_env.integrations.agilerl import option_networks, ppo_bot
@@ -80,3 +81,18 @@ def test_the_other_view_is_refused():
     view = gymnasium.make("callbreak_env:CallBreakOptions-v0")
     with pytest.raises(ValueError, match="option_networks"):
         ppo_bot(PPO(view.observation_space, view.action_space))
+
+
+def test_with_history_it_learns_from_the_habits_and_its_bot_reads_them():
+    envs = gymnasium.make_vec("CallBreakOptions-v0", 8, autoreset_mode="same_step", history=True)
+    envs.reset(seed=0)
+    spaces = envs.single_observation_space, envs.single_action_space
+    agent = PPO(*spaces, **option_networks(spaces[0], width=16), num_envs=8, learn_step=8 * 24)
+    collect_rollouts(agent, envs)
+    agent.learn()
+    bot, (view, actions) = ppo_bot(agent.clone()), as_options(obs := second_round())
+    log_probs = [agent.evaluate_actions(view, torch.full((40,), option))[0].detach() for option in range(13)]
+    assert bot.network.table.boldness.any()
+    assert (bot.act(obs) == actions[range(40), np.argmax(log_probs, 0)]).all()
+    normalised = RSNorm(agent, norm_obs_keys=["habits"])
+    assert ppo_bot(normalised).history and ppo_bot(normalised).act(obs).shape == (40,)

@@ -6,7 +6,7 @@ import gymnasium
 import numpy as np
 import pytest
 import torch
-from example_runs import gain_of
+from example_runs import gain_of, second_round
 
 from callbreak_env import BatchEnv, make_bot
 from callbreak_env.errors import IllegalActionError
@@ -42,14 +42,14 @@ def play_episode(env, obs):
             return paid, choices
 
 
-def configured(module, observation, algorithm=None, mode="vector_entry_point"):
+def configured(module, observation, algorithm=None, mode="vector_entry_point", **more):
     from ray.rllib.algorithms.ppo import PPOConfig
     from ray.rllib.core.rl_module.rl_module import RLModuleSpec
 
     options = {"observation": observation, "episode": "round", "rules": "rounds=2", "on_illegal": "raise"}
     return (
         PPOConfig(algorithm)
-        .environment("callbreak_env:CallBreak-v0", env_config=options, disable_env_checking=True)
+        .environment("callbreak_env:CallBreak-v0", env_config=options | more, disable_env_checking=True)
         .env_runners(num_env_runners=0, num_envs_per_env_runner=4, gym_env_vectorize_mode=mode)
         .rl_module(rl_module_spec=RLModuleSpec(module, model_config={"fcnet_hiddens": [16]}))
         .training(train_batch_size_per_learner=160, minibatch_size=80, num_epochs=1)
@@ -116,3 +116,18 @@ def test_the_other_view_and_single_envs_are_refused(glue):
         glue.MaskedPPOModule(observation_space=view.observation_space, action_space=view.action_space)
     with pytest.raises(ValueError, match="vector_entry_point"):
         configured(glue.OptionsModule, "options", glue.BatchedPPO, mode="sync").build_algo()
+    packed = gymnasium.make("CallBreak-v0", observation="packed")
+    with pytest.raises(ValueError, match="packed"):
+        glue.MaskedPPOModule(observation_space=packed.observation_space, action_space=packed.action_space)
+
+
+@pytest.mark.parametrize("batched", [False, True])
+def test_with_history_it_learns_from_the_habits_and_its_bot_reads_them(glue, batched):
+    config = configured(glue.OptionsModule, "options", glue.BatchedPPO if batched else None, history=True)
+    algorithm = config.build_algo()
+    algorithm.train()
+    bot = algorithm.get_module().as_bot()
+    algorithm.stop()
+    assert bot.history and bot.network.table.boldness.any() and bot.act(second_round()).shape == (40,)
+    env = glue.CallBreakMultiAgentEnv({"history": True})
+    assert all(env.observation_space[agent].contains(obs) for agent, obs in env.reset(seed=0)[0].items())

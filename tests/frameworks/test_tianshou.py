@@ -75,3 +75,22 @@ def test_the_other_view_is_refused(observation, network, fix):
     obs, _ = CallBreakVecEnv(2, observation=observation).reset(seed=0)
     with pytest.raises(ValueError, match=fix):
         network(obs)
+
+
+def test_history_reaches_the_networks_that_name_it():
+    settings = {"observation": "options", "rules": "rounds=2", "history": True}
+    scorer, env = OptionScorer(habits=True), make_env(**settings)
+    assert env.reset(seed=0)[0] in env.observation_space
+    _, rows = collect(CallBreakVecEnv(3, **settings), scorer, 60)
+    assert rows.obs.obs.habits.any() and Critic(position_critic(habits=True))(rows.obs).shape == (60, 1)
+    with pytest.raises(ValueError, match="history=True"):
+        collect(CallBreakVecEnv(3, observation="options"), scorer, 3)
+    assert collect(CallBreakVecEnv(3, history=True), mlp(65), 6)[1].obs.obs.moves.shape == (6, 2, 56, 2)
+
+
+def test_a_buffer_holds_packed_rows_and_the_networks_read_them():
+    network = mlp(65)
+    packed, plain = (
+        collect(CallBreakVecEnv(3, observation=form), network, 30)[1] for form in ("packed", "dict")
+    )
+    assert packed.obs.obs.dtype == "uint8" and packed.act.tolist() == plain.act.tolist()

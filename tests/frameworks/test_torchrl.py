@@ -100,3 +100,23 @@ def test_the_other_view_is_refused():
         actor_and_critic(turn_based(), OptionScorer(), mlp(1))
     with pytest.raises(ValueError, match="all with observation='options'"):
         TurnBasedEnv([callbreak_env.env(), callbreak_env.env(observation="options")])
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        make_env,
+        lambda **settings: make_vec_env(2, **settings),
+        lambda **settings: TurnBasedEnv([callbreak_env.env(**settings)]),
+    ],
+)
+def test_history_reaches_the_networks_that_name_it(make):
+    scorer, critic = OptionScorer(habits=True), position_critic(habits=True)
+    env = make(observation="options", history=True)
+    env.set_seed(0)
+    actor, value = actor_and_critic(env, scorer, critic)
+    rollout = value(actor(env.rollout(60, actor, break_when_any_done=False).detach()))
+    rollout[actor.log_prob_key].sum().backward()
+    assert scorer.table.boldness.grad.any()
+    with pytest.raises(ValueError, match="history=True"):
+        actor_and_critic(make(observation="options"), scorer, critic)

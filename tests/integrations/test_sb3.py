@@ -7,6 +7,7 @@ import gymnasium
 import numpy as np
 import pytest
 import torch
+from example_runs import second_round
 from gymnasium.utils.env_checker import data_equivalence
 from gymnasium.wrappers import FlattenObservation, NormalizeObservation
 from sb3_contrib import MaskablePPO
@@ -39,6 +40,35 @@ def plays_a_round(bot):
 @pytest.mark.parametrize("observation", ["dict", "box", "options"])
 def test_sb3_checker_passes(observation):
     check_env(make(observation=observation))
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")  # it takes `moves` for a picture
+@pytest.mark.parametrize("observation", ["dict", "options", "packed"])
+def test_sb3_checker_passes_with_history(observation):
+    check_env(make(observation=observation, history=True))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("observation", "policy"), [("dict", "MultiInputPolicy"), ("options", OptionsPolicy)]
+)
+def test_a_model_with_history_is_a_bot_and_a_file(observation, policy, tmp_path):
+    envs = VecNormalize(CallBreakVecEnv(4, observation, history=True), norm_obs_keys=["habits"])
+    model, obs = MaskablePPO(policy, envs, **BRIEFLY).learn(128), second_round()
+    view, actions = as_options(obs) if observation == "options" else (obs, np.tile(np.arange(65), (40, 1)))
+    chosen = model.predict(envs.normalize_obs(view), action_masks=view["action_mask"], deterministic=True)[0]
+    export_onnx(model, tmp_path / "model.onnx")
+    for bot in (MaskablePPOBot(model), make_bot(tmp_path / "model.onnx")):
+        assert bot.history and bot.act(obs).tolist() == actions[range(40), chosen].tolist()
+    assert observation == "dict" or model.policy.scorer.table.boldness.any()
+
+
+def test_a_bot_reads_packed_rows_and_a_model_of_their_bytes_is_refused():
+    plain, packed = (BatchEnv(20, observation=form).reset(seed=0).obs for form in ("dict", "packed"))
+    for bot in (TorchBot(mlp(65)), TorchBot(OptionScorer(), "options")):
+        assert bot.act(packed).tolist() == bot.act(plain).tolist()
+    with pytest.raises(ValueError, match="packed"):
+        MaskablePPOBot(MaskablePPO("MultiInputPolicy", CallBreakVecEnv(2, "packed"), **BRIEFLY))
 
 
 @pytest.mark.slow
@@ -80,7 +110,7 @@ def test_maskable_ppo_trains_against_itself_on_the_adapter():
     frozen = MaskablePPOBot(model)
     envs.env_method("set_opponents", frozen)
     model.learn(128)
-    assert not torch.equal(frozen.network.policy.action_net.weight, model.policy.action_net.weight)
+    assert not torch.equal(frozen.policy.action_net.weight, model.policy.action_net.weight)
     with pytest.raises(ValueError, match="all the tables"):
         envs.env_method("set_opponents", "easy", indices=0)
     _, lengths = evaluate_policy(model, envs, 8, return_episode_rewards=True)
@@ -211,7 +241,7 @@ def test_a_bot_and_a_policy_are_exported_too(tmp_path):
     model = MaskablePPO("MlpPolicy", CallBreakVecEnv(2, rules="min_call=2"), **BRIEFLY).learn(64)
     obs = BatchEnv(50, "min_call=2").reset(seed=0).obs
     own = model.predict(obs["observation"], action_masks=obs["action_mask"], deterministic=True)[0]
-    for thing in (MaskablePPOBot(model), model.policy):
+    for thing in (MaskablePPOBot(model), MaskablePPOBot(model).policy):
         export_onnx(thing, tmp_path / "model.onnx")
         assert make_bot(tmp_path / "model.onnx").act(obs).tolist() == own.tolist()
 
