@@ -5,6 +5,7 @@ import json
 import mimetypes
 from collections.abc import Mapping, Sequence
 from importlib.metadata import version
+from itertools import chain
 from typing import Any
 
 from fastapi import FastAPI, HTTPException, Request, Response
@@ -18,11 +19,20 @@ from starlette.types import Message, Receive, Scope, Send
 from callbreak_env.bots import BotError
 from callbreak_env.bots.onnx import check_reads
 from callbreak_env.bots.remote.protocol import CARD_NAMES, MAX_BODY
-from callbreak_env.cards import CALL_ZERO
+from callbreak_env.cards import CALL_ZERO, card_name
 from callbreak_env.coach.advice import Advice
 from callbreak_env.errors import IllegalActionError, choose, unknown
+from callbreak_env.game.views import Views
 from callbreak_env.rules import Rules, as_rules
-from callbreak_env.server.bodies import AdviceRequest, Answer, BidRequest, Bots, PlayRequest, Problem
+from callbreak_env.server.bodies import (
+    AdviceRequest,
+    Answer,
+    BidRequest,
+    Bots,
+    EarlierRound,
+    PlayRequest,
+    Problem,
+)
 from callbreak_env.server.players import DEFAULT, MAX_WAITING, Busy, Gone, ServedBot
 
 REFUSALS: dict[int | str, dict[str, Any]] = {
@@ -75,7 +85,8 @@ def _describe(problem: Any) -> str:
     if not place and isinstance(problem["input"], str):
         return "the body is one JSON string, as if it was encoded twice: send the object itself"
     if problem["type"] == "extra_forbidden":
-        return str(unknown("field", place, AdviceRequest.model_fields))
+        body = EarlierRound if problem["loc"][1:-1] else AdviceRequest
+        return str(unknown("field", place, body.model_fields))
     return f"{place or 'the body'}: {problem['msg']}"
 
 
@@ -88,8 +99,13 @@ _MEDIA_TYPES = {"js": "text/javascript", "mjs": "text/javascript", "webmanifest"
 
 
 def create_app(
-    players: Mapping[str, ServedBot], rules: Rules, origins: Sequence[str], site: Mapping[str, bytes]
+    players: Mapping[str, ServedBot],
+    rules: Rules,
+    origins: Sequence[str],
+    site: Mapping[str, bytes],
+    seated: str | None = None,
 ) -> FastAPI:
+    """`seated` is the name under which the site asks for the default bot's moves."""
     app = FastAPI(
         title="Call Break bots", version=version("callbreak-env"), redoc_url=None, strict_content_type=False
     )
@@ -108,6 +124,11 @@ def create_app(
             return reply({"detail": str(error)}, 422)
         action = await players[DEFAULT].move(view, asked.seconds(), request.receive)
         return reply({"value": action - CALL_ZERO if action > CALL_ZERO else CARD_NAMES[action]})
+
+    def read(asked: AdviceRequest, player: ServedBot) -> tuple[Views, Rules]:
+        in_force = as_rules(rules if asked.rules is None else asked.rules)
+        check_reads(player.bot, in_force)
+        return asked.view(in_force), in_force
 
     @app.get("/hi", response_model=Answer, tags=["tournament"])
     async def hi() -> Response:
@@ -129,11 +150,25 @@ def create_app(
         """A bot's action, the legal actions, the policy's probability for each, the chances of ending
         the round with 0 to 13 tricks, and on request the points that each action costs."""
         try:
-            player, view = players[choose("bot", asked.bot, players)], asked.view(rules)
-            check_reads(player.bot, as_rules(rules if asked.rules is None else asked.rules))
+            player = players[choose("bot", asked.bot, players)]
+            view, _ = read(asked, player)
         except (ValueError, RecursionError) as error:  # `rules` may be nested too deeply to quote
             return reply({"detail": str(error)}, 422)
         return reply(vars(await player.advice(view, asked.costs, request.receive)))
+
+    @app.post("/v1/move", include_in_schema=False)
+    async def move_at_the_table(asked: AdviceRequest, request: Request) -> Response:
+        """For the page alone. It names the bot that its match began with, so that no other plays on."""
+        if asked.bot != seated:
+            return reply({"detail": f"the server now runs {seated or 'hard'}"}, 409)
+        player = players[DEFAULT]
+        try:
+            view, in_force = read(asked, player)
+        except (ValueError, RecursionError) as error:
+            return reply({"detail": str(error)}, 422)
+        before = asked.turns_before(view, in_force) if hasattr(player.bot, "act_at") else ()
+        action = await player.move_after(chain(before, [view]), request.receive)
+        return reply({"value": action - CALL_ZERO if action > CALL_ZERO else card_name(action)})
 
     @app.get("/v1/bots", tags=["advice"])
     async def bots() -> Bots:

@@ -1,13 +1,16 @@
 """The bodies of requests and answers, and the positions that the requests describe."""
 
 import re
+from collections.abc import Iterator
 from typing import Annotated, Any
 
+import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat, model_validator
 
 from callbreak_env.bots.remote.protocol import CARD_NAMES, CARD_NUMBERS, ROUND_MS
-from callbreak_env.game.positions import Position, read_position
-from callbreak_env.game.views import Views
+from callbreak_env.cards import CALLS, members, parse_cards
+from callbreak_env.game.positions import Position, read_position, replay
+from callbreak_env.game.views import Views, blank_rows
 from callbreak_env.observations.vector import MAX_TOTAL
 from callbreak_env.rules import ALL_SWITCHES, Rules
 
@@ -47,6 +50,7 @@ def _settings(value: Any) -> Any:
 
 
 SCALAR, NUMBER, LIST, SETTINGS = map(BeforeValidator, (_scalar, _number, _list, _settings))
+ROUNDS = BeforeValidator(lambda value: [value] if value and isinstance(value, dict) else _list(value))
 # For cards that may be one text, which R puts in a list of one.
 LIST_OR_TEXT = BeforeValidator(lambda value: [] if value == {} else _scalar(value))
 
@@ -74,6 +78,13 @@ Seat = Annotated[int, Field(ge=0, le=3), NUMBER]
 Cards = Annotated[list[Annotated[str, SCALAR]] | str, LIST_OR_TEXT]
 
 
+class EarlierRound(Body):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+    calls: list[Whole] = Field(min_length=4, max_length=4, description="By seat")
+    played: Cards = Field(description="Its 52 cards, in the order played")
+
+
 class AdviceRequest(Body):
     """What the player in turn knows. Seats are 0-3 clockwise. Cards are a list, or one text with spaces."""
 
@@ -86,10 +97,13 @@ class AdviceRequest(Body):
         [None] * 4, min_length=4, max_length=4, description="By seat; null or 0 until made and visible"
     )
     played: Cards = Field([], description="Every card of this round so far, in the order played")
-    totals: list[Annotated[float, NUMBER]] = Field(
-        [0] * 4, min_length=4, max_length=4, description="By seat, the points from earlier rounds"
+    earlier: Annotated[list[EarlierRound], ROUNDS] = Field(
+        [], description="Every finished round of the match, for a bot that reads history"
     )
-    round: Whole = Field(1, description="From 1")
+    totals: list[Annotated[float, NUMBER]] | None = Field(
+        None, min_length=4, max_length=4, description="By seat. If absent, the points of the earlier rounds"
+    )
+    round: Whole | None = Field(None, description="From 1. If absent, the one after the earlier rounds")
     rules: Annotated[str | dict[str, Any] | None, SETTINGS] = Field(
         None,
         description="A preset, text like `stars,rounds=3`, or the fields of Rules. The server's if absent",
@@ -98,11 +112,30 @@ class AdviceRequest(Body):
     costs: Annotated[bool, SCALAR] = Field(False, description="Whether to play each legal action out")
 
     def view(self, rules: Rules) -> Views:
-        asked = rules if self.rules is None else self.rules
-        calls = [call or None for call in self.calls]
+        calls, earlier = [call or None for call in self.calls], [dict(each) for each in self.earlier]
         return read_position(
-            self.hand, self.seat, self.opener, calls, self.played, self.totals, self.round, asked
+            self.hand, self.seat, self.opener, calls, self.played, self.totals, self.round, rules, earlier
         )
+
+    def turns_before(self, view: Views, rules: Rules) -> Iterator[Views]:
+        """What the seat saw at each of its earlier turns in the match. `view` is this position."""
+        way, earlier = int(view.state["direction"][0]), [dict(each) for each in self.earlier]
+        for number, given in enumerate([*earlier, {"calls": self.calls, "played": self.played}]):
+            opener = (self.opener + way * (number - len(earlier))) % 4
+            order, played = [(opener + way * place) % 4 for place in range(4)], parse_cards(given["played"])
+            if not given["calls"][self.seat]:
+                return
+            state = blank_rows(rules)
+            state["turn"], state["step"] = opener, CALLS
+            replay(state, np.array(played, np.int64), False)
+            mine = members(state["played"][0, self.seat])
+            dealt = {*mine, *(parse_cards(self.hand) if number == len(earlier) else ())}
+            made = order[: order.index(self.seat)]
+            turns = [([call if seat in made else None for seat, call in enumerate(given["calls"])], 0)]
+            turns += [(given["calls"], count) for count, card in enumerate(played) if card in mine]
+            for calls, count in turns:
+                hand, so_far, past = dealt.difference(played[:count]), played[:count], earlier[:number]
+                yield read_position(hand, self.seat, opener, calls, so_far, None, None, rules, past)
 
 
 class Answer(BaseModel):

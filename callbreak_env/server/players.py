@@ -5,12 +5,16 @@ import re
 import time
 from collections.abc import Awaitable, Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import TypeAlias, TypeVar
+
+import numpy as np
 
 from callbreak_env.bots import Bot, ask, make_bot
 from callbreak_env.bots.base import is_built_in, is_timed
 from callbreak_env.bots.built_in import RandomBot, RuleBot
 from callbreak_env.bots.lookup import LEVELS, PERSONALITIES, with_personality
+from callbreak_env.bots.memory import SeatTracker
 from callbreak_env.bots.neural import NeuralBot
 from callbreak_env.bots.onnx import OnnxBot
 from callbreak_env.coach.advice import Advice, advice_at
@@ -73,6 +77,7 @@ class Queue:
 DEFAULT = "default"
 SEARCHES = 2  # that a bot runs at once: more would crowd the other requests out of the GIL
 _QUICK = (NeuralBot, RuleBot, RandomBot)  # these answer sooner than a thread can wake
+_LONE = np.zeros(1, np.int64)  # the row of the only table
 # Seat 0's hand, the calls and the cards played: a call, and a lead and an ending that `expert` searches.
 _WARM_UPS = (
     ("AS 9S 4S KH 8H 3H QD 7D 2D JC 9C 6C 3C", [None] * 4, ""),
@@ -106,6 +111,19 @@ class ServedBot:
                 raise
         return self._move_by(view, 0.0)  # no thread came free in time, so it answers without a search
 
+    async def move_after(self, turns: Iterable[Views], leaving: Leaving) -> int:
+        """The move at the last of a seat's turns, however long it takes. The server keeps nothing, so a bot
+        that remembers lives through the others again."""
+
+        def work() -> int:
+            tracker = SeatTracker(1)
+            for view in turns:
+                seats = tracker.seats_for(self.bot, _LONE, view)
+                action = ask(self.bot, view, batched=seats is not None, seats=seats)
+            return int(action[0])
+
+        return await self.queue.run(work, leaving)
+
     async def advice(self, view: Views, costs: bool, leaving: Leaving) -> Advice:
         if type(self.bot) in _QUICK and not costs:
             return advice_at(view, self.bot)
@@ -133,6 +151,13 @@ def _named(offer: str) -> tuple[str, str]:
             f"cannot offer {offer!r:.100}: give a level, or a name and a bot as in mine=runs/first"
         )
     return name, offer.partition("=")[2]
+
+
+def name_at_the_table(spec: str) -> str | None:
+    """What the page calls the served bot, with no folder or address. None for `hard`, which the page has."""
+    if spec.strip().lower() == "hard":
+        return None
+    return "outside bot" if "://" in spec else Path(spec.strip()).resolve().name
 
 
 def _load(spec: str, seed: int) -> Bot:

@@ -7,6 +7,7 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 from fastapi.testclient import TestClient
 from serving import network_file, play_request, positions
@@ -15,10 +16,12 @@ from callbreak_env import advise, make_bot
 from callbreak_env.bots.built_in import RuleBot
 from callbreak_env.bots.custom import FunctionBot
 from callbreak_env.bots.remote.protocol import CARD_NAMES, CARD_NUMBERS, request_for
+from callbreak_env.cards import card_name, card_names
+from callbreak_env.coach.advice import advice_at
 from callbreak_env.rules import as_rules
 from callbreak_env.server.app import create_app
 from callbreak_env.server.listen import origin_of
-from callbreak_env.server.players import SEARCHES, ServedBot, load_players
+from callbreak_env.server.players import SEARCHES, ServedBot, load_players, name_at_the_table
 
 
 def client_of(bot, rules="tournament", **others):
@@ -195,3 +198,105 @@ def test_no_move_waits_for_the_compiler(level):
     command = [sys.executable, "-c", LATE_COMPILES, level]
     done = subprocess.run(command, input=json.dumps(asked), capture_output=True, text=True)
     assert done.stdout.strip() == "[]", done.stderr
+
+
+def asking(game, **more):
+    """The request with which the page asks for the mover's move."""
+    view = game.view(game.turn)
+    earlier = [
+        {"calls": each.calls, "played": [card_name(card) for trick in each.tricks for _, card in trick]}
+        for each in game.history
+    ]
+    played = [card_name(card) for trick in (*view.tricks, view.trick) for _, card in trick]
+    way = 1 if game.rules.direction == "clockwise" else -1  # a view counts the seats from its own
+    calls, opener = (
+        [view.calls[way * (seat - game.turn) % 4] for seat in range(4)],
+        game.turn + way * view.opener,
+    )
+    position = {"seat": game.turn, "opener": opener % 4, "calls": calls, "played": played}
+    return position | {"hand": card_names(view.hand), "rules": vars(game.rules), "earlier": earlier} | more
+
+
+class Watcher:
+    """Notes what it is shown, and plays its lowest move."""
+
+    history = True
+
+    def __init__(self):
+        self.seen = []
+
+    def act(self, obs):
+        self.seen.append(obs)
+        return obs["action_mask"].argmax(axis=-1)
+
+
+class Rememberer(Watcher):
+    def act_at(self, obs, seats):
+        if seats.first[0]:
+            self.seen.clear()
+        return np.array([self.act({key: rows[0] for key, rows in obs.items()})])
+
+
+def table_of(bot):
+    return TestClient(create_app({"default": ServedBot(bot)}, as_rules("tournament"), [], {}, "mine"))
+
+
+@pytest.mark.parametrize("route", ["/v1/advice", "/v1/move"])
+def test_a_bot_with_history_is_shown_the_earlier_rounds_and_only_its_own_seat(route):
+    with table_of(bot := Watcher()) as client:
+        for game in positions("rounds=3,hidden_calls,direction=anticlockwise,score_scale=10", 5):
+            if game.view(game.turn).calls.count(None) or len(game.hands[game.turn]) % 6 == 1:
+                name = "mine" if route == "/v1/move" else "default"
+                assert client.post(route, json=asking(game, bot=name)).status_code == 200
+                np.testing.assert_equal(bot.seen[-1], game.observe(game.turn, history=True))
+    assert bot.seen[-1]["habits"].any()
+
+
+def test_a_bot_that_remembers_is_shown_each_turn_of_its_seat():
+    turns = [[], [], [], []]
+    with table_of(bot := Rememberer()) as client:
+        for step, game in enumerate(positions("rounds=2,direction=anticlockwise", 6)):
+            turns[game.turn].append(game.observe(game.turn, history=True))
+            if step in (0, 2, 7, 56, 58, 61, 111):
+                assert client.post("/v1/move", json=asking(game, bot="mine")).status_code == 200
+                np.testing.assert_equal(bot.seen, turns[game.turn])
+
+
+def test_earlier_rounds_that_do_not_fit_are_refused_with_the_cause():
+    game = next(game for game in positions("rounds=2", 1) if game.history)
+    [first] = (good := asking(game))["earlier"]
+    for change, words in [
+        ({"totals": [3, 3, 3, 3]}, "the earlier rounds give the totals"),
+        ({"round": 1}, "earlier lists 1"),
+        ({"earlier": [first | {"played": first["played"][1:]}]}, "each of the 52 cards once"),
+        ({"earlier": [first | {"call": 3}]}, "calls"),
+        ({"earlier": [[[[]]]]}, "earlier.0"),
+    ]:
+        answer = client_of(make_bot("easy")).post("/v1/advice", json=good | change)
+        assert answer.status_code == 422 and words in answer.json()["detail"]
+
+
+def test_varied_is_served_in_the_style_of_its_seed():
+    client = TestClient(create_app(load_players("varied", ["easy"], 7), as_rules("tournament"), [], {}))
+    for game in positions("rounds=1", 2):
+        advised = client.post("/v1/advice", json=asking(game)).json()["action"]
+        assert advised == advice_at(game.mover_view(), make_bot("varied", 7)).action
+
+
+def test_no_other_bot_plays_on_in_a_match():
+    body = asking(next(positions("standard", 0)), bot="yours")
+    answer = table_of(make_bot("easy")).post("/v1/move", json=body)
+    assert (answer.status_code, answer.json()) == (409, {"detail": "the server now runs mine"})
+
+
+@pytest.mark.parametrize(
+    ("spec", "name"),
+    [
+        (" Hard", None),
+        ("expert", "expert"),
+        ("runs/first/", "first"),
+        ("http://127.0.0.1:1/key", "outside bot"),
+    ],
+)
+def test_the_table_names_a_bot_without_its_folder_or_address(spec, name):
+    assert name_at_the_table(spec) == name
