@@ -6,8 +6,6 @@ from typing import Annotated
 
 import typer
 
-from callbreak_env.bots import make_bot
-from callbreak_env.bots.neural import NeuralBot
 from callbreak_env.files import write_atomically
 from callbreak_env.render.text import printable
 from callbreak_env.web import site_files
@@ -26,16 +24,15 @@ def _refuse_to_overwrite(folder: Path, files: dict[str, bytes]) -> None:
 def command(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new folder, or an earlier export.")],
     bot: Annotated[
-        str, typer.Option(help="A checkpoint or a run's folder, to play the hard level and give the hints.")
+        str,
+        typer.Option(
+            help="hard, hard-v1, a checkpoint, or a run trained without --model. It plays the hard level and "
+            "gives the hints, and the site publishes its weights. Any other bot needs `callbreak serve`."
+        ),
     ] = "hard",
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
 ) -> None:
     """Write the browser game as a static site, for any web host and any sub-path."""
-    if type(make_bot(bot)) is not NeuralBot:
-        raise ValueError(
-            f"{bot!r} cannot be exported: give a checkpoint or a run's folder. "
-            "Every export has easy and normal too, and the player picks the level"
-        )
     files = site_files(bot)
     _refuse_to_overwrite(folder, files)
     for name in sorted(files, key=lambda name: name == "sw.js"):  # last, as it announces the release

@@ -12,7 +12,9 @@ OFFERED = ("easy", "normal", "hard", "expert")
 
 
 def command(
-    bot: Annotated[str, typer.Option(help="The bot that answers: any bot spec, such as mine.onnx.")] = "hard",
+    bot: Annotated[
+        str, typer.Option(help="Any bot spec. It answers, and sits at the table.")
+    ] = "hard",
     rules: Annotated[str, typer.Option(help="A preset, or text like stars,rounds=3.")] = "tournament",
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 7000,
@@ -38,7 +40,7 @@ def command(
         raise ValueError("serving needs FastAPI and uvicorn: pip install 'callbreak-env[serve]'")
     from callbreak_env.server.app import create_app
     from callbreak_env.server.listen import bind, origin_of, run
-    from callbreak_env.server.players import load_players
+    from callbreak_env.server.players import load_players, name_at_the_table
     from callbreak_env.web import site_files
 
     table_rules, origins = as_rules(rules), [origin_of(text) for text in allow_origin or ()]
@@ -47,4 +49,6 @@ def command(
         players = load_players(bot, offer or OFFERED, seed)
         for player in players.values():
             check_reads(player.bot, table_rules)
-        run(create_app(players, table_rules, origins, site_files()), listener, log_requests)
+        seated = name_at_the_table(bot)
+        app = create_app(players, table_rules, origins, site_files(served=seated), seated)
+        run(app, listener, log_requests)

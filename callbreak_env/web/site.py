@@ -20,10 +20,11 @@ STATIC = Path(__file__).parent / "static"
 _SERVED = (".html", ".css", ".js", ".svg", ".png", ".webmanifest")
 
 
-def _constants(name: str) -> bytes:
+def _constants(name: str, served: str | None) -> bytes:
     """`engine/constants.js`: the numbers that Python owns. `constants.d.ts` gives their types."""
     values = {
         "NETWORK_NAME": name,
+        "SERVED_BOT": served,
         "PRESETS": {preset: asdict(rules) for preset, rules in PRESETS.items()},
         "MAX_ROUNDS": MAX_ROUNDS,
         "MAX_EXTRA_ROUNDS": MAX_EXTRA_ROUNDS,
@@ -53,13 +54,19 @@ def _integrity(data: bytes) -> str:
     return f"sha256-{base64.b64encode(hashlib.sha256(data).digest()).decode()}"
 
 
-def site_files(bot: str = "hard") -> dict[str, bytes]:
+def site_files(bot: str = "hard", served: str | None = None) -> dict[str, bytes]:
     """Every file of the static site, by relative path.
 
-    If `bot` is a checkpoint or a run's folder, its network plays the hard level and gives the hints.
-    With any other bot, the shipped one does."""
+    The network of `bot` plays the hard level and gives the hints. `served` names a bot whose moves the page
+    may ask of its server."""
     player, hard = make_bot(bot), lookup.hard_policy()
-    weights = _weights(player.network if isinstance(player, neural.NeuralBot) else hard)
+    if type(player) is not neural.NeuralBot or player.boldness:
+        raise ValueError(
+            f"{bot!r} cannot be exported: a static site holds easy, normal and one network of our own kind, "
+            "which is hard, hard-v1, a checkpoint, or a run that was trained without --model. Give one of "
+            "those, with no personality, or play against any other bot with `callbreak serve --bot`"
+        )
+    weights = _weights(player.network)
     files = {
         path.relative_to(STATIC).as_posix(): path.read_bytes()
         for path in sorted(STATIC.rglob("*"))
@@ -67,7 +74,7 @@ def site_files(bot: str = "hard") -> dict[str, bytes]:
     }
     files["weights.safetensors"] = weights
     name = "hard" if weights == _weights(hard) else Path(bot).resolve().name.removesuffix(".safetensors")
-    files["engine/constants.js"] = _constants(name)
+    files["engine/constants.js"] = _constants(name, served)
 
     # A browser installs a release when the worker's bytes change, so they hold a hash of every file.
     digest = hashlib.sha256(b"".join(name.encode() + data for name, data in files.items()))

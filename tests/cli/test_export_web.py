@@ -43,7 +43,7 @@ def test_the_export_is_the_whole_site(tmp_path, files, capsys):
 
 
 def test_every_link_is_relative_and_leads_to_a_file(files):
-    pattern = r'(?:from |src=|href=|"src": |fetch\(|register\()"([^"#]+)"'
+    pattern = r'(?:from |src=|href=|"src": |fetch\(|register\()"(?!v1/move)([^"#]+)"'
     texts = {name: data.decode() for name, data in files.items() if name.endswith(("js", "html", "manifest"))}
     links = {
         posixpath.join(posixpath.dirname(name), link)
@@ -58,7 +58,6 @@ def test_the_shipped_weights_are_carried_exactly(files):
     carried = safetensors.numpy.load(files["weights.safetensors"])
     assert set(carried) == {name for name in shipped_weights if not name.startswith("critic.")}
     assert all(np.array_equal(carried[name], shipped_weights[name]) for name in carried)
-    assert site_files("normal") == site_files("hard:kiran") == files
 
 
 def test_a_run_replaces_an_earlier_export_with_its_policy_alone(tmp_path, files, run):
@@ -74,7 +73,11 @@ def test_a_run_replaces_an_earlier_export_with_its_policy_alone(tmp_path, files,
 
 @pytest.mark.parametrize(
     ("bot", "message"),
-    [("hrad", "Did you mean 'hard'"), ("expert", "cannot be exported"), ("runs/none", "no checkpoint")],
+    [
+        ("hrad", "Did you mean 'hard'"),
+        *((bot, "callbreak serve --bot") for bot in ("expert", "normal", "hard:kiran")),
+        ("runs/none", "no checkpoint"),
+    ],
 )
 def test_a_wrong_bot_writes_nothing(tmp_path, bot, message):
     with pytest.raises(ValueError, match=message):

@@ -1,6 +1,7 @@
 """A static host on loopback, and a person at the game's page."""
 
 import functools
+import itertools
 import json
 import threading
 from datetime import date, timedelta
@@ -113,6 +114,35 @@ def blundered(rules="rounds=1", steps=56):
     return played(steps, rules, 3, first=moves)
 
 
+def _void(view):
+    """The spade that is winning a trick which the mover cannot follow, 0 for no spade, or None."""
+    cards = [card for _, card in view.trick]
+    if not cards or any(card // 13 == cards[0] // 13 for card in view.hand):
+        return None
+    return max([0, *(card for card in cards if card >= 39)])
+
+
+# For each lesson, when it is due, and what it says.
+TAUGHT = {
+    "lead": (lambda view: not view.trick, "The others must follow"),
+    "overtrump": (lambda view: max(view.hand) > (_void(view) or 99), "Only a higher spade beats it"),
+    "outtrumped": (lambda view: 39 <= max(view.hand) < (_void(view) or 0), "Your spades are too low"),
+    "discard": (lambda view: _void(view) is not None and max(view.hand) < 39, "but it cannot win"),
+    "made": (lambda view: view.won[0] >= view.calls[0], "plus 0.1 for each extra trick"),
+    "missed": (lambda view: view.won[0] + len(view.hand) < view.calls[0], "whatever you do"),
+}
+
+
+def teaching(name):
+    """A record that stops at a card of yours for which this lesson is due."""
+    for seed in itertools.count():
+        record = played(56, seed=seed, bot="easy")
+        for step in range(4, 56):
+            game = from_fields(record).game(step)
+            if game.turn == 0 and TAUGHT[name][0](game.view(0)):
+                return played(step, seed=seed, bot="easy")
+
+
 def replayed(record):
     """Python's game at the end of a JSON record, which it checks."""
     return from_fields(record).game()
@@ -124,7 +154,7 @@ def compact(value):
 
 def save_of(record, level="hard", **settings):
     settings = {"level": level, "speed": "fast", "rules": record["rules"] if record else {}, **settings}
-    return compact({"version": 1, "settings": settings, "level": level, "match": record})
+    return compact({"version": 2, "settings": settings, "level": level, "match": record})
 
 
 def history_of(*matches):
@@ -144,7 +174,7 @@ def history_of(*matches):
                 "match": record,
             }
         )
-    return compact({"version": 1, "matches": kept})
+    return compact({"version": 2, "matches": kept})
 
 
 def stored(page, key=KEY):

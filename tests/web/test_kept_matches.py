@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from browsing import (
     HISTORY,
+    HURRY,
     blundered,
     button,
     downloaded,
@@ -21,7 +22,9 @@ from playwright.sync_api import expect
 from callbreak_env.records import read_records
 from callbreak_env.records.record import from_fields
 
-VERSION_1 = (Path(__file__).parents[1] / "fixtures" / "browser_history_v1.json").read_text()
+ALL_REVIEWED = "key => !localStorage[key].includes('null')"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+VERSION_1, VERSION_2 = ((FIXTURES / f"browser_history_v{version}.json").read_text() for version in (1, 2))
 
 
 def test_a_version_1_history_gives_the_figures_and_the_matches(visit):
@@ -56,7 +59,7 @@ def test_a_version_1_history_gives_the_figures_and_the_matches(visit):
 def test_two_matches_of_one_minute_get_different_names(visit):
     names = set()
     for seed in (0, 1):
-        page = visit(save=save_of(played(0, seed=seed), "easy"), clock=True, timezone_id="Asia/Kathmandu")
+        page = visit(save=save_of(played(59, seed=seed), "easy"), clock=True, timezone_id="Asia/Kathmandu")
         button(page, "Scores").click()
         names.add(downloaded(page, button(page, "Download")).suggested_filename)
     assert len(names) == 2
@@ -86,7 +89,7 @@ def test_a_missing_review_is_made_up_and_a_damaged_match_is_explained(visit):
 
 @pytest.mark.parametrize(
     ("history", "message"),
-    [(VERSION_1.replace('"easy"', "7"), "is damaged"), ('{"version": 2}', "is of version 2")],
+    [(VERSION_1.replace('"easy"', "7"), "is damaged"), ('{"version": 3}', "is of version 3")],
     ids=["damaged", "newer"],
 )
 def test_an_unreadable_history_is_set_aside(visit, history, message):
@@ -94,3 +97,93 @@ def test_an_unreadable_history_is_set_aside(visit, history, message):
     expect(page.locator(".notice")).to_contain_text(f"Your history of matches {message}")
     assert stored(page, f"{HISTORY} unreadable") == json.loads(history)
     assert len(stored(page, HISTORY)["matches"]) == 1
+
+
+def restore(page, text):
+    page.locator("#restore").set_input_files({"name": "all.jsonl", "mimeType": "text/plain", "buffer": text})
+
+
+def figures(page):
+    return page.locator("#figures table, #kept p").all_inner_texts()
+
+
+def test_progress_is_restored_from_its_own_download(visit):
+    page = visit(history=re.sub(r'"lost":[\d.]+', '"lost":null', VERSION_2))
+    button(page, "Progress").click()
+    page.wait_for_function(ALL_REVIEWED, arg=HISTORY)
+    kept = stored(page, HISTORY)["matches"]
+    before, copy = figures(page), Path(downloaded(page, button(page, "Download all")).path()).read_bytes()
+    assert "mine.onnx" in before[0]
+
+    page = visit()
+    button(page, "Progress").click()
+    for text, message in [
+        (b"a shopping list", "cannot be restored: it is not a Call Break record"),
+        (json.dumps(played(60)).encode(), "cannot be restored: it is not a finished match of this game"),
+        (copy.splitlines()[-1] + b"\n{cut off", "Restored 1 of 1. 1 could not be read"),
+        (copy.decode().replace("\n", "\r\n").encode("utf-16"), "Restored 1 of 2."),
+        (copy, "Every match in the file is here already."),
+    ]:
+        restore(page, text)
+        expect(page.locator("#restored")).to_contain_text(message)
+    page.wait_for_function(ALL_REVIEWED, arg=HISTORY)
+    assert stored(page, HISTORY)["matches"] == kept and figures(page) == before
+
+
+def test_an_earlier_releases_download_is_restored_and_pushes_nothing_out(visit):
+    old = [one["match"] for one in json.loads(VERSION_1)["matches"]]
+    old = [one | {"players": ["You", *(f"{name} (easy)" for name in one["players"][1:])]} for one in old]
+    history = history_of(*[(played(56, "rounds=1"), "hard", 0)] * 98)
+    page = visit(history=history)
+    button(page, "Progress").click()
+    restore(page, "\n".join(map(json.dumps, old)).encode())
+    expect(page.locator("#restored")).to_have_text("Restored 2 of 3. There is no room for 1 more.")
+    kept = stored(page, HISTORY)["matches"]
+    assert [one for one in kept if one["level"] == "hard"] == json.loads(history)["matches"]
+    assert [one["match"]["deals"] for one in kept if one["level"] == "easy"] == [
+        one["deals"] for one in old[1:]
+    ]
+
+
+def test_a_history_that_an_older_tab_set_aside_comes_back(visit):
+    page = visit()
+    page.evaluate("([key, text]) => localStorage.setItem(key, text)", [f"{HISTORY} unreadable", VERSION_2])
+    page.reload()
+    page.locator("#home").wait_for()
+    assert stored(page, HISTORY) == json.loads(VERSION_2) and stored(page, f"{HISTORY} unreadable") is None
+
+
+@pytest.mark.parametrize("granted", [True, False])
+def test_lasting_storage_is_asked_for_and_a_refusal_is_told(visit, granted):
+    answer = (
+        f"(navigator.storage ?? {{}}).persist = async () => (window.asked = true, {json.dumps(granted)});"
+    )
+    page = visit(save=save_of(played(55, "rounds=1"), autoplay=True), script=f"{HURRY};{answer}")
+    assert next_duty(page) == "done" and page.evaluate("() => window.asked")
+    assert ("may erase" in page.locator("#sheet").inner_text()) != granted
+    page.keyboard.press("Escape")
+    button(page, "Menu").click()
+    button(page, "Progress").click()
+    expect(page.locator("#at-risk")).to_be_visible(visible=not granted)
+
+
+def test_progress_and_the_review_count_in_the_same_points(visit):
+    page = visit(save=save_of(blundered("rounds=1,score_scale=10")))
+    button(page, "Review").click()
+    expect(page.locator("#review-verdict")).to_contain_text("in all")
+    [lost] = re.findall(r"about (\d+) points", page.locator("#review-verdict").inner_text())
+    for _ in range(2):
+        page.keyboard.press("Escape")
+    button(page, "Menu").click()
+    button(page, "Progress").click()
+    expect(page.locator("#figures td").last).to_have_text(lost)
+
+
+def test_a_download_holds_no_hand_of_the_round_in_play(visit):
+    page = visit(save=save_of(played(0)))
+    button(page, "Scores").click()
+    expect(page.locator("#download")).to_be_hidden()
+    page = visit(save=save_of(record := played(59)))
+    button(page, "Scores").click()
+    saved = json.loads(Path(downloaded(page, button(page, "Download")).path()).read_text())
+    assert saved == record | {"deals": record["deals"][:1], "actions": record["actions"][:1]}

@@ -19,10 +19,14 @@ from browsing import (
     replayed,
     save_of,
     tap,
+    teaching,
     unfold,
+    write_site,
 )
 from playing import ALL_VERSION_1_RULES
 from playwright.sync_api import expect
+
+from callbreak_env.web import site_files
 
 FOLDER = os.environ.get("SCREENSHOTS")
 AUDITED = ["phone", "desktop"]
@@ -37,6 +41,7 @@ MISPLACED = """() => {
         ? all(`${top} > .error:not(:empty), ${top} > :is(header, footer) :is(h2, p, button, select, label)`)
         : all(`.plate, .avatar *, #call, #trick .card, #hand text, #hand use:first-of-type,
             #prompt:not(:empty), #proceed, .tool, .title, .menu :is(h1, h2, p, button)`);
+    if (all("#lesson").length) parts.push(...all("#lesson, #trick .card, #hand text, #call"));
     const boxes = parts.map((part) => [part, part.getBoundingClientRect()]);
     const before = (a, b) => a.right <= b.left + 1 || a.bottom <= b.top + 1;
     const covered = ([one, a]) => boxes.some(([other, b]) =>
@@ -46,11 +51,14 @@ MISPLACED = """() => {
         ...boxes.filter((box) => outside(box) || covered(box)).map(([part]) => part),
         ...all("dialog, .body, .menu, .title, button:not(#open-terms, #hand *)")
             .filter((part) => part.scrollWidth > part.clientWidth),
+        ...all("#lesson .body, .podium").filter((part) => part.scrollHeight > part.clientHeight + 1),
+        ...all(".podium span").filter((name) => name.offsetTop < name.closest(".podium").offsetTop - 1),
         ...all(".card").filter((card) => card.offsetWidth < 28),
     ].map((part) => part.outerHTML.slice(0, 80));
 }"""
-LONG_REASON = (
-    " The queen of diamonds is the highest diamond left, and nobody after you has shown that they can trump."
+LONG_REASON = (  # as long as a hint may be
+    " The queen of diamonds is your last diamond, so you can then trump diamonds. In the playouts, you make "
+    "your call 100% of the time after the queen, and 60% else."
 )
 EVERY_RULE = f"{ALL_VERSION_1_RULES},must_beat,must_win,must_trump,hidden_calls"
 
@@ -86,6 +94,19 @@ def test_a_first_visit(visit, look):
     look(page, "lesson")
 
 
+@pytest.mark.parametrize("name", ["outtrumped", "made"])
+def test_a_lesson_leaves_the_trick_and_the_hand_in_sight(visit, look, name):
+    page = visit(save=save_of(teaching(name), lessons=[name]))
+    expect(page.locator("#lesson")).to_be_visible()
+    look(page, f"lesson-{name}")
+
+
+def test_a_finish_under_many_house_rules(visit, look):
+    page = visit(save=save_of(played(56, f"{EVERY_RULE},rounds=1", seed=3)))
+    next_duty(page)
+    look(page, "finish-under-house-rules")
+
+
 def test_the_menu(visit, look):
     page = visit()
     look(page, "menu")
@@ -94,7 +115,7 @@ def test_the_menu(visit, look):
         look(page, name.lower().replace(" ", "-"))
         page.keyboard.press("Escape")
     button(page, "Replays").click()
-    open_record(page, f"cut off\n{json.dumps(played(280))}")
+    open_record(page, f"cut off\n{json.dumps(played(280) | {'players': ['hard', *['easy'] * 3]})}")
     expect(page.locator("#replay-error")).to_be_visible()
     look(page, "replay-damaged")
     page.get_by_role("spinbutton").press("ArrowUp")
@@ -106,6 +127,8 @@ def test_the_table(visit, look):
     page = visit(save=save_of(played(59, seed=3)))
     next_duty(page)
     button(page, "Hint").click()
+    longer = " But the hard bot plays to win the match."
+    page.locator("#prompt.advice").evaluate("(prompt, text) => prompt.append(text)", longer)
     look(page, "calling")
 
     page = visit(save=save_of(last_to_play()))
@@ -114,7 +137,7 @@ def test_the_table(visit, look):
     tap(page, page.locator("#hand .forbidden").first)
     look(page, "forbidden")
     button(page, "Hint").click()
-    page.locator("#prompt").evaluate("(prompt, text) => (prompt.lastChild.data = text)", LONG_REASON)
+    page.locator("#prompt.advice").evaluate("(prompt, text) => (prompt.lastChild.data = text)", LONG_REASON)
     look(page, "hint")
     for name in ("Last trick", "Scores"):
         button(page, name).click()
@@ -137,6 +160,18 @@ def test_house_rules(visit, look):
     button(page, "Settings").click()
     unfold(page, "The match")
     look(page, "settings-unfolded")
+
+
+def test_a_served_bot_with_a_long_name(visit, look, tmp_path):
+    write_site(tmp_path, site_files(served="my_package.networks.attention:make_bot"))
+    page = visit()
+    page.route("**/v1/move", lambda route: route.fulfill(json={"detail": "it cannot read these rules, " * 9}))
+    look(page, "menu-with-a-served-bot")
+    button(page, "New match").click()
+    page.locator("#prompt.trouble, #call:not([hidden])").wait_for()
+    page.keyboard.type("2\n")
+    expect(page.locator("#prompt")).to_contain_text("The match is kept")
+    look(page, "waiting")
 
 
 def test_after_a_match(visit, look):

@@ -1,7 +1,9 @@
 """A first visit, and the settings of this match and the next."""
 
+import pytest
 from browsing import (
     HANDS,
+    TAUGHT,
     after_mayas_lead,
     button,
     next_duty,
@@ -9,6 +11,7 @@ from browsing import (
     save_of,
     saved_match,
     stored,
+    teaching,
     unfold,
 )
 from playwright.sync_api import expect
@@ -16,13 +19,15 @@ from playwright.sync_api import expect
 from callbreak_env import Rules
 from callbreak_env.rules import as_rules
 
-LESSONS = ["call", "trick", "trump", "trumped"]
+LESSONS = ["call", "lead", "trick", "trump", "overtrump", "outtrumped", "discard", "duty", "made", "missed"]
+LESSONS += ["trumped"]
 
 
 def test_a_beginner_starts_on_easy_and_learns_to_call_once(visit):
     page = visit(save=None)
     button(page, "No, teach me").click()
     expect(page.locator("#lesson-title")).to_have_text("Make your call")
+    expect(page.locator("#lesson")).to_contain_text("plus 0.1 for each extra trick")
     expect(page.locator("#call")).to_be_visible()
     assert saved_match(page)["players"][1] == "Pasang (easy)"
     page.reload()
@@ -45,13 +50,19 @@ def test_trumping_is_explained_when_it_first_comes_up(visit):
 
     page = visit(save=save_of(after_mayas_lead("9D"), lessons=LESSONS))
     expect(page.locator("#lesson")).to_contain_text("You have no diamonds, so you may play a spade.")
-    assert stored(page)["settings"]["lessons"] == ["call", "trick", "trumped"]
+    assert stored(page)["settings"]["lessons"] == [name for name in LESSONS if name != "trump"]
 
     moves = [3, 3, 3, 3, "2C", "TC", "JC", "AC", "KC", "3C"]  # Pasang has no club left, and must trump
     record = played(0, "must_trump", hands=HANDS) | {"actions": [moves]}
     page = visit(save=save_of(record, "easy", lessons=LESSONS))
     expect(page.locator("#lesson")).to_contain_text("Pasang has no clubs, and played the 3 of spades.")
     assert saved_match(page)["actions"] == [[*moves, "3S"]]
+
+
+@pytest.mark.parametrize("name", TAUGHT)
+def test_each_kind_of_decision_has_its_lesson(visit, name):
+    page = visit(save=save_of(teaching(name), lessons=[name]))
+    expect(page.locator("#lesson")).to_contain_text(TAUGHT[name][1])
 
 
 def test_changes_are_marked_as_for_the_next_match(visit):
@@ -86,3 +97,39 @@ def test_a_preset_changes_only_what_it_is_about(visit):
         expect(page.get_by_label("Preset")).to_have_value(preset)
     button(page, "Reset every rule").click()
     assert as_rules(stored(page)["settings"]["rules"]) == Rules()
+
+
+def test_a_reset_or_a_preset_can_be_undone(visit):
+    page = visit("small", save_of(None, rules=(own := "rounds=3,min_call=9,must_win")))
+    button(page, "Settings").click()
+    for replace in (
+        button(page, "Reset every rule").dblclick,
+        lambda: page.select_option("#preset", "tournament"),
+    ):
+        replace()
+        assert as_rules(stored(page)["settings"]["rules"]) != as_rules(own)
+        button(page, "Undo").click()
+        assert as_rules(stored(page)["settings"]["rules"]) == as_rules(own)
+
+
+def test_each_screen_words_the_rule_in_force_in_the_tables_points(visit):
+    page = visit(save=save_of(played(0, "redeal=no_spade,big_call_score=13,score_scale=10,must_win")))
+    next_duty(page)
+    expect(page.locator("#prompt")).to_contain_text("scores 130")
+    page.locator("#open-terms").click()
+    terms = dict(zip(*(page.locator(f"#terms {tag}").all_inner_texts() for tag in ("dt", "dd")), strict=True))
+    assert terms["Deal again\nIf a hand has no spade."] == "No spade" and terms["Must beat"].startswith("On")
+    assert (terms["A call of 8 or more scores"], terms["An extra trick scores"]) == ("130", "1")
+    page.keyboard.press("Escape")
+    button(page, "Menu").click()
+    button(page, "How to play").click()
+    expect(page.locator("#rules")).to_contain_text("scores 30 if you make it, plus 1 for each extra trick")
+    page.keyboard.press("Escape")
+    button(page, "Settings").click()
+    unfold(page, "Scoring")
+    expect(page.locator("[name=big_call_score] :checked")).to_have_text("130")
+    page.get_by_label("A call of 3 scores").select_option("1")
+    expect(page.locator("[name=big_call_score] :checked")).to_have_text("13")
+    unfold(page, "The match")
+    page.get_by_label("Deal again").select_option("no_face")
+    expect(page.locator("label", has_text="Deal again")).to_contain_text("If a hand has no jack, queen, king")

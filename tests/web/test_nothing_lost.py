@@ -22,7 +22,8 @@ from browsing import (
 )
 from playwright.sync_api import expect
 
-SAVE = (Path(__file__).parents[1] / "fixtures" / "browser_save_v1.json").read_text()
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+SAVE, SAVE_2 = ((FIXTURES / f"browser_save_v{version}.json").read_text() for version in (1, 2))
 BLOCK = """Object.defineProperty(window, "localStorage", {
     get() { throw new DOMException("", "SecurityError") }
 })"""
@@ -77,7 +78,7 @@ def test_full_storage_drops_the_oldest_history_and_never_the_match(visit):
         (SAVE[:200], "is damaged"),
         ("null", "is damaged"),
         (SAVE.replace('"AS ', '"2S '), "is damaged"),
-        (json.dumps(json.loads(SAVE) | {"version": 2}), "version 2, newer than this release"),
+        (json.dumps(json.loads(SAVE) | {"version": 3}), "version 3, newer than this release"),
     ],
     ids=["cut off", "null", "wrong card", "newer"],
 )
@@ -100,6 +101,46 @@ def test_a_match_is_given_up_only_when_asked_twice(visit):
     button(page, "New match").click()
     page.locator("#give-up").get_by_role("button", name="Start a new match").click()
     assert saved_match(page)["deals"] != record["deals"]
+
+
+def test_a_match_that_was_given_up_comes_back_until_you_call(visit):
+    page = visit(save=save_of(record := played(59), "normal"))
+
+    def give_up():
+        button(page, "Menu").click()
+        page.get_by_role("radio", name="Easy").check()
+        button(page, "New match").click()
+        page.locator("#restart").click()
+        next_duty(page)
+
+    give_up()
+    give_up()
+    page.reload()
+    page.locator("#undo").click()
+    assert saved_match(page) == record and stored(page)["level"] == "normal"
+    give_up()
+    page.keyboard.type("2\n")
+    expect(page.locator("#undo")).to_be_hidden()
+    assert stored(page)["previous"] is None
+
+
+def test_a_version_2_save_resumes(visit):
+    page, saved = visit(save=SAVE_2), json.loads(SAVE_2)
+    assert next_duty(page) == "call"
+    expect(page.locator("#open-terms")).to_contain_text("mine.onnx")
+    page.locator("#undo").click()
+    assert stored(page)["match"] == saved["previous"]["match"]
+    assert stored(page)["settings"] == saved["settings"] | {"level": "hard", "served": None}  # none is served
+
+
+def test_a_beginner_of_version_1_gets_the_later_lessons_too(visit):
+    saved = json.loads(SAVE)
+    saved["settings"]["lessons"] = ["trumped"]
+    page = visit(save=json.dumps(saved))
+    button(page, "Menu").dispatch_event("click")
+    page.get_by_role("radio", name="Easy", include_hidden=True).dispatch_event("click")
+    lessons = stored(page)["settings"]["lessons"]
+    assert stored(page)["version"] == 2 and {"trumped", "overtrump"} <= set(lessons) and "call" not in lessons
 
 
 def test_a_second_tab_follows_the_first(visit, host):

@@ -3,6 +3,7 @@
 import json
 import re
 
+import pytest
 from browsing import button, labels, open_record, played, replayed, words
 from playwright.sync_api import expect
 
@@ -103,3 +104,16 @@ def test_names_in_a_record_stay_text(visit):
     open_record(page, "?", name="<i>a</i>.jsonl")
     expect(page.locator("#replay-error")).to_contain_text("<i>a</i>.jsonl")
     expect(page.locator("#replay :is(img, i)")).to_have_count(0)
+
+
+@pytest.mark.parametrize(
+    "names", [["hard", "easy", "easy", "easy"], [f"runs/long-name-{n}" * 2 for n in "abcd"]]
+)
+def test_players_can_be_told_apart_in_narrow_columns(visit, names):
+    page = viewer(visit, "small")
+    open_record(page, json.dumps(played(60) | {"players": names}))
+    whole = "all => all.map((one) => one.scrollWidth <= one.closest('th').clientWidth && one.innerText)"
+    seats = [f"seat {seat}" for seat in range(4)]
+    expect(page.locator("#replay-hands bdi + span")).to_have_text(seats)
+    button(page, "Scores").click()
+    assert page.locator("#replay thead small").evaluate_all(whole) == seats

@@ -2,10 +2,13 @@
 
 import re
 
+import numpy as np
+import pytest
 from browsing import (
     HISTORY,
     blundered,
     button,
+    card,
     click_through,
     labels,
     next_duty,
@@ -14,6 +17,7 @@ from browsing import (
     save_of,
     saved_match,
     stored,
+    tap,
     words,
 )
 from playwright.sync_api import expect
@@ -84,6 +88,37 @@ def test_the_review_shows_each_mistake_in_its_position(visit):
     assert kept["lost"] == round(sum(mistake["cost"] for mistake in mistakes), 2)
 
 
+def check_the_outcome(page, real):
+    """It shows every seat's change, and what became of your lead and your place."""
+    shown = [float(text.replace("−", "-")) for text in page.locator("#outcome td b").all_inner_texts()]
+    then, now, change = np.reshape(shown, (3, 4))
+    assert tuple(then) == real and np.allclose(now - then, change)
+    leads = re.findall(r"([+−]?\d+\.\d) \((\d)", page.locator("#outcome-lead").inner_text())
+    for (lead, place), scores in zip(leads, (then, now), strict=True):
+        assert float(lead.replace("−", "-")) == pytest.approx(scores[0] - max(scores[1:]))
+        assert int(place) == 1 + sum(scores > scores[0])
+    assert (page.locator("#outcome-title").inner_text() == "The same scores") == (not change.any())
+
+
+def test_sinking_a_call_in_practice_shows_though_your_score_is_the_same(visit):
+    hands = ["QT8.A9762.A62.T7", "KJ9.Q8.94.KQJ965", "752.3.KQT873.842", "A643.KJT54.J5.A3"]
+    record = played(56, "rounds=1", hands=hands)  # you trump the 12th trick, and must give Maya the last
+    page = visit(save=save_of(record))
+    button(page, "Review").click()
+    entry = page.locator("#mistakes li", has_text="if you win this trick now").first
+    expect(entry).to_contain_text(
+        re.compile(r"makes (his|her) call 100% of the time if you win this trick now")
+    )
+    better = entry.locator(".moves .better b").inner_text()
+    entry.get_by_text("Try again").click()
+    next_duty(page)
+    tap(page, card(page, better))
+    click_through(page)
+    check_the_outcome(page, replayed(record).history[0].points)
+    expect(page.locator("#outcome tbody tr:last-child td").first).to_have_text("0.0")
+    expect(page.locator("#outcome-title")).to_contain_text("You rise from")
+
+
 def test_practice_leaves_the_match_alone(visit):
     record = blundered("standard", 59)  # you are about to call in the second round
     page = visit(save=save_of(record, "easy"))
@@ -99,7 +134,7 @@ def test_practice_leaves_the_match_alone(visit):
         assert next_duty(page) == "hand" and labels(page.locator("#hand button")) == hand
         expect(page.locator("#round")).to_have_text("Practice")
         click_through(page)
-        expect(page.locator("#outcome dd").last).to_have_text("−5.0")
+        check_the_outcome(page, replayed(record).history[0].points)
         button(page, way_on).click()
 
     button(page, "Try the whole round again").click()

@@ -4,6 +4,7 @@ import pytest
 from browsing import (
     HANDS,
     HISTORY,
+    SIZES,
     after_mayas_lead,
     blundered,
     button,
@@ -22,28 +23,46 @@ def run_until(page, selector):
         page.clock.run_for(100)
 
 
-def spot_on_both(a, b):
-    x, y = max(a["x"], b["x"]) + 4, max(a["y"], b["y"]) + 4
-    assert all(x < box["x"] + box["width"] and y < box["y"] + box["height"] for box in (a, b))
-    return x, y
+@pytest.mark.parametrize("size", SIZES)
+def test_no_tap_on_new_match_reaches_its_confirmation(visit, size):
+    page = visit(size, save_of(played(0)))
+    button(page, "Menu").click()
+    for opener in ("#start", "#settings-start"):
+        finger = page.locator(opener).bounding_box()
+        page.locator(opener).click()
+        danger = page.locator("#restart").bounding_box()
+        assert danger["y"] > finger["y"] + finger["height"] or finger["y"] > danger["y"] + danger["height"]
+        button(page, "Keep it").click()
+        button(page, "Settings").dispatch_event("click")
 
 
-def test_taps_on_new_match_do_not_reach_its_confirmation(visit):
-    page = visit("small", save_of(record := played(0)), clock=True, has_touch=True)
-    button(page, "Menu").tap()
-    page.clock.run_for(1000)
-    start = page.locator("#start").bounding_box()
-    button(page, "New match").tap()
-    spot = spot_on_both(start, page.locator("#restart").bounding_box())
-    page.keyboard.press("Escape")
-    for _ in range(4):
+@pytest.mark.parametrize(
+    ("save", "control"),
+    [(save_of(played(0), lessons=["call"]), "#lesson-done"), (save_of(played(55), autoplay=True), "#next")],
+    ids=["lesson", "next round"],
+)
+@pytest.mark.parametrize("by_key", [False, True])
+def test_the_guard_ends_however_often_it_is_tried(visit, save, control, by_key):
+    page, heeded = visit(save=save, clock=True, has_touch=True), []
+    run_until(page, "dialog[open]")
+    for _ in range(3):
+        page.keyboard.press("Enter") if by_key else page.locator(control).tap()
+        heeded.append(not page.locator("dialog[open]").count())
         page.clock.run_for(500)
-        page.touchscreen.tap(*spot)
-        expect(page.locator("#give-up")).to_be_visible()
-    assert saved_match(page) == record
-    page.clock.run_for(1000)
-    page.touchscreen.tap(*spot)
-    assert saved_match(page)["deals"] != record["deals"]
+    assert heeded == [False, False, True]
+
+
+@pytest.mark.parametrize(("control", "dialog"), [("Scores", "#sheet"), ("Last trick", "#last")])
+def test_your_turn_does_not_take_the_focus_from_a_control(visit, control, dialog):
+    record = after_mayas_lead("9H")
+    record["actions"][0].pop()
+    page = visit(save=save_of(record, "easy"), clock=True)
+    while not button(page, control).evaluate("button => button === document.activeElement"):
+        page.keyboard.press("Tab")
+    run_until(page, "#hand .playable")
+    page.keyboard.press("Enter")
+    expect(page.locator(dialog)).to_be_visible()
+    assert len(saved_match(page)["actions"][0]) == 9
 
 
 @pytest.mark.parametrize("key", ["Enter", "Space"])

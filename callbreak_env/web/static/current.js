@@ -2,14 +2,15 @@
 
 import { Match } from "./engine/match.js";
 import { freshDeal } from "./engine/table.js";
-import { store } from "./storage.js";
+import { YOU } from "./engine/words.js";
+import { playersAt } from "./opponents.js";
+import { isLasting, store } from "./storage.js";
 import { byId } from "./view/dom.js";
 import { showTerms } from "./view/house-rules.js";
 import { download } from "./view/records.js";
 import { celebrate, showSheet } from "./view/scores.js";
-import { close, closeAll, open, show } from "./view/screens.js";
+import { close, closeAll, confirmAwayFrom, show } from "./view/screens.js";
 import { sound } from "./view/sound.js";
-import { NAMES, YOU } from "./view/words.js";
 
 /** @import { Game } from "./game.js" */
 /** @import { Save } from "./storage.js" */
@@ -28,6 +29,7 @@ export class CurrentMatch {
     byId("next").onclick = () => this.#next();
     byId("restart").onclick = () => this.start();
     byId("keep").onclick = () => close("give-up");
+    byId("undo").onclick = () => this.#undo();
   }
 
   get #match() {
@@ -35,19 +37,28 @@ export class CurrentMatch {
     return this.save.match;
   }
 
-  askToStart() {
-    if (this.save.match && !this.save.match.over) open("give-up");
+  /** @param {HTMLElement} pressed */
+  askToStart(pressed) {
+    if (this.save.match && !this.save.match.over) confirmAwayFrom(pressed, "give-up", byId("restart"));
     else this.start();
   }
 
   start() {
     const { level, rules } = this.save.settings;
-    const players = NAMES.map((name, seat) => (seat === YOU ? name : `${name} (${level})`));
+    const { match } = this.save;
+    if (match && !match.over) this.save.previous ??= { level: this.save.level, match };
     this.save.level = level;
-    this.save.match = new Match(rules, Math.floor(4 * Math.random()), players, freshDeal(rules));
+    this.save.match = new Match(rules, Math.floor(4 * Math.random()), playersAt(level), freshDeal(rules));
     store(this.save);
     closeAll();
     this.resume(true);
+  }
+
+  /** Go back to the match that was given up. */
+  #undo() {
+    Object.assign(this.save, this.save.previous, { previous: null });
+    store(this.save);
+    this.resume();
   }
 
   resume(dealing = false) {
@@ -81,6 +92,6 @@ export class CurrentMatch {
 
   /** @param {boolean} unasked */
   #showSheet(unasked) {
-    showSheet(this.#match, this.save.level, { coached: this.review !== null, unasked });
+    showSheet(this.#match, this.save.level, { coached: this.review !== null, unasked, lasting: isLasting() });
   }
 }

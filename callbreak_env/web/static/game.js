@@ -1,25 +1,27 @@
 // Runs a round at the table: whose turn it is, the pauses between moves, and your moves and hints.
 
-import { neuralAction, ruleAction } from "./engine/bots.js";
 import { CARDS } from "./engine/cards.js";
 import { hint } from "./engine/coach.js";
-import { PERSONALITIES } from "./engine/constants.js";
 import { CALLS } from "./engine/table.js";
+import { NAMES, shortened, whyForbidden, YOU } from "./engine/words.js";
+import { isServed, levelName, localAction, servedAction } from "./opponents.js";
 import { store } from "./storage.js";
 import { byId, sleep } from "./view/dom.js";
-import { lessonAfter, lessonBefore, showLesson } from "./view/lessons.js";
+import { lessonsAfter, lessonsBefore, showLesson } from "./view/lessons.js";
 import { tableInSight } from "./view/screens.js";
 import { sound } from "./view/sound.js";
 import { drawBar, showLastTrick, TableView } from "./view/table.js";
-import { NAMES, whyForbidden, YOU } from "./view/words.js";
 
 /** @import { Match } from "./engine/match.js" */
 /** @import { Network } from "./engine/network.js" */
 /** @import { Table } from "./engine/table.js" */
-/** @import { Level, Save } from "./storage.js" */
+/** @import { Level } from "./opponents.js" */
+/** @import { Save } from "./storage.js" */
+/** @import { Lesson } from "./view/lessons.js" */
 
 const PACE = { slow: 1.7, normal: 1, fast: 0.45 };
 const [THINK, ADMIRE, FLIGHT, DEAL] = [650, 900, 260, 700]; // milliseconds at normal speed
+const [SLOW, RETRY] = [1500, 2000]; // before a served bot is said to be thinking, and is asked again
 const DOUBLE_TAP = 600; // no turn of yours begins sooner than this after a tap, at any speed
 
 /**
@@ -74,7 +76,7 @@ export class Game {
   /** Play on from where a sitting stands. @param {Sitting} sitting @param {boolean} dealing Whether its cards are new. */
   sit(sitting, dealing = false) {
     this.#seated = sitting;
-    drawBar(sitting);
+    drawBar(sitting, this.save.previous !== null);
     this.#run(async (pause) => {
       if (dealing) this.view.deal();
       await pause(dealing ? DEAL : 0, DOUBLE_TAP);
@@ -110,12 +112,12 @@ export class Game {
     await first(pause);
     while (!this.#table.over && (this.#table.turn !== YOU || this.#forced)) {
       await pause(THINK);
-      await this.#move(this.#table.turn === YOU ? this.#table.legalActions()[0] : this.#botAction(this.#table), pause);
+      await this.#move(this.#table.turn === YOU ? this.#table.legalActions()[0] : await this.#botAction(pause), pause);
     }
     if (this.#table.over) return this.#sitting.ended(true);
     this.#awaited = this.#table;
     this.view.offer(this.#table.view(YOU));
-    this.#teach(lessonBefore(this.#table));
+    this.#teach(lessonsBefore(this.#table.view(YOU)));
   }
 
   /** Whether your card plays itself. */
@@ -127,11 +129,11 @@ export class Game {
   async #move(action, pause) {
     const [before, { settings }] = [this.#table, this.save];
     this.#sitting.match.step(action);
-    if (!this.#sitting.practice) store(this.save);
+    if (!this.#sitting.practice) this.#keep(before.turn);
     const after = this.#table.view(YOU);
     this.view.move(before.turn, action, after);
     sound(settings, action < CARDS ? "card" : "call");
-    this.#teach(lessonAfter(before, action));
+    this.#teach(lessonsAfter(before, action));
     if (after.step <= CALLS || !after.leading) return;
     await pause(ADMIRE, DOUBLE_TAP);
     this.view.gather(after.turn);
@@ -140,26 +142,47 @@ export class Game {
     this.view.draw(after);
   }
 
-  /** @param {Table} table */
-  #botAction(table) {
-    const [{ level }, boldness] = [this.#sitting, PERSONALITIES[NAMES[table.turn].toLowerCase()]];
-    if (level === "hard" && this.network) return neuralAction(this.network, table, boldness);
-    return ruleAction(level === "easy" ? "easy" : "normal", table, boldness);
+  /** Your first move in a match ends the way back to the one before. @param {number} mover */
+  #keep(mover) {
+    if (mover === YOU && this.save.previous) {
+      this.save.previous = null;
+      drawBar(this.#sitting, false);
+    }
+    store(this.save);
   }
 
-  /** Give a lesson, if it is still to come. @param {ReturnType<typeof lessonBefore>} lesson */
-  #teach(lesson) {
+  /** No other bot ever stands in for a served one: the match waits for it. @param {Pause} pause */
+  async #botAction(pause) {
+    const [{ level, match }, run] = [this.#sitting, this.#runs];
+    if (!isServed(level)) return localAction(level, match.table, this.network);
+    const waiting = `Waiting for ${shortened(levelName(level))}`;
+    const slow = setTimeout(() => run === this.#runs && this.view.say(`${waiting}…`), SLOW);
+    while (true) {
+      const answer = await servedAction(level, match).catch((/** @type {Error} */ error) => error);
+      clearTimeout(slow);
+      await pause(0);
+      if (typeof answer === "number") return answer;
+      this.view.say(`${waiting}: ${shortened(answer.message, 150)}. The match is kept.`, "trouble");
+      await pause(0, RETRY);
+    }
+  }
+
+  /** Give the first of these lessons that is still to come. @param {Lesson[]} lessons */
+  #teach(lessons) {
     const { settings } = this.save;
-    if (!lesson || !settings.lessons.includes(lesson.name)) return;
+    const lesson = lessons.find(({ name }) => settings.lessons.includes(name));
+    if (!lesson) return;
     settings.lessons = settings.lessons.filter((name) => name !== lesson.name);
     store(this.save);
     showLesson(lesson);
   }
 
-  #hint() {
-    if (!this.network) this.view.say("Hints need the hard bot, which did not load.", "warning");
-    else if (this.#awaited) this.view.hint(hint(this.network, this.#awaited, NAMES));
-    else this.#notNow();
+  async #hint() {
+    const table = this.#awaited;
+    if (!this.network) return this.view.say("Hints need the hard bot, which did not load.", "warning");
+    if (!table) return this.#notNow();
+    const advice = await hint(this.network, table, NAMES);
+    if (table === this.#awaited) this.view.hint(advice);
   }
 
   #notNow() {

@@ -3,9 +3,11 @@
 import { CurrentMatch } from "./current.js";
 import { warmNetwork } from "./engine/bots.js";
 import { Game } from "./game.js";
+import { SERVED_LEVEL } from "./opponents.js";
 import { practise, practising } from "./practice.js";
 import { freshSave, load, onOtherTabSave, store } from "./storage.js";
 import { byId, notify } from "./view/dom.js";
+import { showHowToPlay } from "./view/house-rules.js";
 import { LESSONS } from "./view/lessons.js";
 import { bindMenu, drawMenu } from "./view/menu.js";
 import { Progress } from "./view/progress.js";
@@ -63,7 +65,7 @@ prepareScreens();
 guardPresses();
 bindMenu(change);
 byId("beginner").onclick = () => {
-  change({ level: "easy", lessons: LESSONS });
+  change({ level: SERVED_LEVEL ?? "easy", lessons: LESSONS });
   current.start();
 };
 byId("player").onclick = () => {
@@ -72,10 +74,10 @@ byId("player").onclick = () => {
 };
 byId("open-menu").onclick = showMenu;
 byId("resume").onclick = () => current.resume();
-byId("start").onclick = () => current.askToStart();
-byId("settings-start").onclick = () => current.askToStart();
+for (const id of ["start", "settings-start"]) byId(id).onclick = () => current.askToStart(byId(id));
 byId("open-settings").onclick = bindSettings(save, change);
-byId("open-rules").onclick = () => open("rules");
+byId("open-rules").onclick = () =>
+  showHowToPlay(save.match && !save.match.over ? save.match.rules : save.settings.rules);
 byId("open-progress").onclick = () => progress.open();
 byId("open-replay").onclick = () => open("replay");
 onOtherTabSave((other) => {

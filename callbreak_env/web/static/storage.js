@@ -1,13 +1,16 @@
 // What the browser keeps: the settings and the match, after every move, and the finished matches.
 // Each is versioned JSON in a storage that may be full, blocked or damaged.
 
-import { PRESETS } from "./engine/constants.js";
+import { PRESETS, SERVED_BOT } from "./engine/constants.js";
 import { latest, Match } from "./engine/match.js";
-import { asRules, isObject, quoted } from "./engine/rules.js";
+import { asRules, isObject, quoted, upTo } from "./engine/rules.js";
+import { YOU } from "./engine/words.js";
+import { isLevel, isServed, SERVED_LEVEL } from "./opponents.js";
 import { notify } from "./view/dom.js";
-import { LEVELS, YOU } from "./view/words.js";
+import { LESSONS } from "./view/lessons.js";
 
 /** @import { Rules } from "./engine/rules.js" */
+/** @import { Level } from "./opponents.js" */
 
 const HOME = `callbreak ${new URL(".", import.meta.url).pathname}`; // each copy of the game on a host has its own
 
@@ -17,7 +20,8 @@ class TooNew extends Error {}
 class Slot {
   /**
    * @param {string} suffix Of its key. @param {number} version @param {string} title What a message calls it.
-   * @param {(fields: ReturnType<typeof JSON.parse>) => T} check Throws if the fields are damaged.
+   * @param {(fields: ReturnType<typeof JSON.parse>, version: number) => T} check Reads any version up to the
+   * newest, and throws if the fields are damaged.
    */
   constructor(suffix, version, title, check) {
     this.key = HOME + suffix;
@@ -30,13 +34,13 @@ class Slot {
   parse(text) {
     const { version, ...fields } = JSON.parse(text);
     if (version > this.version) throw new TooNew(`is of version ${quoted(version)}, newer than this release`);
-    if (version !== this.version) throw new Error("damaged");
-    return this.check(fields);
+    if (!upTo(this.version).includes(version)) throw new Error("damaged");
+    return this.check(fields, version);
   }
 
   /** What is stored, or null. What cannot be read is set aside, and the player is told. */
   read() {
-    const text = this.#text();
+    const text = get(this.key);
     try {
       return text === null ? null : this.parse(text);
     } catch (error) {
@@ -56,13 +60,41 @@ class Slot {
     localStorage.removeItem(this.key);
   }
 
-  #text() {
+  /** What an earlier release, still open in another tab, has set aside as too new. */
+  reclaim() {
     try {
-      return localStorage.getItem(this.key);
+      const value = this.parse(get(`${this.key} unreadable`) ?? "");
+      localStorage.removeItem(`${this.key} unreadable`);
+      return value;
     } catch {
-      return null; // it is blocked, and the first write will say so
+      return null;
     }
   }
+}
+
+/** @param {string} key */
+function get(key) {
+  try {
+    return localStorage.getItem(key);
+  } catch {
+    return null; // it is blocked, and the first write will say so
+  }
+}
+
+/** @type {Promise<boolean> | undefined} */
+let asked;
+let lasting = false;
+
+/** Whether the browser has promised not to erase the storage. Safari does after seven days without a visit. */
+export const isLasting = () => lasting;
+
+/** Firefox asks the player, so this waits until there is something to keep. */
+export function askToLast() {
+  asked ??= Promise.resolve(navigator.storage?.persist?.()).then(
+    (granted) => (lasting = granted === true),
+    () => false,
+  );
+  return asked;
 }
 
 /** @param {string} key @param {string} text @returns {"saved" | "full" | "blocked"} */
@@ -93,13 +125,14 @@ export const KEPT_MATCHES = 100;
 /** @param {Kept} kept */
 const isSound = ({ id, finished, level, place, rounds, made, lost, match }) =>
   typeof id === "string" &&
-  LEVELS.includes(level) &&
+  isLevel(level) &&
   [Date.parse(finished), place, rounds, made, lost ?? 0].every(Number.isFinite) &&
   isObject(match);
 
+/** Version 2 adds served levels. */
 const finishedMatches = new Slot(
   " history",
-  1,
+  2,
   "Your history of matches",
   (/** @type {{ matches: Kept[] }} */ { matches }) => {
     if (!matches.every(isSound)) throw new Error("damaged");
@@ -122,21 +155,41 @@ function storeNewest(matches) {
   toldOfDrops = true;
 }
 
-/** Add a finished match, unless it is there already. @param {Match} match @param {Level} level */
-function keep(match, level) {
-  const [matches, ends] = [keptMatches(), match.rounds.map(latest)];
-  if (matches.some(({ id }) => id === match.id)) return;
-  matches.push({
+/** @param {Match} match @param {Level} level @param {Date} finished @returns {Kept} */
+export function asKept(match, level, finished) {
+  const ends = match.rounds.map(latest);
+  return {
     id: match.id,
-    finished: new Date().toISOString(),
+    finished: finished.toISOString(),
     level,
     place: match.table.placeOf(YOU),
     rounds: ends.length,
     made: ends.filter(({ calls, won }) => won[YOU] >= calls[YOU]).length,
     lost: null,
     match: match.toRecord(),
-  });
-  storeNewest(matches.slice(-KEPT_MATCHES));
+  };
+}
+
+/** Add a finished match, unless it is there already. @param {Match} match @param {Level} level */
+function keep(match, level) {
+  const [matches, { id }] = [keptMatches(), match];
+  if (matches.some((kept) => kept.id === id)) return;
+  storeNewest([...matches, asKept(match, level, new Date())].slice(-KEPT_MATCHES));
+}
+
+/**
+ * Add the newest of some matches that are missing. None that is kept makes way for them.
+ * @param {Kept[]} found @returns {{ added: number, leftOut: number }}
+ */
+export function restore(found) {
+  /** @param {Kept} a @param {Kept} b */
+  const byDate = (a, b) => Date.parse(a.finished) - Date.parse(b.finished);
+  const [matches, missing] = [keptMatches(), new Map(found.map((kept) => [kept.id, kept]))];
+  for (const { id } of matches) missing.delete(id);
+  const added = [...missing.values()].sort(byDate).slice(Math.max(matches.length + missing.size - KEPT_MATCHES, 0));
+  while (added.length && finishedMatches.write({ matches: [...matches, ...added].sort(byDate) }) !== "saved")
+    added.shift();
+  return { added: added.length, leftOut: missing.size - added.length };
 }
 
 /** @param {string} id @param {number} lost */
@@ -155,45 +208,82 @@ function giveWayTo(write) {
 
 const SPEEDS = /** @type {const} */ (["slow", "normal", "fast"]);
 
-/** @typedef {typeof LEVELS[number]} Level */
 /**
  * @typedef {object} Settings
  * @property {Level} level For the next match, like the rules.
  * @property {Rules} rules
+ * @property {Level | null} served The level that the server added when the page was last opened.
  * @property {typeof SPEEDS[number]} speed
  * @property {boolean} sounds
  * @property {boolean} autoplay Whether a forced card plays itself.
  * @property {string[]} lessons Those that are still to come.
  */
-/** @typedef {{ settings: Settings, level: Level, match: Match | null }} Save `level` is that of the match. */
+/**
+ * @typedef {object} Save
+ * @property {Settings} settings
+ * @property {Level} level That of the match.
+ * @property {Match | null} match
+ * @property {{ level: Level, match: Match } | null} previous The match that was given up, until you move in this one.
+ */
 
 /** @returns {Save} */
 export const freshSave = () => ({
-  settings: { level: "hard", speed: "normal", rules: PRESETS.standard, sounds: false, autoplay: false, lessons: [] },
+  settings: {
+    level: SERVED_LEVEL ?? "hard",
+    served: SERVED_LEVEL,
+    speed: "normal",
+    rules: PRESETS.standard,
+    sounds: false,
+    autoplay: false,
+    lessons: [],
+  },
   level: "hard",
   match: null,
+  previous: null,
 });
 
-/** @type {Slot<Save>} */
-const savedGame = new Slot("", 1, "The saved game", ({ settings: given, level, match }) => {
-  const settings = { ...freshSave().settings, ...given, rules: asRules(given.rules) };
-  const known = [level, settings.level].every((name) => LEVELS.includes(name)) && SPEEDS.includes(settings.speed);
+const FIRST_LESSONS = ["call", "trick", "trump", "trumped"];
+
+/** Version 2 adds served levels, `previous`, and more lessons, which a beginner is given too. @type {Slot<Save>} */
+const savedGame = new Slot("", 2, "The saved game", ({ settings: given, level, match, previous = null }, version) => {
+  const settings = { ...freshSave().settings, served: null, ...given, rules: asRules(given.rules) };
+  const known = [level, settings.level, (previous ?? settings).level].every(isLevel) && SPEEDS.includes(settings.speed);
   if (!known || !Array.isArray(settings.lessons)) throw new Error("damaged");
-  return { settings, level, match: match === null ? null : Match.fromRecord(match) };
+  if (version === 1 && settings.lessons.length) {
+    settings.lessons.push(...LESSONS.filter((name) => !FIRST_LESSONS.includes(name)));
+  }
+  return {
+    settings,
+    level,
+    match: match === null ? null : Match.fromRecord(match),
+    previous: previous && { level: previous.level, match: Match.fromRecord(previous.match) },
+  };
 });
 
-/** The save, or null on a first visit. */
+/** The save, or null on a first visit. A bot that is newly served plays the next match. */
 export function load() {
   const save = savedGame.read();
-  if (save?.match?.over) keep(save.match, save.level);
+  restore(finishedMatches.reclaim() ?? []);
+  if (!save) return null;
+  const { settings, match, level } = save;
+  if (match?.over) keep(match, level);
+  if (settings.served !== SERVED_LEVEL) {
+    settings.level = SERVED_LEVEL ?? (isServed(settings.level) ? "hard" : settings.level);
+    settings.served = SERVED_LEVEL;
+    if (SERVED_LEVEL && match && !match.over && level !== SERVED_LEVEL) {
+      notify(`The server offers “${SERVED_BOT}” for a new match. A match that has begun keeps its opponents.`);
+    }
+  }
   return save;
 }
 
 let toldUnsaved = false;
 
 /** A finished match also goes into the history. @param {Save} save */
-export function store({ settings, level, match }) {
-  const write = () => savedGame.write({ settings, level, match: match?.toRecord() ?? null });
+export function store({ settings, level, match, previous }) {
+  if (match) askToLast();
+  const givenUp = previous && { level: previous.level, match: previous.match.toRecord() };
+  const write = () => savedGame.write({ settings, level, match: match?.toRecord() ?? null, previous: givenUp });
   let outcome = write();
   if (outcome === "full") outcome = giveWayTo(write);
   if (outcome !== "saved" && !toldUnsaved)

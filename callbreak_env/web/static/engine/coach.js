@@ -1,10 +1,9 @@
 // The coach: the hard bot's move with a reason, and what a round's other choices cost. See docs/coach.md.
 
-import { opinion } from "./bots.js";
-import { CALL_ZERO } from "./cards.js";
-import { carefulCard } from "./careful.js";
-import { Dealer } from "./deals.js";
-import { callReason, cardReason } from "./reasons.js";
+import { opinion, ruleAction } from "./bots.js";
+import { suitOf } from "./cards.js";
+import { compare } from "./playouts.js";
+import { callHint, cardHint, LEAST_COST, noChoice, reviewReason } from "./reasons.js";
 
 /** @import { Round } from "./match.js" */
 /** @import { Network } from "./network.js" */
@@ -16,17 +15,15 @@ import { callReason, cardReason } from "./reasons.js";
  * @property {number} played An action: a card, or CALL_ZERO plus a call.
  * @property {number} better The action that a hint would have given.
  * @property {number} cost In points, above 0 and before the rules' `score_scale`.
- * @property {string} reason One sentence in the present tense, which calls the mover "you".
+ * @property {string} reason In the present tense. It calls the mover "you".
  */
 
 /** A move that the network gives this much probability is not questioned, whatever the playouts say. */
 const PLAUSIBLE = 0.05;
-const [DEALS, LEAST_COST, ERRORS] = [1000, 0.15, 3];
-const SLICE = 25; // milliseconds of work, after which the page has its turn
 
 /**
- * What the network would do, knowing only what the mover knows, the moves that it finds `plausible`,
- * and `chances[n]`, the mover's chance of ending the round with at least n tricks.
+ * What the network would do, knowing only what the mover knows, its moves from best to worst, those that it finds
+ * `plausible`, and `chances[n]`, the mover's chance of ending the round with at least n tricks.
  * @param {Network} network @param {Table} table
  */
 export function advise(network, table) {
@@ -39,58 +36,37 @@ export function advise(network, table) {
   /** @param {number} more */
   const atLeast = (more) => possible.slice(Math.max(more, 0)).reduce((sum, chance) => sum + chance, 0);
   const chances = forecast.map((_, tricks) => atLeast(tricks - table.won[table.turn]) / (atLeast(0) || 1));
-  return { action: actions[best], plausible, chances };
+  const ranked = [...actions].sort((a, b) => weights[actions.indexOf(b)] - weights[actions.indexOf(a)]);
+  return { action: actions[best], ranked, plausible, chances };
 }
 
 /**
- * The advice for the seat in turn, with one sentence that says why. It is as quick as a bot's move.
+ * The card that a person would weigh against the advised one. If a lower card of its suit would do otherwise,
+ * they ask why not that. If not, they think of the rules of thumb, or else of the network's second choice.
+ * @param {Table} table @param {number[]} ranked
+ */
+function obviousOther(table, [advised, ...rest]) {
+  const habits = [ruleAction("normal", table, 0), ruleAction("easy", table, 0)].map((card) => table.standIn(card));
+  const lower = rest.filter((card) => suitOf(card) === suitOf(advised) && card < advised);
+  return lower.length ? Math.max(...lower) : (habits.find((card) => card !== advised) ?? rest[0]);
+}
+
+/**
+ * The advice for the seat in turn, and why it is not the `other` move.
  * @param {Network} network @param {Table} table @param {string[]} names By seat.
- * @returns {{ action: number, reason: string, chances: number[] }}
+ * @returns {Promise<{ action: number, other?: number, reason: string, chances: number[] }>}
  */
-export function hint(network, table, names) {
-  const { action, chances } = advise(network, table);
-  const reason = table.calling ? callReason(table, chances, [action]) : cardReason(table, names, action);
-  return { action, reason, chances };
-}
-
-/** Finish the round from `action`, with the careful player in every seat. @param {Table} table @param {number} action */
-function playOut(table, action) {
-  table.play(action);
-  while (table.calling) table.play(CALL_ZERO + table.rules.min_call); // its cards do not depend on the calls
-  while (!table.over) table.play(carefulCard(table));
-  return table;
-}
-
-/** A seat's score less the mean of the others', in thirtieths of a point. @param {Table} end @param {number} seat */
-const margin = (end, seat) => 4 * end.scoreOf(seat) - end.scoreOf(0) - end.scoreOf(1) - end.scoreOf(2) - end.scoreOf(3);
-
-/**
- * The points that `played` loses against `better`, or 0 if they are too close to call. Python's coach gives the
- * very same numbers.
- * @param {Table} view @param {number} played @param {number} better
- */
-async function costOf(view, played, better) {
-  const [dealer, deal, scratch] = [new Dealer(view), view.copy(), view.copy()];
-  /** @param {number} action */
-  const after = (action) => margin(playOut(deal.copy(scratch), action), view.turn);
-  let [sum, squares, due] = [0, 0, 0];
-  for (let n = 0; n < DEALS; n++) {
-    if (performance.now() >= due) {
-      await new Promise((resolve) => setTimeout(resolve));
-      due = performance.now() + SLICE;
-    }
-    dealer.deal(deal.hand);
-    const loss = after(better) - after(played);
-    sum += loss;
-    squares += loss * loss;
-  }
-  const cost = Math.floor((10 * sum) / (3 * DEALS) + 0.5) / 100;
-  return cost >= LEAST_COST && sum > ERRORS * Math.sqrt(squares - (sum * sum) / DEALS) ? cost : 0;
+export async function hint(network, table, names) {
+  const [view, { action, ranked, chances }] = [table.view(), advise(network, table)];
+  if (ranked.length === 1) return { action, chances, reason: noChoice(view) };
+  if (view.calling) return { action, chances, ...callHint(view, chances, action) };
+  const other = obviousOther(view, ranked);
+  return { action, other, chances, reason: cardHint(view, names, await compare(view, [action, other])) };
 }
 
 /**
  * The choices of `seat` that clearly lost points, costliest first. The round need not be finished, and the
- * same round always gets the same review. The work is done in short slices, so the page stays live.
+ * same round always gets the same review.
  * @param {Network} network @param {Round} round @param {number} seat @param {string[]} names By seat.
  * @returns {Promise<Mistake[]>}
  */
@@ -100,13 +76,11 @@ export async function reviewRound(network, { tables, actions }, seat, names) {
     const table = tables[step];
     if (table.turn !== seat || table.distinctActions().length === 1) continue;
     await new Promise((resolve) => setTimeout(resolve));
-    const [{ action: better, plausible, chances }, move] = [advise(network, table), table.standIn(played)];
-    const cost = plausible.includes(move) ? 0 : await costOf(table.view(), move, better);
-    if (!cost) continue;
-    const reason = table.calling
-      ? callReason(table, chances, [played, better])
-      : cardReason(table, names, better, played);
-    mistakes.push({ step, played, better, cost, reason });
+    const [view, { action: better, plausible }] = [table.view(), advise(network, table)];
+    if (plausible.includes(table.standIn(played))) continue;
+    const found = await compare(view, [better, played]);
+    if (!found.clear || found.gain < LEAST_COST) continue;
+    mistakes.push({ step, played, better, cost: found.gain, reason: reviewReason(view, names, found) });
   }
   return mistakes.sort((a, b) => b.cost - a.cost);
 }

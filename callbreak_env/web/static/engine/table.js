@@ -143,20 +143,28 @@ export class Table {
     return Math.min(14 - (this.step >> 2), 13);
   }
 
-  /** This round's cards, in order. @returns {Play[]} */
+  /** This round's cards, in order. */
   get plays() {
-    const entries = this.#log.subarray(0, Math.max(this.step - CALLS, 0));
-    return Array.from(entries, (entry) => ({ seat: entry & 3, card: entry >> 2 }));
+    return this.#playsBetween(CALLS, this.step);
   }
 
   /** The cards on the table. */
   get trick() {
-    return this.plays.slice(CARDS - 4 * this.tricksLeft);
+    return this.#playsBetween(this.step & ~3, this.step);
   }
 
   /** The last finished trick; empty before the first. */
   get lastTrick() {
-    return this.plays.slice(0, CARDS - 4 * this.tricksLeft).slice(-4);
+    return this.#playsBetween((this.step & ~3) - 4, this.step & ~3);
+  }
+
+  /** @param {number} first @param {number} end Steps. @returns {Play[]} */
+  #playsBetween(first, end) {
+    const plays = [];
+    for (let n = Math.max(first - CALLS, 0); n < end - CALLS; n++) {
+      plays.push({ seat: this.#log[n] & 3, card: this.#log[n] >> 2 });
+    }
+    return plays;
   }
 
   /** The seats with the highest total. */
@@ -172,6 +180,11 @@ export class Table {
   /** What a seat scores for the tricks that it has. @param {number} seat */
   scoreOf(seat) {
     return score(this.rules, this.calls[seat], this.won[seat]);
+  }
+
+  /** That score less the mean of the other three, in thirtieths of a point. @param {number} seat */
+  marginOf(seat) {
+    return 4 * this.scoreOf(seat) - this.scoreOf(0) - this.scoreOf(1) - this.scoreOf(2) - this.scoreOf(3);
   }
 
   /** @param {number} seat @param {number} places */

@@ -1,8 +1,8 @@
 // The panel where you make your call: choose a number, then confirm it.
 
 import { CALL_ZERO } from "../engine/cards.js";
+import { percent } from "../engine/words.js";
 import { byId, fill, h, place } from "./dom.js";
-import { percent } from "./words.js";
 
 const TWO_DIGITS = 1000; // milliseconds within which a digit follows a 1 to make one number
 
@@ -54,7 +54,7 @@ export class CallPanel {
   select(call) {
     const input = this.#inputs.find(({ value }) => Number(value) === call);
     input?.click();
-    input?.focus();
+    return input;
   }
 
   /** @param {number} digit */
@@ -62,7 +62,7 @@ export class CallPanel {
     const [now, teen] = [performance.now(), String(10 + digit)];
     const joined = now - this.#oneTyped < TWO_DIGITS && this.#inputs.some(({ value }) => value === teen);
     this.#oneTyped = digit === 1 && !joined ? now : -Infinity;
-    this.select(joined ? 10 + digit : digit);
+    this.select(joined ? 10 + digit : digit)?.focus();
   }
 
   focus() {

@@ -1,8 +1,8 @@
 // Cards on the screen: a face, drawn from the shapes in index.html, and your hand as buttons.
 
 import { rankOf, suitOf } from "../engine/cards.js";
+import { cardWords } from "../engine/words.js";
 import { animate, byId, h, place, svg } from "./dom.js";
-import { cardWords } from "./words.js";
 
 /** @param {string} shape @param {number} x @param {number} y @param {number} width */
 const stamp = (shape, x, y, width, height = width) => svg("use", { href: `#${shape}`, x, y, width, height });
@@ -89,6 +89,12 @@ export class Hand {
       const frames = [{ transform: "translateY(-30vh) scale(0.5)", opacity: 0 }, {}];
       animate(button, frames, { duration, delay: (n * duration) / 8, fill: "backwards" });
     });
+  }
+
+  /** @param {number} card */
+  hint(card) {
+    this.#chosen = this.buttons.get(card);
+    this.#chosen?.classList.add("hinted");
   }
 
   /** @param {number} card */

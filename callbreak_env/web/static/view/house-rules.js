@@ -2,18 +2,30 @@
 
 import { BIG_CALL, MAX_ROUNDS } from "../engine/constants.js";
 import { BIG_CALL_SCORES, isChanged, upTo } from "../engine/rules.js";
+import { counted, points, scoringWords } from "../engine/words.js";
+import { levelName } from "../opponents.js";
 import { byId, fill, h } from "./dom.js";
 import { open } from "./screens.js";
-import { capital, counted } from "./words.js";
 
 /** @import { Rules } from "../engine/rules.js" */
 /** @import { Settings } from "../storage.js" */
 
 /** @param {number[]} values @returns {[number, string][]} */
-const numbers = (values) => values.map((n) => [n, String(n)]);
+const numbers = (values, scale = 1) => values.map((n) => [n, String(n * scale)]);
 
-/** A rule with no choices is a switch. @type {Record<keyof Rules, { label: string, help?: string, choices?: [string | number, string][] }>} */
-export const RULE_WORDS = {
+const REDEALS = {
+  never: "Every deal is played.",
+  no_spade: "If a hand has no spade.",
+  no_face: "If a hand has no jack, queen, king or ace.",
+  either: "If a hand has no spade, or no jack, queen, king or ace.",
+};
+
+/**
+ * Each rule's words at a table with these rules, whose points they are in. A rule with no choices is a switch.
+ * @param {Rules} rules
+ * @returns {Record<keyof Rules, { label: string, help?: string, choices?: [string | number, string][] }>}
+ */
+export const ruleWords = (rules) => ({
   must_beat: { label: "Must beat", help: "When following suit, beat the winning card if you can." },
   must_win: { label: "Must win", help: "Take the lead whenever you can, with a spade if need be." },
   must_trump: { label: "Must trump", help: "Out of the suit led, play a spade, even a losing one." },
@@ -54,17 +66,17 @@ export const RULE_WORDS = {
   overtricks: {
     label: "An extra trick scores",
     choices: [
-      ["tenth", "A tenth"],
+      ["tenth", points(1, rules)],
       ["nothing", "Nothing"],
     ],
   },
   big_call_score: {
     label: `A call of ${BIG_CALL} or more scores`,
-    choices: [[0, "As usual"], ...numbers(BIG_CALL_SCORES)],
+    choices: [[0, "As usual"], ...numbers(BIG_CALL_SCORES, rules.score_scale)],
   },
   redeal: {
     label: "Deal again",
-    help: "If a hand has no spade, or no jack, queen, king or ace.",
+    help: REDEALS[rules.redeal],
     choices: [
       ["never", "Never"],
       ["no_spade", "No spade"],
@@ -72,7 +84,8 @@ export const RULE_WORDS = {
       ["either", "Either"],
     ],
   },
-};
+});
+
 /** @type {Record<string, (keyof Rules)[]>} */
 export const GROUPS = {
   "The match": ["rounds", "tiebreak", "direction", "opener", "redeal"],
@@ -83,8 +96,9 @@ export const GROUPS = {
 
 /** @param {Rules} rules @param {keyof Rules} name */
 export function valueWords(rules, name) {
-  const [value, { choices }] = [rules[name], RULE_WORDS[name]];
-  if (!choices) return value ? "On" : "Off";
+  const [value, { choices }] = [rules[name], ruleWords(rules)[name]];
+  const implied = rules.must_win && (name === "must_beat" || name === "trump_to_win");
+  if (!choices) return value ? "On" : implied ? "On, by must win" : "Off";
   return choices.find(([choice]) => choice === value)?.[1] ?? `${3 * rules.score_scale} points`; // a record's own scale
 }
 
@@ -93,7 +107,9 @@ export const changesAmong = (rules, names) =>
   names
     .filter((name) => isChanged(rules, name))
     .map(
-      (name) => RULE_WORDS[name].label + (RULE_WORDS[name].choices ? `: ${valueWords(rules, name).toLowerCase()}` : ""),
+      (name) =>
+        ruleWords(rules)[name].label +
+        (ruleWords(rules)[name].choices ? `: ${valueWords(rules, name).toLowerCase()}` : ""),
     );
 
 const HOUSE_RULES = Object.values(GROUPS)
@@ -130,14 +146,22 @@ export function showTerms(now, next) {
   /** @param {typeof names} some @param {boolean} explained */
   const list = (some, explained) =>
     some.map((name) => {
-      const { label, help } = RULE_WORDS[name];
+      const { label, help } = ruleWords(now.rules)[name];
       return row(label, valueWords(now.rules, name), valueWords(next.rules, name), explained ? help : undefined);
     });
   fill(
     byId("terms-body"),
-    h("dl", {}, row("Opponents", capital(now.level), capital(next.level)), ...list(own, true)),
+    h("dl", {}, row("Opponents", levelName(now.level), levelName(next.level)), ...list(own, true)),
     h("h3", {}, own.length ? "The rest is standard" : "Standard rules"),
     h("dl", {}, ...list(usual, false)),
   );
   open("terms");
+}
+
+/** The standard game, and how this table's differs. @param {Rules} rules */
+export function showHowToPlay(rules) {
+  byId("rules-scoring").textContent =
+    `${scoringWords(rules)} The highest total after ${counted(rules.rounds, "round")} wins.`;
+  byId("rules-in-force").textContent = `At your table: ${houseRules(rules)}.`;
+  open("rules");
 }

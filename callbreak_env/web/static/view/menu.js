@@ -2,13 +2,16 @@
 
 import { parseCard } from "../engine/cards.js";
 import { NETWORK_NAME } from "../engine/constants.js";
+import { roundName, shortened } from "../engine/words.js";
+import { levelName, SERVED_LEVEL } from "../opponents.js";
 import { cardFace } from "./cards.js";
 import { byId, h, place } from "./dom.js";
 import { houseRules, rulesSummary } from "./house-rules.js";
-import { capital, roundName } from "./words.js";
 
-/** @import { Level, Save, Settings } from "../storage.js" */
+/** @import { Level } from "../opponents.js" */
+/** @import { Save, Settings } from "../storage.js" */
 
+/** @type {Record<Level, string>} */
 const LEVEL_NOTES = {
   easy: "They play the trick in front of them.",
   normal: "They count the cards.",
@@ -22,18 +25,23 @@ export function bindMenu(change) {
   const fan = () => ["TD", "JC", "QH", "KC", "AS"].map((name, n) => place(cardFace(parseCard(name)), { slot: n - 2 }));
   for (const title of document.querySelectorAll(".menu h1"))
     title.before(h("div", { className: "emblem", ariaHidden: "true" }, ...fan()));
-  for (const input of levels()) input.onchange = () => change({ level: /** @type {Level} */ (input.value) });
+  if (SERVED_LEVEL) {
+    const input = h("input", { type: "radio", name: "level", value: SERVED_LEVEL });
+    byId("levels").append(h("label", {}, input, levelName(SERVED_LEVEL)));
+  }
+  for (const input of levels()) input.onchange = () => change({ level: input.value });
 }
 
 /** @param {Save} save */
 export function drawMenu({ settings, level, match }) {
   const unfinished = Boolean(match && !match.over);
   for (const input of levels()) input.checked = input.value === settings.level;
-  byId("summary").textContent = `${LEVEL_NOTES[settings.level]}\n${rulesSummary(settings.rules, 24)}`;
+  const note = LEVEL_NOTES[settings.level] ?? `All three are “${shortened(levelName(settings.level))}”.`;
+  byId("summary").textContent = `${note}\n${rulesSummary(settings.rules, 24)}`;
   byId("in-play").hidden = !match;
   byId("resume").className = unfinished ? "primary" : "";
   byId("start").className = unfinished ? "" : "primary";
   if (!match) return;
   const stage = match.over ? "Finished" : roundName(match.table);
-  byId("standing").textContent = `${stage} · ${capital(level)} · ${houseRules(match.rules, 14)}`;
+  byId("standing").textContent = `${stage} · ${shortened(levelName(level))} · ${houseRules(match.rules, 14)}`;
 }

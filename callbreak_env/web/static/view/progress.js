@@ -1,16 +1,20 @@
 // Progress: your results by level and over time, and the matches that are kept.
 
+import { PRESETS } from "../engine/constants.js";
 import { Match } from "../engine/match.js";
-import { KEPT_MATCHES, keptMatches } from "../storage.js";
+import { asRules } from "../engine/rules.js";
+import { counted, ordinal, points, shortened } from "../engine/words.js";
+import { LEVELS, levelName, levelOf } from "../opponents.js";
+import { asKept, askToLast, isLasting, KEPT_MATCHES, keptMatches, restore } from "../storage.js";
 import { button, byId, fill, h, place } from "./dom.js";
-import { download, downloadRecords, stamp } from "./records.js";
+import { download, downloadRecords, readLines, readMatch, stamp } from "./records.js";
 import { open } from "./screens.js";
-import { capital, counted, LEVELS, ordinal } from "./words.js";
 
 /** @import { Kept } from "../storage.js" */
 /** @import { Replay } from "./replay.js" */
 /** @import { Review } from "./review.js" */
 
+const MOST_LINES = 1000; // of a file to restore from
 const WHEN = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 
 /** `what` for each round of some matches, or NaN. @param {Kept[]} matches @param {"made" | "lost"} what */
@@ -21,17 +25,42 @@ function aRound(matches, what) {
 
 /** @param {number} share */
 const asPercent = (share) => (Number.isNaN(share) ? "–" : `${Math.round(100 * share)}%`);
-/** @param {number} lost */
-const asPoints = (lost) => (Number.isNaN(lost) ? "–" : lost.toFixed(1));
+/** The rules of a kept match, whose record may be damaged. @param {Kept} kept */
+function rulesOf({ match }) {
+  try {
+    return asRules("rules" in match ? match.rules : null);
+  } catch {
+    return PRESETS.standard;
+  }
+}
 
-/** @param {Kept[]} matches */
-function byLevel(matches) {
+/** The finished matches of yours in a file. One with no date is taken to be as old as the file. @param {File} file */
+async function matchesIn(file) {
+  const lines = await readLines(file);
+  if (lines.length > MOST_LINES) throw new Error(`it has over ${MOST_LINES} lines, so it is not from Download all`);
+  const [found, problems] = [/** @type {Kept[]} */ ([]), /** @type {string[]} */ ([])];
+  for (const [n, line] of lines.entries()) {
+    try {
+      const [match, { finished }] = [readMatch(line), JSON.parse(line)];
+      const [level, time] = [levelOf(match.players), typeof finished === "string" && Date.parse(finished)];
+      if (!level || !match.over) throw new Error("it is not a finished match of this game");
+      found.push(asKept(match, level, new Date(time || file.lastModified - lines.length + n)));
+    } catch (error) {
+      problems.push(/** @type {Error} */ (error).message);
+    }
+  }
+  if (!found.length) throw new Error(problems[0]);
+  return { found, problems };
+}
+
+/** @param {Kept[]} matches @param {(lost: number) => string} asPoints */
+function byLevel(matches, asPoints) {
   const heads = ["Level", "Matches won", "Calls made", "Points lost a round"];
-  const rows = LEVELS.map((level) => {
+  const rows = [...new Set([...LEVELS, ...matches.map(({ level }) => level)])].map((level) => {
     const some = matches.filter((kept) => kept.level === level);
     const wins = some.length ? `${some.filter(({ place }) => place === 1).length} of ${some.length}` : "–";
     const cells = [wins, asPercent(aRound(some, "made")), asPoints(aRound(some, "lost"))];
-    return h("tr", {}, h("th", { scope: "row" }, capital(level)), ...cells.map((text) => h("td", {}, text)));
+    return h("tr", {}, h("th", { scope: "row" }, levelName(level)), ...cells.map((text) => h("td", {}, text)));
   });
   const head = h("tr", {}, ...heads.map((text) => h("th", { scope: "col" }, text)));
   return h("table", {}, h("thead", {}, head), h("tbody", {}, ...rows));
@@ -60,9 +89,33 @@ export class Progress {
     this.review = review;
     byId("history-limit").textContent = String(KEPT_MATCHES);
     byId("download-all").onclick = () => {
-      const records = keptMatches().map(({ match }) => match);
+      const records = keptMatches().map(({ match, finished }) => ({ ...match, finished }));
       downloadRecords(records, `${stamp(new Date())}-all-${records.length}`);
     };
+    const picker = byId("restore", HTMLInputElement);
+    picker.onchange = async () => {
+      if (picker.files?.length) await this.#restore(picker.files[0]);
+      picker.value = ""; // so that choosing the same file again counts as a change
+    };
+  }
+
+  /** @param {File} file */
+  async #restore(file) {
+    try {
+      const { found, problems } = await matchesIn(file);
+      const { added, leftOut } = restore(found);
+      this.open();
+      byId("restored").textContent = [
+        added || leftOut ? `Restored ${added} of ${found.length}.` : "Every match in the file is here already.",
+        leftOut ? `There is no room for ${leftOut} more.` : "",
+        problems.length ? `${problems.length} could not be read: ${problems[0]}.` : "",
+      ]
+        .join(" ")
+        .trim();
+    } catch (error) {
+      byId("restored").textContent =
+        `“${shortened(file.name)}” cannot be restored: ${/** @type {Error} */ (error).message}.`;
+    }
   }
 
   open() {
@@ -71,15 +124,26 @@ export class Progress {
     byId("history").hidden = !matches.length;
     fill(byId("kept"), ...matches.map((kept) => this.#entry(kept)).reverse());
     this.#drawFigures();
+    byId("restored").textContent = "";
+    byId("download-all").hidden = !matches.length;
+    byId("at-risk").hidden = isLasting() || !matches.length;
+    if (matches.length) askToLast().then((granted) => (byId("at-risk").hidden = granted));
     open("progress");
     this.review?.reviews.catchUp(() => this.#drawFigures());
   }
 
+  /** In the points of the latest match, as its review is. */
   #drawFigures() {
     const matches = keptMatches();
+    if (!matches.length) return;
+    const rules = rulesOf(matches[matches.length - 1]);
+    const mixed = matches.some((kept) => rulesOf(kept).score_scale !== rules.score_scale);
+    const asPoints = (/** @type {number} */ lost) => (Number.isNaN(lost) ? "–" : points(Math.round(10 * lost), rules));
     fill(
       byId("figures"),
-      byLevel(matches),
+      byLevel(matches, asPoints),
+      mixed &&
+        h("p", "aside", `Points are as in your latest match, where a call of 3 scores ${3 * rules.score_scale}.`),
       chart("Points lost to mistakes, a round", matches, "lost", asPoints),
       chart("Calls made", matches, "made", asPercent),
     );
@@ -104,7 +168,7 @@ export class Progress {
       "li",
       {},
       h("b", place === 1 ? "medal first" : "medal", ordinal(place)),
-      h("p", {}, `${capital(level)} · ${made} of ${counted(rounds, "call")} made`, h("small", {}, when)),
+      h("p", {}, `${levelName(level)} · ${made} of ${counted(rounds, "call")} made`, h("small", {}, when)),
       h(
         "footer",
         {},

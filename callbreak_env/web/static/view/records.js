@@ -1,7 +1,9 @@
 // Record files, to and from the user's disk. Each line is read only when its match is wanted.
 
-import { Match } from "../engine/match.js";
+import { latest, Match } from "../engine/match.js";
 import { h } from "./dom.js";
+
+/** @import { Level } from "../opponents.js" */
 
 const MEGABYTES = 100;
 // One line, or from { to } if an editor has spread a match out. One that is cut off ends where the next begins.
@@ -46,6 +48,8 @@ export function stamp(date) {
   return local.toISOString().slice(0, 16).replace("T", "-").replace(":", "");
 }
 
-/** @param {Match} match @param {string} level */
-export const download = (match, level, date = new Date()) =>
-  downloadRecords([match.toRecord()], `${stamp(date)}-${level}-${match.id}`);
+/** Its finished rounds: a record shows every hand, and those of a round in play are secret. @param {Match} match @param {Level} level */
+export function download(match, level, date = new Date()) {
+  const seen = match.rewound(latest(match.finishedRounds[match.finishedRounds.length - 1]));
+  downloadRecords([seen.toRecord()], `${stamp(date)}-${level.replace(/[^\p{L}\p{N}]+/gu, "-")}-${match.id}`);
+}

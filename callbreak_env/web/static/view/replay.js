@@ -2,20 +2,30 @@
 
 import { advise } from "../engine/coach.js";
 import { CALLS, SEATS, STEPS, winningPlay } from "../engine/table.js";
+import { actionWords, does, moveWords, NAMES, points, result, roundName, shortened } from "../engine/words.js";
+import { levelOf } from "../opponents.js";
 import { cardFace, sorted } from "./cards.js";
 import { byId, fill, h, place } from "./dom.js";
 import { rulesSummary } from "./house-rules.js";
 import { readLines, readMatch } from "./records.js";
 import { scoreTable, tally } from "./scores.js";
 import { front, open } from "./screens.js";
-import { actionWords, does, moveWords, points, result, roundName, shortened } from "./words.js";
 
 /** @import { Match } from "../engine/match.js" */
 /** @import { Network } from "../engine/network.js" */
 /** @import { Table } from "../engine/table.js" */
 
-/** @param {Table} table @param {string} name @param {number} seat */
-function openHand(table, name, seat) {
+/** @typedef {{ name: string, short: string, seat: string }} Player `seat` is given where the name may not tell. */
+
+/** A column shows only a name's first letters, so names that begin alike get their seats. @param {Match} match @returns {Player[]} */
+function playersOf({ players }) {
+  const shorts = levelOf(players) ? NAMES : players.map((name) => shortened(name));
+  const alike = new Set(shorts.map((name) => name.trim().slice(0, 5)).filter(Boolean)).size < 4;
+  return players.map((name, n) => ({ name: shortened(name), short: shorts[n], seat: alike ? `seat ${n}` : "" }));
+}
+
+/** @param {Table} table @param {Player} player @param {number} seat */
+function openHand(table, player, seat) {
   const plays = table.leading ? table.lastTrick : table.trick;
   const play = plays.find((one) => one.seat === seat);
   const held = sorted(table.cardsOf(seat));
@@ -23,7 +33,7 @@ function openHand(table, name, seat) {
   return h(
     "section",
     table.turn === seat && !table.over ? "in-turn" : "",
-    h("header", {}, h("bdi", {}, name), tally(table, seat), total),
+    h("header", {}, h("bdi", {}, player.name), player.seat && h("span", {}, player.seat), tally(table, seat), total),
     place(h("div", "held", ...held.map(cardFace)), { count: held.length }),
     h(
       "div",
@@ -118,8 +128,8 @@ export class Replay {
   #file = new ReplayFile((match) => this.#show(match));
   /** Each position, with the move that led to it. @type {{ table: Table, action?: number }[]} */
   #frames = [];
-  /** @type {string[]} */
-  #names = [];
+  /** @type {Player[]} */
+  #players = [];
   #finished = false;
   #timer = 0;
 
@@ -157,10 +167,7 @@ export class Replay {
     this.#frames = rounds.flatMap(({ tables, actions }) =>
       tables.map((table, n) => ({ table, action: actions[n - 1] })),
     );
-    const names = match?.players.map(shortened) ?? [];
-    this.#names = names.map((name, seat) =>
-      names.indexOf(name) === names.lastIndexOf(name) && name ? name : `${name} (seat ${seat})`,
-    );
+    this.#players = match ? playersOf(match) : [];
     this.#finished = Boolean(match?.over);
     this.#slider.max = String(this.#frames.length - 1);
     fill(this.#roundMenu, ...rounds.map((_, n) => new Option(`Round ${n + 1}`)));
@@ -208,8 +215,8 @@ export class Replay {
     this.#slider.ariaValueText = whereabouts(table);
     this.#roundMenu.selectedIndex = table.round;
     const earlier = Array.from({ length: table.round }, (_, round) => this.#frames[FRAMES * round + STEPS].table);
-    const columns = this.#names.map((name) => name.replace(/ \((easy|normal|hard)\)$/, ""));
-    fill(byId("replay-hands"), ...SEATS.map((seat) => openHand(table, this.#names[seat], seat)));
+    const columns = this.#players.map(({ short, seat }) => h("span", {}, short, seat && h("small", {}, seat)));
+    fill(byId("replay-hands"), ...SEATS.map((seat) => openHand(table, this.#players[seat], seat)));
     fill(byId("replay-sheet"), scoreTable([...earlier, table], columns), h("p", "aside", rulesSummary(table.rules)));
     byId("replay-place").textContent = whereabouts(table);
     byId("replay-caption").textContent = this.#caption(index);
@@ -217,7 +224,8 @@ export class Replay {
 
   /** @param {number} index */
   #caption(index) {
-    const [{ table, action }, names] = [this.#frames[index], this.#names];
+    const { table, action } = this.#frames[index];
+    const names = this.#players.map(({ short, seat }) => (seat ? `${short} (${seat})` : short));
     if (action === undefined) return `The cards are dealt. ${does(names[table.turn], "open")}.`;
     const before = this.#frames[index - 1].table;
     const sentences = [moveWords(names[before.turn], action)];

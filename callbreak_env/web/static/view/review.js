@@ -4,18 +4,18 @@ import { CALL_ZERO, CARDS } from "../engine/cards.js";
 import { reviewRound } from "../engine/coach.js";
 import { latest, Match } from "../engine/match.js";
 import { SEATS } from "../engine/table.js";
+import { cardWords, costWords, counted, NAMES, YOU } from "../engine/words.js";
 import { keptMatches, noteLoss } from "../storage.js";
 import { cardFace, sorted } from "./cards.js";
 import { button, byId, fill, h, place } from "./dom.js";
 import { tally } from "./scores.js";
 import { open } from "./screens.js";
-import { cardWords, costWords, counted, NAMES, YOU } from "./words.js";
 
 /** @import { Mistake } from "../engine/coach.js" */
 /** @import { Round } from "../engine/match.js" */
 /** @import { Network } from "../engine/network.js" */
 /** @import { Table } from "../engine/table.js" */
-/** @import { Level } from "../storage.js" */
+/** @import { Level } from "../opponents.js" */
 /** @import { Replay } from "./replay.js" */
 
 /** @param {Mistake[]} mistakes */

@@ -2,10 +2,11 @@
 
 import { latest } from "../engine/match.js";
 import { SEATS } from "../engine/table.js";
+import { counted, NAMES, ordinal, points, result, scoringWords, YOU } from "../engine/words.js";
+import { levelName } from "../opponents.js";
 import { animate, byId, fill, h, place } from "./dom.js";
 import { rulesSummary } from "./house-rules.js";
 import { open } from "./screens.js";
-import { capital, counted, NAMES, ordinal, points, result, YOU } from "./words.js";
 
 /** @import { Match } from "../engine/match.js" */
 /** @import { Table } from "../engine/table.js" */
@@ -27,7 +28,7 @@ export function tally(table, seat) {
 }
 
 /** @param {Table | undefined} table @param {number} seat */
-function cell(table, seat) {
+export function scoreCell(table, seat) {
   if (!table) return h("td");
   if (!table.over) return h("td", {}, tally(table, seat));
   const [call, won] = [table.calls[seat], table.won[seat]];
@@ -35,13 +36,16 @@ function cell(table, seat) {
   return h("td", won < call ? "missed" : "", h("b", {}, points(table.scoreOf(seat), table.rules)), tricks);
 }
 
-/** @param {Table[]} rounds The latest position of each round so far. @param {string[]} names */
+/** @param {string} label @param {(seat: number) => Node} cell */
+export const seatsRow = (label, cell) => h("tr", {}, h("th", { scope: "row" }, label), ...SEATS.map(cell));
+
+/** @param {Table[]} rounds The latest position of each round so far. @param {(string | Node)[]} names */
 export function scoreTable(rounds, names) {
   const table = rounds[rounds.length - 1];
   const first = table.round || table.over ? table.leaders : [];
   const lead = (/** @type {number} */ seat) => (first.includes(seat) ? "leader" : "");
   const rows = Array.from({ length: Math.max(rounds.length, Math.min(table.rules.rounds, 5)) }, (_, n) =>
-    h("tr", {}, h("th", { scope: "row" }, String(n + 1)), ...SEATS.map((seat) => cell(rounds[n], seat))),
+    seatsRow(String(n + 1), (seat) => scoreCell(rounds[n], seat)),
   );
   const heads = SEATS.map((seat) => h("th", { scope: "col", className: lead(seat) }, names[seat]));
   const totals = SEATS.map((seat) => h("td", lead(seat), h("b", {}, points(table.totals[seat], table.rules))));
@@ -50,7 +54,11 @@ export function scoreTable(rounds, names) {
     "scores",
     h("thead", {}, h("tr", {}, h("th", { scope: "col" }, "Round"), ...heads)),
     h("tbody", {}, ...rows),
-    h("tfoot", {}, h("tr", {}, h("th", { scope: "row" }, "Total"), ...totals)),
+    h(
+      "tfoot",
+      {},
+      seatsRow("Total", (seat) => totals[seat]),
+    ),
   );
 }
 
@@ -86,17 +94,19 @@ export function celebrate(won) {
   }
 }
 
-/** @param {Match} match @param {string} level @param {{ coached: boolean, unasked: boolean }} how */
-export function showSheet({ table, rounds, rules, over }, level, { coached, unasked }) {
+/** @param {Match} match @param {string} level @param {{ coached: boolean, unasked: boolean, lasting: boolean }} how */
+export function showSheet({ table, rounds, rules, over }, level, { coached, unasked, lasting }) {
   const [ended, body] = [table.over, byId("sheet-body")];
   const tied = ended && table.round + 1 >= rules.rounds;
   const title = tied ? "A tie for first" : ended ? `After round ${table.round + 1}` : "Scores";
   byId("sheet-title").textContent = over ? result(table, NAMES) : title;
   byId("next").textContent = over ? "Play again" : tied ? "Extra round" : ended ? "Next round" : "Play on";
   byId("open-review").hidden = !coached || !(ended || table.round);
+  byId("download").hidden = !(ended || table.round);
   const seen = rounds.map((round) => latest(round).view(YOU));
-  const notes = `3/2 means won 3, called 2.\n${capital(level)} · ${rulesSummary(rules)}`;
-  fill(body, over && podium(table), scoreTable(seen, NAMES), h("p", "aside", notes));
+  const notes = [`3/2 means won 3, called 2. ${scoringWords(rules)}`, `${levelName(level)} · ${rulesSummary(rules)}`];
+  if (over && !lasting) notes.push("This browser may erase your matches. Download a copy from Progress.");
+  fill(body, over && podium(table), scoreTable(seen, NAMES), h("p", "aside", notes.join("\n")));
   byId("sheet").classList.toggle("final", over);
   open("sheet", unasked);
   if (over) body.scrollTop = 0;

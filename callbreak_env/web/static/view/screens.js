@@ -4,7 +4,7 @@
 import { byId, closer } from "./dom.js";
 
 const SCREENS = /** @type {const} */ (["loading", "welcome", "home", "game"]);
-const LIGHT = ["last", "rules", "terms"]; // the dialogs that a tap outside closes
+const LIGHT = ["last", "lesson", "rules", "terms"]; // the dialogs that a tap outside closes
 
 /** A dialog, or anything else that Back leaves. @typedef {{ open: boolean, close: () => void }} Layer */
 
@@ -40,6 +40,20 @@ export function open(id, unasked = false) {
   dialog.showModal();
   stack(dialog);
   if (unasked) surprised = performance.now();
+}
+
+/**
+ * Ask a question, with its dangerous answer well away from the finger that raised it.
+ * @param {HTMLElement} pressed @param {string} id @param {HTMLElement} danger
+ */
+export function confirmAwayFrom(pressed, id, danger) {
+  const finger = pressed.getBoundingClientRect();
+  open(id);
+  for (const spot of ["middle", "top", "bottom"]) {
+    byId(id).dataset.spot = spot;
+    const { top, bottom } = danger.getBoundingClientRect();
+    if (top > finger.bottom + SPOT / 2 || bottom < finger.top - SPOT / 2) return;
+  }
 }
 
 /** @param {string} id */
@@ -94,20 +108,23 @@ const SPOT = 48; // pixels
 
 /** @typedef {{ key: string, x: number, y: number, time: number }} Press A tap has no key, and a key has no spot. */
 
-/** Quick presses of one key, or on one spot, are a burst, which belongs to the screen on which it began. */
-/** @type {Press & { screen: unknown }} */
-let burst = { key: "", x: 0, y: 0, time: -Infinity, screen: null };
+/** The last press that counted, and the screen that it was made on. @type {Press & { screen: unknown }} */
+let last = { key: "", x: 0, y: 0, time: -Infinity, screen: null };
+let strayAt = -Infinity; // when the latest press was, if it is to be ignored
 
-/** @param {Press} press */
+/** A stray press leaves no mark, so a guard ends however often it is tried. @param {Press} press */
 function note(press) {
-  const near = press.key === burst.key && Math.hypot(press.x - burst.x, press.y - burst.y) < SPOT;
-  const screen = near && press.time - burst.time < QUICK ? burst.screen : front();
-  burst = { ...press, screen: press.time - surprised < QUICK ? null : screen };
+  const near = press.key === last.key && Math.hypot(press.x - last.x, press.y - last.y) < SPOT;
+  const repeated = near && press.time - last.time < QUICK && last.screen !== front();
+  const stray = repeated || press.time - surprised < QUICK;
+  strayAt = stray ? press.time : -Infinity;
+  if (!stray) last = { ...press, screen: front() };
 }
 
-/** @param {Event} event */
+/** A press that began on another screen is dropped too. @param {Event} event */
 function dropIfStray(event) {
-  if (!event.isTrusted || burst.screen === front() || event.timeStamp - burst.time >= QUICK) return;
+  const crossed = last.screen !== front() && event.timeStamp - last.time < QUICK;
+  if (!event.isTrusted || !(crossed || event.timeStamp - strayAt < QUICK)) return;
   event.preventDefault();
   event.stopImmediatePropagation();
 }

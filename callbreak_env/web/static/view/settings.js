@@ -2,19 +2,20 @@
 
 import { PRESETS } from "../engine/constants.js";
 import { isChanged, presetOf, RULE_NAMES, withPreset } from "../engine/rules.js";
+import { capital } from "../engine/words.js";
 import { byId, fill, h } from "./dom.js";
-import { changesAmong, GROUPS, RULE_WORDS, valueWords } from "./house-rules.js";
+import { changesAmong, GROUPS, ruleWords, valueWords } from "./house-rules.js";
 import { LESSONS } from "./lessons.js";
 import { close, open } from "./screens.js";
 import { sound } from "./sound.js";
-import { capital } from "./words.js";
 
 /** @import { Rules } from "../engine/rules.js" */
 /** @import { Save, Settings } from "../storage.js" */
 
 /** One rule's row, and the function that fills it in. @param {keyof Rules} name @param {(value: unknown) => void} set */
 function ruleRow(name, set) {
-  const [{ label, help, choices }, pending] = [RULE_WORDS[name], h("small", "pending")];
+  const { label, choices } = ruleWords(PRESETS.standard)[name];
+  const [help, pending] = [h("small"), h("small", "pending")];
   const options = choices?.map(([value, text]) => new Option(text, String(value)));
   const control = options ? h("select", { name }, ...options) : h("input", { name, type: "checkbox", role: "switch" });
   control.onchange = () => set("checked" in control ? control.checked : choices?.[control.selectedIndex][0]);
@@ -23,25 +24,29 @@ function ruleRow(name, set) {
   function draw(rules, inForce) {
     if ("checked" in control) control.checked = Boolean(rules[name]);
     else control.value = String(rules[name]);
-    for (const option of options ?? []) {
+    const words = ruleWords(rules)[name];
+    help.textContent = words.help ?? "";
+    for (const [n, option] of options?.entries() ?? []) {
+      option.text = words.choices?.[n][1] ?? "";
       const chosen = { ...rules, [name]: Number(option.value) };
       option.disabled = chosen.min_call > chosen.max_call;
     }
     const now = valueWords(inForce, name).toLowerCase();
     pending.textContent = rules[name] === inForce[name] ? "" : `For the next match. In this one: ${now}.`;
   }
-  return { draw, row: h("label", "setting", h("span", {}, label, help && h("small", {}, help), pending), control) };
+  return { draw, row: h("label", "setting", h("span", {}, label, help, pending), control) };
 }
 
 /** Returns the function that opens the dialog. @param {Save} save @param {(settings: Partial<Settings>) => void} change */
 export function bindSettings(save, change) {
   const [speed, preset] = ["speed", "preset"].map((id) => byId(id, HTMLSelectElement));
   const [sounds, autoplay, lessons] = ["sounds", "autoplay", "lessons"].map((id) => byId(id, HTMLInputElement));
+  const [reset, undo] = ["reset-rules", "undo-rules"].map((id) => byId(id, HTMLButtonElement));
+  /** The rules that a preset or a reset has just replaced. @type {Rules | null} */
+  let replaced = null;
 
   const groups = Object.entries(GROUPS).map(([title, names]) => {
-    const rows = names.map((name) =>
-      ruleRow(name, (value) => update({ rules: { ...save.settings.rules, [name]: value } })),
-    );
+    const rows = names.map((name) => ruleRow(name, (value) => setRules({ ...save.settings.rules, [name]: value })));
     const [changes, pending] = [h("small"), h("small", "pending", "Changed for the next match.")];
     const summary = h("summary", "setting", h("span", {}, h("b", {}, title), changes, pending));
     byId("house-rules").append(h("details", { name: "group" }, summary, ...rows.map(({ row }) => row)));
@@ -56,7 +61,8 @@ export function bindSettings(save, change) {
     autoplay.checked = settings.autoplay;
     lessons.checked = settings.lessons.length > 0;
     preset.value = presetOf(rules) ?? "";
-    byId("reset-rules").hidden = !RULE_NAMES.some((name) => isChanged(rules, name));
+    reset.disabled = !RULE_NAMES.some((name) => isChanged(rules, name));
+    undo.hidden = !replaced;
     for (const { names, rows, changes, pending } of groups) {
       changes.textContent = changesAmong(rules, names).join(" · ") || "Standard";
       pending.hidden = names.every((name) => rules[name] === inForce[name]);
@@ -70,9 +76,15 @@ export function bindSettings(save, change) {
     draw();
   }
 
+  /** @param {Rules} rules @param {Rules | null} undoTo */
+  function setRules(rules, undoTo = null) {
+    replaced = undoTo;
+    update({ rules });
+  }
+
   const presets = Object.keys(PRESETS).map((name) => new Option(capital(name), name));
   fill(preset, ...presets, h("option", { value: "", disabled: true }, "Your own"));
-  preset.onchange = () => update({ rules: withPreset(save.settings.rules, preset.value) });
+  preset.onchange = () => setRules(withPreset(save.settings.rules, preset.value), replaced ?? save.settings.rules);
   speed.onchange = () => update({ speed: /** @type {Settings["speed"]} */ (speed.value) });
   autoplay.onchange = () => update({ autoplay: autoplay.checked });
   lessons.onchange = () => update({ lessons: lessons.checked ? LESSONS : [] });
@@ -80,9 +92,13 @@ export function bindSettings(save, change) {
     update({ sounds: sounds.checked });
     sound(save.settings, "trick");
   };
-  byId("reset-rules").onclick = () => {
-    update({ rules: PRESETS.standard });
-    preset.focus();
+  reset.onclick = () => {
+    setRules(PRESETS.standard, save.settings.rules);
+    undo.focus();
+  };
+  undo.onclick = () => {
+    if (replaced) setRules(replaced);
+    preset.focus({ preventScroll: true });
   };
   byId("settings-done").onclick = () => close("settings");
   return () => {

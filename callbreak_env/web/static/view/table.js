@@ -2,12 +2,6 @@
 
 import { CALL_ZERO, CARDS } from "../engine/cards.js";
 import { CALLS, dealerToOpener, legalCalls, SEATS, winningPlay } from "../engine/table.js";
-import { CallPanel } from "./call.js";
-import { cardFace, Hand } from "./cards.js";
-import { animate, byId, fill, h, place } from "./dom.js";
-import { houseRules } from "./house-rules.js";
-import { tally } from "./scores.js";
-import { open } from "./screens.js";
 import {
   actionWords,
   callWords,
@@ -20,18 +14,27 @@ import {
   roundName,
   turnWords,
   YOU,
-} from "./words.js";
+} from "../engine/words.js";
+import { levelName } from "../opponents.js";
+import { CallPanel } from "./call.js";
+import { cardFace, Hand } from "./cards.js";
+import { animate, byId, fill, h, place } from "./dom.js";
+import { houseRules } from "./house-rules.js";
+import { tally } from "./scores.js";
+import { open } from "./screens.js";
 
 /** @import { Play, Table } from "../engine/table.js" */
 /** @import { Sitting } from "../game.js" */
 
-/** @param {Sitting} sitting */
-export function drawBar({ match: { table, rules }, level, practice }) {
+/** @param {Sitting} sitting @param {boolean} undoable Whether a match that was given up can be brought back. */
+export function drawBar({ match: { table, rules }, level, practice }, undoable) {
   byId("round").textContent = practice ? "Practice" : roundName(table);
   const brief = houseRules(rules, 10).replace("Standard rules", "Standard");
-  fill(byId("open-terms"), `${capital(level)} · `, h("span", "brief", brief), h("span", "full", houseRules(rules)));
+  fill(byId("open-terms"), `${levelName(level)} · `, h("span", "brief", brief), h("span", "full", houseRules(rules)));
   for (const id of ["open-menu", "open-sheet", "open-terms"]) byId(id).hidden = practice;
   for (const id of ["leave-practice", "unscored"]) byId(id).hidden = !practice;
+  byId("undo").hidden = practice || !undoable;
+  byId("open-last").hidden = !byId("undo").hidden; // there is no last trick yet
 }
 
 /** @param {Table} view @param {number} seat */
@@ -82,7 +85,7 @@ const seatBox = (seat) => byId(`seat-${seat}`).getBoundingClientRect();
 
 export class TableView {
   #trick = byId("trick");
-  #keyboard = false; // whether a key was the last thing pressed: only then does the focus follow the turn
+  #keyboard = false; // whether a key was the last thing pressed
 
   /** @param {(action: number) => void} choose @param {() => number} flight A card's time in the air. */
   constructor(choose, flight) {
@@ -93,8 +96,14 @@ export class TableView {
     window.addEventListener("keydown", () => (this.#keyboard = true), true);
   }
 
-  /** @param {string} text @param {"" | "turn" | "advice" | "warning"} tone */
+  /** The focus follows the turn for a player on the keys, but never leaves a control that they have gone to. */
+  get #movesFocus() {
+    return this.#keyboard && !document.activeElement?.matches(".bar button, #hint, #notices button");
+  }
+
+  /** @param {string} text @param {"" | "turn" | "advice" | "warning" | "trouble"} tone */
   say(text, tone = "") {
+    if (byId("prompt").textContent === text) return; // a screen reader would say it again
     Object.assign(byId("prompt"), { textContent: text, className: tone });
   }
 
@@ -136,8 +145,8 @@ export class TableView {
     else this.hand.draw(view.cardsOf(YOU), view.legalActions());
     byId("hint").ariaDisabled = "false";
     this.say(calling ? callWords(view.rules) : turnWords(view), "turn");
-    if (this.#keyboard && calling) this.call.focus();
-    else if (this.#keyboard) this.hand.focus(0);
+    if (this.#movesFocus && calling) this.call.focus();
+    else if (this.#movesFocus) this.hand.focus(0);
   }
 
   /** Show a move and the position after it. A finished trick stays on the table. @param {number} seat @param {number} action @param {Table} view */
@@ -182,8 +191,8 @@ export class TableView {
   /** @param {{ action: number, reason: string, chances: number[] }} advice */
   hint({ action, reason, chances }) {
     if (action >= CARDS) this.call.hint(action - CALL_ZERO, chances);
-    this.hand.buttons.get(action)?.classList.add("hinted");
-    if (this.#keyboard) this.hand.buttons.get(action)?.focus();
+    else this.hand.hint(action);
+    if (this.#movesFocus) (action < CARDS ? this.hand.buttons.get(action) : this.call)?.focus();
     this.say(` ${reason}`, "advice");
     byId("prompt").prepend(h("b", {}, `${capital(actionWords(action))}.`));
   }

@@ -1,25 +1,28 @@
 // What the game says.
 
-import { CALL_ZERO, CARDS, SPADE, suitOf } from "../engine/cards.js";
-import { BIG_CALL } from "../engine/constants.js";
+import { CALL_ZERO, CARDS, JACK, rankOf, SPADE, suitOf } from "./cards.js";
+import { BIG_CALL } from "./constants.js";
+import { score } from "./table.js";
 
-/** @import { Rules } from "../engine/rules.js" */
-/** @import { Table } from "../engine/table.js" */
+/** @import { Rules } from "./rules.js" */
+/** @import { Table } from "./table.js" */
 
 export const YOU = 0;
 export const NAMES = ["You", "Pasang", "Kiran", "Maya"]; // clockwise
-export const LEVELS = /** @type {const} */ (["easy", "normal", "hard"]);
 export const SUIT_NAMES = ["clubs", "diamonds", "hearts", "spades"];
 const COURT = ["jack", "queen", "king", "ace"];
 
 /** @param {number} card */
-export const cardWords = (card) => `${COURT[(card % 13) - 9] ?? (card % 13) + 2} of ${SUIT_NAMES[suitOf(card)]}`;
+export const rankWords = (card) => COURT[rankOf(card) - JACK] ?? String(rankOf(card) + 2);
+/** @param {number} card */
+export const cardWords = (card) => `${rankWords(card)} of ${SUIT_NAMES[suitOf(card)]}`;
 /** @param {number} count @param {string} thing */
 export const counted = (count, thing) => `${count} ${thing}${count === 1 ? "" : "s"}`;
 /** @param {string} text */
 export const capital = (text) => text[0].toUpperCase() + text.slice(1);
-/** @param {string} name */
-export const shortened = (name) => ([...name].length > 24 ? `${[...name].slice(0, 23).join("")}…` : name);
+/** @param {string} text */
+export const shortened = (text, room = 24) =>
+  [...text].length > room ? `${[...text].slice(0, room - 1).join("")}…` : text;
 /** @param {number} place From 1 to 4. */
 export const ordinal = (place) => ["1st", "2nd", "3rd", "4th"][place - 1];
 /** "You call" or "Maya calls". @param {string} name @param {string} verb */
@@ -53,8 +56,18 @@ export function result(table, names) {
   return `${does(first[0], "win")}${first[0] === NAMES[YOU] ? "!" : ""}`;
 }
 
+/** What a call scores. @param {Rules} rules */
+export function scoringWords(rules, call = Math.min(Math.max(3, rules.min_call), rules.max_call)) {
+  const [short, made, over] = [-1, 0, 1].map((more) => score(rules, call, call + more));
+  const extra =
+    over > made && call < 13
+      ? `plus ${points(over - made, rules)} for each extra trick`
+      : "with nothing for extra tricks";
+  return `A call of ${call} scores ${points(made, rules)} if you make it, ${extra}, and ${points(short, rules)} if you fall short.`;
+}
+
 /** What a big call is worth, or nothing at a table that has none. @param {Rules} rules */
-export const bigCallWords = ({ big_call_score: worth, max_call, score_scale }) =>
+const bigCallWords = ({ big_call_score: worth, max_call, score_scale }) =>
   worth && max_call >= BIG_CALL ? `A call of ${BIG_CALL} or more scores ${worth * score_scale} if made.` : "";
 
 /** @param {Rules} rules */
