@@ -7,6 +7,7 @@ import numpy as np
 
 from callbreak_env.arrays import Array
 from callbreak_env.bots import BotSpec, ask, make_bot
+from callbreak_env.bots.base import wants_history
 from callbreak_env.bots.built_in import RandomBot, RuleBot, VariedBot
 from callbreak_env.bots.lookup import is_network, name_of
 from callbreak_env.bots.memory import SeatTracker
@@ -32,6 +33,7 @@ class SeatedBot:
         elif is_network(self.bot) and self.bot.temperature:
             self._by_luck = self.bot.sample
         self._by_style = self.bot.decide_as if isinstance(spec, str) and type(self.bot) is VariedBot else None
+        self.by_rules = type(self.bot) in (RandomBot, RuleBot, VariedBot)  # so it has no use for history
         self.keeps_nothing = bool(self._by_luck) or type(self.bot) in (RuleBot, VariedBot, NeuralBot)
 
     def moves(self, tables: Rows, rows: Array, views: Views, batched: bool) -> Array:
@@ -79,7 +81,7 @@ class OpponentSeats:
 
     @property
     def want_history(self) -> bool:
-        return any(getattr(seated.bot, "history", False) is True for seated in self.bots.values())
+        return any(wants_history(seated.bot) for seated in self.bots.values())
 
     @property
     def can_share(self) -> bool:

@@ -36,8 +36,8 @@ def observation_space(form: str = "dict", version: int = 0, history: bool = Fals
     else:
         parts["observation"] = observation_space("box", version)
     if history:
-        highest = np.broadcast_to(np.int8([3, ACTIONS - 1]), SHAPES["moves"])
-        low, high = np.float32([field[-2:] for field in HABIT_LAYOUT for _ in range(field.size)]).T
+        highest = np.broadcast_to(np.array([3, ACTIONS - 1], np.int8), SHAPES["moves"])
+        low, high = np.array([field[-2:] for field in HABIT_LAYOUT for _ in range(field.size)], np.float32).T
         parts["moves"] = spaces.Box(-1, highest, dtype=np.int8)
         parts["habits"] = spaces.Box(np.tile(low, (3, 1)), np.tile(high, (3, 1)), dtype=np.float32)
     return spaces.Dict(parts)

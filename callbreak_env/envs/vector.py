@@ -304,7 +304,8 @@ class CallBreakVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
                 return rewards[np.arange(len(tables)), seating.seats[at]]
             for number, bot in self._opponents.bots.items():
                 if (rows := (numbers == number).nonzero()[0]).size:
-                    actions[rows] = bot.moves(tables, rows, tables.views(rows), batched=True)
+                    views = tables.views(rows, history=not bot.by_rules)
+                    actions[rows] = bot.moves(tables, rows, views, batched=True)
             rewards += self._play(tables, actions)
 
     def _play(self, tables: Tables, actions: Array) -> Array:

@@ -318,7 +318,7 @@ class EnvGame(Game):
         self.__dict__ = vars(twin := self.clone())
         twin.deal(hands)
 
-    def clone(self) -> Any:
+    def clone(self) -> Game:  # type: ignore[override]  # a copy follows no env
         game = object.__new__(Game)
         game.__dict__ = vars(self)
         return game.clone()

@@ -96,8 +96,8 @@ class Tables(Rows):
         super().__init__(
             blank_rows(self.rule_sets[0], count), version_for(self.rule_sets, observation_version)
         )
-        self._blanks = np.frombuffer(bytearray().join(map(blank_rows, self.rule_sets)), TABLE)  # type: ignore[arg-type]
-        self._blanks["rule_set"] = range(len(self.rule_sets))
+        self.blanks = np.frombuffer(bytearray().join(map(blank_rows, self.rule_sets)), TABLE)  # type: ignore[arg-type]
+        self.blanks["rule_set"] = range(len(self.rule_sets))
         self.most_rounds = max(map(most_rounds, self.rule_sets))
         self.deals: Array = np.zeros((count, 0, 4), np.int64)
         self.earlier: dict[int, list[Array] | None] = {}  # by table, if its first match began at a position
@@ -193,7 +193,7 @@ class Tables(Rows):
             raise ValueError("a position has its own hands and dealer: give them inside it, not beside it")
         deals = np.zeros((len(self), 0, 4), np.int64)
         if hands is not None:
-            deals = fixed_deals(hands, self._leading, self.most_rounds, self._blanks)
+            deals = fixed_deals(hands, self._leading, self.most_rounds, self.blanks)
         dealers = np.full(len(self), -1)
         if self._leading and np.shape(dealer) == self._leading:  # type: ignore[arg-type]
             dealers[:] = [whole_number("dealer", seat, 0, 3) for seat in dealer]  # type: ignore[union-attr]
@@ -205,7 +205,7 @@ class Tables(Rows):
         else:
             batch.next_keys(state)
         state["match"] = 0
-        batch.start(state, self._blanks, dealers, deals)
+        batch.start(state, self.blanks, dealers, deals)
         starts = {
             row: self._start_at(each, state, row)
             for row, each in enumerate(() if position is None else positions_by_table(position, len(self)))
@@ -271,7 +271,7 @@ class Tables(Rows):
 
     def restart(self, chosen: Array) -> None:
         """Begin the next match at the chosen tables, as a reset without a seed would."""
-        batch.restart(self.state, self._blanks, chosen)
+        batch.restart(self.state, self.blanks, chosen)
         self.begin_matches(chosen)
 
     def check(self, actions: object, active: Array | None = None, stacklevel: int = 4) -> tuple[Array, Array]:
@@ -361,7 +361,7 @@ class Tables(Rows):
         shown = (obs["observation"], obs["action_mask"]) if behind is None else (None, None)
         ended = advance(
             self.reward,
-            self._blanks,
+            self.blanks,
             self.version,
             self.state,
             actions,

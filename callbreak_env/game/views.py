@@ -157,12 +157,13 @@ class Rows:
     def over(self) -> Array:
         return self.state["step"] >= STEPS
 
-    def views(self, rows: Array | None = None, out: "Views | None" = None) -> "Views":
-        """What the seat in turn knows, at every table or at those numbered in `rows`. `out` is reused."""
+    def views(self, rows: Array | None = None, out: "Views | None" = None, history: bool = True) -> "Views":
+        """What the seat in turn knows, at every table or at those numbered in `rows`. `out` is reused.
+        Any history is copied too, unless it is not wanted."""
         rows = np.arange(len(self.state)) if rows is None else rows
         views = Views(_new_rows(len(rows), np.empty), self.version) if out is None else out
         batch.copy_views(self.state, rows, views.state)
-        views.history = None if self.history is None else self.history.take(rows)
+        views.history = self.history.take(rows) if history and self.history is not None else None
         return views
 
     def empty_observations(self, packed: bool = False) -> Observation:

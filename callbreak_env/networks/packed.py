@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from callbreak_env.cards import CALLS, CARDS
-from callbreak_env.observations import PACKED_FIELDS
+from callbreak_env.observations import OBSERVATION_FIELDS, PACKED_FIELDS
 from callbreak_env.observations.packed import (
     NONE,
     PACKED_SIZE,
@@ -12,7 +12,9 @@ from callbreak_env.observations.packed import (
     why_misshapen,
     why_refused,
 )
-from callbreak_env.observations.vector import LAYOUTS
+from callbreak_env.observations.vector import LAYOUTS, SIZES
+
+_WHOLE_SUIT = 2**13 - 1
 
 
 def _checked(packed: Tensor) -> tuple[Tensor, int]:
@@ -38,44 +40,52 @@ def unpack(packed: Tensor) -> Tensor:
     """From packed observations, (..., 144), to the ordinary vectors, exactly. If some are of version 1, all
     are given its 16 further columns."""
     rows, version = _checked(torch.as_tensor(packed))
-    count, numbers = len(rows), torch.arange(14, dtype=torch.uint8, device=rows.device)
+    count, numbers = len(rows), torch.arange(CARDS + 1, dtype=torch.uint8, device=rows.device)
     field = {name: rows[:, columns] for name, columns in PACKED_FIELDS.items()}
 
     def cards_of(name: str, seats: int) -> Tensor:
-        bits = field[name][..., None] >> numbers[:8] & 1
-        return bits.view(count, seats, 64)[..., :CARDS]
+        """0 or 1 by seat and card. Each byte is copied eight times, and each copy keeps another bit."""
+        copies = field[name].long() * 0x0101010101010101 & 0x8040201008040201 - 2**64
+        return copies.view(torch.uint8).clamp(max=1).view(count, seats, 64)[..., :CARDS]
 
-    def one_hot(name: str) -> Tensor:
-        return field[name] == numbers[:NONE]
+    def one_hot(values: Tensor) -> Tensor:
+        return values == numbers[:NONE]
 
     played, step, seats = cards_of("played", 4), field["step"], field["seats"].view(count, 4, 4)
     tricks = torch.cat([field["tricks"] & 15, field["tricks"] >> 4], 1)[:, None, :CARDS]
-    on_table = (played[:, 1:] * (tricks == step[..., None] // 4)).view(count, 3, 4, 13)
-    ranks = (on_table.amax(2) * numbers[1:]).amax(2, keepdim=True)
-    calls, won, (lowest, highest) = seats[..., 0] / 4, seats[..., 1] / 4, field["call_range"].split(1, 1)
-    values = {
-        "hand": cards_of("hand", 1),
-        "played": played * (19 + tricks) / 32,
-        "trick": torch.cat([on_table.amax(3), ranks / 16], 2),
-        "led": one_hot("led"),
-        "winning": one_hot("winning"),
-        "voids": cards_of("lacks", 3).view(count, 3, 4, 13).amin(3),
-        "calls": calls,
-        "won": won,
-        "needed": (calls - won).clamp(min=0),
-        "opener": one_hot("opener"),
-        "turn": one_hot("turn"),
-        "calling": step < CALLS,
-        "step": step / 64,
-        "totals": seats[..., 2:].view(torch.int16) / 128,
-        "rounds_left": field["rounds_left"].view(torch.int8) / 8,
-        "rules": torch.cat([field["switches"], field["extra_rounds"]], 1),
-        "max_call": highest / 16,
-        "min_call": (lowest - 1) / 16,
-        "more_rules": torch.cat([field["more_rules"], 1 - field["overtricks"]], 1),
-        "big_call_score": field["big_call_score"] / 32,
-        "redeal": field["redeal"] >> numbers[:2] & 1,
-        "spare": rows.new_zeros(count, LAYOUTS[1][-1].size),
+    this_trick = (tricks == step[..., None] // 4) * numbers[1:]
+    on_table = (played[:, 1:] * this_trick).amax(2, keepdim=True).long() - 1  # -1 where there is no card
+    ranks = (on_table % 13 + 1) * (on_table >= 0)
+    lacking = field["lacks"].view(torch.int64)[..., None] >> 13 * numbers[:4] & _WHOLE_SUIT
+    calls, won, (lowest, highest) = seats[..., 0], seats[..., 1], field["call_range"].unbind(1)
+    values = {  # each field's numbers, and what they are divided by
+        "hand": (cards_of("hand", 1), 1),
+        "played": (played * (19 + tricks), 32),
+        "trick": (torch.cat([16 * one_hot(on_table // 13), ranks], 2), 16),
+        "led": (one_hot(field["led"]), 1),
+        "winning": (one_hot(field["winning"]), 1),
+        "voids": (lacking == _WHOLE_SUIT, 1),
+        "calls": (calls, 4),
+        "won": (won, 4),
+        "needed": (calls.maximum(won) - won, 4),
+        "opener": (one_hot(field["opener"]), 1),
+        "turn": (one_hot(field["turn"]), 1),
+        "calling": (step < CALLS, 1),
+        "step": (step, 64),
+        "totals": (seats[..., 2:].view(torch.int16), 128),
+        "rounds_left": (field["rounds_left"].view(torch.int8), 8),
+        "rules": (torch.cat([field["switches"], field["extra_rounds"]], 1), 1),
+        "max_call": (highest, 16),
+        "min_call": (lowest - 1, 16),
+        "more_rules": (torch.cat([field["more_rules"], 1 - field["overtricks"]], 1), 1),
+        "big_call_score": (field["big_call_score"], 32),
+        "redeal": (field["redeal"] >> numbers[:2] & 1, 1),
+        "spare": (rows.new_zeros(count, LAYOUTS[1][-1].size), 1),
     }
-    vectors = torch.cat([values[name].reshape(count, size).float() for name, size, *_ in LAYOUTS[version]], 1)
-    return vectors.view(*packed.shape[:-1], vectors.shape[1])
+    vectors = rows.new_empty(count, SIZES[version], dtype=torch.float32)
+    for name, size, *_ in LAYOUTS[version]:
+        whole, divisor = values[name]
+        columns = vectors[:, OBSERVATION_FIELDS[name]].copy_(whole.reshape(count, size))
+        if divisor > 1:
+            columns /= divisor
+    return vectors.view(*packed.shape[:-1], SIZES[version])

@@ -62,7 +62,7 @@ def advance(
     done: Array,
     legal: Array,
     obs: Array | None,
-    masks: Array | None,
+    masks: Any,
 ) -> bool:
     """`step`, `restart` and `observe_all` for the seat in turn, in one pass over memory. `legal` is filled
     for `all_legal`, or with no `obs` for `all_options`. True if any round ended."""

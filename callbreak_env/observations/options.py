@@ -5,7 +5,7 @@ down among the cards still live, and touching cards are one move.
 
 Most columns follow from two or three small counts. They are `tabulated` on import, so the compiled code only
 counts and copies. It seldom branches on the cards, which the processor cannot foresee: hence `&` for `and`.
-A mask such as `& 63` spares an index its check for a sign.
+A mask such as `& 63`, or `np.uint64`, spares an index its check for a sign.
 """
 
 import math
@@ -64,7 +64,7 @@ Fields = dict[str, Any]
 _BIT = np.pad(1 << np.arange(CARDS, dtype=np.int64), (0, 12))
 _SUIT = np.pad(np.repeat(CLUBS * _BIT[:CARDS:13], 13), (0, 12))
 _ABOVE, _BELOW, _STRONGER = _SUIT & -2 * _BIT, _SUIT & _BIT - 1, (_SUIT | SPADES) & -2 * _BIT
-_SHARE = np.float32(np.arange(16) / np.arange(16).clip(1)[:, None])  # by the whole, then the part
+_SHARE = (np.arange(16) / np.arange(16).clip(1)[:, None]).astype(np.float32)  # by the whole, then the part
 
 
 def _one_hot(index: int, count: int) -> list[bool]:
@@ -201,7 +201,7 @@ def _write_suits(sight: Sight, out: Array) -> None:
     for suit in range(4):
         at, cards = _slot(sight, suit) * SUIT.size, suit_cards(suit)
         others, (second, third, fourth) = sight.hidden & cards, sight.rivals
-        _clear(out, at + SUIT.held, 16)
+        _clear(out, at + SUIT.held, 16)  # quicker than 13, and the rest are written next
         put(out, at + SUIT.length, _suit_lengths[size(sight.hand & cards), size(others)])
         out[at + SUIT.led] = sight.led == cards
         _write_holder(second, cards, others, out, at + SUIT.holders)
@@ -266,6 +266,16 @@ def _rounds_left(rounds: int) -> Fields:
     return {"round_weight": 1 / max(rounds, 1), "last_round": rounds == 1, "gap": 0, "gap_by_call": [0] * 10}
 
 
+@tabulated(16)
+def _switches(bits: int) -> Fields:
+    return {"switches": [bits >> place & 1 for place in range(4)]}
+
+
+@inlined
+def _write_switches(out: Array, at: int, first: int, second: int, third: int, fourth: int) -> None:
+    put(out, at, _switches[(first | second << 1 | third << 2 | fourth << 3) & 15])
+
+
 @inlined
 def _write_standing(table: Table, viewer: int, sight: Sight, out: Array) -> None:
     left, calling, on_table = size(sight.hand), table.step < CALLS, sight.led != 0
@@ -291,10 +301,8 @@ def _write_standing(table: Table, viewer: int, sight: Sight, out: Array) -> None
     put(out, at + TABLE.calling, _stage[left, int(calling), table.step & 3])
     out[at + TABLE.called] = called / 3
     out[at + TABLE.spare] = pick(calling, 0, left - needed) / 3
-    out[at + TABLE.rules] = _SHARE[1, (table.must_beat) & 1]
-    out[at + TABLE.rules + 1] = _SHARE[1, (table.must_win | table.must_beat & table.trump_to_win) & 1]
-    out[at + TABLE.rules + 2] = _SHARE[1, (table.must_trump) & 1]
-    out[at + TABLE.rules + 3] = _SHARE[1, (table.hidden_calls) & 1]
+    must_win = table.must_win | table.must_beat & table.trump_to_win
+    _write_switches(out, at + TABLE.rules, table.must_beat, must_win, table.must_trump, table.hidden_calls)
     out[at + TABLE.trumped] = on_table & (sight.led >> table.best & 1 == 0)
     out[at + TABLE.higher] = _SHARE[3, min(size(_SUIT[table.best & 63] & sight.winners & sight.hidden), 6)]
     out[at + TABLE.can_win] = legal & sight.winners != 0
@@ -306,20 +314,21 @@ def _write_standing(table: Table, viewer: int, sight: Sight, out: Array) -> None
             out[at + TABLE.gap_by_call + call - 1] = _TANH_OF_THIRDS[min(max(gap - 10 * call, 0), 30)]
 
 
+@tabulated(27, 4)
+def _last_rules(big_call_score: int, redeal: int) -> Fields:
+    needs = [redeal & NEEDS_SPADE != 0, redeal & NEEDS_FACE != 0]
+    return {"big_call_score": big_call_score / 16, "redeal": needs, "reserved": [0] * 6}
+
+
 @inlined
 def _write_rules(table: Table, worth: float, out: Array) -> None:
     at = RULES_START
     out[at + RULE.worth] = (worth - 3) / 2
     out[at + RULE.min_call] = _SHARE[4, table.min_call - 1 & 15]
     out[at + RULE.max_call] = _SHARE[8, 13 - table.max_call & 15]
-    out[at + RULE.switches] = _SHARE[1, (table.trump_to_win) & 1]
-    out[at + RULE.switches + 1] = _SHARE[1, (table.no_spade_opening) & 1]
-    out[at + RULE.switches + 2] = not table.overtricks
-    out[at + RULE.switches + 3] = _SHARE[1, (table.extra_rounds) & 1]
-    out[at + RULE.big_call_score] = table.big_call_score / 16
-    out[at + RULE.redeal] = table.redeal & NEEDS_SPADE != 0
-    out[at + RULE.redeal + 1] = table.redeal & NEEDS_FACE != 0
-    _clear(out, at + RULE.reserved, RULE.size - RULE.reserved)
+    switches = table.trump_to_win, table.no_spade_opening, table.overtricks ^ 1, table.extra_rounds
+    _write_switches(out, at + RULE.switches, *switches)
+    put(out, at + RULE.big_call_score, _last_rules[table.big_call_score & 31, table.redeal & 3])
 
 
 # The options
@@ -393,7 +402,7 @@ def _threat(likely_above: int, void: int) -> Fields:
 
 
 _is_blank = blank_test(OPTION_SIZE)
-_RANK = np.float32((np.arange(64) % 13 - 6) / 6)
+_RANK = ((np.arange(64) % 13 - 6) / 6).astype(np.float32)
 
 
 @inlined

@@ -158,14 +158,14 @@ def _decode(row: Array, words: Array, table: Table, order: Array) -> bool:
     order[:] = -1
     for seat in range(4):
         table.calls[seat] = min(row[BYTE.seats + 4 * seat], 13)
-        total = np.int16(row[BYTE.seats + 4 * seat + 2] | row[BYTE.seats + 4 * seat + 3] << 8)
+        total: Any = np.int16(row[BYTE.seats + 4 * seat + 2] | row[BYTE.seats + 4 * seat + 3] << 8)
         table.totals[seat] = min(max(total, -10 * MAX_TOTAL), 10 * MAX_TOTAL)
         cards = words[BYTE.played // 8 + seat] & DECK
         while cards:
             card, cards = lowest(cards), cards & cards - 1
             trick = row[BYTE.tricks + (card & 31)] >> 4 * (card >> 5) & 15
             order[min(max(trick, 1), 13) - 1, seat] = card
-    left = min(max(np.int8(row[BYTE.rounds_left]), -MAX_EXTRA_ROUNDS), MAX_ROUNDS - 1)
+    left = min(max(int(np.int8(row[BYTE.rounds_left])), -MAX_EXTRA_ROUNDS), MAX_ROUNDS - 1)
     return replay(table, left, min(row[BYTE.step], STEPS), order, words[BYTE.hand // 8] & DECK)
 
 

@@ -1,7 +1,8 @@
 """Write many columns in a few vector instructions: a bitboard as 52, a number for each seat as four, or
 some that were worked out beforehand.
 
-These functions are for compiled code only. They take contiguous rows, and check no bounds.
+The intrinsics are for compiled code only. They take contiguous rows, and check no bounds. They name no
+instruction of any processor: LLVM lowers them to what there is.
 """
 
 from collections.abc import Callable
