@@ -138,7 +138,7 @@ def _hold(
         try:
             for blocks in played:
                 if path is not None:
-                    append_records(path, (match for block in blocks for match in block.records))
+                    append_records(path, [match for block in blocks for match in block.records])
                 result = board.add(contest, blocks)
                 precise = precision and result.deals >= DEALS_FOR_PRECISION and result.half_width <= precision
                 if precise or result.deals == deals:
@@ -277,7 +277,8 @@ class _Paired(_Against[Comparison]):
         def standing(n: int) -> Standing:
             estimates = {measure: widened(getattr(wholes[n], measure), measure, n) for measure in MEASURES}
             shares = {measure: estimates[measure].as_share() for measure in SHARES}
-            return dataclasses.replace(wholes[n], **estimates | shares)
+            whole: Standing = wholes[n]
+            return dataclasses.replace(whole, **estimates | shares)
 
         def difference(n: int) -> Difference:
             margin, wins = self.leads.estimate(n, MARGIN), self.leads.estimate(n, WINS)

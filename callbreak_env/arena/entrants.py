@@ -4,7 +4,7 @@ import copy
 import os
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from callbreak_env.bots import Bot, BotSpec, make_bot
 from callbreak_env.bots.base import wants_history
@@ -87,7 +87,7 @@ def groups_of(bots: Groups) -> list[Group]:
         raise ValueError(f"give from 2 to {MAX_BOTS} bots, not {len(bots)}")
     seen, groups = Counter[str](), []
     for key, entry in bots.items() if isinstance(bots, Mapping) else enumerate(bots):
-        specs = list(entry) if isinstance(entry, list | tuple) else [entry]
+        specs: list[Any] = list(entry) if isinstance(entry, list | tuple) else [entry]
         if not 0 < len(specs) <= MAX_SEEDS:
             size = f"has {len(specs)} bots" if specs else "is empty"
             raise ValueError(

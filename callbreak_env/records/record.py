@@ -1,5 +1,6 @@
 """One match as data, and as a line of JSON: written in one way, read as people type it."""
 
+import functools
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -97,7 +98,7 @@ def from_fields(given: object) -> Record:
     for name in fields:
         choose("key", name, _KEYS)
     record = Record(
-        rules=as_rules(fields.get("rules")),
+        rules=_rules(json.dumps(fields.get("rules"))),
         dealer=whole_number("dealer", fields["dealer"], 0, 3),
         players=PLAYERS if fields.get("players") is None else _four_names(fields["players"]),
         deals=tuple(_deal(deal, n) for n, deal in enumerate(_list(fields["deals"], "deals"), 1)),
@@ -107,10 +108,14 @@ def from_fields(given: object) -> Record:
     return record
 
 
+@functools.lru_cache(64)  # a file's matches mostly share their rules
+def _rules(text: str) -> Rules:
+    given = json.loads(text)
+    return as_rules({name: _unquoted(given[name]) for name in given} if isinstance(given, dict) else given)
+
+
 def _unquoted(value: Any) -> Any:
     """Some tools write every number as text."""
-    if isinstance(value, dict):
-        return {name: _unquoted(each) for name, each in value.items()}
     return int(value) if isinstance(value, str) and value.strip().isdecimal() and len(value) < 9 else value
 
 

@@ -2,6 +2,7 @@
 
 import codecs
 import contextlib
+import functools
 import io
 import json
 import os
@@ -97,7 +98,9 @@ def _whole_if_it_is(text: str) -> float:
 def write_records(path: PathLike, records: Iterable[Record], append: bool = False) -> int:
     """Save matches, and return how many. Without `append`, the file is replaced whole or not at all."""
     if append:
-        return append_records(prepare_to_append(path), records)
+        # The lock is never held while a lazy source works, as that may take hours, or append here too.
+        batches = [records] if isinstance(records, Sequence) else ([record] for record in records)
+        return sum(map(functools.partial(append_records, prepare_to_append(path)), batches))
     path, count = as_path(path), 0
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as draft:
@@ -127,11 +130,10 @@ def prepare_to_append(path: PathLike) -> Path:
     return path
 
 
-def append_records(path: Path, records: Iterable[Record]) -> int:
+def append_records(path: Path, records: Sequence[Record]) -> int:
     """Add whole lines to a path that `prepare_to_append` gave. A full disk leaves no part of one behind."""
-    count = 0
-    for line in map(_checked_line, records):
-        with _appending(path) as file:
+    with _appending(path) as file:
+        for line in map(_checked_line, records):
             size = file.seek(0, os.SEEK_END)
             try:
                 data = _finish_last_line(path, file, size) + line
@@ -141,8 +143,7 @@ def append_records(path: Path, records: Iterable[Record]) -> int:
                 with contextlib.suppress(OSError):
                     file.truncate(size)
                 raise
-        count += 1
-    return count
+    return len(records)
 
 
 @contextlib.contextmanager
@@ -214,7 +215,7 @@ class Recorder:
     def note(self, actions: Array) -> None:
         """Call this just before `tables.step(actions)`."""
         if self._file.path is not None and (ended := np.flatnonzero(self._log.note(actions)).tolist()):
-            append_records(self._file.path, self._records(ended))
+            append_records(self._file.path, list(self._records(ended)))
 
     def _records(self, rows: list[int]) -> Iterator[Record]:
         for row in rows:
