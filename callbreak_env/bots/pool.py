@@ -32,9 +32,9 @@ class Pool:
         weights = [weight for _, weight in entries]
         if not entries:
             raise ValueError("the pool of opponents is empty: give at least one bot")
-        if not all(isinstance(weight, Real) and 0 <= weight < math.inf for weight in weights) or not any(
-            weights
-        ):
+        if not all(
+            isinstance(weight, Real) and 0 <= float(weight) < math.inf for weight in weights
+        ) or not any(weights):
             raise ValueError(
                 "opponents must be a bot, a list of bots, or a dict from bots to weights that are "
                 f"0 or more and not all 0, not {opponents!r:.100}"

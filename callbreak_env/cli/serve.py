@@ -12,9 +12,7 @@ OFFERED = ("easy", "normal", "hard", "expert")
 
 
 def command(
-    bot: Annotated[
-        str, typer.Option(help="Any bot spec. It answers, and sits at the table.")
-    ] = "hard",
+    bot: Annotated[str, typer.Option(help="Any bot spec. It answers, and sits at the table.")] = "hard",
     rules: Annotated[str, typer.Option(help="A preset, or text like stars,rounds=3.")] = "tournament",
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 7000,
