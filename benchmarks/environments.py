@@ -106,19 +106,22 @@ def batch_env(tables: int, timer: Callable[[], float] = clock, **settings: objec
 
 
 def in_training(tables: int, **settings: object) -> Trial:
-    """`step` alone, in a loop that also samples from a network, stores the rollout and learns from it."""
+    """`step` alone, in a loop that also samples from a network, stores the rollout and learns from it.
+    As in the examples, the rollout keeps the env's own arrays if they are fresh, and else copies of them."""
     env, form = BatchEnv(tables, reward="margin", **settings), settings.get("observation")
     network = OptionScorer() if form == "options" else mlp(65)
     if form == "packed":
         from callbreak_env.networks.packed import unpack  # an earlier release has none
 
         network.register_forward_pre_hook(lambda _, inputs: unpack(*inputs))
+    keep = torch.from_numpy if settings.get("copy", True) else torch.tensor
     optimizer = torch.optim.Adam(network.parameters())
 
     def trial() -> float:
-        now, seconds, log_probs = env.reset(seed=0), 0.0, []
+        now, seconds, log_probs, rollout = env.reset(seed=0), 0.0, [], []
         for _ in range(56):
-            *inputs, mask = map(torch.tensor, now.obs.values())
+            *inputs, mask = map(keep, now.obs.values())
+            rollout.append(inputs)
             policy = torch.distributions.Categorical(logits=mask_logits(network(*inputs), mask))
             log_probs.append((policy.log_prob(actions := policy.sample()), torch.tensor(now.seat)))
             chosen, start = actions.numpy(), clock()
@@ -192,13 +195,17 @@ ROWS = {
     SPADES: Row(spades_raw, 256),
     "Vector": Row(batch_env, 1024, SPADES),
     "Vector, `copy=False`": Row(batch_env, 1024, SPADES, REUSED),
-    "Vector, training": Row(in_training, 1024, SPADES, REUSED),
+    "Vector, training": Row(in_training, 1024, SPADES),
+    "Vector, training, `copy=False`": Row(in_training, 1024, SPADES, REUSED),
     "Packed": Row(batch_env, 1024, SPADES, PACKED),
     "Packed, `copy=False`": Row(batch_env, 1024, SPADES, PACKED | REUSED),
-    "Packed, training": Row(in_training, 1024, "Vector, training", PACKED | REUSED),
+    "Packed, training": Row(in_training, 1024, "Vector, training", PACKED),
+    "Packed, training, `copy=False`": Row(
+        in_training, 1024, "Vector, training, `copy=False`", PACKED | REUSED
+    ),
     "Options": Row(batch_env, 1024, SPADES, OPTIONS),
     "Options, `copy=False`": Row(batch_env, 1024, SPADES, OPTIONS | REUSED),
-    "Options, training": Row(in_training, 1024, SPADES, OPTIONS | REUSED),
+    "Options, training, `copy=False`": Row(in_training, 1024, SPADES, OPTIONS | REUSED),
     "Options, with history": Row(batch_env, 1024, "Options", OPTIONS | {"history": True}),
     **with_threads("Packed", batch_env, 16_384, **PACKED),
     **with_threads("Options", batch_env, 4096, **OPTIONS),
@@ -293,8 +300,8 @@ def section(brief: bool = False, earlier: Path | None = None) -> str:
 
 `BatchEnv`, unless another env is named. Observations, masks and dealing are timed, and choosing actions is \
 not. Each figure is the median of {TURNS} alternating turns, in CPU time, or by the wall clock where threads \
-are counted. The training loop samples from a network, stores the rollout and learns from it, with \
-`copy=False`: only `step` is timed, but it finds the caches cold. In the vector envs, a decision is the \
+are counted. The training loop samples from a network, stores the rollout and learns from it: \
+only `step` is timed, but it finds the caches cold. In the vector envs, a decision is the \
 learner's, with the moves of three `normal` opponents.
 
 {table}

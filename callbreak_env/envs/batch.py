@@ -88,7 +88,8 @@ class BatchEnv:
             starts,
         )
         self._copy = copy
-        self._last: StepArrays | None = None
+        self._legal: Array | None = None  # as the last step left it
+        self._reused: StepArrays | None = None
         self._recorder = None if record is None else Recorder(record, self._tables)
         self.rules = self._tables.rules
         self.single_observation_space = spaces.observation_space(form, self._tables.version, history)
@@ -99,7 +100,7 @@ class BatchEnv:
         return f"BatchEnv({self._tables.describe(observation=self._form)})"
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_last": None}
+        return {**vars(self), "_legal": None, "_reused": None}
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> BatchStep:
         self._tables.reset(seed, reset_options.checked(options))
@@ -107,7 +108,7 @@ class BatchEnv:
 
     def step(self, actions: Any) -> BatchStep:
         """Play one action at each table, for the seat in turn."""
-        legal, replaced = self._tables.check_after(self._last, actions)
+        legal, replaced = self._tables.check_after(self._legal, actions)
         if self._recorder is not None:
             self._recorder.note(legal)
         return self._advance(legal, replaced)
@@ -125,18 +126,19 @@ class BatchEnv:
         self._threads.close()
 
     def _advance(self, actions: Array, illegal: Array) -> BatchStep:
-        tables, last = self._tables, None if self._copy else self._last
-        out = last or tables.empty_step(self._form)
+        tables, last = self._tables, self._reused
+        legal = np.empty(self.num_tables, np.int64) if self._legal is None else self._legal
+        out = last or tables.empty_step(self._form, legal)
         advance = tables.advance if self.threads == 1 else self._advance_in_threads
         if not advance(actions, out, last is not None):
-            rounds = dict(_no_round(self.num_tables, tables.history is not None))
+            rounds = _no_round(self.num_tables, tables.history is not None).copy()
         else:
             rounds = self._finished_rounds()
             if out.done.any() and tables.begin_matches(out.done):
                 unpaid = out._replace(rewards=np.empty_like(out.rewards), done=np.empty_like(out.done))
                 advance(np.full(self.num_tables, -1), unpaid, True)
-        self._last = out._replace(obs={}) if self._copy else out  # fresh arrays are the caller's to free
-        now = BatchStep(dict(out.obs), out.seats, out.rewards, out.done, illegal)
+        self._legal, self._reused = legal, None if self._copy else out
+        now = BatchStep(out.obs.copy(), out.seats, out.rewards, out.done, illegal)
         now.round, now.actions = rounds, out.actions
         return now
 

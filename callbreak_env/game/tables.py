@@ -28,6 +28,7 @@ from callbreak_env.observations.vector import SIZES, STATE, write_states
 from callbreak_env.rules import MixedRules, Rules, as_rule_sets, most_rounds
 
 REWARDS = batch.REWARDS
+_INT64, _FLOAT32, _BOOL = map(np.dtype, (np.int64, np.float32, np.bool_))  # looked up once, not every step
 RESET_OPTIONS = ("hands", "dealer", "position")
 # Its state and the results of two steps, with the ordinary observation and with the options view.
 _BYTES_A_TABLE = [
@@ -338,26 +339,29 @@ class Tables(Rows):
         write_states(self.state, self.turn.copy() if seats is None else seats, states)
         return states
 
-    def empty_step(self, form: str) -> StepArrays:
-        n = len(self)
-        outcome = np.empty(n, np.int64), np.empty((n, 4), np.float32), np.empty(n, np.bool_)
-        return StepArrays(*outcome, np.empty(n, np.int64), *self.empty(form, self.history is not None))
+    def empty_step(self, form: str, legal: Array) -> StepArrays:
+        """All fresh but `legal`, which the caller of a step never sees."""
+        n, (obs, actions) = len(legal), self.empty(form, self.history is not None)
+        return StepArrays(
+            np.empty(n, _INT64), np.empty((n, 4), _FLOAT32), np.empty(n, _BOOL), legal, obs, actions
+        )
 
-    def check_after(self, last: StepArrays | None, actions: object) -> tuple[Array, Array]:
-        """`check`. For the usual array of legal actions, the `last` step tells that more quickly."""
-        if last and type(actions) is np.ndarray and actions.shape == last.legal.shape:
-            usual = actions.dtype == np.int64 and actions.flags.carray
-            if usual and not self.by_option and all_legal(last.legal, actions):
-                return actions, np.zeros(len(actions), np.bool_)
-            if usual and self.by_option and all_options(last.legal, taken := actions.copy()):
-                return taken, np.zeros(len(actions), np.bool_)
+    def check_after(self, legal: Array | None, actions: object) -> tuple[Array, Array]:
+        """`check`. For the usual array of legal actions, the last step's `legal` tells that more quickly."""
+        if legal is None or type(actions) is not np.ndarray:
+            return self.check(actions, stacklevel=5)
+        if actions.dtype == _INT64 and actions.shape == legal.shape and actions.flags.carray:
+            taken = actions.copy() if self.by_option else actions
+            if (all_options if self.by_option else all_legal)(legal, taken):
+                return taken, np.zeros(len(taken), _BOOL)
         return self.check(actions, stacklevel=5)
 
     def advance(self, actions: Array, out: StepArrays, reused: bool = False) -> bool:
         """Play checked actions, deal anew where a match has ended, and observe the next mover, as `write`
         does. True if any round ended. The caller does `begin_matches`, and observes any new ones again."""
         seats, rewards, done, legal, obs, behind = out
-        self.remember(actions)
+        if self.history is not None:
+            remember(self.state, actions, self.history)
         shown = (obs["observation"], obs["action_mask"]) if behind is None else (None, None)
         ended = advance(
             self.reward,

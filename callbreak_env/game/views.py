@@ -166,24 +166,6 @@ class Rows:
         views.history = self.history.take(rows) if history and self.history is not None else None
         return views
 
-    def empty_observations(self, packed: bool = False) -> Observation:
-        count = len(self.state)
-        rows = (
-            np.empty((count, PACKED_SIZE), np.uint8)
-            if packed
-            else _aligned_floats(count, SIZES[self.version])
-        )
-        return {"observation": rows, "action_mask": np.empty((count, ACTIONS), np.int8)}
-
-    def empty_options(self) -> tuple[Observation, Array]:
-        count = len(self.state)
-        view: Observation = {
-            "position": np.empty((count, POSITION_SIZE), np.float32),
-            "options": np.empty((count, OPTIONS, OPTION_SIZE), np.float32),
-            "action_mask": np.empty((count, OPTIONS), np.int8),
-        }
-        return view, np.empty((count, OPTIONS), np.int64)
-
     def write(
         self, seats: Array, obs: Observation, actions: Array | None = None, reused: bool = False
     ) -> None:
@@ -201,10 +183,19 @@ class Rows:
 
     def empty(self, form: str, history: bool = False) -> tuple[Observation, Array | None]:
         """Arrays for `write`, by an env's `observation`."""
-        obs, actions = (
-            self.empty_options() if form == "options" else (self.empty_observations(form == "packed"), None)
-        )
-        return obs | empty_history(len(self.state)) if history else obs, actions
+        count, actions = len(self.state), None
+        if form == "options":
+            obs: Observation = {
+                "position": np.empty((count, POSITION_SIZE), np.float32),
+                "options": np.empty((count, OPTIONS, OPTION_SIZE), np.float32),
+            }
+            actions = np.empty((count, OPTIONS), np.int64)
+        elif form == "packed":
+            obs = {"observation": np.empty((count, PACKED_SIZE), np.uint8)}
+        else:
+            obs = {"observation": _aligned_floats(count, SIZES[self.version])}
+        obs["action_mask"] = np.empty((count, ACTIONS if actions is None else OPTIONS), np.int8)
+        return obs | empty_history(count) if history else obs, actions
 
     def observe_options(self, seats: Array | None = None, history: bool = False) -> tuple[Observation, Array]:
         """The options view of one seat at each table, and the action behind each option."""
