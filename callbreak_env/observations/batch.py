@@ -67,20 +67,25 @@ def advance(
     """`step`, `restart` and `observe_all` for the seat in turn, in one pass over memory. `legal` is filled
     for `all_legal`, or with no `obs` for `all_options`. True if any round ended."""
     ended = False
-    for row in range(len(tables)):
-        table = tables[row]
-        done[row] = False
-        for seat in range(4):
-            rewards[row, seat] = 0
-        if actions[row] >= 0:
-            play(table, actions[row])
-        if table.step == STEPS:
-            ended, done[row] = True, pay(table, deals, reward, rewards, row)
-            if done[row]:
-                next_match(table, rule_sets)
-        seats[row] = turn = table.turn
-        if obs is None:
-            legal[row] = -options_at(table) if table.step < CALLS else options_at(table)
-        else:
-            legal[row] = _observe(table, turn, version, obs, masks, row)
+    # The play runs one table ahead, as bytes that have only just been stored are slow to load as a vector.
+    for ahead in range(len(tables) + 1):
+        if ahead < len(tables):
+            table = tables[ahead]
+            done[ahead] = False
+            for seat in range(4):
+                rewards[ahead, seat] = 0
+            if actions[ahead] >= 0:
+                play(table, actions[ahead])
+            if table.step == STEPS:
+                ended, done[ahead] = True, pay(table, deals, reward, rewards, ahead)
+                if done[ahead]:
+                    next_match(table, rule_sets)
+        if ahead:
+            row = ahead - 1
+            table = tables[row]
+            seats[row] = turn = table.turn
+            if obs is None:
+                legal[row] = -options_at(table) if table.step < CALLS else options_at(table)
+            else:
+                legal[row] = _observe(table, turn, version, obs, masks, row)
     return ended
