@@ -164,11 +164,12 @@ def observe(table: Table, viewer: int, out: Array, masks: Array, row: int) -> in
     if table.hidden_calls and step < CALLS:
         for place in range(1, 4):
             out[unsigned, AT.calls + place] = out[unsigned, AT.needed + place] = 0
+    if out.shape[1] > SIZE:
+        _observe_version_1(table, out, row)
+    # Last, for if `out` were last used within a branch, numba would count references to it at every row.
     out[unsigned, AT.step] = _over(step, 64)
     out[unsigned, AT.rounds_left] = _over(table.rounds - 1 - table.round, 8)
     out[unsigned, AT.max_call] = _over(table.max_call, 16)
-    if out.shape[1] > SIZE:
-        _observe_version_1(table, out, row)
     return legal
 
 
