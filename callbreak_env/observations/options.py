@@ -56,7 +56,7 @@ from callbreak_env.observations.option_fields import (
     TABLE,
     TABLE_START,
 )
-from callbreak_env.observations.spread import blank_test, put, tabulated
+from callbreak_env.observations.spread import blank_test, borrowed, put, tabulated
 
 Fields = dict[str, Any]
 
@@ -464,7 +464,7 @@ def write_view(
     networks take only the first columns: narrow `positions` have no rules, and narrow `options` no calls.
     If it is `reused` from an earlier call, a table's rows are cleared only as far as the first blank one.
     `notes` are the tables' own, zeroed whenever a match begins, or else NO_NOTES."""
-    afresh, at = len(notes) == 0, 0
+    afresh, at, options = len(notes) == 0, 0, borrowed(options)
     notes = np.zeros(1, NOTES) if afresh else notes
     padded, has_calls = len(options) == OPTIONS * len(tables), options.shape[1] > CALL_START
     for row in range(len(tables)):

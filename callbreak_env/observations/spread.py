@@ -175,6 +175,17 @@ def blank_test(size: int) -> Any:
     return intrinsic(typed)
 
 
-put, spread_shortfall = intrinsic(_put), intrinsic(_spread_shortfall)
+def _borrowed(_context: Any, array: Any) -> Any:
+    """An argument that Python keeps alive, with no owner: so a view of a row costs no atomic count."""
+
+    def build(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        parts = cgutils.create_struct_proxy(array)(context, builder, value=args[0])
+        parts.meminfo = parts.meminfo.type(None)
+        return parts._getvalue()  # noqa: SLF001
+
+    return array(array), build
+
+
+borrowed, put, spread_shortfall = map(intrinsic, (_borrowed, _put, _spread_shortfall))
 spread = spreading(CARDS)
 spread_seats = intrinsic(prefer_literal=True)(_spread_seats)

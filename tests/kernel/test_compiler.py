@@ -113,7 +113,7 @@ print(*heavy & set(sys.modules))
 def test_no_index_leaves_its_array(tmp_path):
     program = """
 import numpy as np
-from callbreak_env import BatchEnv, View
+from callbreak_env import BatchEnv, View, as_options
 
 env, rng = BatchEnv(3, "tournament,must_trump,rounds=1,tiebreak=extra_round"), np.random.default_rng(0)
 now = env.reset(seed=0, options={"hands": [np.arange(52).reshape(13, 4).T] * 3})
@@ -123,9 +123,17 @@ for _ in range(200):
     for _ in range(10):
         try:
             View.from_observation(vector).sample_hands(2)
+            as_options(vector)
         except ValueError:
             pass
         vector[rng.integers(len(vector))] = rng.choice([0, 1, 0.7, -9, 1e30, np.nan])
+    packed = env._tables.observe(packed=True)["observation"][0]
+    for _ in range(10):
+        try:
+            as_options(packed)
+        except ValueError:
+            pass
+        packed[rng.integers(len(packed))] = rng.integers(256)
 try:
     env._tables.observe(np.zeros(2, np.int64))
 except IndexError:
