@@ -81,7 +81,12 @@ def option_networks(observation_space: Any, width: int = 64, device: Any = "cpu"
     settings = width, device, "habits" in observation_space.spaces
     actor = _Actor(observation_space, action_space("options"), encoder=_Scorer(*settings), device=device)
     critic = _Critic(observation_space, encoder=_Value(*settings), device=device)
-    return {"actor_network": actor, "critic_network": critic, "share_encoders": False}
+    arguments = {"actor_network": actor, "critic_network": critic, "share_encoders": False}
+    if "moves" in observation_space.spaces:
+        # To clone or load an agent, AgileRL first builds its own networks, which take `moves` for a picture.
+        narrow = {"channel_size": [1], "kernel_size": [1], "stride_size": [1]}
+        arguments["net_config"] = {"encoder_config": {"cnn_config": narrow}}
+    return arguments
 
 
 def ppo_bot(agent: Any) -> TorchBot:

@@ -89,6 +89,8 @@ def test_an_envs_memory_goes_with_it_and_its_copy_keeps_its_own(kind):
     gc.collect()
     assert len(bot.memory._by_env) == kept / 2
     twin.step(obs["action_mask"].argmax(axis=1))  # its Counter would fail on a lost count
+    first.close()
+    assert not bot.memory._by_env
 
 
 def read_only_pickle(env):

@@ -83,14 +83,15 @@ def test_the_other_view_is_refused():
         ppo_bot(PPO(view.observation_space, view.action_space))
 
 
-def test_with_history_it_learns_from_the_habits_and_its_bot_reads_them():
+def test_with_history_it_learns_from_the_habits_and_its_bot_reads_them(tmp_path):
     envs = gymnasium.make_vec("CallBreakOptions-v0", 8, autoreset_mode="same_step", history=True)
     envs.reset(seed=0)
     spaces = envs.single_observation_space, envs.single_action_space
     agent = PPO(*spaces, **option_networks(spaces[0], width=16), num_envs=8, learn_step=8 * 24)
     collect_rollouts(agent, envs)
     agent.learn()
-    bot, (view, actions) = ppo_bot(agent.clone()), as_options(obs := second_round())
+    agent.clone().save_checkpoint(tmp_path / "agent.pt")
+    bot, (view, actions) = ppo_bot(PPO.load(tmp_path / "agent.pt")), as_options(obs := second_round())
     log_probs = [agent.evaluate_actions(view, torch.full((40,), option))[0].detach() for option in range(13)]
     assert bot.network.table.boldness.any()
     assert (bot.act(obs) == actions[range(40), np.argmax(log_probs, 0)]).all()

@@ -10,7 +10,7 @@ import torch
 from torch import nn
 
 from callbreak_env import BatchEnv, Game, advise, evaluate, make_bot
-from callbreak_env.bots import BotError
+from callbreak_env.arena import BotError
 from callbreak_env.integrations.torch import OptionScorer, TorchBot, export_onnx, mlp
 
 OBS = BatchEnv(40).reset(seed=0).obs
@@ -91,11 +91,10 @@ def test_ratings_that_are_not_finite_are_a_bot_error_wherever_it_sits(rating, wo
         lambda: advise("KS 7S 3S QH 9H 4H JC 8C 2C AD TD 6D 2D", bot=bot),
         lambda: gymnasium.make("CallBreak-v0", opponents=bot, seat=0).reset(seed=0, options={"dealer": 0}),
         lambda: gymnasium.make_vec("CallBreak-v0", 8, opponents=bot).reset(seed=0),
+        lambda: evaluate(bot, matches=4),
     ):
         with pytest.raises(BotError, match=word):
             play()
-    with pytest.raises(ValueError, match=word):
-        evaluate(bot, matches=4)
 
 
 def test_one_nan_among_the_options_is_enough():

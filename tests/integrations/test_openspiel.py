@@ -143,12 +143,12 @@ def test_the_best_round_meets_the_bound_on_returns(reward, most):
     assert min(state.returns()) >= game.min_utility()
 
 
-def test_a_game_string_names_the_version_1_rules_only_when_they_are_changed():
+def test_a_game_string_loads_again_and_so_does_one_that_lacks_the_newer_rules():
     released = (
         f"{NAME}(direction=clockwise,hidden_calls=False,max_call=8,must_beat=False,must_trump=False,"
         "must_win=True,opener=after_dealer,reward=score,rounds=5,score_scale=1,tiebreak=shared)"
     )
-    assert str(pyspiel.load_game(released)) == str(load_game("tournament")) == released
+    assert str(pyspiel.load_game(released)) == str(load_game("tournament"))
     assert pyspiel.load_game(released).observation_tensor_shape() == [328]
     game = pyspiel.load_game(str(load_game(ALL_VERSION_1_RULES)))
     assert (game.rules, game.observation_tensor_shape()) == (Game(ALL_VERSION_1_RULES).rules, [344])
