@@ -275,10 +275,10 @@ class _Paired(_Against[Comparison]):
             return over_seeds(on_deals, parts)
 
         def standing(n: int) -> Standing:
-            estimates = {measure: widened(getattr(wholes[n], measure), measure, n) for measure in MEASURES}
-            shares = {measure: estimates[measure].as_share() for measure in SHARES}
             whole: Standing = wholes[n]
-            return dataclasses.replace(whole, **estimates | shares)
+            estimates: dict[str, Any] = {name: widened(getattr(whole, name), name, n) for name in MEASURES}
+            estimates |= {name: estimates[name].as_share() for name in SHARES}
+            return dataclasses.replace(whole, **estimates)
 
         def difference(n: int) -> Difference:
             margin, wins = self.leads.estimate(n, MARGIN), self.leads.estimate(n, WINS)
