@@ -41,7 +41,7 @@ _FIX = (
     "Export such a network, as export_onnx does"
 )
 # The shares of its calls, and of its free choices of card, that a boldness of 1 changes: the closest ones.
-_CHANGED_CALLS, _CHANGED_CARDS = 0.12, 0.02
+_CHANGED_CALLS, _CHANGED_CARDS = 0.1, 0.015
 
 
 def import_extra(name: str) -> Any:
