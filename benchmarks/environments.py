@@ -89,18 +89,16 @@ def random_script(env: BatchEnv, steps: int) -> list[np.ndarray]:
 
 
 def batch_env(tables: int, timer: Callable[[], float] = clock, **settings: object) -> Trial:
+    """A match, or in a large batch a round. Each round's last step deals the next."""
     env = BatchEnv(tables, **settings)
-    script = random_script(env, 280)
+    script = random_script(env, 280 if tables <= 1024 else 56)
 
     def trial() -> float:
-        now, start = (
-            env.reset(seed=0),
-            timer(),
-        )  # the steps deal five rounds, the next match's first among them
+        now, start = env.reset(seed=0), timer()
         for actions in script:
             now = env.step(actions)  # kept until the next one arrives, as in a training loop
-        assert now.done.all()
-        return (timer() - start) / (280 * tables)
+        assert now.round["ended"].all()
+        return (timer() - start) / (len(script) * tables)
 
     return trial
 
@@ -160,7 +158,7 @@ def one_seat(tables: int, env_id: str, timer: Callable[[], float] = clock, **set
     """Seconds a step of the learner's, with the moves of three `normal` opponents."""
     envs, rng, script = gymnasium.make_vec(env_id, tables, **settings), np.random.default_rng(0), []
     obs, _ = envs.reset(seed=0)
-    for _ in range(71):
+    for _ in range(71 if tables <= 1024 else 14):
         script.append(random_actions(obs, rng))
         obs, *_ = envs.step(script[-1])
 
@@ -207,8 +205,8 @@ ROWS = {
     "Options, `copy=False`": Row(batch_env, 1024, SPADES, OPTIONS | REUSED),
     "Options, training, `copy=False`": Row(in_training, 1024, SPADES, OPTIONS | REUSED),
     "Options, with history": Row(batch_env, 1024, "Options", OPTIONS | {"history": True}),
-    **with_threads("Packed", batch_env, 16_384, **PACKED),
-    **with_threads("Options", batch_env, 4096, **OPTIONS),
+    **with_threads("Packed", batch_env, 65_536, **PACKED),
+    **with_threads("Options", batch_env, 8192, **OPTIONS),
     SPADES_ENV: Row(spades_env, 32),
     "AEC env": Row(aec_env, 32, SPADES_ENV),
     SYNC: Row(one_seat, 32, "", {"env_id": "CallBreak-v0", "vectorization_mode": "sync"}),
@@ -217,7 +215,7 @@ ROWS = {
     "Vector env, options, with history": Row(
         one_seat, 1024, "Vector env, options", {"env_id": "CallBreakOptions-v0", "history": True}
     ),
-    **with_threads("Vector env, options", one_seat, 8192, env_id="CallBreakOptions-v0"),
+    **with_threads("Vector env, options", one_seat, 16_384, env_id="CallBreakOptions-v0"),
 }
 
 
@@ -264,7 +262,7 @@ def memory_growth(matches: int, tables: int) -> str:
         for _ in range(280):
             now = env.step(now.obs["action_mask"].argmax(axis=1))
         sizes.append(process.memory_info().rss / 1e6)
-    return f"Memory grows by {sizes[-1] - sizes[1]:.0f} MB from {2 * tables:,} matches to {matches:,}."
+    return f"Memory grows by {sizes[-1] - sizes[1]:z.0f} MB from {2 * tables:,} matches to {matches:,}."
 
 
 def start_up(**settings: str) -> float:

@@ -1,6 +1,10 @@
 """Sharing the tables of a batch among threads. The kernels release the GIL, so each can have a core."""
 
+import contextlib
+import ctypes
 import os
+import sys
+import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from itertools import pairwise
@@ -11,22 +15,41 @@ from callbreak_env.errors import whole_number
 T = TypeVar("T")
 
 
+class _Pool(ThreadPoolExecutor):
+    """Linux often wakes a thread on the core of the one that woke it, above all in a virtual machine, and the
+    two then take turns. So there, the pool's threads are allowed every core but the caller's."""
+
+    def __init__(self, threads: int) -> None:
+        ids: list[int] = []
+        super().__init__(threads, initializer=lambda: ids.append(threading.get_native_id()))
+        self.process, self._ids, self._placed = os.getpid(), ids, (0, 0)
+        self._current_core: Any = ctypes.PyDLL(None).sched_getcpu if sys.platform == "linux" else None
+
+    def avoid_caller(self) -> None:
+        if sys.platform == "linux" and (placed := (self._current_core(), len(self._ids))) != self._placed:
+            self._placed, allowed = placed, os.sched_getaffinity(0)
+            for thread in self._ids:
+                with contextlib.suppress(OSError):  # a sandbox may forbid it, which costs only time
+                    os.sched_setaffinity(thread, allowed - {placed[0]} or allowed)
+
+
 class Threads:
     def __init__(self, threads: int, tables: int) -> None:
         self.count = min(whole_number("threads", threads, 1, 1024), tables)
         self._parts = [
             slice(*ends) for ends in pairwise(tables * n // self.count for n in range(self.count + 1))
         ]
-        self._pool: tuple[int, ThreadPoolExecutor] | None = None
+        self._pool: _Pool | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_pool": None}
 
     def share(self, work: Callable[[slice], T]) -> list[T]:
         """Do `work` on each thread's rows. The caller's thread takes the first of them."""
-        if self._pool is None or self._pool[0] != os.getpid():  # threads do not survive a fork
-            self._pool = os.getpid(), ThreadPoolExecutor(self.count - 1)
-        jobs = [self._pool[1].submit(work, rows) for rows in self._parts[1:]]
+        if self._pool is None or self._pool.process != os.getpid():  # threads do not survive a fork
+            self._pool = _Pool(self.count - 1)
+        self._pool.avoid_caller()
+        jobs = [self._pool.submit(work, rows) for rows in self._parts[1:]]
         try:
             return [work(self._parts[0]), *(job.result() for job in jobs)]
         except BaseException:
@@ -36,5 +59,5 @@ class Threads:
     def close(self) -> None:
         """Stop the threads. More work starts them again."""
         if self._pool is not None:
-            self._pool[1].shutdown()
+            self._pool.shutdown()
         self._pool = None

@@ -1,6 +1,8 @@
 """`observation="packed"`, `threads` and `copy=False` change how a step is made, and never what it gives."""
 
 import copy
+import os
+import sys
 import threading
 
 import gymnasium
@@ -13,6 +15,7 @@ from playing import VARIED, game_after, random_actions, same
 
 import callbreak_env
 from callbreak_env import BatchEnv, as_options, unpack
+from callbreak_env.envs.threads import Threads
 
 ID = "callbreak_env:CallBreak-v0"
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -132,3 +135,12 @@ def test_a_users_bot_is_asked_only_from_the_callers_thread():
     assert askers == {threading.current_thread()}
     with pytest.raises(ValueError, match="threads"):
         gymnasium.make_vec(ID, 6, threads=0)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="threads are placed only on Linux")
+def test_a_thread_is_kept_off_one_core_and_the_caller_is_left_free():
+    threads, allowed = Threads(2, 2), os.sched_getaffinity(0)
+    for _ in range(2):  # the first round of work starts the thread
+        callers, others = threads.share(lambda rows: os.sched_getaffinity(0))
+    threads.close()
+    assert callers == allowed >= others and len(others) == max(len(allowed) - 1, 1)
