@@ -29,10 +29,12 @@ def rounds_of(learner, count):
 class Remembering(nn.Module):
     def __init__(self):
         super().__init__()
-        self.scorer, self.last_round = OptionScorer(8, habits=True), nn.Embedding(66, 13)
+        self.scorer, self.last_round = OptionScorer(8), nn.Embedding(66, 13)
+        self.tilt = nn.Parameter(torch.zeros(13))
 
     def forward(self, position, options, moves, habits):
-        return self.scorer(position, options, habits) + self.last_round(moves[:, 0, :, 1] + 1).mean(1)
+        remembered = self.last_round(moves[:, 0, :, 1] + 1).mean(1) + self.tilt * habits.mean((1, 2))[:, None]
+        return self.scorer(position, options) + remembered
 
 
 @pytest.mark.parametrize("settings", [{"against": "easy=3,varied=1"}, {"model": Remembering, "variety": 1}])
@@ -73,7 +75,7 @@ def test_a_network_learns_from_the_history_that_it_reads():
     config = Config(**TINY, model=OwnNetwork.of(Remembering, 0), rules="standard")
     learner, weights = Learner(config, (0,)), first_weights(config)
     first, second = (learner.iterate(Task(weights, 0, number)).change for number in range(2))
-    assert not first["network.scorer.boldness"].any() and second["network.scorer.boldness"].any()
+    assert not first["network.tilt"].any() and second["network.tilt"].any()
     ((*_, data),) = rounds_of(learner, 1)
     calls_seen = (data.earlier_moves[:, 1, :4, 0] >= 0).sum(1)
     assert torch.equal(calls_seen < 4, data.actions[:, 0] > 51)

@@ -113,8 +113,14 @@ class Model(PolicyNetwork):
     @staticmethod
     def encode(views: Views, device: Device) -> Batch:
         positions, actions, moves, slots, scoring = LATEST.encode(views)
-        whole_numbers = map(device.tensor, (slots, scoring, np.flatnonzero(views.calling)))
-        return Batch(device.inputs(positions), device.tensor(actions), device.inputs(moves), *whole_numbers)
+        return Batch(
+            positions=device.inputs(positions),
+            actions=device.tensor(actions),
+            moves=device.inputs(moves),
+            slots=device.tensor(slots),
+            scoring=device.tensor(scoring),
+            callers=device.tensor(np.flatnonzero(views.calling)),
+        )
 
     def judge(self, batch: Batch, steady: bool = True) -> Judgement:
         filled_out = batch._replace(positions=padded(batch.positions, 32), moves=padded(batch.moves, 128))
@@ -131,11 +137,16 @@ class OwnModel(nn.Module):
 
     def encode(self, views: Views, device: Device) -> Batch:
         view, actions = views.observe_options(history=bool(self.reads))
-        slots, callers = np.flatnonzero(actions >= 0), np.flatnonzero(views.calling)
-        moves = device.inputs(view["options"].reshape(-1, OPTION_SIZE)[slots])
-        whole_numbers = map(device.tensor, (slots, np.zeros(len(views), np.int64), callers))
-        batch = Batch(device.inputs(view["position"]), device.tensor(actions), moves, *whole_numbers)
-        return batch._replace(history={key: device.tensor(view[key]) for key in self.reads})
+        slots = np.flatnonzero(actions >= 0)
+        return Batch(
+            positions=device.inputs(view["position"]),
+            actions=device.tensor(actions),
+            moves=device.inputs(view["options"].reshape(-1, OPTION_SIZE)[slots]),
+            slots=device.tensor(slots),
+            scoring=device.tensor(np.zeros(len(views), np.int64)),
+            callers=device.tensor(np.flatnonzero(views.calling)),
+            history={key: device.tensor(view[key]) for key in self.reads},
+        )
 
     def judge(self, batch: Batch) -> Judgement:
         count, device = len(batch.actions), batch.slots.device

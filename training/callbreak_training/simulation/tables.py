@@ -99,7 +99,7 @@ class TrainingTables(Playouts):
         """Tables that a release with another layout saved are passed over, and new matches begin."""
         if (arrays := self._arrays()).keys() <= saved.keys():
             for name, array in arrays.items():
-                array.view(np.uint8).flat = np.frombuffer(zlib.decompress(saved[name].data), np.uint8)
+                array.view(np.uint8).data.cast("B")[:] = zlib.decompress(saved[name].data)
 
     def play(self, actions: Array) -> None:
         if self.history is not None:
