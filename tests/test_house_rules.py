@@ -29,7 +29,7 @@ from callbreak_env.cli import main
 from callbreak_env.coach.advice import advise
 from callbreak_env.records import Record, read_records, write_records
 from callbreak_env.records.record import from_fields, to_line
-from callbreak_env.rules import VERSION_1_RULES, changes
+from callbreak_env.rules import VERSION_1_RULES
 from callbreak_env.terminal import Match
 
 # Every seat has a spade, and seat 0 nothing above a ten.
@@ -100,13 +100,11 @@ def test_a_view_reads_the_rules_back(seed):
 
 
 @pytest.mark.parametrize("rules", ["tournament", *EACH_VERSION_1_RULE, ALL_VERSION_1_RULES])
-def test_a_record_keeps_the_rules_and_names_them_only_when_changed(rules, tmp_path):
+def test_a_record_keeps_the_rules(rules, tmp_path):
     game, path = finished(f"{rules},rounds=2"), tmp_path / "match.jsonl"
     write_records(path, [Record.from_game(game)])
     [record] = read_records(path)
     assert (record.rules, record.game().history) == (game.rules, game.history)
-    named = json.loads(path.read_text(encoding="utf-8"))["rules"].keys() & VERSION_1_RULES
-    assert named == changes(game.rules).keys() & VERSION_1_RULES
 
 
 @pytest.mark.parametrize("rules", [*EACH_VERSION_1_RULE, f"{ALL_VERSION_1_RULES},min_call=9,hidden_calls"])

@@ -93,7 +93,7 @@ PAGES = [
     ROOT / "checkpoints/README.md",
 ]
 # The other pages' examples are run by the tests of what they cover.
-RUN_HERE = ["environment", "bots", "gymnasium", "options", "history", "openspiel", "coach"]
+RUN_HERE = ["environment", "bots", "gymnasium", "options", "history", "openspiel", "coach", "speed", "jax"]
 
 
 @pytest.mark.slow

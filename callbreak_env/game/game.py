@@ -311,16 +311,19 @@ class EnvGame(Game):
         self.__dict__ = vars(game)
 
     def step(self, action: int) -> tuple[float, ...]:
-        self.__dict__ = vars(twin := self.clone())
+        twin: Game = self.clone()
+        self.__dict__ = vars(twin)
         return twin.step(action)
 
     def deal(self, hands: Any) -> None:
         self.__dict__ = vars(twin := self.clone())
         twin.deal(hands)
 
-    def clone(self) -> Game:  # type: ignore[override]  # a copy follows no env
+    def clone(self) -> Any:
+        """A plain `Game`, which follows no env."""
         game = object.__new__(Game)
         game.__dict__ = vars(self)
         return game.clone()
 
-    __copy__ = clone
+    def __copy__(self) -> Any:
+        return self.clone()

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from callbreak_env.arrays import Array
-from callbreak_env.cards import CALL_ZERO, CALLS, CARDS, SUIT_NAMES, card_name, parse_cards
+from callbreak_env.cards import CALL_ZERO, CALLS, CARDS, SUIT_NAMES, card_name, members, parse_cards
 from callbreak_env.errors import choose, whole_number
 from callbreak_env.game.deals import check_deal
 from callbreak_env.game.history import history_of
@@ -279,6 +279,14 @@ def _replay_round(state: Array, given: Any, rules: Rules) -> None:
     unforced = blank_rows(Rules(direction=rules.direction))  # at any table, players follow suit
     unforced["turn"], unforced["hand"] = opener, state["played"]
     replay_strictly(unforced, actions, "move {}")
+
+
+def cards_played_by(seat: int, opener: int, played: Sequence[int], rules: Rules) -> tuple[int, ...]:
+    """Which of a round's cards, given in the order played, came from `seat`."""
+    state = blank_rows(rules)
+    state["turn"], state["step"] = opener, CALLS
+    replay(state, np.array(played, np.int64), False)
+    return members(state["played"][0, seat])
 
 
 def read_totals(totals: Any, rules: Rules) -> list[int]:

@@ -166,7 +166,7 @@ def create_app(
             view, in_force = read(asked, player)
         except (ValueError, RecursionError) as error:
             return reply({"detail": str(error)}, 422)
-        before = asked.turns_before(view, in_force) if hasattr(player.bot, "act_at") else ()
+        before = asked.turns_before(in_force) if hasattr(player.bot, "act_at") else ()
         action = await player.move_after(chain(before, [view]), request.receive)
         return reply({"value": action - CALL_ZERO if action > CALL_ZERO else card_name(action)})
 

@@ -4,13 +4,12 @@ import re
 from collections.abc import Iterator
 from typing import Annotated, Any
 
-import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat, model_validator
 
 from callbreak_env.bots.remote.protocol import CARD_NAMES, CARD_NUMBERS, ROUND_MS
-from callbreak_env.cards import CALLS, members, parse_cards
-from callbreak_env.game.positions import Position, read_position, replay
-from callbreak_env.game.views import Views, blank_rows
+from callbreak_env.cards import parse_cards
+from callbreak_env.game.positions import Position, cards_played_by, read_position
+from callbreak_env.game.views import Views
 from callbreak_env.observations.vector import MAX_TOTAL
 from callbreak_env.rules import ALL_SWITCHES, Rules
 
@@ -117,18 +116,15 @@ class AdviceRequest(Body):
             self.hand, self.seat, self.opener, calls, self.played, self.totals, self.round, rules, earlier
         )
 
-    def turns_before(self, view: Views, rules: Rules) -> Iterator[Views]:
-        """What the seat saw at each of its earlier turns in the match. `view` is this position."""
-        way, earlier = int(view.state["direction"][0]), [dict(each) for each in self.earlier]
+    def turns_before(self, rules: Rules) -> Iterator[Views]:
+        """What the seat saw at each of its earlier turns in the match."""
+        way, earlier = 1 if rules.direction == "clockwise" else -1, [dict(each) for each in self.earlier]
         for number, given in enumerate([*earlier, {"calls": self.calls, "played": self.played}]):
             opener = (self.opener + way * (number - len(earlier))) % 4
             order, played = [(opener + way * place) % 4 for place in range(4)], parse_cards(given["played"])
             if not given["calls"][self.seat]:
                 return
-            state = blank_rows(rules)
-            state["turn"], state["step"] = opener, CALLS
-            replay(state, np.array(played, np.int64), False)
-            mine = members(state["played"][0, self.seat])
+            mine = cards_played_by(self.seat, opener, played, rules)
             dealt = {*mine, *(parse_cards(self.hand) if number == len(earlier) else ())}
             made = order[: order.index(self.seat)]
             turns = [([call if seat in made else None for seat, call in enumerate(given["calls"])], 0)]

@@ -241,7 +241,7 @@ def test_a_failing_bot_is_named_and_the_learner_never_moves_for_it():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"opponents": []}, "opponents must be"),
+        ({"opponents": []}, "opponents is empty"),
         ({"opponents": {"easy": 0}}, "not all 0"),
         ({"opponents": {"easy": -1, "normal": 2}}, "0 or more"),
         ({"opponents": {"easy": float("nan")}}, "weights"),
