@@ -24,7 +24,7 @@ def results(*arguments, root=ROOT):
 def test_each_part_can_be_measured(name, tmp_path):
     run = results(name, "--brief", "--out", tmp_path / "results.md")
     assert run.returncode == 0, run.stderr
-    assert re.search(rf"<!-- {name} -->\n\n## .*\|---", (tmp_path / "results.md").read_text("utf-8"), re.S)
+    assert re.search(rf"<!-- {name} -->\n\n## .*\| ?---", (tmp_path / "results.md").read_text("utf-8"), re.S)
 
 
 @pytest.mark.slow
