@@ -121,10 +121,11 @@ class CallBreakAEC(AECEnv):  # type: ignore[misc]
     def observe(self, agent: str) -> Any:
         if agent not in _SEATS:
             raise unknown("agent", agent, AGENTS)
-        if self._form == "options":
-            return self._match.observe_options(_SEATS[agent], self._history)[0]
-        obs = self._match.observe(_SEATS[agent], self._history, self._form == "packed")
-        return obs["observation"] if self._form == "box" else obs
+        game, form = self._game or self._match, self._form  # quicker than the property alone
+        if form == "options":
+            return game.observe_options(_SEATS[agent], self._history)[0]
+        obs = game.observe(_SEATS[agent], self._history, form == "packed")
+        return obs["observation"] if form == "box" else obs
 
     def state(self) -> Array:
         """Every hand and the public play, from the side of the seat in turn: for a critic."""
@@ -132,7 +133,7 @@ class CallBreakAEC(AECEnv):  # type: ignore[misc]
         return state
 
     def step(self, action: int | None) -> None:
-        game = self._match
+        game = self._game or self._match
         agent = self.agent_selection
         if game.turn is None or self.truncations[agent] or self.terminations[agent]:
             if not self.agents:
