@@ -39,7 +39,8 @@ $(FRAMEWORKS): framework-%: .venv-%/.ready
 
 # A test or two of each dependency. LOWEST_TESTS=tests runs the whole quick suite instead.
 LOWEST_TESTS = tests/lowest tests/cli/test_commands.py tests/server/test_server.py tests/render \
-	tests/bots/test_onnx_files.py tests/training/test_settings_file.py
+	tests/bots/test_onnx_files.py tests/training/test_settings_file.py tests/records/test_minari.py \
+	tests/observations/test_packed.py tests/integrations/test_jax.py
 
 # Another numba must not overwrite the compiled code that .venv uses.
 test-lowest test-lowest-torch: test-%: .venv-%/.ready
