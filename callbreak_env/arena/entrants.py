@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from callbreak_env.bots import Bot, BotSpec, make_bot
 from callbreak_env.bots.base import wants_history
-from callbreak_env.bots.built_in import VariedBot
+from callbreak_env.bots.built_in import draws_styles
 from callbreak_env.bots.lookup import is_network, name_of
 from callbreak_env.bots.pool import Pool
 
@@ -25,9 +25,7 @@ class Entrant:
         self.name = name_of(spec) if name is None else str(name)
         self.serial = bool(getattr(bot, "one_table_at_a_time", False))
         self.history = wants_history(bot)
-        self.varied = (
-            isinstance(spec, str) and type(bot) is VariedBot
-        )  # each seat draws a style for each match
+        self.varied = draws_styles(bot, spec)  # each seat draws a style for each match
         # A network is read once, as a run that is still training may replace its file.
         self._spec = bot if is_network(bot) else spec
         # One that samples gets each block's seed, so that the number of workers changes nothing.

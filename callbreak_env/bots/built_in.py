@@ -1,5 +1,7 @@
 """The bots with no network: `random`, `easy`, `normal`, `varied` and `search`."""
 
+from typing import TypeGuard
+
 import numpy as np
 
 from callbreak_env.arrays import Array
@@ -55,3 +57,8 @@ class SearchBot(BuiltInBot):
 
     def decide(self, views: Views) -> Array:
         return best_moves(views, self.deals, self.boldness, self._stream)
+
+
+def draws_styles(bot: object, spec: object) -> TypeGuard[VariedBot]:
+    """Whether each of its seats draws a style for each match: `varied` by name, but not a bot object."""
+    return isinstance(spec, str) and type(bot) is VariedBot

@@ -17,11 +17,6 @@ def native_env(num_envs: int, autoreset_mode: str, /, **options: Any) -> CallBre
     return CallBreakVectorEnv(num_envs, autoreset_mode=autoreset_mode, **options)
 
 
-def table_attribute(env: CallBreakVectorEnv, name: str) -> Any:
-    """An attribute as one table has it, so a space has no batch axis."""
-    return getattr(env, f"single_{name}" if name in ("observation_space", "action_space") else name)
-
-
 def require_all(env: CallBreakVectorEnv, tables: Iterable[int], name: str) -> None:
     if set(tables) != set(range(env.num_envs)):
         raise ValueError(f"{name} belongs to all the tables at once: leave out their indices")

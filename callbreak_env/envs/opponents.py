@@ -8,7 +8,7 @@ import numpy as np
 from callbreak_env.arrays import Array
 from callbreak_env.bots import BotSpec, ask, make_bot
 from callbreak_env.bots.base import wants_history
-from callbreak_env.bots.built_in import RandomBot, RuleBot, VariedBot
+from callbreak_env.bots.built_in import RandomBot, RuleBot, VariedBot, draws_styles
 from callbreak_env.bots.lookup import is_network, name_of
 from callbreak_env.bots.memory import SeatTracker
 from callbreak_env.bots.neural import NeuralBot
@@ -32,7 +32,7 @@ class SeatedBot:
             self._by_luck = random_moves
         elif is_network(self.bot) and self.bot.temperature:
             self._by_luck = self.bot.sample
-        self._by_style = self.bot.decide_as if isinstance(spec, str) and type(self.bot) is VariedBot else None
+        self._by_style = self.bot.decide_as if draws_styles(self.bot, spec) else None
         self.by_rules = type(self.bot) in (RandomBot, RuleBot, VariedBot)  # so it has no use for history
         self.keeps_nothing = bool(self._by_luck) or type(self.bot) in (RuleBot, VariedBot, NeuralBot)
 

@@ -171,7 +171,7 @@ class CallBreakVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
             raise ValueError(f"all the tables {name} together: use envs.{name}()")
         if name in self._set_attributes:
             return self._set_attributes[name]
-        found = getattr(self, f"single_{name}" if name in ("observation_space", "action_space") else name)
+        found = table_attribute(self, name)
         return (found(*args, **kwargs) if callable(found) else found,) * self.num_envs
 
     def get_attr(self, name: str) -> tuple[Any, ...]:
@@ -367,3 +367,8 @@ class CallBreakVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
 
     def _subject(self, row: int) -> tuple[Game, int]:
         return Game.at(self._tables.take([row])), int(self._opponents.seating.seats[row])
+
+
+def table_attribute(env: CallBreakVectorEnv, name: str) -> Any:
+    """An attribute as one table has it, so a space has no batch axis."""
+    return getattr(env, f"single_{name}" if name in ("observation_space", "action_space") else name)

@@ -13,7 +13,8 @@ from stable_baselines3.common.vec_env import VecEnv
 from callbreak_env.arrays import Array
 from callbreak_env.cards import OPTIONS
 from callbreak_env.envs import reset_options, spaces
-from callbreak_env.envs.adapters import native_env, require_all, table_attribute
+from callbreak_env.envs.adapters import native_env, require_all
+from callbreak_env.envs.vector import table_attribute
 from callbreak_env.game.history import SHAPES
 from callbreak_env.networks.bot import TorchBot
 from callbreak_env.networks.modules import Normalise, OptionScorer, habits_in, position_critic

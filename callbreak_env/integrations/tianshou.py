@@ -16,8 +16,9 @@ from tianshou.data import Batch
 
 from callbreak_env.arrays import Array
 from callbreak_env.bots.base import require_history
-from callbreak_env.envs.adapters import native_env, require_all, table_attribute
+from callbreak_env.envs.adapters import native_env, require_all
 from callbreak_env.envs.single import CallBreakEnv
+from callbreak_env.envs.vector import table_attribute
 from callbreak_env.errors import choose
 from callbreak_env.networks.bot import inputs_of, named_inputs, run
 from callbreak_env.networks.modules import input_size, mask_logits
