@@ -59,6 +59,8 @@ class CallsThirteen:
 
 
 class ShownLevelScores:
+    history = True
+
     def __init__(self) -> None:
         self.hard = make_bot("hard")
 
@@ -69,7 +71,7 @@ class ShownLevelScores:
 
 
 def fitted_spread(tables: int) -> float:
-    env, bot, points = BatchEnv(tables), make_bot("hard"), []
+    env, bot, points = BatchEnv(tables, history=True), make_bot("hard"), []
     now = env.reset(seed=0)
     for _ in range(280):
         now = env.step(bot.act(now.obs))

@@ -14,6 +14,7 @@ import numpy as np
 from parts import part
 
 from callbreak_env import BatchEnv, View, make_bot
+from callbreak_env.bots import Bot
 from callbreak_env.bots.built_in import VariedBot
 from callbreak_env.cards import call_action
 from callbreak_env.game.views import Views
@@ -129,12 +130,12 @@ def varied(tables: int) -> Player:
     return lambda obs: VariedBot(0).decide_as(Views.from_observation(obs), np.arange(tables))
 
 
-def trained_by(example: str, steps: int, seed: int) -> Player:
+def trained_by(example: str, steps: int, seed: int) -> Bot:
     main = runpy.run_path(str(Path(__file__).parents[1] / "examples" / f"{example}.py"))["main"]
     with mock.patch("callbreak_env.evaluate") as evaluate, contextlib.redirect_stdout(sys.stderr):
         evaluate.return_value.margin = 0.0
         main(steps, seed)
-    return evaluate.call_args.args[0].act  # the bot that the example would evaluate last
+    return evaluate.call_args.args[0]  # the bot that the example would evaluate last
 
 
 def habits_of(player: Player, tables: int, seed: int) -> np.ndarray:
@@ -166,7 +167,7 @@ def section(brief: bool = False) -> str:
     tables, steps = (4, 1) if brief else (1000, 2_500_000)
     chosen_on = (
         (varied(tables), make_bot("normal").act, *map(by_the_book, (whist, greedy, ruffer))),
-        (make_bot("hard-v1").act, trained_by("plain_ppo", steps, 1)),
+        (make_bot("hard-v1").act, trained_by("plain_ppo", steps, 1).act),
     )
     held_out = {
         "Rule-based": {
@@ -176,7 +177,7 @@ def section(brief: bool = False) -> str:
         "Network": {
             **{f"`{spec}`": make_bot(spec).act for spec in ("hard", "hard:pasang", "hard:kiran")},
             "`hard` at temperature 1": make_bot("hard", SEED, temperature=1).act,
-            f"`batch_self_play.py`, {steps:,} steps": trained_by("batch_self_play", steps, 2),
+            f"`batch_self_play.py`, {steps:,} steps": trained_by("batch_self_play", steps, 2).act,
         },
     }
     fits = np.c_[

@@ -6,32 +6,41 @@ python benchmarks/results.py search
 import time
 
 import numpy as np
+import torch
+from habits import trained_by
 from parts import part
 
 from callbreak_env import Game, make_bot
 from callbreak_env.arena import compare
 
 SEED = 9001
+STRANGER_STEPS = 3_000_000
 
 
 def leads(brief: bool) -> str:
     rules, rows = "rounds=1" if brief else "standard", []
-    for bot, base, others, matches in (
-        ("search", "normal", "normal", 400),
-        ("expert", "hard", "normal", 160),
+    torch.set_num_threads(1)
+    stranger = trained_by("plain_ppo", 1 if brief else STRANGER_STEPS, 3)
+    for bot, base, others, name, matches in (
+        ("search", "normal", "normal", "`normal`", 400),
+        ("expert", "hard", "easy", "`easy`", 280),
+        ("expert", "hard", stranger, "A stranger", 400),
+        ("expert", "hard", "hard", "`hard`", 440),
     ):
-        result = compare([bot, base], others, matches=4 if brief else matches, rules=rules, seed=SEED)
-        rows.append(
-            (f"`{bot}`", f"`{base}`", f"`{others}`", result.matches, f"{result.differences[0].margin:+.2f}")
-        )
-    method = "A search and the player that it builds on meet the same deals."
+        matches = 4 if brief else matches
+        result = compare([bot, base], others, matches=matches, rules=rules, seed=SEED)
+        rows.append((f"`{bot}`", f"`{base}`", name, result.matches, f"{result.differences[0].margin:+.3f}"))
+    method = (
+        "A search and the player that it builds on meet the same deals. The stranger is the network of "
+        f"`examples/plain_ppo.py` after {STRANGER_STEPS:,} steps, which had no part in any training of ours."
+    )
     return part("Search", method, ("Bot", "Built on", "Against", "Matches", "Lead in margin"), rows)
 
 
 def timings(rounds: int) -> str:
     hard, game, positions = make_bot("hard"), Game(f"rounds={rounds}", seed=SEED), []
     while not game.over:
-        positions.append(game.observe(game.turn))
+        positions.append(game.observe(game.turn, history=True))
         game.step(hard.act(positions[-1]))
     times = {}
     for name in ("normal", "hard", "search", "expert"):

@@ -11,7 +11,7 @@ import numpy as np
 from callbreak_env.cards import STEPS
 from callbreak_training import train
 
-PARTS = ("environment", "inputs", "guidance", "inference", "update")
+PARTS = ("environment", "opponents", "inputs", "guidance", "inference", "update")
 
 
 def run(**settings: object) -> dict[str, float]:

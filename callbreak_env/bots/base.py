@@ -1,6 +1,6 @@
 """What a bot is, and `ask`: the one way in which envs, the arena, advice and the trainer get its moves."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, Protocol, TypeGuard
 
 import numpy as np
@@ -77,13 +77,23 @@ def wants_history(bot: object) -> bool:
     return getattr(bot, "history", False) is True
 
 
-def require_history(obs: Mapping[str, Any], reads: Iterable[str], name: str) -> None:
-    """Refuse an observation that lacks a key of history which the bot `reads`."""
-    if missing := [key for key in reads if key in SHAPES and key not in obs]:
+def is_history_optional(network: object) -> bool:
+    """Whether it was trained to play with none, too."""
+    return getattr(network, "history_optional", False) is True
+
+
+def require_history(
+    obs: Mapping[str, Any], reads: Collection[str], name: str, network: object = None
+) -> tuple[str, ...]:
+    """The keys that a bot `reads`, less any history that is missing. It is refused, unless its `network`
+    can do without."""
+    missing = [key for key in reads if key in SHAPES and key not in obs]
+    if missing and not is_history_optional(network):
         raise ValueError(
             f"{name} reads {' and '.join(missing)}, and this observation has no history: make the env with "
             "history=True, or take game.observe(seat, history=True)"
         )
+    return tuple(key for key in reads if key not in missing)
 
 
 def is_built_in(bot: Bot) -> TypeGuard[BuiltInBot]:

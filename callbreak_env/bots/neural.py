@@ -120,6 +120,11 @@ class NeuralBot(RatingBot):
     def __init__(self, network: Policy, boldness: float = 0.0) -> None:
         self.network, self.boldness = network, boldness
 
+    @property
+    def history(self) -> bool:
+        """It also plays with none, as at a table that it has only just met."""
+        return self.network.encoder.reads_habits
+
     def rate(self, views: Views) -> tuple[Array, Array]:
         return self.network.judge(views, self.boldness)[:2]
 

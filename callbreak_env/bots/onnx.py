@@ -24,6 +24,7 @@ from callbreak_env.policy.policy import leaning
 from callbreak_env.rules import Rules
 
 Shape: TypeAlias = tuple[int | str | None, ...]  # an axis of any length has a name, or None
+HISTORY_OPTIONAL = "callbreak_history_optional"  # a key of the metadata: zeros may stand in for history
 _STANDARD_DOMAINS = ("", "ai.onnx", "ai.onnx.ml")
 _FATAL = 4  # onnxruntime's log level. Lesser errors reach us as exceptions, so it need not print them too
 # The part of each view that an input reads, by its shape after the batch axis.
@@ -90,6 +91,7 @@ class OnnxNetwork:
     def __init__(self, data: bytes, name: str) -> None:
         self._data, self.name = data, name
         runtime, model = import_extra("onnxruntime"), _checked_model(data, name)
+        self.history_optional = any(entry.key == HISTORY_OPTIONAL for entry in model.metadata_props)
         options = runtime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = _FATAL
@@ -187,7 +189,7 @@ class OnnxBot(RatingBot):
 
     def views_of(self, obs: Mapping[str, Any]) -> Views:
         views = super().views_of(obs)
-        require_history(obs, self._keys, self.network.name)
+        require_history(obs, self._keys, self.network.name, self.network)
         return views
 
     def rate(self, views: Views) -> tuple[Array, Array]:

@@ -22,6 +22,7 @@ from callbreak_env.observations.spread import columns_at, copier, lanes_of
 from callbreak_env.observations.vector import place_of
 
 SHAPES = {"moves": (2, STEPS, 2), "habits": (3, HABIT_SIZE)}  # of the keys that history adds
+TABLE_HABITS = 3 * HABIT_SIZE  # the key `habits`, as one row
 _EARLIER, _LATEST = range(2)  # of the last two finished rounds
 HISTORY = np.dtype(
     [
@@ -141,6 +142,17 @@ def _write(tables: Array, history: Array, viewers: Array, moves: Array, habits: 
             moves[row, 1, step, 1] = CALL_ZERO + call if call else -1
         for place in range(3):
             _copy_habits(habits, (row, place), kept.habits, seat_after(table, viewer, place + 1))
+
+
+@jit
+def write_movers_habits(tables: Array, history: Array, rows: Array, out: Array) -> None:
+    """Fill the last `TABLE_HABITS` columns of `out` with `habits`, for the seat in turn at these tables."""
+    for n, row in enumerate(rows):
+        table, habits = tables[row], history[row].habits
+        for place in range(3):
+            seat, at = seat_after(table, table.turn, place + 1), out.shape[1] - (3 - place) * HABIT_SIZE
+            for habit in range(HABIT_SIZE):
+                out[n, at + habit] = habits[seat, habit]
 
 
 def empty_history(count: int) -> Observation:

@@ -11,7 +11,14 @@ import numpy as np
 from callbreak_env.arrays import Array, Observation, first_of, is_lone
 from callbreak_env.cards import ACTIONS, CALLS, CARDS, OPTIONS, STEPS, action_name, card_names, members
 from callbreak_env.errors import whole_number
-from callbreak_env.game.history import decode_history, empty_history, observe_history, write_history
+from callbreak_env.game.history import (
+    TABLE_HABITS,
+    decode_history,
+    empty_history,
+    observe_history,
+    write_history,
+    write_movers_habits,
+)
 from callbreak_env.kernel import batch, reasons
 from callbreak_env.kernel.moves import list_options, take_options
 from callbreak_env.kernel.sampler import sample_one
@@ -212,6 +219,13 @@ class Rows:
     def observe_history(self, seats: Array) -> Observation:
         """The keys that `history=True` adds."""
         return observe_history(self.state, self.history, seats)
+
+    def write_habits(self, rows: Array, inputs: Array) -> None:
+        """End a network's `inputs` at these tables with the mover's `habits`: zeros, with no history."""
+        if self.history is None:
+            inputs[:, -TABLE_HABITS:] = 0
+        else:
+            write_movers_habits(self.state, self.history, rows, inputs)
 
     def options(self) -> tuple[Array, Array]:
         """The distinct actions at each table, (N, OPTIONS) and filled out with -1, and how many there are."""

@@ -136,7 +136,7 @@ class Critic(torch.nn.Module):
         return self.on(_view(obs), ("position" if by_option else "observation", *named_inputs(self.network)))
 
     def on(self, view: Any, keys: tuple[str, ...]) -> Any:
-        require_history(view, keys, "the network")
+        keys = require_history(view, keys, "the network", self.network)
         device = next(self.parameters()).device
         inputs = {key: torch.as_tensor(view[key], device=device) for key in keys}
         if "observation" in inputs and inputs["observation"].shape[-1] == PACKED_SIZE:

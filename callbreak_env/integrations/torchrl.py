@@ -96,8 +96,8 @@ def actor_and_critic(
         raise ValueError("a network was built for the other view: give OptionScorer() and position_critic()")
 
     def reading(network: torch.nn.Module, *keys: str) -> tuple[torch.nn.Module, list[tuple[str, ...]]]:
-        if named := named_inputs(network):
-            require_history(env.observation_spec[view] if view else env.observation_spec, named, "a network")
+        shown = env.observation_spec[view] if view else env.observation_spec
+        if named := require_history(shown, named_inputs(network), "a network", network):
             network = InOrder(network, keys + named)
         return network, [(*view, key) for key in keys + named]
 

@@ -119,7 +119,7 @@ class TorchBot:
         return f"{type(self).__name__}({name}, observation={view!r})"
 
     def act(self, obs: Mapping[str, Any]) -> Any:
-        require_history(obs, self.inputs, "the network")
+        require_history(obs, self.inputs, "the network", self.network)
         if "options" in self.inputs:
             view, actions = Views.from_observation(obs).observe_options(history=self.history)
             moves = actions[np.arange(len(actions)), self.rate(view).argmax(axis=1)]

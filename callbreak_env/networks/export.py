@@ -14,8 +14,16 @@ import torch
 from torch import Tensor, nn
 
 from callbreak_env.arrays import Array, Observation
+from callbreak_env.bots.base import is_history_optional
 from callbreak_env.bots.neural import vectors_for
-from callbreak_env.bots.onnx import OnnxBot, OnnxNetwork, import_extra, parts_of, trial_views
+from callbreak_env.bots.onnx import (
+    HISTORY_OPTIONAL,
+    OnnxBot,
+    OnnxNetwork,
+    import_extra,
+    parts_of,
+    trial_views,
+)
 from callbreak_env.files import as_path, write_atomically
 from callbreak_env.networks.bot import InOrder, TorchBot, frozen_copy
 from callbreak_env.observations.vector import SIZES
@@ -89,6 +97,8 @@ def _model_of(bot: TorchBot, view: Observation, ratings: Array, any_batch: bool,
     for part in parts_of(model):
         if hasattr(part, "metadata_props"):
             part.ClearField("metadata_props")  # stack traces, with the paths of the user's machine
+    if is_history_optional(bot.network):
+        model.metadata_props.add(key=HISTORY_OPTIONAL, value="1")
     network = OnnxBot(OnnxNetwork(model.SerializeToString(), "the exported network")).network
     (exported,), legal = network([view[key] for key in bot.inputs]), view["action_mask"] > 0
     if not np.allclose(exported[legal], ratings[legal], rtol=1e-3, atol=1e-3):

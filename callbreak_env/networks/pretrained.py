@@ -12,9 +12,11 @@ import torch
 from torch import Tensor, nn
 
 from callbreak_env.cards import CALL_ZERO, OPTIONS
+from callbreak_env.game.history import TABLE_HABITS
 from callbreak_env.networks.modules import mask_logits
 from callbreak_env.networks.proofs import sound_options
 from callbreak_env.observations import OPTION_FIELDS, OPTION_SIZE, POSITION_FIELDS, POSITION_SIZE
+from callbreak_env.observations.habits import HABIT_SIZE
 from callbreak_env.policy.checkpoint import Checkpoint
 from callbreak_env.policy.encoders import LATEST, Encoder
 from callbreak_env.policy.network import NO_OPTION, OUTCOMES, Architecture, call_prices
@@ -43,6 +45,7 @@ class Judgement(NamedTuple):
     logits: Tensor  # (N, OPTIONS)
     forecast: Tensor | None = None  # (N, OUTCOMES), as logits
     corrections: Tensor | None = None  # (N, OPTIONS), by call, the learned part of its logit
+    traits: Tensor | None = None  # (N, 3, TRAITS), before their tanh
 
 
 class PolicyNetwork(nn.Module):
@@ -50,20 +53,33 @@ class PolicyNetwork(nn.Module):
     Its parameters have the names that they have in a checkpoint."""
 
     prices: Tensor
+    history_optional = True
 
     def __init__(self, architecture: Architecture, encoder: Encoder = LATEST) -> None:
         super().__init__()
-        self.guarded, sizes = encoder.guarded, architecture.layers(encoder)
+        self.guarded, self.position_size, sizes = (
+            encoder.guarded,
+            encoder.position_size,
+            architecture.layers(encoder),
+        )
+        self.history = encoder.reads_habits  # whether it wants the last input of `forward`
         layers = {name: nn.Linear(inputs, outputs) for name, (outputs, inputs) in sizes.items()}
+        self.habits, self.traits = layers.get("habits"), layers.get("traits")
         self.stem, self.heads = layers["stem"], layers["heads"]
         self.trunk = nn.ModuleList(layers[f"trunk.{n}"] for n in range(architecture.depth))
         self.move, self.mix, self.logit = layers["move"], layers["mix"], layers["logit"]
         self.register_buffer("prices", torch.tensor(call_prices()), persistent=False)
 
     def judge(self, batch: Batch, steady: bool = False) -> Judgement:
-        """Only the moves in `slots` are scored. A `steady` forecast gets no gradient from the calls."""
+        """Only the moves in `slots` are scored. If `steady`, the forecast gets no gradient from the calls,
+        and the traits none from the trunk."""
         count, slots, callers = batch.actions.shape[0], batch.slots, batch.callers
-        hidden = self.stem(batch.positions).relu_()
+        seen, traits = batch.positions, None
+        if self.habits is not None and self.traits is not None:
+            traits = self.traits(self.habits(seen[:, POSITION_SIZE:].unflatten(1, (3, HABIT_SIZE))).relu())
+            read = (traits.detach() if steady else traits).tanh().flatten(1)
+            seen, traits = torch.cat([seen[:, :POSITION_SIZE], read], 1), traits[:count]
+        hidden = self.stem(seen).relu_()
         for layer in self.trunk:
             hidden = hidden + layer(hidden).relu_()
         forecast, corrections, context = self.heads(hidden).split(
@@ -84,11 +100,11 @@ class PolicyNetwork(nn.Module):
             prices = (chances.unsqueeze(1) @ self.prices[batch.scoring[callers].long()]).squeeze(1)
         by_call, calls = prices + corrections[callers].to(exact), batch.actions[callers] - CALL_ZERO
         offered = torch.where(calls > 0, by_call.gather(1, calls.clamp(1) - 1), logits[callers])
-        return Judgement(logits.index_copy(0, callers, offered), forecast, corrections)
+        return Judgement(logits.index_copy(0, callers, offered), forecast, corrections, traits)
 
-    def forward(self, position: Tensor, options: Tensor) -> Tensor:
-        """From (..., P) and (..., 13, F) to logits, (..., 13). A hopeless call or a foolish move is ruled out
-        like a missing option."""
+    def forward(self, position: Tensor, options: Tensor, habits: Tensor | None = None) -> Tensor:
+        """From (..., P), (..., 13, F) and any (..., 3, H) to logits, (..., 13). A hopeless call or a foolish
+        move is ruled out like a missing option."""
         if (position.shape[-1], options.shape[-1]) != (POSITION_SIZE, OPTION_SIZE):
             raise ValueError(
                 f"this network reads the options view, with {POSITION_SIZE} and {OPTION_SIZE} columns, not "
@@ -99,15 +115,17 @@ class PolicyNetwork(nn.Module):
         # These undo the scales of the view's columns.
         is_call, call = options[..., _IS_CALL] > 0, (2 * options[..., _TRICKS] + 3).round().long()
         scoring = (2 * 16 * position[:, _BIG_CALL_SCORE] + 1 - position[:, _NO_OVERTRICKS]).round()
+        if habits is None:
+            habits = position.new_zeros(position.shape[0], TABLE_HABITS)
         every_option = Batch(
-            positions=position[:, : self.stem.in_features],
+            positions=torch.cat([position, habits.reshape(-1, TABLE_HABITS)], 1)[:, : self.position_size],
             actions=is_call * (CALL_ZERO + call),
             moves=options[..., : self.move.in_features].flatten(0, 1),
             slots=torch.arange(position.shape[0] * OPTIONS, device=position.device),
             scoring=scoring,
             callers=torch.arange(position.shape[0], device=position.device),
         )
-        logits, forecast, _ = self.judge(every_option)
+        logits, forecast, *_ = self.judge(every_option)
         assert forecast is not None
         chances = forecast.softmax(-1).flip(-1).cumsum(-1).flip(-1).gather(-1, call)
         sound = sound_options(position, options) if self.guarded else options.amax(-1) > 0
@@ -117,7 +135,7 @@ class PolicyNetwork(nn.Module):
 
 def load_network(spec: str | os.PathLike[str]) -> PolicyNetwork:
     """The network of "hard", "hard-v1", a checkpoint or a run's folder, as a new module to fine-tune or
-    distil. Like `OptionScorer`, it maps `(position, options)` to logits."""
+    distil. Like `OptionScorer`, it maps `(position, options)` and any `habits` to logits."""
     checkpoint = Checkpoint.named(spec)
     with torch.random.fork_rng(devices=[]):  # the caller's random numbers stay as they were
         network = PolicyNetwork(checkpoint.architecture, checkpoint.encoder)

@@ -63,7 +63,8 @@ HABIT_LAYOUT = (
 )
 HABIT = columns_of(HABIT_LAYOUT)
 HABIT_SIZE: int = HABIT.size
-_USUAL = np.array([usual for _, usual, _ in _HABITS])
+USUAL = {name: usual for name, usual, _ in _HABITS}
+_USUAL = np.array([*USUAL.values()])
 TALLIES = 2 * len(_HABITS)  # for each habit the chances, and then those that were taken
 
 

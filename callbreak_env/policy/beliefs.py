@@ -1,8 +1,8 @@
 """The belief network: what kind of player each other seat is, and how likely it is to hold each unseen card.
 
-It reads plain facts about how each card stands to each seat's play, and gives the weights by which
-`search.deals` deals the cards. The three other seats are in play order from the mover, and the unseen cards
-run from the highest spade down. `callbreak_training.beliefs` has its twin in PyTorch, and trains it.
+It reads each seat's habits, and plain facts about how each card stands to each seat's play, and gives the
+weights by which `search.deals` deals the cards. The three other seats are in play order from the mover, and
+the unseen cards run from the highest spade down. `callbreak_training.beliefs` has its twin in PyTorch.
 """
 
 import functools
@@ -14,7 +14,8 @@ import safetensors.numpy
 
 from callbreak_env.arrays import Array
 from callbreak_env.cards import CALLS
-from callbreak_env.game.views import Views
+from callbreak_env.game.history import TABLE_HABITS
+from callbreak_env.game.views import Views, stream_of
 from callbreak_env.kernel.bits import (
     ACES,
     DECK,
@@ -35,7 +36,11 @@ from callbreak_env.observations.fields import columns
 from callbreak_env.policy.checkpoint import shipped
 from callbreak_env.policy.network import softmax
 
-KINDS = NETWORK, NORMAL, EASY = range(3)  # of player
+VERSION = 2  # format 1 reads no habits, and knows only the first three kinds
+# The kinds of player. From `VARIED` on, each is a style of that bot, and a stranger is taken for the likest.
+NETWORK, NORMAL, EASY, VARIED = range(4)
+STYLES = np.array([stream_of(seed) for seed in range(29)])
+KINDS = VARIED + len(STYLES)
 # The ways to play a card: lead, follow and lose, take the lead, do so last, or be out of the suit.
 LEADS, LOSES, TAKES, WINS, OFF_SUIT = range(5)
 # A card and a seat. `plays` counts the seat's plays in the card's suit, by their way, and then by whether the
@@ -169,6 +174,13 @@ def weight_of(weights: Weights, n: int, place: int, kind: int, so_far: tuple[flo
     return math.exp(min(max(float(logit), -8.0), 8.0))
 
 
+def seen_in(views: Views, styles: Array) -> Array:
+    """The trunk's inputs: the options view's position, the three seats' styles of play, and their habits."""
+    positions, room = views.observe_options()[0]["position"], np.empty((len(views), TABLE_HABITS), np.float32)
+    views.write_habits(np.arange(len(views)), room)
+    return np.hstack([positions, styles.reshape(len(views), 3 * STYLE.size), room])
+
+
 class Beliefs:
     def __init__(self, weights: dict[str, Array]) -> None:
         self._weights = {name: np.ascontiguousarray(array.T, np.float32) for name, array in weights.items()}
@@ -180,9 +192,12 @@ class Beliefs:
     def weigh(self, view: Views) -> Weights:
         """For a lone view."""
         clues, styles = clues_of(view.state)
-        position = np.append(view.observe_options()[0]["position"], styles)
-        trunk = self._layer("trunk", self._layer("stem", position).clip(0)).clip(0)
-        kinds, context = np.split(self._layer("seats", trunk).reshape(3, -1), [len(KINDS)], axis=1)
+        (seen,) = seen_in(view, styles)
+        stem = self._layer("stem", seen[: len(self._weights["stem.weight"])]).clip(0)
+        seats = self._layer("seats", self._layer("trunk", stem).clip(0)).reshape(3, -1)
+        if "habits.weight" in self._weights:
+            seats += self._layer("habits", seen[-TABLE_HABITS:].reshape(3, -1))
+        kinds, context = np.split(seats, [self._weights["kind.weight"].shape[1]], axis=1)
         mixed = self._layer("mix", (self._layer("clue", clues) + context).clip(0))
         hidden = np.ascontiguousarray(mixed[:, :, None] + self._weights["kind.weight"].T)
         by_hand, out = self._weights["so_far.weight"], self._weights["logit.weight"][:, 0]

@@ -7,6 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from callbreak_env.arrays import Array
+from callbreak_env.game.history import TABLE_HABITS
 from callbreak_env.kernel.bits import SPADES, highest, size, suit_cards
 from callbreak_env.kernel.careful import play_out
 from callbreak_env.kernel.compiler import jit
@@ -16,6 +17,7 @@ from callbreak_env.observations.options import suit_order
 from callbreak_env.policy.policy import Policy
 from callbreak_env.policy.reward import reward
 
+HABITS_SCALE = 0.25  # they are many, and mostly luck: at full size they would drown the other inputs
 _TOP = 6  # live cards of each suit whose holders the critic is told
 SEAT = columns(
     outcome=1,  # its reward if the careful player finishes the round in every seat
@@ -35,16 +37,18 @@ SEAT = columns(
     lengths=4,
     voids=4,
 )
-TABLE = columns(  # a new column goes last, so that earlier critics can go on training
+TABLE = columns(
     place=4, led=4, cards=1, rules=3, round_weight=1, last_round=1, calling=1, spade_played=1, house_rules=4
 )
 _HOLDERS: int = 4 * SEAT.size  # where the holders of the top cards begin
-ALL_HANDS: int = _HOLDERS + 4 * 4 * _TOP + TABLE.size
+_TABLE: int = _HOLDERS + 4 * 4 * _TOP
+ALL_HANDS: int = _TABLE + TABLE.size + TABLE_HABITS  # new columns go last, so that old critics can train on
 
 
 @jit
 def critic_inputs(tables: Array, rows: Array, players: Array, match_weight: float) -> Array:
-    """Seats in play order from the mover. `players` is 0 where the policy sits."""
+    """Seats in play order from the mover. `players` is above 0 where the policy, or an earlier one, does
+    not sit. The habits are left at 0."""
     out, scratch = np.zeros((len(rows), ALL_HANDS), np.float32), tables[:1].copy()
     for n, row in enumerate(rows):
         table = tables[row]
@@ -76,7 +80,7 @@ def critic_inputs(tables: Array, rows: Array, players: Array, match_weight: floa
             out[n, at + SEAT.stake_by_cards] = open_stake * left / 8
             out[n, at + SEAT.spare] = spare / 2
             out[n, at + SEAT.winning] = table.trick != 0 and table.winner == seat
-            out[n, at + SEAT.opponent] = players[row, seat] != 0
+            out[n, at + SEAT.opponent] = players[row, seat] > 0
             out[n, at + SEAT.lead] = math.tanh((table.totals[seat] - mean) / 40 / math.sqrt(rounds))
             out[n, at + SEAT.outcome_by_cards] = outcome / 3 * left / 13
             out[n, at + SEAT.spades] = size(hand & SPADES) - size(live & SPADES) / 4
@@ -87,7 +91,7 @@ def critic_inputs(tables: Array, rows: Array, players: Array, match_weight: floa
                 for rank in range(min(size(cards), _TOP)):
                     out[n, _HOLDERS + (4 * place + slot) * _TOP + rank] = hand >> highest(cards) & 1
                     cards ^= 1 << highest(cards)
-        at = ALL_HANDS - TABLE.size
+        at = _TABLE
         out[n, at + TABLE.place + (table.step & 3)] = 1
         for slot, suit in enumerate(suit_order(table.hand[table.turn])):
             out[n, at + TABLE.led + slot] = table.trick != 0 and table.led == suit

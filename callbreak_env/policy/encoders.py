@@ -8,6 +8,7 @@ import numpy as np
 
 from callbreak_env.arrays import Array
 from callbreak_env.cards import CALL_ZERO
+from callbreak_env.game.history import TABLE_HABITS
 from callbreak_env.game.views import Views
 from callbreak_env.observations.option_fields import CARD, POSITION_SIZE, RULES_START
 from callbreak_env.observations.options import NO_NOTES, write_view
@@ -29,6 +30,7 @@ class Encoder(NamedTuple):
     move_size: int
     encode: Callable[[Views], Inputs]
     guarded: bool  # whether `proofs` rules out moves. Networks of version 1 play as they always have
+    reads_habits: bool
 
 
 def _encode(position_size: int, views: Views) -> Inputs:
@@ -38,13 +40,16 @@ def _encode(position_size: int, views: Views) -> Inputs:
     moves = np.empty((len(slots), CARD.size), np.float32)
     masks = np.empty(actions.shape, np.int8)
     write_view(views.state, views.turn.copy(), positions, moves, masks, actions, NO_NOTES, False)
+    if position_size > POSITION_SIZE:
+        views.write_habits(np.arange(len(views)), positions)
     scoring = 2 * views.state["big_call_score"] + views.state["overtricks"]
     return Inputs(positions, actions, moves, slots, scoring)
 
 
-# Both read the options view's first columns. Version 1 stops short of the house rules and the hand's worth.
+# Version 2 is the options view's position. Version 1 stops short of its house rules and the hand's worth,
+# and version 3 goes on with the other seats' habits.
 ENCODERS = {
-    version: Encoder(version, size, CARD.size, functools.partial(_encode, size), version > 1)
-    for version, size in ((1, RULES_START), (2, POSITION_SIZE))
+    version: Encoder(version, size, CARD.size, functools.partial(_encode, size), version > 1, version > 2)
+    for version, size in ((1, RULES_START), (2, POSITION_SIZE), (3, POSITION_SIZE + TABLE_HABITS))
 }
 LATEST = ENCODERS[max(ENCODERS)]  # what new networks read

@@ -1,8 +1,8 @@
-"""The policy network's forward pass in NumPy. `integrations.layers` is its twin in PyTorch.
+"""The policy network's forward pass in NumPy. `networks.pretrained` is its twin in PyTorch.
 
-A residual trunk reads the position. One small scorer, shared by all cards, reads the trunk's context
-beside each card's own inputs. A forecast of the tricks still to be won prices the calls, and a learned
-correction adjusts those prices.
+A small reader turns each seat's habits into a few traits. A residual trunk reads those and the position.
+One small scorer, shared by all cards, reads the trunk's context beside each card's own inputs. A forecast of
+the tricks still to be won prices the calls, and a learned correction adjusts those prices.
 """
 
 import functools
@@ -16,9 +16,14 @@ from callbreak_env.arrays import Array
 from callbreak_env.cards import CALL_ZERO, OPTIONS
 from callbreak_env.kernel.compiler import jit
 from callbreak_env.kernel.table import score_under
+from callbreak_env.observations.habits import HABIT_SIZE
+from callbreak_env.observations.option_fields import POSITION_SIZE
 from callbreak_env.policy.encoders import LATEST, Encoder, Inputs
 
 OUTCOMES = 14  # 0 to 13 tricks
+# Of a seat, from -1 to 1: the chances that it goes by rules, wins no more than it calls, and beats the mean.
+TRAITS = 3
+READER = {"habits": (32, HABIT_SIZE), "traits": (TRAITS, 32)}  # its layers, the same for each seat
 CALL_TEMPERATURE = 0.3
 NO_OPTION = -(2.0**100)  # below any real logit, and finite, so that softmax never meets inf - inf
 
@@ -41,8 +46,9 @@ class Architecture:
 
     def layers(self, encoder: Encoder = LATEST) -> dict[str, tuple[int, int]]:
         """Each layer's outputs and inputs. It is stored as `<name>.weight` and `<name>.bias`."""
-        return {
-            "stem": (self.width, encoder.position_size),
+        reads = encoder.reads_habits
+        return (READER if reads else {}) | {
+            "stem": (self.width, POSITION_SIZE + 3 * TRAITS if reads else encoder.position_size),
             **{f"trunk.{n}": (self.width, self.width) for n in range(self.depth)},
             "heads": (OUTCOMES + OPTIONS + self.scorer, self.width),  # forecast, call corrections, context
             "move": (self.scorer, encoder.move_size),
@@ -91,11 +97,11 @@ def _warm_up_blas() -> None:
 
 
 class Network:
-    def __init__(self, architecture: Architecture, weights: dict[str, Array]) -> None:
+    def __init__(self, architecture: Architecture, weights: dict[str, Array], encoder: Encoder) -> None:
         _warm_up_blas()
         call_prices()
         self.architecture = architecture
-        names = architecture.layers()
+        names = architecture.layers(encoder)
         self.weights = {name: np.ascontiguousarray(weights[f"{name}.weight"].T, np.float32) for name in names}
         self.biases = {name: weights[f"{name}.bias"].astype(np.float32) for name in names}
 
@@ -105,7 +111,12 @@ class Network:
         return out
 
     def __call__(self, inputs: Inputs) -> Outputs:
-        hidden = self._layer("stem", inputs.positions)
+        seen = inputs.positions
+        if "traits" in self.weights:
+            habits = self._layer("habits", seen[:, POSITION_SIZE:].reshape(-1, HABIT_SIZE))
+            traits = np.tanh(habits @ self.weights["traits"] + self.biases["traits"])
+            seen = np.hstack([seen[:, :POSITION_SIZE], traits.reshape(-1, 3 * TRAITS)])
+        hidden = self._layer("stem", seen)
         for n in range(self.architecture.depth):
             _add_rectified(hidden, hidden @ self.weights[f"trunk.{n}"], self.biases[f"trunk.{n}"])
         heads = hidden @ self.weights["heads"] + self.biases["heads"]

@@ -38,7 +38,8 @@ class Policy:
         match_weight: float = 0.0,
     ) -> None:
         """`match_weight` is that of the reward which the critic, if the weights have one, has learned."""
-        self.layers, self.encoder, self.match_weight = Network(architecture, weights), encoder, match_weight
+        self.layers = Network(architecture, weights, encoder)
+        self.encoder, self.match_weight = encoder, match_weight
         self.critic = [
             (weights[f"{name}.weight"].T.astype(np.float32), weights[f"{name}.bias"].astype(np.float32))
             for name in _CRITIC

@@ -104,8 +104,8 @@ def believed_deals(views: Array, weights: Weights, count: int, stream: int) -> t
         for attempt in range(REDRAWS):
             own = branch(branch(stream, row), attempt)
             for place, seat in enumerate(seats):
-                network, normal, easy = weights.kinds[place]
-                kinds[row, seat] = _draw(network, normal, easy, fraction(branch(own, -2 - place)))
+                passed = weights.kinds[place, :-1].cumsum() <= fraction(branch(own, -2 - place))
+                kinds[row, seat] = passed.sum()
             for n in range(len(cards)):
                 luck[n] = fraction(branch(own, n))
             deal(deals[row], seats, cards, odds, luck, weights, kinds[row])

@@ -10,10 +10,11 @@ import numpy as np
 from callbreak_env.arrays import Array
 from callbreak_env.game.views import Views
 from callbreak_env.heuristics.players import rule_moves
+from callbreak_env.heuristics.varied import varied_moves
 from callbreak_env.kernel.bits import branch
 from callbreak_env.kernel.compiler import jit
 from callbreak_env.kernel.sampler import position_stream
-from callbreak_env.policy.beliefs import EASY, NETWORK, NORMAL, shipped_beliefs
+from callbreak_env.policy.beliefs import NETWORK, NORMAL, STYLES, VARIED, shipped_beliefs
 from callbreak_env.policy.critic import critic_of
 from callbreak_env.policy.policy import Policy
 from callbreak_env.search.deals import believed_deals
@@ -22,9 +23,9 @@ from callbreak_env.search.playouts import Playouts
 CANDIDATES = 5
 TRICKS = 5  # that are played before the critic judges
 BATCH = 64  # deals tried at a time
-POINTS_A_LOGIT = 0.02  # what a logit of `hard` is worth, when its cards are played out
+POINTS_A_LOGIT = 0.014  # what a logit of `hard` is worth, when its cards are played out
 PRIOR_DEALS = 24  # as many deals as the logits are worth: the policy errs most where the deals differ most
-WINDOW = 16.0  # logits by which a card may trail the best, and still be tried
+WINDOW = 18.0  # logits by which a card may trail the best, and still be tried
 UPPER_BOUND, MIN_GAIN = 1.5, 0.04  # a card is dropped unless so many standard errors more would gain this
 
 
@@ -48,13 +49,15 @@ def look_ahead(policy: Policy, view: Views, boldness: float, stream: int, deals:
     ranked = ranked[logits[ranked] >= logits.max() - WINDOW]
     cards, prior = options[0, ranked], POINTS_A_LOGIT * logits[ranked]
     best, values = 0, np.empty((len(cards), 0))
+    beliefs = shipped_beliefs().weigh(view) if len(cards) > 1 else None
     for done in range(0, deals, BATCH):
-        if len(cards) == 1 or time.monotonic() >= deadline:
+        if beliefs is None or len(cards) == 1 or time.monotonic() >= deadline:
             break
         count, luck = min(BATCH, deals - done), _stream_at(view.state, stream, done)
-        guesses = believed_deals(view.state, shipped_beliefs().weigh(view), count, luck)
+        guesses = Playouts(*believed_deals(view.state, beliefs, count, luck), policy.match_weight)
+        guesses.history = _history_shown(view, count)
         try:
-            more = try_cards(policy, Playouts(*guesses, policy.match_weight), cards, deadline)
+            more = try_cards(policy, guesses, cards, deadline)
         except _OutOfTime:
             break
         values = np.hstack([values, more])
@@ -63,6 +66,15 @@ def look_ahead(policy: Policy, view: Views, boldness: float, stream: int, deals:
         kept = (gains + UPPER_BOUND * errors > MIN_GAIN) | (np.arange(len(cards)) == best)
         cards, prior, values, best = cards[kept], prior[kept], values[kept], int(kept[:best].sum())
     return int(cards[best])
+
+
+def _history_shown(view: Views, count: int) -> Array | None:
+    """So many copies of a lone view's history. An observation has no habits of the mover's own."""
+    if view.history is None:
+        return None
+    history = view.history.repeat(count)
+    history["habits"][:, view.turn[0]] = 0
+    return history
 
 
 def _gains(values: Array, prior: Array, best: int) -> tuple[Array, Array]:
@@ -80,10 +92,15 @@ def try_cards(policy: Policy, deals: Playouts, cards: Array, deadline: float) ->
     def move(lines: Playouts) -> Array:
         if time.monotonic() > deadline:
             raise _OutOfTime
-        actions = np.empty(len(lines), np.int64)
-        for kind in (NETWORK, NORMAL, EASY):
-            views = lines.views(rows := np.flatnonzero(lines.movers == kind))
-            actions[rows] = policy.choose(views) if kind == NETWORK else rule_moves(views, kind == NORMAL)
+        actions, kinds = np.empty(len(lines), np.int64), lines.movers
+        for kind in np.unique(family := kinds.clip(max=VARIED)):
+            views = lines.views(rows := np.flatnonzero(family == kind), history=kind == NETWORK)
+            if kind == NETWORK:
+                actions[rows] = policy.choose(views)
+            elif kind == VARIED:
+                actions[rows] = varied_moves(views, STYLES[kinds[rows] - VARIED])
+            else:
+                actions[rows] = rule_moves(views, kind == NORMAL)
         return actions
 
     lines, critic = deals.copies(np.tile(np.arange(len(deals)), len(cards))), critic_of(policy)

@@ -2,7 +2,7 @@
 
 `move_values` has the careful player finish each round, all in compiled code. Networks move a whole batch at a
 time, so for them `Playouts` plays its rounds in step: for a few tricks, after which a critic judges the rest.
-That leaves out the later tricks' luck too. Training and `expert` both rest on it.
+That leaves out the later tricks' luck too.
 """
 
 from collections.abc import Callable
@@ -12,12 +12,13 @@ import numpy as np
 
 from callbreak_env.arrays import Array
 from callbreak_env.cards import STEPS
+from callbreak_env.game.history import TABLE_HABITS
 from callbreak_env.game.views import Rows
 from callbreak_env.kernel.batch import play_all
 from callbreak_env.kernel.careful import play_out
 from callbreak_env.kernel.compiler import jit
 from callbreak_env.kernel.table import play
-from callbreak_env.policy.critic import critic_inputs
+from callbreak_env.policy.critic import HABITS_SCALE, critic_inputs
 from callbreak_env.policy.reward import reward
 
 Move: TypeAlias = Callable[["Playouts"], Array]  # the next action on each line
@@ -73,7 +74,7 @@ class Playouts(Rows):
         as_bytes = self.state.view(np.uint8).reshape(len(self), -1)  # much quicker to copy than records
         state, history = as_bytes[rows].view(self.state.dtype)[:, 0], self.history
         return Playouts(
-            state, self.players[rows], self.match_weight, None if history is None else history[rows]
+            state, self.players[rows], self.match_weight, None if history is None else history.take(rows)
         )
 
     def play(self, actions: Array) -> None:
@@ -86,7 +87,10 @@ class Playouts(Rows):
         return in_order % 4
 
     def critic_inputs(self, rows: Array) -> Array:
-        return critic_inputs(self.state, rows, self.players, self.match_weight)
+        inputs = critic_inputs(self.state, rows, self.players, self.match_weight)
+        self.write_habits(rows, inputs)
+        inputs[:, -TABLE_HABITS:] *= HABITS_SCALE
+        return inputs
 
     def look_ahead(self, cards: Array, tricks: int, move: Move, critic: Critic) -> Array:
         """Play `cards`, and then by `move` until `tricks` tricks have been finished, this one included.

@@ -11,7 +11,7 @@ import safetensors.numpy
 
 from callbreak_env.bots import built_in, lookup, make_bot, neural
 from callbreak_env.heuristics.players import WORTH_TABLES
-from callbreak_env.observations import option_fields
+from callbreak_env.observations import habits, option_fields
 from callbreak_env.policy.network import CALL_TEMPERATURE
 from callbreak_env.policy.policy import HOPELESS, LEANING, Policy
 from callbreak_env.rules import BIG_CALL, MAX_EXTRA_ROUNDS, MAX_ROUNDS, PRESETS
@@ -35,6 +35,13 @@ def _constants(name: str, served: str | None) -> bytes:
         "LEANING": LEANING.tolist(),
         "HOPELESS": HOPELESS,
         "CALL_TEMPERATURE": CALL_TEMPERATURE,
+        "HABITS": {
+            "usual": habits.USUAL,
+            "scale": habits.SCALE,
+            "prior": habits.PRIOR,
+            "kept": habits.KEPT,
+            "early": habits.EARLY,
+        },
         "COLUMNS": {name: at._asdict() for name, at in option_fields.COLUMNS.items()},
     }
     return "".join(f"export const {key} = {json.dumps(value)};\n" for key, value in values.items()).encode()

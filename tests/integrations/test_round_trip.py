@@ -24,9 +24,9 @@ RULES = [
 ]
 
 
-def batches(rules=RULES, steps=60):
+def batches(rules=RULES, steps=60, history=False):
     """Random play, so that there are wild calls to answer."""
-    env, bot = BatchEnv(48, rules), make_bot("random", seed=0)
+    env, bot = BatchEnv(48, rules, history=history), make_bot("random", seed=0)
     now = env.reset(seed=0)
     for _ in range(steps):
         yield now.obs
@@ -46,7 +46,10 @@ def test_the_module_and_its_onnx_file_make_the_moves_of_hard(tmp_path, capfd):
     assert b"pretrained.py" not in path.read_bytes()
     hard, module, file = make_bot("hard"), TorchBot(network, "options"), make_bot(path)
     assert file.network.shapes[0][0] == "batch"
-    for obs in batches():
+    *_, later = batches(steps=58, history=True)
+    plain = {key: later[key] for key in ("observation", "action_mask")}
+    assert np.abs(hard.probabilities(later) - hard.probabilities(plain)).max() > 0.05
+    for obs in (*batches(history=True), plain):
         assert module.act(obs).tolist() == file.act(obs).tolist() == hard.act(obs).tolist()
         np.testing.assert_allclose(file.probabilities(obs), hard.probabilities(obs), atol=1e-4)
 

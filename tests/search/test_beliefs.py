@@ -2,6 +2,7 @@
 
 import itertools
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,11 +15,13 @@ from callbreak_env.kernel.table import TABLE, play
 from callbreak_env.policy.beliefs import (
     CLUE,
     EASY,
+    KINDS,
     LEADS,
     LOSES,
     NETWORK,
     NORMAL,
     TAKES,
+    VARIED,
     Beliefs,
     clues_of,
     shipped_beliefs,
@@ -34,11 +37,11 @@ def cards(*numbers):
 
 
 def tables_at(step, count, bot="hard"):
-    env, bot = BatchEnv(count), make_bot(bot, 0)
+    env, bot = BatchEnv(count, history=True), make_bot(bot, 0)
     now = env.reset(seed=3)
     for _ in range(step):
         now = env.step(bot.act(now.obs))
-    return Playouts(env._tables.state, np.zeros((count, 4), np.int64), 0.0)
+    return Playouts(env._tables.state, np.zeros((count, 4), np.int64), 0.0, env._tables.history)
 
 
 def deal(view, count, beliefs=None):
@@ -96,13 +99,15 @@ def test_deals_turn_up_as_often_as_the_network_in_pytorch_says():
     network = BeliefNetwork()
     weights = safetensors.numpy.load_file(shipped("beliefs"))
     network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
-    for _, view in each_view(tables_at(48, 4)):
+    for _, view in each_view(tables_at(3 * 56 + 48, 4, "easy")):
         deals, players = deal(view, 10_000)
         _, first, counts = np.unique(
             np.c_[deals["hand"], players], axis=0, return_index=True, return_counts=True
         )
-        examples = examples_at(Playouts(deals, players, 0.0), first, np.arange(3))
-        by_chance = np.take_along_axis(examples.odds, examples.holders[..., None], 2).prod((1, 2)) / 27
+        examples = examples_at(
+            Playouts(deals, players, 0.0, view.history.repeat(len(deals))), first, np.arange(KINDS)
+        )
+        by_chance = np.take_along_axis(examples.odds, examples.holders[..., None], 2).prod((1, 2)) / KINDS**3
         np.testing.assert_allclose(
             counts / 10_000, by_chance * sum(network(examples)).exp().detach().numpy(), atol=0.015
         )
@@ -110,14 +115,32 @@ def test_deals_turn_up_as_often_as_the_network_in_pytorch_says():
 
 @pytest.mark.parametrize(("bot", "kind"), [("hard", NETWORK), ("normal", NORMAL), ("easy", EASY)])
 def test_beliefs_place_the_cards_better_than_the_rules_alone_and_know_the_players(bot, kind):
-    errors, kinds = np.zeros(2), np.zeros(3)
+    errors, kinds = np.zeros(2), np.zeros(KINDS)
     for table, view in each_view(tables_at(32, 60, bot)):
         uniform, (deals, players) = np.empty((100, 4), np.int64), deal(view, 100)
         sample_hands(table, table["turn"], 7, uniform)
-        kinds += np.bincount(np.delete(players, table["turn"], 1).ravel(), minlength=3)
+        kinds += np.bincount(np.delete(players, table["turn"], 1).ravel(), minlength=KINDS)
         errors += squared_error(deals["hand"], table), squared_error(uniform, table)
     assert errors[0] < 0.9 * errors[1]
     assert kinds.argmax() == kind
+
+
+@pytest.mark.parametrize(("bot", "kind"), [("hard", NETWORK), ("easy", EASY), ("varied", VARIED)])
+def test_habits_tell_the_players_before_a_card_is_played(bot, kind):
+    views = [view for _, view in each_view(tables_at(3 * 56 + 4, 30, bot))]
+    read = np.mean([shipped_beliefs().weigh(view).kinds for view in views], axis=(0, 1))
+    unread = np.mean(
+        [shipped_beliefs().weigh(view.views(history=False)).kinds for view in views], axis=(0, 1)
+    )
+    assert read.argmax() == kind and read[kind] > unread[kind] + 0.15
+
+
+def test_beliefs_of_format_1_still_deal():
+    old = Beliefs(safetensors.numpy.load_file(Path(__file__).parents[1] / "fixtures/beliefs-v1.safetensors"))
+    blank, errors = Beliefs({name: 0 * array.T for name, array in old._weights.items()}), np.zeros(2)
+    for table, view in each_view(tables_at(56 + 32, 20)):
+        errors += [squared_error(deal(view, 100, each)[0]["hand"], table) for each in (old, blank)]
+    assert old.weigh(view).kinds.shape == (3, 3) and errors[0] < 0.95 * errors[1]
 
 
 def test_a_history_that_no_deal_fits_still_gives_whole_hands():

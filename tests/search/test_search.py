@@ -9,9 +9,10 @@ from callbreak_env import BatchEnv, Game, evaluate, make_bot
 from callbreak_env.bots.built_in import SearchBot
 from callbreak_env.bots.expert import ExpertBot
 from callbreak_env.bots.neural import NeuralBot
+from callbreak_env.game.tables import Tables
 from callbreak_env.game.views import Views
 from callbreak_env.kernel.worth import expected_tricks
-from callbreak_env.policy.beliefs import EASY, NETWORK, NORMAL
+from callbreak_env.policy.beliefs import EASY, NETWORK, NORMAL, VARIED
 from callbreak_env.policy.checkpoint import Checkpoint
 from callbreak_env.policy.critic import critic_of
 from callbreak_env.policy.policy import Policy
@@ -62,11 +63,13 @@ def test_expert_leaves_the_calls_to_hard_and_searches_the_cards():
     assert (calls.any(), opening.any(), rest.any()) == (False, True, True)
 
 
-@pytest.mark.parametrize(("others", "kind"), [("hard", NETWORK), ("normal", NORMAL), ("easy", EASY)])
+@pytest.mark.parametrize(
+    ("others", "kind"), [("hard", NETWORK), ("normal", NORMAL), ("easy", EASY), ("varied", VARIED + 7)]
+)
 @pytest.mark.parametrize("step", [5, 41])
 def test_a_line_on_the_real_deal_is_worth_what_those_bots_score(others, kind, step):
     """From early in the round, that is so only with no critic to cut the line short."""
-    checkpoint, others, game = Checkpoint.named("hard"), make_bot(others), Game("rounds=1", seed=0)
+    checkpoint, others, game = Checkpoint.named("hard"), make_bot(others, 7), Game("rounds=1", seed=0)
     kept = {name: array for name, array in checkpoint.weights.items() if step > 40 or "critic" not in name}
     hard = NeuralBot(Policy(checkpoint.architecture, kept, checkpoint.encoder))
     for _ in range(step):
@@ -78,6 +81,19 @@ def test_a_line_on_the_real_deal_is_worth_what_those_bots_score(others, kind, st
         game.step((hard if game.turn == mover else others).act(game.observe(game.turn)))
     points = game.history[0].points
     assert value.item() == pytest.approx((4 * points[mover] - sum(points)) / 3)
+
+
+def test_expert_reads_no_more_than_its_observation_shows():
+    """The envs hand it a history with its own habits too."""
+    tables, hard = Tables(3, history=True), make_bot("hard")
+    tables.reset(5)
+    for _ in range(56 + 8):
+        tables.step(hard.decide(tables.views()))
+    views = tables.views()
+    moves = [ExpertBot(hard.network, 0, deals=16).decide(views)]
+    views.history["habits"][np.arange(3), views.turn] = np.nan
+    moves.append(ExpertBot(hard.network, 0, deals=16).decide(views))
+    assert np.array_equal(*moves)
 
 
 def test_the_critics_value_of_a_short_line_foretells_the_round():

@@ -37,8 +37,7 @@ def tuned(config):
     [
         ({"init": "hard"}, FINE_TUNING),
         ({"init": "hard", "learning_rate": 4e-3}, FINE_TUNING | {"learning_rate": 4e-3}),
-        ({"init": "hard", "lookahead": 2}, FINE_TUNING | {"guidance": 0.85, "final_guidance": 0.85}),
-        ({"init": "hard-v1", "against": "easy"}, FINE_TUNING | {"match_weight": 0}),
+        ({"init": "hard-v1", "against": "easy"}, FINE_TUNING | {"match_weight": 0, "last_call_weight": 0}),
         ({"init": WEAK_RUN}, FROM_RANDOM),
         ({"model": lambda: load_network("hard")}, FINE_TUNING),
         ({"model": OptionScorer}, FROM_RANDOM),
@@ -67,6 +66,11 @@ def test_a_choice_wins_through_a_config_and_outlives_a_resume(tmp_path, threads)
 def test_the_recipe_keeps_its_meaning(path):
     settings = read_settings(path)
     assert tuned(Config(**settings)) == tuned(Config(**FROM_RANDOM | settings))
+
+
+def test_a_run_of_an_older_format_keeps_its_reward_and_loses_only_its_look_ahead(tmp_path):
+    (tmp_path / "config.toml").write_text('init = "hard"\nlookahead = 2\nguidance = 0.85\nmatch_weight = 0.5')
+    assert tuned(Run(tmp_path).read_config()) == FINE_TUNING | {"match_weight": 0.5, "last_call_weight": 0}
 
 
 def assert_plays(run, file):

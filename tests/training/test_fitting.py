@@ -126,10 +126,12 @@ def cluster(monkeypatch):
     def ask(nodes, keep_workers=True, **settings):
         listed = [{"Alive": True, "Resources": {"CPU": cores, "GPU": gpus}} for cores, gpus in nodes]
         listed.append({"Alive": False, "Resources": {"CPU": 99, "GPU": 9}})
+        listed = [node | {"NodeID": str(number)} for number, node in enumerate(listed)]
         ray = SimpleNamespace(nodes=lambda: listed, remote=mock.Mock(), __spec__=True)
         monkeypatch.setitem(sys.modules, "ray", ray)
         monkeypatch.setattr(back_end, "_connected", contextlib.nullcontext)
-        with back_end.ray_workers(Config(**settings), keep_workers) as (config, _):
+        with back_end.ray_workers(Config(**settings), keep_workers) as (config, start_worker):
+            start_worker(None)
             return config.workers, ray.remote().options.call_args.kwargs["num_gpus"]
 
     return ask

@@ -8,10 +8,13 @@ from torch import nn
 from callbreak_env import make_bot
 from callbreak_env.integrations.torch import OptionScorer
 from callbreak_training import Config, train
-from callbreak_training.model import first_weights
+from callbreak_training.model import Device, first_weights, weights_of
+from callbreak_training.opponents import Snapshot
 from callbreak_training.own_network import OwnNetwork, read_weights
 from callbreak_training.rollout import Stopwatch
 from callbreak_training.run import Run, Task
+from callbreak_training.simulation.tables import TrainingTables
+from callbreak_training.start import fresh_start
 from callbreak_training.workers import Learner
 
 TINY = {"critic": 8, "tables": 16, "minibatch": 256, "eval_matches": 8, "workers": 1}
@@ -22,8 +25,8 @@ def rounds_of(learner, count):
     """Each round's match numbers, players and decisions."""
     rng, tables = np.random.default_rng(0), learner.tables
     for _ in range(count):
-        learner.opponents.seat(tables, rng)
-        yield tables.state["match"].copy(), tables.players.copy(), learner.rollouts.collect(rng, Stopwatch())
+        learner.opponents.seat(tables, rng, weights_of(learner.model))
+        yield tables.state["match"].copy(), tables.players.copy(), learner.rollouts.collect(Stopwatch())
 
 
 class Remembering(nn.Module):
@@ -37,17 +40,56 @@ class Remembering(nn.Module):
         return self.scorer(position, options) + remembered
 
 
-@pytest.mark.parametrize("settings", [{"against": "easy=3,varied=1"}, {"model": Remembering, "variety": 1}])
-def test_players_keep_their_seats_for_a_match(settings):
-    if "model" in settings:
-        settings = settings | {"model": OwnNetwork.of(Remembering, 0)}
-    learner = Learner(Config(**TINY | {"tables": 256}, rules="rounds=2", **settings), (0,))
+def test_a_pools_players_keep_their_seats_for_a_match():
+    learner = Learner(Config(**TINY | {"tables": 256}, rules="rounds=2", against="easy=3,varied=1"), (0,))
     (match, players, _), (next_match, next_players, _) = rounds_of(learner, 2)
     same_match, same_players = match == next_match, (players == next_players).all(axis=1)
     assert same_match.any() and same_players[same_match].all()
     assert same_players[~same_match].mean() < 0.5
-    if "against" in settings:
-        assert np.mean(players == 1) / np.mean(players > 0) == pytest.approx(0.75, abs=0.06)
+    assert np.mean(players == 1) / np.mean(players > 0) == pytest.approx(0.75, abs=0.06)
+
+
+def test_self_play_seats_every_mix_for_a_match_and_a_few_change_their_style():
+    learner = Learner(Config(**TINY | {"tables": 2000}, rules="rounds=2", variety=0.8), (0,))
+    tables, rng = learner.tables, np.random.default_rng(0)
+    learner.opponents.seat(tables, rng, weights_of(learner.model))
+    players, styles, unread = tables.players.copy(), tables.styles.copy(), tables.unread.copy()
+    assert not players[:, 0].any() and {-1, 0, 1, 2, 3, 4, 5} == set(players.flat)
+    assert np.bincount((players > 0).sum(axis=1)).min() > 150  # from no soft player to three
+    assert np.mean(~players.any(axis=1)) == pytest.approx(0.24, abs=0.05)
+    learner.opponents.seat(tables, rng, weights_of(learner.model))
+    changed, going_on = styles != tables.styles, tables.round > 0
+    assert changed[~going_on].all() and changed[going_on].mean() == pytest.approx(0.12, abs=0.05)
+    assert (players == tables.players)[~changed].all() and (unread == tables.unread)[going_on].all()
+
+
+def test_the_policy_and_the_critic_get_the_habits_of_the_seats_that_are_read():
+    learner = Learner(Config(**TINY | {"tables": 128}, rules="rounds=3", variety=0), (0,))
+    tables = learner.tables
+    tables.state["round"] = 0
+    ((*_, first),) = rounds_of(learner, 1)
+    assert not first.positions[:, -57:].any() and not first.all_hands[:, -57:].any()
+    assert 0.05 < tables.unread.mean() < 0.3
+    assert (tables.history["habits"].any(axis=2) == ~tables.unread).all()
+    shown = torch.tensor(tables.observe(history=True)["habits"]).flatten(1).to(learner.device.dtype)
+    second = learner.rollouts.collect(Stopwatch())
+    assert torch.equal(second.positions[:128, -57:], shown)
+    assert torch.equal(second.all_hands[:128, -57:], shown / 4)
+
+
+def test_a_snapshot_plays_as_its_network_does_unless_its_style_leans_or_samples():
+    config, start = fresh_start({"init": "hard"})
+    snapshot, rng = Snapshot(config, Device("cpu")), np.random.default_rng(0)
+    snapshot.load(start.weights)
+    tables, agreed = TrainingTables(config, rng), []
+    for _ in range(12):
+        views = tables.views()
+        usual = make_bot("hard").decide(views)
+        styles = (np.full(len(views), style) for style in (127, 255, 127 + (255 << 8)))
+        agreed.append([np.mean(snapshot.moves(views, each, rng) == usual) for each in styles])
+        tables.play(usual)
+    calls, cards = np.mean(agreed[:4], axis=0), np.mean(agreed[4:], axis=0)
+    assert min(calls[0], calls[2], cards[0]) > 0.97 and max(calls[1], cards[2]) < 0.93
 
 
 class Watching:
@@ -60,9 +102,8 @@ class Watching:
         return obs["action_mask"].argmax(axis=1)
 
 
-@pytest.mark.parametrize("lookahead", [0, 2])
-def test_an_opponent_that_asks_for_history_gets_that_of_its_match(lookahead):
-    config = Config(**TINY, against=f"{__name__}:Watching", rules="rounds=2", lookahead=lookahead)
+def test_an_opponent_that_asks_for_history_gets_that_of_its_match():
+    config = Config(**TINY, against=f"{__name__}:Watching", rules="rounds=2")
     learner = Learner(config, (0,))
     learner.tables.state["round"] = 0
     Watching.seen.clear()

@@ -65,6 +65,14 @@ def test_a_run_repeats_when_its_processes_are_killed():
     assert done.returncode == 0, done.stderr
 
 
+@pytest.mark.kills
+def test_a_run_on_two_ray_nodes_repeats_when_one_is_killed():
+    loopback_only = ["sh", FIXTURES.parents[1] / "tooling/frameworks/loopback.sh"]
+    command = [*loopback_only, sys.executable, Path(__file__).with_name("two_nodes.py")]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=600)
+    assert done.returncode == 0, done.stderr
+
+
 def test_the_seed_changes_a_run_that_starts_from_given_weights(tmp_path, threads):
     settings = {"init": FIXTURES / "run-v1", "steps": 1, "workers": 1, "tables": 16, "eval_matches": 8}
     first, second = (outcome(train(tmp_path / str(seed), seed=seed, **settings)) for seed in (0, 1))
@@ -114,7 +122,9 @@ def test_a_far_larger_budget_does_not_turn_the_calls_gradient_off_again(tmp_path
     assert Schedule.at(config, task.progress, task.warmed_up).calls == 1
 
 
-@pytest.mark.parametrize(("run", "workers"), [("run-v2", 1), ("run-v2", 2), ("run-v2", 3), ("run-v3", 2)])
+@pytest.mark.parametrize(
+    ("run", "workers"), [("run-v2", 1), ("run-v2", 2), ("run-v2", 3), ("run-v3", 2), ("run-v4", 2)]
+)
 def test_a_stored_run_resumes_with_its_optimisers_and_snapshots(tmp_path, threads, run, workers):
     folder = shutil.copytree(FIXTURES / run, tmp_path / "run")
     before = Run(folder).read_state()

@@ -24,7 +24,7 @@ from callbreak_env.game.views import Views
 from callbreak_env.policy.checkpoint import Checkpoint
 from callbreak_training import Config, TrainingError, train
 from callbreak_training.config import read_settings
-from callbreak_training.run import Run, widened
+from callbreak_training.run import Run, upgraded
 
 ROOT = Path(__file__).parents[2]
 STORED_RUN = ROOT / "tests/fixtures/run-v1"
@@ -89,7 +89,8 @@ def test_init_takes_the_checkpoints_shape_and_weights(tmp_path):
     start, end = Checkpoint.load(STORED_RUN), Checkpoint.load(out)
     assert end.architecture == start.architecture
     assert all(
-        np.array_equal(end.weights[name], widened(name, array)) for name, array in start.weights.items()
+        np.array_equal(end.weights[name], array.astype(np.float16))
+        for name, array in upgraded(start.weights).items()
     )
 
 
@@ -155,8 +156,8 @@ def test_a_run_is_never_overwritten_or_contradicted(stored):
 
 def test_a_newer_or_damaged_run_is_refused(stored):
     state = stored / "state.safetensors"
-    safetensors.numpy.save_file({}, state, {"run": '{"version": 4}'})
-    with pytest.raises(ValueError, match="run format version 4"):
+    safetensors.numpy.save_file({}, state, {"run": '{"version": 5}'})
+    with pytest.raises(ValueError, match="run format version 5"):
         train(stored, resume=True)
     state.write_bytes(b"cut off")
     with pytest.raises(ValueError, match="is damaged"):

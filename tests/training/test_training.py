@@ -12,8 +12,8 @@ from callbreak_env.bots.built_in import RuleBot
 from callbreak_env.bots.neural import NeuralBot
 from callbreak_env.game.tables import Tables
 from callbreak_env.game.views import Views
+from callbreak_env.heuristics.players import rule_moves
 from callbreak_env.policy.checkpoint import Checkpoint, shipped
-from callbreak_env.policy.encoders import LATEST
 from callbreak_env.policy.network import NO_OPTION
 from callbreak_env.policy.policy import Policy
 from callbreak_env.policy.reward import WIN, chance_to_win, reward
@@ -24,8 +24,8 @@ from callbreak_training.ppo import Muon, Schedule, guided_gain, loss_of, minibat
 from callbreak_training.rollout import Stopwatch
 from callbreak_training.run import State, Task
 from callbreak_training.simulation.all_hands import lambda_returns
-from callbreak_training.simulation.tables import TrainingTables
-from callbreak_training.start import EVALUATION_SEED, fresh_start
+from callbreak_training.simulation.tables import ENDINGS, TrainingTables
+from callbreak_training.start import EVALUATION_SEED
 from callbreak_training.workers import Learner, Update, WorkerPool
 
 SMALL = {"width": 32, "depth": 1, "scorer": 16, "critic": 32, "tables": 64, "minibatch": 512}
@@ -35,7 +35,7 @@ def test_hard_plays_in_numpy_as_it_does_in_pytorch():
     checkpoint = Checkpoint.load(shipped("hard"))
     model = Model(checkpoint.architecture, len(checkpoint.weights["critic.0.bias"]))
     model.load_state_dict({name: torch.tensor(array) for name, array in checkpoint.weights.items()})
-    env, bot, network = BatchEnv(32, "tournament"), make_bot("hard"), checkpoint.policy().layers
+    env, bot, network = BatchEnv(32, "tournament", history=True), make_bot("hard"), checkpoint.policy().layers
     now, device = env.reset(seed=0), Device("cpu")
     device.dtype = torch.float32
     for _ in range(112):
@@ -103,7 +103,7 @@ def test_the_reward_follows_the_standings():
 
 def test_minibatches_keep_each_decision_with_its_own_moves():
     learner = Learner(Config(**SMALL), (0,))
-    data = learner.rollouts.collect(np.random.default_rng(0), Stopwatch())
+    data = learner.rollouts.collect(Stopwatch())
     for part, batch in minibatches(data, 512):
         cards = part.actions.flatten()[batch.slots]
         ranks = part.moves[: len(cards), -1].float() * 6 + 6  # a move's last input is its rank
@@ -113,7 +113,7 @@ def test_minibatches_keep_each_decision_with_its_own_moves():
 def test_loss_and_gradients_stay_finite_with_one_legal_action():
     config = Config(**SMALL)
     learner = Learner(config, (0,))
-    part, batch = next(minibatches(learner.rollouts.collect(np.random.default_rng(0), Stopwatch()), 512))
+    part, batch = next(minibatches(learner.rollouts.collect(Stopwatch()), 512))
     part.actions[:, 1:], part.choices[:], part.log_probs[:] = -1, 0, 0
     part.emphasis[:, 1:], batch = 0, batch._replace(slots=batch.slots[batch.slots % 13 == 0])
     with learner.device.autocast():
@@ -129,7 +129,7 @@ def test_a_slow_worker_holds_up_nobody_and_its_report_still_counts():
 
     class Gated:
         def __init__(self, learner):
-            self.place = learner._place
+            self.place = learner.place
 
         def __call__(self, task):
             assert gates[self.place].acquire(timeout=30)
@@ -150,43 +150,7 @@ def test_a_slow_worker_holds_up_nobody_and_its_report_still_counts():
 @pytest.mark.parametrize(("first", "last"), [(0, 0), (0, 0.1), (0.1, 0)])
 def test_playouts_are_made_only_for_a_run_that_uses_them(first, last):
     learner = Learner(Config(**SMALL, guidance=first, final_guidance=last), (0,))
-    assert learner.rollouts.collect(np.random.default_rng(0), Stopwatch()).guidance.any() == bool(
-        first or last
-    )
-
-
-@pytest.mark.parametrize(("lookahead", "at", "share"), [(13, 16, 1), (2, 16, 0), (2, 20, 0.5), (2, 44, 1)])
-def test_a_look_ahead_values_the_policys_own_card_by_the_critic_and_the_reward_of_its_own_play(
-    lookahead, at, share
-):
-    """The critic says 0 here, so the value is the reward's share of it."""
-    config, _ = start = fresh_start(
-        {"init": "hard", "tables": 64, "lookahead": lookahead, "variety": 0, "rules": "standard"}
-    )
-    learner, rng = Learner(config, (0,)), np.random.default_rng(0)
-    learner.model.load_state_dict({name: torch.tensor(array) for name, array in start[1].weights.items()})
-    for weights in learner.model.critic.parameters():
-        torch.nn.init.zeros_(weights)
-    learner.device.dtype, tables, rows = torch.float32, learner.tables, np.arange(64)
-    network = Policy(architecture_of(config), start[1].weights).layers
-
-    def judged():
-        return network(LATEST.encode(tables.views()))
-
-    for step in range(56):
-        options, logits, _ = judged()
-        if step == at:
-            with torch.no_grad():
-                values, emphasis = learner.rollouts.guide(
-                    tables, rows, options, torch.tensor(logits).log_softmax(1), rng
-                )
-            seats, best = tables.turn.copy(), logits.argmax(1)
-        tables.play(options[rows, logits.argmax(1)])
-    tried = emphasis.sum(1).numpy() > 0
-    assert 10 < tried.sum() < 64 and (emphasis[tried] > 0).sum(1).min() == 2
-    np.testing.assert_allclose(emphasis[tried].sum(1), 1, rtol=1e-5)
-    rewards = tables.settle()[0][rows, seats]
-    np.testing.assert_allclose(values[rows, best][tried], share * rewards[tried], atol=1e-5)
+    assert learner.rollouts.collect(Stopwatch()).guidance.any() == bool(first or last)
 
 
 def test_guidance_by_the_policys_own_chances_is_the_policy_gradient_with_its_entropy_bonus():
@@ -201,9 +165,40 @@ def test_guidance_by_the_policys_own_chances_is_the_policy_gradient_with_its_ent
 def test_a_calls_advantage_comes_from_the_rounds_reward_and_not_from_later_values():
     learner = Learner(Config(**SMALL, gae_lambda=0, variety=0), (0,))
     learner.model.critic[4].weight.data[:] = learner.model.critic[4].bias.data[:] = 0
-    data = learner.rollouts.collect(np.random.default_rng(0), Stopwatch())
+    data = learner.rollouts.collect(Stopwatch())
     by_seat = data.advantages[data.actions[:, 0] > 51].view(4, 64)
     assert by_seat.abs().mean() > 0.5 and by_seat.sum(0).abs().max() < 1e-4  # margins add up to 0
+
+
+@pytest.mark.parametrize(("rounds_played", "weight"), [(1, 0.2), (2, 0.9), (3, 0.9)])
+def test_only_a_last_rounds_call_is_paid_by_the_last_call_weight(rounds_played, weight):
+    config = Config(tables=16, rules="rounds=3", match_weight=0.2, last_call_weight=0.9)
+    tables = TrainingTables(config, np.random.default_rng(0))
+    tables.state["round"], tables.state["calls"], tables.state["won"] = (
+        rounds_played,
+        (3, 4, 2, 2),
+        (4, 3, 2, 4),
+    )
+    rewards, for_calls, beyond = tables.settle()
+    assert rewards[0, 0] == pytest.approx(reward(tables.state[0], 0, 0.2))
+    assert for_calls[0, 0] == pytest.approx(reward(tables.state[0], 0, weight))
+    assert beyond[0, 0, 3 - 1] + 3.1 == pytest.approx(for_calls[0, 0])
+
+
+@pytest.mark.parametrize(
+    ("settings", "share"),
+    [({"last_call_weight": 0.5}, ENDINGS), ({}, 0), ({"last_call_weight": 0.5, "against": "easy"}, 0)],
+)
+def test_close_endings_are_dealt_where_self_play_trains_the_last_call(settings, share):
+    tables = TrainingTables(Config(tables=1000, rules="rounds=2", **settings), np.random.default_rng(0))
+    tables.state["round"], tables.state["totals"], hands = 1, (0, 300, 600, 900), tables.state["hand"].copy()
+    for _ in range(56):
+        tables.play(rule_moves(tables.views()))
+    tables.next_round()
+    again = tables.round == 2
+    assert again.mean() == pytest.approx(share, abs=0.05) and not tables.round[~again].any()
+    assert (np.ptp(tables.state["totals"], axis=1) < 90).all() and (tables.state["hand"] != hands).all()
+    assert (tables.history["finished"] == again).all()
 
 
 def test_rare_hands_turn_up_in_whole_deals_that_the_rules_would_keep():
@@ -230,9 +225,9 @@ def test_the_wild_player_makes_every_call_and_only_legal_moves():
 
 def test_against_seats_one_learner_at_each_table():
     learner = Learner(Config(**SMALL, against="easy"), (0,))
-    learner.opponents.seat(learner.tables, np.random.default_rng(0))
+    learner.opponents.seat(learner.tables, np.random.default_rng(0), {})
     assert ((learner.tables.players == 0).sum(axis=1) == 1).all()
-    calls = learner.rollouts.collect(np.random.default_rng(0), Stopwatch()).actions[:, 0] > 51
+    calls = learner.rollouts.collect(Stopwatch()).actions[:, 0] > 51
     assert calls.sum() == 64
 
 
@@ -247,8 +242,8 @@ class CallsNine(RuleBot):
 def test_an_opponent_with_its_own_act_is_obeyed():
     config = Config(tables=16, rules="standard", against=f"{__name__}:CallsNine")
     learner, rng = Learner(config, (0,)), np.random.default_rng(0)
-    learner.opponents.seat(learner.tables, rng)
-    data = learner.rollouts.collect(rng, Stopwatch())
+    learner.opponents.seat(learner.tables, rng, {})
+    data = learner.rollouts.collect(Stopwatch())
     assert data.positions[-1, 175] == (9 - 3) / 2  # the next seat's call
 
 

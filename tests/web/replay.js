@@ -11,6 +11,7 @@ const engine = (name) => import(pathToFileURL(`${site}/engine/${name}.js`));
 const { neuralAction, ruleAction } = await engine("bots");
 const { advise } = await engine("coach");
 const { PERSONALITIES } = await engine("constants");
+const { habitsOf } = await engine("habits");
 const { latest, Match } = await engine("match");
 const { Network } = await engine("network");
 const { SEATS } = await engine("table");
@@ -37,6 +38,7 @@ function report(match, number) {
     easy: tables.map((table) => ruleAction("easy", table, boldness)),
     normal: tables.map((table) => ruleAction("normal", table, boldness)),
     outputs: asked.map((table) => network.judge(table.view())),
+    habits: habitsOf(tables.at(-1).view()),
     hard: asked.slice(0, 3).map((table) => neuralAction(network, table, boldness)),
     chances: asked.slice(0, 3).map((table) => advise(network, table).chances),
   };

@@ -52,13 +52,17 @@ def generate(number):
     the movers' observations."""
     rng, bot = random.Random(number), make_bot("normal")
     hands = long_in_spades(number) if number % 4 == 0 else None
-    rules = random_rules(number, rounds=rng.choice([1] * 17 + [2, 3, 5]))
+    rules = random_rules(number, rounds=rng.choice([1] * 15 + [2, 2, 2, 3, 5]))
     game, digest, movers = Game(rules, seed=number, hands=hands), hashlib.sha1(), []
     while True:
         digest.update(as_bytes(seen := seen_at(game)))
         if game.over:
-            return game, digest.hexdigest(), np.array(movers)
-        movers.append(seen[game.turn]["observation"])
+            return (
+                game,
+                digest.hexdigest(),
+                {key: np.array([obs[key] for obs in movers]) for key in movers[0]},
+            )
+        movers.append(game.observe(game.turn, history=True))
         game.step(rng.choice(game.legal_actions()) if rng.random() < 0.3 else bot.act(seen[game.turn]))
 
 
@@ -76,6 +80,7 @@ def compare(folder, bot, matches, stride):
         assert np.allclose(np.array(result["totals"]) * game.rules.score_scale / 10, points), where
         assert Record.from_game(replayed(result["record"])) == records[number], where
         assert result["record"]["rules"] == vars(game.rules), where
+        assert np.allclose(result["habits"], movers["habits"][-1], atol=1e-5), where
         views = Views.from_observation(movers)
         for level in ("easy", "normal"):
             assert result[level] == make_bot(f"{level}:{style}").decide(views).tolist(), f"{level}, {where}"

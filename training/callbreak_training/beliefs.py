@@ -5,6 +5,7 @@ player's ways. Each round is used once.
 """
 
 import itertools
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
@@ -16,19 +17,32 @@ import typer
 from threadpoolctl import threadpool_limits
 from torch import Tensor, nn
 
-from callbreak_env.arrays import Array
 from callbreak_env.bots import ask, make_bot
 from callbreak_env.cards import CALLS, STEPS
 from callbreak_env.files import write_atomically
+from callbreak_env.game.history import TABLE_HABITS
 from callbreak_env.observations import POSITION_SIZE
-from callbreak_env.policy.beliefs import CLUE, EASY, KINDS, NETWORK, NORMAL, SO_FAR, STYLE
+from callbreak_env.observations.habits import HABIT_SIZE
+from callbreak_env.policy.beliefs import (
+    CLUE,
+    EASY,
+    KINDS,
+    NETWORK,
+    NORMAL,
+    SO_FAR,
+    STYLE,
+    STYLES,
+    VARIED,
+    VERSION,
+)
 from callbreak_training.config import Config
 from callbreak_training.model import Device
-from callbreak_training.opponents import Reckless, Wild
+from callbreak_training.opponents import UNREAD_TABLES, Reckless, Wild
 from callbreak_training.simulation.belief_examples import Examples, examples_at, higher_equals
 from callbreak_training.simulation.tables import TrainingTables
 
 ALIKE = 0.6  # the share of tables where all four seats have one player
+CHANGES = 0.04  # the chance that a table has new players in a round of its match
 ANY_EQUAL = 0.25  # the share of players that may play the higher of touching cards, as people do
 KEPT = 0.2  # the share of positions that become examples: those of one round say much the same
 TRUNK, WIDTH = 192, 32
@@ -39,34 +53,39 @@ def rounds(policy: str, tables_at_once: int, seed: int) -> Iterator[list[Example
     """For each round at the tables, its examples. `policy` is the network that plays most."""
     rng = np.random.default_rng(seed)
     population = [
-        (make_bot(policy), NETWORK, 0.25),
-        (make_bot(policy, seed, temperature=2.0), NETWORK, 0.1),
-        (make_bot("hard-v1:kiran"), NETWORK, 0.05),
-        (make_bot("hard-v1:pasang"), NETWORK, 0.05),
-        (make_bot("normal"), NORMAL, 0.15),
-        (make_bot("normal:kiran"), NORMAL, 0.05),
-        (make_bot("normal:pasang"), NORMAL, 0.05),
-        (Wild(rng), NORMAL, 0.08),
-        (Reckless(rng), NORMAL, 0.02),
-        (make_bot("easy"), EASY, 0.16),
-        (make_bot("easy:kiran"), EASY, 0.04),
+        (make_bot(policy), NETWORK, 0.2),
+        (make_bot(policy, seed, temperature=2.0), NETWORK, 0.05),
+        (make_bot(policy, seed, temperature=5.0), NETWORK, 0.05),
+        (make_bot("hard-v1:kiran"), NETWORK, 0.04),
+        (make_bot("hard-v1:pasang"), NETWORK, 0.04),
+        (make_bot("normal"), NORMAL, 0.08),
+        (make_bot("normal:kiran"), NORMAL, 0.02),
+        (make_bot("normal:pasang"), NORMAL, 0.02),
+        (Wild(rng), NORMAL, 0.04),
+        (Reckless(rng), NORMAL, 0.01),
+        (make_bot("easy"), EASY, 0.08),
+        (make_bot("easy:kiran"), EASY, 0.02),
+        *((make_bot("varied", style), VARIED + style, 0.35 / len(STYLES)) for style in range(len(STYLES))),
     ]
     kinds, shares = np.array([kind for _, kind, _ in population]), [share for *_, share in population]
     tables, index = TrainingTables(Config(tables=tables_at_once), rng), np.arange(tables_at_once)
-
-    def by_seat(drawn: Array, alike: Array) -> Array:
-        return np.where(alike, drawn[:, :1], drawn)
-
-    while True:
-        alike, examples = rng.random((len(tables), 1)) < ALIKE, []
-        tables.players = by_seat(rng.choice(len(population), (len(tables), 4), p=shares), alike)
-        any_equal = by_seat(rng.random((len(tables), 4)) < ANY_EQUAL, alike)
+    any_equal, by_table, by_seat = np.zeros_like(tables.unread), (len(tables), 1), (len(tables), 4)
+    for number in itertools.count():
+        new, alike, examples = (tables.round == 0)[:, None] | (not number), rng.random(by_table) < ALIKE, []
+        changing = new | (rng.random(by_table) < CHANGES)
+        np.copyto(tables.unread, rng.random(by_table) < UNREAD_TABLES, where=new)
+        for seated, drawn in (
+            (tables.players, rng.choice(len(population), by_seat, p=shares)),
+            (any_equal, rng.random(by_seat) < ANY_EQUAL),
+        ):
+            np.copyto(seated, np.where(alike, drawn[:, :1], drawn), where=changing)
         for step in range(STEPS):
             if CALLS <= step < STEPS - 4:
                 examples.append(examples_at(tables, np.flatnonzero(rng.random(len(tables)) < KEPT), kinds))
             actions = np.empty(len(tables), np.int64)
-            for number, (bot, _, _) in enumerate(population):
-                if len(rows := np.flatnonzero(tables.movers == number)):
+            movers = tables.movers
+            for player, (bot, _, _) in enumerate(population):
+                if len(rows := np.flatnonzero(movers == player)):
                     actions[rows] = ask(bot, tables.views(rows))
             raised = any_equal[index, tables.turn] & (rng.random(len(tables)) < 0.7) & (step >= CALLS)
             tables.play(higher_equals(tables, actions, raised))
@@ -79,22 +98,24 @@ class BeliefNetwork(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.stem, self.trunk = nn.Linear(POSITION_SIZE + 3 * STYLE.size, TRUNK), nn.Linear(TRUNK, TRUNK)
-        self.seats = nn.Linear(TRUNK, 3 * (len(KINDS) + WIDTH))
+        self.stem = nn.Linear(POSITION_SIZE + 3 * STYLE.size + TABLE_HABITS, TRUNK)
+        self.trunk, self.seats = nn.Linear(TRUNK, TRUNK), nn.Linear(TRUNK, 3 * (KINDS + WIDTH))
+        self.habits = nn.Linear(HABIT_SIZE, KINDS + WIDTH)  # the same for each seat
         self.clue, self.mix = nn.Linear(CLUE.size, WIDTH), nn.Linear(WIDTH, WIDTH)
-        self.kind = nn.Embedding.from_pretrained(torch.zeros(len(KINDS), WIDTH), freeze=False)  # type: ignore[no-untyped-call]
+        self.kind = nn.Embedding.from_pretrained(torch.zeros(KINDS, WIDTH), freeze=False)  # type: ignore[no-untyped-call]
         self.so_far, self.logit = nn.Linear(SO_FAR, WIDTH, bias=False), nn.Linear(WIDTH, 1, bias=False)
 
     def forward(self, examples: Examples) -> tuple[Tensor, Tensor]:
         """In nats for each position: how much better than chance it places the cards, and knows the kinds."""
         positions, kinds, clues, so_far, odds, holders = map(torch.from_numpy, examples)
         trunk = self.trunk(self.stem(positions).relu()).relu()
-        by_kind, context = self.seats(trunk).unflatten(1, (3, -1)).split([len(KINDS), WIDTH], 2)
+        habits = self.habits(positions[:, -TABLE_HABITS:].unflatten(1, (3, -1)))
+        by_kind, context = (self.seats(trunk).unflatten(1, (3, -1)) + habits).split([KINDS, WIDTH], 2)
         mixed = self.mix((self.clue(clues) + context[:, None]).relu())
         hidden = mixed + self.kind(kinds)[:, None].to(mixed.dtype) + self.so_far(so_far)
         logits = self.logit(hidden.relu())[..., 0].float()
         cards = logits.gather(2, holders[..., None])[..., 0] - (odds * logits.exp()).sum(2).log()
-        known = (len(KINDS) * by_kind.float().softmax(2)).gather(2, kinds[..., None]).log()
+        known = by_kind.float().log_softmax(2).gather(2, kinds[..., None]) + math.log(KINDS)
         return cards.sum(1), known.sum((1, 2))
 
 
@@ -124,7 +145,7 @@ def main(
             typer.echo(f"{done + 1}: better than chance by {cards:.2f} nats on cards, {kinds:.2f} on kinds")
             gains = []
     weights = {name: tensor.half().numpy() for name, tensor in network.state_dict().items()}
-    write_atomically(out, safetensors.numpy.save(weights, {"beliefs": "1"}))
+    write_atomically(out, safetensors.numpy.save(weights, {"beliefs": str(VERSION)}))
 
 
 if __name__ == "__main__":

@@ -26,23 +26,23 @@ ADJUSTABLE = ("workers", "backend", "address", "device", "eval_matches")
 # The defaults for a trained policy, which those for random weights would undo: large steps and entropy
 # scatter it, `normal`'s playouts mislead it, and plain self-play lowers its calls.
 FINE_TUNING = {
+    "minibatch": 2048,
     "learning_rate": 3e-4,
     "entropy": 0.01,
+    "gae_lambda": 0.85,
     "guidance": 0.0,
     "final_guidance": 0.0,
-    "variety": 0.8,
-    "match_weight": 0.1,
+    "variety": 0.9,
+    "match_weight": 0.25,
+    "last_call_weight": 0.5,
 }
-LOOKAHEAD_GUIDANCE = 0.85
 
 
 def fine_tuning(given: Mapping[str, Any]) -> dict[str, float]:
     """The defaults for a trained policy, beside these settings."""
     defaults = FINE_TUNING.copy()
-    if given.get("lookahead"):  # its own playouts do not mislead it
-        defaults["guidance"] = defaults["final_guidance"] = LOOKAHEAD_GUIDANCE
     if given.get("against"):  # a best response is measured by its margin
-        defaults["match_weight"] = 0.0
+        defaults["match_weight"] = defaults["last_call_weight"] = 0.0
     return defaults
 
 
@@ -153,20 +153,18 @@ class Config:
     tables: int = _setting(
         512, "Tables of each worker, which plays a round at each between updates", 16, 65536
     )
-    minibatch: int = _setting(2048, "Decisions in a gradient step", 64, 1 << 20)
-    learning_rate: float = _setting(4e-3, "The initial learning rate, which falls to 0", 0, 1e6)
+    minibatch: int = _setting(1024, "Decisions in a gradient step", 64, 1 << 20)
+    learning_rate: float = _setting(3e-3, "The initial learning rate, which falls to 0", 0, 1e6)
     entropy: float = _setting(0.05, "The initial weight of the entropy bonus, in points", 0, 10)
     final_entropy: float = _setting(0.01, "The final weight of the entropy bonus", 0, 10)
-    gae_lambda: float = _setting(0.85, "λ of the advantages and returns, as in GAE", 0, 1)
+    gae_lambda: float = _setting(0.7, "λ of the advantages and returns, as in GAE", 0, 1)
     guidance: float = _setting(0.8, "The initial share of the cards' gradient that comes from playouts", 0, 1)
-    final_guidance: float = _setting(0.4, "The final share that comes from playouts", 0, 1)
-    lookahead: int = _setting(
-        0, "Tricks that the policy plays in each playout; 0 for those of 'normal'", 0, 13
-    )
-    variety: float = _setting(0.3, "Share of rounds with rule bots or snapshots at the table", 0, 1)
+    final_guidance: float = _setting(0.15, "The final share that comes from playouts", 0, 1)
+    variety: float = _setting(0.2, "Share of matches with rule bots or snapshots at the table", 0, 1)
     match_weight: float = _setting(
         0.0, "Share of the reward paid for winning the match, not for margin", 0, 1
     )
+    last_call_weight: float = _setting(0.0, "The same for a call in the last round, if it is higher", 0, 1)
 
     eval_seconds: float | None = _setting(15.0, "Time between evaluations against 'normal'", 0.1, 1e6)
     eval_steps: int | None = _setting(1_000_000, "Steps between evaluations, in a run of steps", 1, 10**15)
@@ -244,6 +242,10 @@ def read_settings(path: Path) -> dict[str, Any]:
         if isinstance(value, str) and re.search(r"[\0-\x1f]", value.strip()):  # as "runs\first" gives
             raise ValueError(f"{path} sets {key} to {value!r}, with a control character. {_BACKSLASH}")
         table[name] = int(value) if isinstance(value, float) and value.is_integer() else value
+    if table.pop(
+        "lookahead", 0
+    ):  # of runs before format 4. Their guidance was not meant for `normal`'s playouts
+        table["guidance"] = table["final_guidance"] = 0
     return table
 
 

@@ -15,14 +15,14 @@ from callbreak_env.cards import OPTIONS
 from callbreak_env.game.views import Views
 from callbreak_env.networks.bot import TorchBot, named_inputs, run
 from callbreak_env.networks.pretrained import Batch, Judgement, PolicyNetwork
-from callbreak_env.observations import OPTION_SIZE
+from callbreak_env.observations import OPTION_SIZE, POSITION_SIZE
 from callbreak_env.policy.critic import ALL_HANDS
 from callbreak_env.policy.encoders import LATEST
 from callbreak_env.policy.network import NO_OPTION, OUTCOMES, Architecture
 from callbreak_env.policy.policy import Policy
 from callbreak_training.config import Config
 from callbreak_training.own_network import OwnNetwork, seeded
-from callbreak_training.run import Weights
+from callbreak_training.run import NEW_READER, Weights
 
 
 def _has_bfloat16() -> bool:
@@ -72,7 +72,7 @@ class Device:
         return torch.from_numpy(array).to(self.name)
 
     def inputs(self, array: Array) -> Tensor:
-        return torch.from_numpy(array).to(self.name, self.dtype)
+        return torch.from_numpy(array).to(self.name).to(self.dtype)
 
 
 def padded(rows: Tensor, multiple: int, value: int = 0) -> Tensor:
@@ -106,6 +106,9 @@ class Model(PolicyNetwork):
         with torch.no_grad():
             for layer in (self.stem, self.move, self.mix):
                 nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
+            for name, array in NEW_READER.items():
+                self.get_parameter(name).copy_(torch.tensor(array))
+            self.stem.weight[:, POSITION_SIZE:] = 0
             self.heads.weight[: OUTCOMES + OPTIONS] = 0
             self.heads.bias[: OUTCOMES + OPTIONS] = 0
             self.logit.weight *= 0.1
@@ -174,6 +177,10 @@ def model_of(config: Config) -> AnyModel:
 
 def weights_of(model: AnyModel) -> Weights:
     return {name: tensor.detach().cpu().numpy().copy() for name, tensor in model.named_parameters()}
+
+
+def load_weights(model: AnyModel, weights: Weights) -> None:
+    model.load_state_dict({name: torch.tensor(array) for name, array in weights.items()}, strict=False)
 
 
 def first_weights(config: Config) -> Weights:

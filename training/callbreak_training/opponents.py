@@ -1,21 +1,37 @@
 """Who sits with the learner: the pool that `against` names, or self-play's own mix."""
 
+from typing import Protocol
+
 import numpy as np
+import torch
 
 from callbreak_env.arrays import Array
-from callbreak_env.bots import Bot, BotSpec, ask
-from callbreak_env.bots.base import BuiltInBot, wants_history
+from callbreak_env.bots import Bot, ask
+from callbreak_env.bots.base import BuiltInBot
+from callbreak_env.bots.built_in import RuleBot
 from callbreak_env.bots.memory import SeatTracker
 from callbreak_env.envs.opponents import SeatedBot
 from callbreak_env.game.views import Views
 from callbreak_env.heuristics.players import rule_moves
-from callbreak_env.search.playouts import Playouts
+from callbreak_env.heuristics.varied import varied_moves
+from callbreak_env.policy.encoders import LATEST
+from callbreak_env.policy.network import Network
+from callbreak_env.policy.policy import leaning
 from callbreak_training.config import Config, pool_of
+from callbreak_training.model import AnyModel, Device, architecture_of, load_weights, model_of
+from callbreak_training.own_network import seeded
+from callbreak_training.run import Weights
 from callbreak_training.simulation.tables import TrainingTables
 
-RULE_BOTS = {"normal": 0.35, "normal:kiran": 0.12, "easy": 0.1}  # and how often each is drawn
-WILD_SHARE, RECKLESS_SHARE, SNAPSHOT_SHARE = 0.12, 0.06, 0.25
+# Self-play's players. The soft ones, which go by rules, follow `VARIED`, and have these shares.
+SNAPSHOT, LEARNER, VARIED = -1, 0, 1
+SOFT_SHARES = {"varied": 0.64, "normal": 0.14, "easy": 0.1, "wild": 0.09, "reckless": 0.03}
+ALIKE, SOFT_IF_ALIKE = 0.45, 0.7  # the share of tables with three of one player, and of those, the soft ones
+SNAPSHOT_IF_STRONG = 0.35  # at the other tables, where the learner has the rest of the strong seats
+TABLE_CHANGES, SEAT_CHANGES = 0.1, 0.02  # the chances that all three, or one, change their style in a round
+UNREAD_TABLES, UNREAD_SEATS = 0.12, 0.05  # whose habits are not shown, as a bot may be given no history
 WILD_CALLS, WILD_CARDS = 0.5, 0.1
+BOLDEST, HOTTEST = 1.2, 4.0  # of a snapshot's styles
 
 
 class Wild(BuiltInBot):
@@ -44,44 +60,111 @@ class Reckless(BuiltInBot):
         return np.where(views.calling, options[np.arange(len(views)), highest], rule_moves(views))
 
 
-class Opponents:
-    """Player 0 is the learner, and player n is `bots[n - 1]`."""
+class Snapshot:
+    """An earlier policy. Its styles lean, and a third of them sample their cards."""
+
+    def __init__(self, config: Config, device: Device) -> None:
+        self._config, self._device = config, device
+
+    def load(self, weights: Weights) -> None:
+        """Its batches are small, so on a CPU our own network is much quicker in NumPy."""
+        config = self._config
+        if config.device == "cpu" and not config.model:
+            self._network: Network | AnyModel = Network(architecture_of(config), weights, LATEST)
+        else:
+            with seeded(config.seed):
+                self._network = model_of(config).to(config.device)
+            load_weights(self._network, weights)
+
+    def _logits(self, views: Views) -> Array:
+        if isinstance(self._network, Network):
+            return self._network(LATEST.encode(views)).logits
+        with torch.no_grad(), self._device.autocast():
+            return self._network.judge(self._network.encode(views, self._device)).logits.cpu().numpy()
+
+    def moves(self, views: Views, styles: Array, rng: np.random.Generator) -> Array:
+        options, logits = views.options()[0], self._logits(views)
+        boldness, heat = (styles[:, None] >> bits & 255 for bits in (0, 8))
+        logits += BOLDEST * (boldness / 127.5 - 1) ** 3 * leaning(options, logits)
+        temperature = HOTTEST * (heat / 85 - 2).clip(0) * ~views.calling[:, None]
+        chosen: Array = options[
+            np.arange(len(views)), (logits + temperature * rng.gumbel(size=logits.shape)).argmax(1)
+        ]
+        return chosen
+
+
+class Opponents(Protocol):
+    """All luck is in `rng` and the tables, so that a run repeats."""
+
+    def seat(self, tables: TrainingTables, rng: np.random.Generator, snapshot: Weights) -> None:
+        """Set the players for one round."""
+
+    def act(self, tables: TrainingTables, actions: Array, choosing: Array) -> None:
+        """Fill in `actions` wherever the mover is not the learner. Only those `choosing` have a choice."""
+
+
+class SelfPlay:
+    """Tables worth reading: from three soft players to three strong ones, who keep their seats for a match,
+    but may change their style. The learner always has seat 0, as the first dealer is drawn."""
+
+    def __init__(self, config: Config, device: Device) -> None:
+        self._variety, self._snapshot = config.variety, Snapshot(config, device)
+
+    def seat(self, tables: TrainingTables, rng: np.random.Generator, snapshot: Weights) -> None:
+        self._rng = rng
+        self._bots: list[Bot] = [RuleBot(careful=True), RuleBot(careful=False), Wild(rng), Reckless(rng)]
+        self._snapshot.load(snapshot)
+        by_table, by_seat = (len(tables), 1), (len(tables), 4)
+        new = ((tables.round == 0) | ~tables.styles.any(axis=1))[:, None]
+        unread = (rng.random(by_table) < UNREAD_TABLES) | (rng.random(by_seat) < UNREAD_SEATS)
+        np.copyto(tables.unread, unread, where=new)
+        changing = new | (rng.random(by_table) < TABLE_CHANGES) | (rng.random(by_seat) < SEAT_CHANGES)
+        for seated, drawn in zip((tables.players, tables.styles), self._draw(len(tables)), strict=True):
+            np.copyto(seated, drawn, where=changing)
+
+    def _draw(self, count: int) -> tuple[Array, Array]:
+        """The players of so many tables, and their styles."""
+        rng, by_table, by_seat = self._rng, (count, 1), (count, 4)
+        alike = rng.random(by_table) < ALIKE
+        soft = VARIED + rng.choice(len(SOFT_SHARES), by_seat, p=list(SOFT_SHARES.values()))
+        strong = np.where(alike | (rng.random(by_seat) < SNAPSHOT_IF_STRONG), SNAPSHOT, LEARNER)
+        softness = np.where(alike, SOFT_IF_ALIKE, rng.random(by_table))
+        drawn = np.where(rng.random(by_seat) < softness, soft, strong), rng.integers(2**63, size=by_seat)
+        players, styles = (np.where(alike, each[:, :1], each) for each in drawn)
+        return np.where((rng.random(by_table) < self._variety) & (np.arange(4) > 0), players, LEARNER), styles
+
+    def act(self, tables: TrainingTables, actions: Array, choosing: Array) -> None:
+        movers = np.where(choosing, tables.movers, LEARNER)
+        for player in np.unique(movers[movers != LEARNER]):
+            rows = np.flatnonzero(movers == player)
+            views, styles = (
+                tables.views(rows, history=player == SNAPSHOT),
+                tables.styles[rows, tables.turn[rows]],
+            )
+            if player == SNAPSHOT:
+                actions[rows] = self._snapshot.moves(views, styles, self._rng)
+            elif player == VARIED:
+                actions[rows] = varied_moves(views, styles)
+            else:
+                actions[rows] = ask(self._bots[player - VARIED - 1], views)
+
+
+class PoolPlay:
+    """One learner at each table. Player n is the pool's nth bot, from 1."""
 
     def __init__(self, config: Config) -> None:
-        self._config, self._tracker = config, SeatTracker(config.tables)
-        self._pool = pool_of(config.against) if config.against else None
-        self.bots = self._seated(*(self._pool.specs if self._pool else RULE_BOTS))
-        self.want_history = any(wants_history(seated.bot) for seated in self.bots)
+        self._pool, self._tracker = pool_of(config.against), SeatTracker(config.tables)
+        self._bots = [SeatedBot(spec, self._tracker) for spec in self._pool.specs]
 
-    def _seated(self, *specs: BotSpec) -> list[SeatedBot]:
-        return [SeatedBot(spec, self._tracker) for spec in specs]
+    def seat(self, tables: TrainingTables, rng: np.random.Generator, snapshot: Weights) -> None:
+        self._tracker.new_match(tables.round == 0)
+        rows = np.arange(len(tables))
+        others = tables.seats_from(rows, np.zeros_like(rows))[:, 1:]  # the first dealer is drawn
+        tables.players[rows[:, None], others] = 1 + self._pool.draw(tables)
 
-    def seat(self, tables: TrainingTables, rng: np.random.Generator, snapshot: Bot | None = None) -> None:
-        """Set the players for one round. All luck is in `rng` and the tables, so that a run repeats.
-
-        A pool's players keep their seats for a match. Self-play's do so only where matches are remembered."""
-        count = len(tables)
-        if self._pool:
-            self._tracker.new_match(tables.round == 0)
-            rows = np.arange(count)
-            others = tables.seats_from(rows, np.zeros(count, np.int64))[:, 1:]  # the first dealer is drawn
-            tables.players[rows[:, None], others] = 1 + self._pool.draw(tables)
-            return
-        self.bots[len(RULE_BOTS) :] = self._seated(Wild(rng), Reckless(rng), snapshot or self.bots[0].bot)
-        shares = [*RULE_BOTS.values(), WILD_SHARE, RECKLESS_SHARE, SNAPSHOT_SHARE]
-        others = np.arange(4) != rng.integers(4, size=(count, 1))
-        drawn = 1 + rng.choice(len(self.bots), size=(count, 1), p=shares)
-        varied = rng.random((count, 1)) < self._config.variety
-        players = drawn * (varied & others & (rng.random((count, 4)) < 0.8))
-        changing = slice(None) if tables.history is None else tables.history["finished"] == 0
-        tables.players[changing] = players[changing]
-
-    def act(self, tables: Playouts, actions: Array) -> None:
-        """Fill in `actions` wherever the mover is not the learner. A bot with a memory of its own keeps none
-        of the moves that are only tried."""
-        movers, real = tables.movers, isinstance(tables, TrainingTables)
-        for number, seated in enumerate(self.bots, 1):
+    def act(self, tables: TrainingTables, actions: Array, choosing: Array) -> None:
+        """A bot may have a memory, so it is asked for its forced moves too."""
+        movers = tables.movers
+        for number, seated in enumerate(self._bots, 1):
             if len(rows := np.flatnonzero(movers == number)):
-                views = tables.views(rows)
-                tried = not real and hasattr(seated.bot, "act_at")
-                actions[rows] = ask(seated.bot, views) if tried else seated.moves(tables, rows, views, True)
+                actions[rows] = seated.moves(tables, rows, tables.views(rows), True)

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits
 
 from callbreak_env.cards import CALL_ZERO, OPTIONS
 from callbreak_env.networks.pretrained import Batch
@@ -17,15 +18,15 @@ from callbreak_env.policy.network import CALL_TEMPERATURE
 from callbreak_training.config import Config
 from callbreak_training.model import AnyModel, log_softmax, padded
 from callbreak_training.rollout import Decisions
-from callbreak_training.run import Arrays
+from callbreak_training.run import NEW_READER, Arrays
 
 CLIP = 0.2
 CALLS_WARM_UP = 0.1  # the share of a run from random weights in which the calls get no policy gradient
 FORECAST_WEIGHT = 0.1  # for cards; a call's forecast counts five times that, since it decides the call
-HINDSIGHT_WEIGHT = 0.02
+HINDSIGHT_WEIGHT, TRAITS_WEIGHT = 0.02, 0.1
 UNTRIED = 0.02  # a call less likely than this learns from hindsight, as the policy gradient barely sees it
 WARM_UP = 40  # steps over which the step size rises, while a new optimiser learns the gradients' scale
-ADAM_SHARE = 0.4  # of Muon's step size
+ADAM_SHARE, READER_SHARE = 0.4, 5.0  # of Muon's step size. The reader must learn early, as the trunk needs it
 MOMENTUM, DECAY = 0.9, 0.01  # Muon's
 OUTPUT_LAYERS = ("heads.weight", "critic.4.weight")
 
@@ -70,7 +71,7 @@ def minibatches(data: Decisions, size: int) -> Iterator[tuple[Decisions, Batch]]
 def loss_of(
     model: AnyModel, part: Decisions, batch: Batch, schedule: Schedule
 ) -> tuple[Tensor, dict[str, Tensor]]:
-    logits, forecast, corrections = model.judge(batch)
+    logits, forecast, corrections, traits = model.judge(batch)
     calling = part.actions[:, 0] > CALL_ZERO
     log_probs = log_softmax(logits)
     probs = log_probs.exp()
@@ -88,6 +89,12 @@ def loss_of(
         loss = loss + FORECAST_WEIGHT * (cross_entropy * torch.where(calling, 5.0, 1.0)).mean()
         loss = loss + HINDSIGHT_WEIGHT * _hindsight_loss(corrections, probs, part, batch.callers)
         log["forecast_loss"] = cross_entropy.detach().mean()
+    if traits is not None:  # learned from labels: from the reward alone, the habits are mostly noise
+        known = part.traits >= 0
+        errors = binary_cross_entropy_with_logits(
+            2 * traits.float(), part.traits.clamp(min=0), known, reduction="none"
+        )
+        loss, log["traits_loss"] = loss + TRAITS_WEIGHT * errors.mean(), errors.detach().mean()
     with torch.no_grad():
         return loss, log | {
             "entropy": entropy.mean(),
@@ -120,12 +127,15 @@ class Optimiser:
 
     def __init__(self, model: AnyModel, dtype: torch.dtype) -> None:
         named = dict(model.named_parameters())
+        reader = [name for name in named if name in NEW_READER]
         matrices = [name for name in named if name.endswith("weight") and named[name].ndim == 2]
-        hidden = [name for name in matrices if min(named[name].shape) > 1 and name not in OUTPUT_LAYERS]
+        hidden = [
+            name for name in matrices if min(named[name].shape) > 1 and name not in (*OUTPUT_LAYERS, *reader)
+        ]
         self._muon = Muon([named[name] for name in hidden], dtype)
-        self._adam = torch.optim.Adam(
-            [named[name] for name in named if name not in hidden], betas=(0.9, 0.99), fused=True
-        )
+        others = [name for name in named if name not in hidden + reader]
+        groups = [{"params": [named[name] for name in names]} for names in (others, reader)]
+        self._adam = torch.optim.Adam(groups, betas=(0.9, 0.99), fused=True)
         self._networks = [
             [named[name] for name in named if name.startswith("critic") == side] for side in (False, True)
         ]
@@ -156,8 +166,9 @@ class Optimiser:
         for parameters in self._networks:
             torch.nn.utils.clip_grad_norm_(parameters, 1.0, foreach=True)
         self._steps += 1
-        for optimiser, share in ((self._muon, 1.0), (self._adam, ADAM_SHARE)):
-            optimiser.param_groups[0]["lr"] = step_size * share * min(self._steps / WARM_UP, 1)
+        for optimiser, shares in ((self._muon, [1.0]), (self._adam, [ADAM_SHARE, READER_SHARE])):
+            for group, share in zip(optimiser.param_groups, shares, strict=True):
+                group["lr"] = step_size * share * min(self._steps / WARM_UP, 1)
             optimiser.step()
             optimiser.zero_grad()
 

@@ -1,12 +1,14 @@
 """The Ray back end: an actor for each worker, on this machine or a cluster."""
 
 import contextlib
+import functools
 import importlib.util
 import itertools
 import os
 import signal
 import socket
 from collections.abc import Iterator
+from typing import Any
 
 from callbreak_env.integrations.ray import local_ray
 from callbreak_env.processes import ONE_THREAD, WorkerDied
@@ -14,6 +16,8 @@ from callbreak_training.config import Config
 from callbreak_training.run import Task
 from callbreak_training.start import with_workers_for
 from callbreak_training.workers import KEEP_MEMORY, RemoteLearner, StartWorker, Update
+
+SEE_ALL_GPUS = {"RAY_EXPERIMENTAL_NOSET_CUDA_VISIBLE_DEVICES": "1"}  # Ray hides those that were not asked for
 
 
 def _check_address(address: str) -> None:
@@ -62,6 +66,61 @@ class LearnerActor:
         return self._learner(task)
 
 
+def _usable_nodes(cuda: bool) -> dict[str, tuple[int, int]]:
+    """The cores and GPUs of each live node that can run a worker, by its id."""
+    import ray
+
+    live = {node["NodeID"]: node["Resources"] for node in ray.nodes() if node["Alive"]}
+    sizes = {name: (int(has.get("CPU", 0)), int(has.get("GPU", 0))) for name, has in live.items()}
+    return {name: (cores, gpus) for name, (cores, gpus) in sizes.items() if cores and (gpus or not cuda)}
+
+
+class RayWorker:
+    """An actor with a core of its own. If the cluster has lost too many for that, it shares a node that is
+    left: Ray would keep it waiting for ever, and with it a run of steps."""
+
+    def __init__(self, config: Config, gpus: float, learner: RemoteLearner) -> None:
+        self._config, self._learner, self._placed = config, learner, False
+        self._start({}, num_cpus=1, num_gpus=gpus)
+
+    def _start(self, variables: dict[str, str], **needs: Any) -> None:
+        import ray
+
+        runtime_env = {"env_vars": ONE_THREAD | KEEP_MEMORY | variables}
+        self._actor = ray.remote(LearnerActor).options(runtime_env=runtime_env, **needs).remote(self._learner)
+
+    def _share_a_node(self, nodes: list[str]) -> None:
+        from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+        self.stop()
+        there = NodeAffinitySchedulingStrategy(nodes[self._learner.place % len(nodes)], soft=False)
+        self._start(SEE_ALL_GPUS, num_cpus=0, scheduling_strategy=there)
+
+    def __call__(self, task: Task) -> Update:
+        import ray
+
+        try:
+            answer = self._actor.iterate.remote(task)
+            while not self._placed and not ray.wait([answer], timeout=1)[0]:
+                nodes = _usable_nodes(self._config.device == "cuda")
+                if 0 < sum(cores for cores, _ in nodes.values()) < self._config.workers:
+                    self._share_a_node(sorted(nodes))
+                    answer = self._actor.iterate.remote(task)
+            self._placed = True
+            update: Update = ray.get(answer)
+        except ray.exceptions.RayTaskError as error:
+            raise error.cause from error
+        except ray.exceptions.RayError as error:
+            raise WorkerDied(str(error)) from None
+        return update
+
+    def stop(self) -> None:
+        import ray
+
+        self._placed = True  # so that a wait for its place starts no other
+        ray.kill(self._actor)
+
+
 @contextlib.contextmanager
 def ray_workers(config: Config, keep_workers: bool) -> Iterator[tuple[Config, StartWorker]]:
     """`config` as it fits the cluster, and a way to start its workers."""
@@ -71,37 +130,15 @@ def ray_workers(config: Config, keep_workers: bool) -> Iterator[tuple[Config, St
         )
     on_terminate = signal.getsignal(signal.SIGTERM)
     with _connected(config):
-        import ray
-
         with contextlib.suppress(ValueError, TypeError):  # only the main thread may, and only Python's own
             signal.signal(signal.SIGTERM, on_terminate)  # Ray's handler would end the run before it saves
-        resources = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-        nodes = [(int(node.get("CPU", 0)), int(node.get("GPU", 0))) for node in resources]
-        if config.device == "cuda" and not (nodes := [(cores, gpus) for cores, gpus in nodes if gpus]):
+        cuda = config.device == "cuda"
+        if not (nodes := _usable_nodes(cuda)) and cuda:
             raise ValueError("the cluster has no GPU: use the device 'cpu'")
-        room = sum(cores for cores, _ in nodes)
-        reason = f"the cluster has {room} cores" + " on nodes with a GPU" * (config.device == "cuda")
+        room = sum(cores for cores, _ in nodes.values())
+        reason = f"the cluster has {room} cores" + " on nodes with a GPU" * cuda
         config = with_workers_for(room, reason, config, keep_workers)
-        actors = ray.remote(LearnerActor).options(
-            num_cpus=1,
-            num_gpus=gpu_share(config.workers, nodes) if config.device == "cuda" else 0,
-            runtime_env={"env_vars": {**ONE_THREAD, **KEEP_MEMORY}},
+        yield (
+            config,
+            functools.partial(RayWorker, config, gpu_share(config.workers, [*nodes.values()]) if cuda else 0),
         )
-
-        class RayWorker:
-            def __init__(self, learner: RemoteLearner) -> None:
-                self._actor = actors.remote(learner)
-
-            def __call__(self, task: Task) -> Update:
-                try:
-                    update: Update = ray.get(self._actor.iterate.remote(task))
-                except ray.exceptions.RayTaskError as error:
-                    raise error.cause from error
-                except ray.exceptions.RayError as error:
-                    raise WorkerDied(str(error)) from None
-                return update
-
-            def stop(self) -> None:
-                ray.kill(self._actor)
-
-        yield config, RayWorker

@@ -19,15 +19,24 @@ import tomli_w
 from callbreak_env.arrays import Array
 from callbreak_env.cards import STEPS
 from callbreak_env.files import write_atomically
+from callbreak_env.observations import POSITION_SIZE
 from callbreak_env.policy.critic import ALL_HANDS
-from callbreak_env.policy.encoders import LATEST
+from callbreak_env.policy.network import READER, TRAITS
 from callbreak_training.config import ADJUSTABLE, BUDGETS, Config, read_settings, require_arguments
 
 Arrays: TypeAlias = dict[str, Array]
 Weights: TypeAlias = Arrays
 CONFIG, STATE, METRICS, ERRORS = "config.toml", "state.safetensors", "metrics.jsonl", "errors.log"
-VERSION = 3  # format 1 had only the weights and the first six counters, and format 2 had no `held_back`
-_INPUTS = {"stem.weight": LATEST.position_size, "critic.0.weight": ALL_HANDS}
+# Format 1 had only the weights and the first six counters, 2 had no `held_back`, and 3 no habits as inputs.
+VERSION = 4
+# The reader of habits before it has learned. It finds no traits, so older weights play the same with it.
+NEW_READER = {
+    "habits.weight": np.random.default_rng(0).normal(0, 0.3, READER["habits"]).astype(np.float32),
+    "habits.bias": np.zeros(READER["habits"][0], np.float32),
+    "traits.weight": np.zeros(READER["traits"], np.float32),
+    "traits.bias": np.zeros(TRAITS, np.float32),
+}
+_INPUTS = {"stem.weight": POSITION_SIZE + 3 * TRAITS, "critic.0.weight": ALL_HANDS}
 
 
 class TrainingError(RuntimeError):
@@ -97,7 +106,7 @@ class State:
         try:
             with safetensors.safe_open(path, "numpy") as file:
                 header = json.loads(file.metadata()["run"])
-                groups = _grouped({name: widened(name, file.get_tensor(name)) for name in file.keys()})  # noqa: SIM118
+                groups = _grouped({name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
             if (version := header.pop("version")) <= VERSION:
                 header["snapshots"] = [groups[f"snapshots/{n}"] for n in range(header.get("snapshots", 0))]
                 header["learners"] = {at: groups[f"learners/{at}"] for at in header.get("learners", ())}
@@ -113,14 +122,13 @@ class State:
         raise ValueError(f"{path.parent} has run format version {version}, newer than this release: upgrade")
 
 
-def widened(name: str, array: Array) -> Array:
-    """A first layer's weights or moments, with zeros for the inputs that were added after it was saved."""
-    inputs = _INPUTS.get(name.rpartition("/")[2].partition(":")[0], 0)
-    return (
-        np.pad(array, ((0, 0), (0, inputs - array.shape[1])))
-        if array.ndim == 2 and array.shape[1] < inputs
-        else array
-    )
+def upgraded(arrays: Arrays) -> Arrays:
+    """Weights or their moments, with the reader and zeros for the inputs that came after their time."""
+    arrays = (NEW_READER if "stem.weight" in arrays else {}) | arrays
+    for name, array in arrays.items():
+        if array.ndim == 2 and (missing := _INPUTS.get(name.partition(":")[0], 0) - array.shape[1]) > 0:
+            arrays[name] = np.pad(array, ((0, 0), (0, missing)))
+    return arrays
 
 
 def _grouped(arrays: Arrays) -> dict[str, Arrays]:
@@ -128,7 +136,7 @@ def _grouped(arrays: Arrays) -> dict[str, Arrays]:
     for path, array in arrays.items():
         group, _, name = path.rpartition("/")
         groups[group][name] = array
-    return dict(groups)
+    return {name: upgraded(group) for name, group in groups.items()}
 
 
 class Run:
@@ -175,7 +183,7 @@ class Run:
             raise ValueError(
                 f"there is no run to resume in {self.folder}: check --out, or leave out --resume"
             )
-        return Config(**read_settings(self.folder / CONFIG))
+        return Config(**{"last_call_weight": 0} | read_settings(self.folder / CONFIG))  # new in format 4
 
     def adjusted_config(self, settings: Mapping[str, Any]) -> Config:
         """The run's config with the settings of a resume, which may change only some."""

@@ -15,7 +15,7 @@ from callbreak_training.config import FINE_TUNING, MIXED, Config, fine_tuning, p
 from callbreak_training.model import architecture_of, bot_of, first_weights, require_gpus
 from callbreak_training.own_network import OwnNetwork, name_of, read_weights
 from callbreak_training.ppo import CALLS_WARM_UP
-from callbreak_training.run import Run, State, Weights, widened
+from callbreak_training.run import Run, State, Weights, upgraded
 
 # No table trains on these deals: each worker draws the key of its own at random, from 2**63.
 EVALUATION_SEED = 2**31 + 7
@@ -61,7 +61,7 @@ def _our_start(settings: Mapping[str, Any]) -> tuple[Config, Weights]:
     config, known = Config(**settings), {}
     if config.init:
         start = Checkpoint.named(config.init)
-        shape, known = dataclasses.asdict(start.architecture), start.weights
+        shape, known = dataclasses.asdict(start.architecture), upgraded(start.weights)
         if "critic.0.bias" in known:
             shape["critic"] = len(known["critic.0.bias"])
         for name, size in shape.items():
@@ -74,8 +74,8 @@ def _our_start(settings: Mapping[str, Any]) -> tuple[Config, Weights]:
     config = fitted(config, keeps_workers(config, settings))
     weights = first_weights(config)
     for name, array in weights.items():
-        if name in known and (old := widened(name, known[name])).shape == array.shape:
-            array[...] = old  # a critic of another kind is left behind
+        if name in known and known[name].shape == array.shape:
+            array[...] = known[name]  # a critic of another kind is left behind
     return config, weights
 
 

@@ -21,13 +21,14 @@ from callbreak_training.model import architecture_of, bot_of
 from callbreak_training.own_network import Exporter, OwnNetwork, read_weights, save_weights
 from callbreak_training.ppo import CALLS_WARM_UP
 from callbreak_training.ray import ray_workers
-from callbreak_training.run import ERRORS, Run, State, Task, TrainingError, Weights, widened
+from callbreak_training.run import ERRORS, Run, State, Task, TrainingError, Weights, upgraded
 from callbreak_training.start import fresh_start, keeps_workers, play, resumed_start
 from callbreak_training.workers import StartWorker, Stream, Update, WorkerPool, local_worker
 
 Listener: TypeAlias = Callable[[dict[str, float]], None]
 LOG_SECONDS, SAVE_SECONDS = 5, 20
 SNAPSHOTS, SNAPSHOT_EVERY = 8, 0.05  # how many are kept, and the share of the budget between two
+SNAPSHOT_STAYS = 20  # rounds for which one is drawn, so that it plays whole matches
 
 
 def train(
@@ -136,7 +137,7 @@ class Trainer:
         path = self.run.folder / BEST
         if self.config.model:
             return read_weights(path)
-        return {name: widened(name, array) for name, array in Checkpoint.load(path).weights.items()}
+        return upgraded(Checkpoint.load(path).weights)
 
     def log(self, board: SummaryWriter, extra: dict[str, float]) -> None:
         state, lines = self.state, self.unlogged
@@ -181,7 +182,7 @@ class Trainer:
 def next_task(config: Config, state: State) -> Task:
     """The newest weights, and a snapshot from the opponent pool to play against."""
     number, snapshots = state.iteration + len(state.tasks), state.snapshots
-    rng = np.random.default_rng([config.seed, number, Stream.SNAPSHOT])
+    rng = np.random.default_rng([config.seed, number // (SNAPSHOT_STAYS * config.workers), Stream.SNAPSHOT])
     snapshot = snapshots[rng.integers(len(snapshots))] if snapshots else None
     return Task(state.weights, state.progress(config), number, state.warmed_up, snapshot)
 

@@ -17,8 +17,8 @@ from threadpoolctl import threadpool_limits
 
 from callbreak_env.processes import Worker, WorkerDied
 from callbreak_training.config import Config
-from callbreak_training.model import Device, bot_of, model_of, require_gpus, weights_of
-from callbreak_training.opponents import Opponents
+from callbreak_training.model import Device, load_weights, model_of, require_gpus, weights_of
+from callbreak_training.opponents import Opponents, PoolPlay, SelfPlay
 from callbreak_training.ppo import Optimiser, Schedule, loss_of, minibatches
 from callbreak_training.rollout import Rollouts, Stopwatch
 from callbreak_training.run import Arrays, State, Task, TrainingError, Weights
@@ -55,9 +55,9 @@ class Learner:
     def __init__(self, config: Config, stream: tuple[int, ...], saved: Arrays | None = None) -> None:
         rng = np.random.default_rng([config.seed, *stream, Stream.TABLES])
         torch.manual_seed(int(rng.integers(2**63)))
-        self.config, self.device, self.opponents = config, Device(config.device), Opponents(config)
-        self.model = model_of(config).to(config.device)
-        self.tables = TrainingTables(config, rng, self.opponents.want_history or bool(self.model.reads))
+        self.config, self.device = config, Device(config.device)
+        self.opponents: Opponents = PoolPlay(config) if config.against else SelfPlay(config, self.device)
+        self.model, self.tables = model_of(config).to(config.device), TrainingTables(config, rng)
         self.optimiser = Optimiser(self.model, self.device.dtype)
         self.rollouts = Rollouts(config, self.model, self.device, self.opponents, self.tables)
         if saved:
@@ -70,11 +70,9 @@ class Learner:
         schedule = Schedule.at(config, task.progress, task.warmed_up)
         rng = np.random.default_rng([config.seed, task.number, Stream.PLAY])
         torch.manual_seed(int(rng.integers(2**63)))
-        self.opponents.seat(self.tables, rng, bot_of(config, task.snapshot) if task.snapshot else None)
-        self.model.load_state_dict(
-            {name: torch.tensor(array) for name, array in weights.items()}, strict=False
-        )
-        data = self.rollouts.collect(rng, watch)
+        self.opponents.seat(self.tables, rng, task.snapshot or weights)
+        load_weights(self.model, weights)
+        data = self.rollouts.collect(watch)
         logs = []
         with watch("update"):
             for part, batch in minibatches(data, config.minibatch):
@@ -100,14 +98,14 @@ class RemoteLearner:
     """What is sent to a worker, which builds the learner when the first task comes."""
 
     def __init__(self, config: Config, stream: tuple[int, ...], saved: Arrays | None, place: int) -> None:
-        self._config, self._stream, self._saved, self._place = config, stream, saved, place
+        self._config, self._stream, self._saved, self.place = config, stream, saved, place
 
     @functools.cached_property
     def _learner(self) -> Learner:
         take_over_process()
         if self._config.device == "cuda":  # local workers take turns at the GPUs, and Ray shows each one
             require_gpus()
-            torch.cuda.set_device(self._place % torch.cuda.device_count())
+            torch.cuda.set_device(self.place % torch.cuda.device_count())
         return Learner(self._config, self._stream, self._saved)
 
     def __call__(self, task: Task) -> Update:

@@ -8,7 +8,7 @@ from callbreak_env.arrays import Array
 from callbreak_env.kernel.bits import above, lowest, size
 from callbreak_env.kernel.compiler import jit
 from callbreak_env.kernel.table import legal_cards, unseen
-from callbreak_env.policy.beliefs import CLUE, SO_FAR, STYLE, hand_so_far, unseen_cards, write_clues
+from callbreak_env.policy.beliefs import CLUE, SO_FAR, STYLE, hand_so_far, seen_in, unseen_cards, write_clues
 from callbreak_env.search.deals import deal_odds, other_seats
 from callbreak_env.search.playouts import Playouts
 
@@ -16,7 +16,7 @@ from callbreak_env.search.playouts import Playouts
 class Examples(NamedTuple):
     """N positions at one step of the round, where each has C unseen cards."""
 
-    positions: Array  # the options view's, and then the three seats' styles of play
+    positions: Array  # as `seen_in` gives them
     kinds: Array  # (N, 3)
     clues: Array  # (N, C, 3, CLUE.size)
     so_far: Array  # (N, C, 3, SO_FAR)
@@ -52,11 +52,8 @@ def _write(tables: Array, rows: Array, count: int) -> tuple[Array, Array, Array,
 def examples_at(tables: Playouts, rows: Array, kinds: Array) -> Examples:
     """`kinds` gives the kind of each of the tables' players."""
     styles, *by_card = _write(tables.state, rows, len(unseen_cards(tables.state[0])))
-    positions = tables.views(rows).observe_options()[0]["position"]
     others = tables.players[rows[:, None], tables.seats_from(rows, tables.turn[rows])[:, 1:]]
-    return Examples(
-        np.hstack([positions, styles.reshape(len(rows), 3 * STYLE.size)]), kinds[others], *by_card
-    )
+    return Examples(seen_in(tables.views(rows), styles), kinds[others], *by_card)
 
 
 @jit

@@ -11,7 +11,7 @@ from callbreak_env.game.views import blank_rows, version_for
 from callbreak_env.kernel import batch
 from callbreak_env.kernel.bits import SPADES, branch, draw, fraction, size, under
 from callbreak_env.kernel.compiler import jit
-from callbreak_env.kernel.table import Table, finish_round, stands
+from callbreak_env.kernel.table import Table, deal, finish_round, seat_after, stands
 from callbreak_env.rules import REDEALS, SWITCHES, Rules, as_rules
 from callbreak_env.search.playouts import Playouts
 from callbreak_training.config import MIXED, Config
@@ -26,6 +26,8 @@ HOUSE_RULES: dict[str, tuple[Any, ...]] = {
     "redeal": REDEALS[1:],
 }
 RARE_HANDS = 0.04  # the share of rounds in which one seat is given a long suit of spades
+ENDINGS = 0.4  # the chance that a finished match is given another last round, where the last call is trained
+CLOSE = 20, 90  # tenths of a point: the least and the most over which such an ending's totals are spread
 
 
 def mixed_rules(rng: np.random.Generator) -> Rules:
@@ -54,19 +56,39 @@ def _stack_spades(table: Table, stream: int) -> None:
 
 
 @jit
-def _next_round(tables: Array) -> None:
+def _deal_ending(table: Table, stream: int) -> None:
+    """One more last round for the same players, with the totals close. Whole matches seldom end so."""
+    spread = CLOSE[0] + under(branch(stream, 4), CLOSE[1] - CLOSE[0])
+    for seat in range(4):
+        total = under(branch(stream, seat), spread)
+        table.totals[seat] = total if table.overtricks else total // 10 * 10
+    table.round, table.opener = table.round + 1, seat_after(table, table.opener, 1)
+    deal(table)
+
+
+@jit
+def _next_round(tables: Array, endings: float) -> None:
     for row in range(len(tables)):
-        if finish_round(tables[row]):
-            batch.next_match(tables[row], tables[:0])
-        stream = branch(tables[row].key, tables[row].hand[0])
+        table = tables[row]
+        if finish_round(table):
+            stream = branch(table.key, table.played[0])
+            if fraction(stream) < endings:
+                _deal_ending(table, stream)
+            else:
+                batch.next_match(table, tables[:0])
+        stream = branch(table.key, table.hand[0])
         if fraction(stream) < RARE_HANDS:
-            _stack_spades(tables[row], stream)
+            _stack_spades(table, stream)
 
 
 class TrainingTables(Playouts):
-    """They stand at different rounds of their matches, so that every update sees every stage."""
+    """They stand at different rounds of their matches, so that every update sees every stage.
 
-    def __init__(self, config: Config, rng: np.random.Generator, history: bool = False) -> None:
+    By seat, `styles` has a random stream for its player's ways, and `unread` keeps its habits at 0."""
+
+    history: Array
+
+    def __init__(self, config: Config, rng: np.random.Generator) -> None:
         rules = [
             mixed_rules(rng) if config.rules == MIXED else as_rules(config.rules)
             for _ in range(config.tables)
@@ -77,13 +99,15 @@ class TrainingTables(Playouts):
         batch.set_keys(self.state, int(rng.integers(2**63)), np.arange(len(self)))
         batch.restart(self.state, self.state[:0], np.ones(len(self), np.bool_))
         self.state["round"] = rng.integers(self.state["rounds"].astype(np.int64))
-        self.history = blank_history(len(self)) if history else None
+        self.history = blank_history(len(self))
+        self.styles, self.unread = np.zeros_like(self.players), np.zeros(self.players.shape, np.bool_)
+        self._last_call_weight, self._self_play = config.last_call_weight, not config.against
+        self._endings = ENDINGS * (config.last_call_weight > 0 and self._self_play)
 
     def _arrays(self) -> dict[str, Array]:
         """What lasts from round to round, under names that tell its layout in memory."""
-        arrays = {"tables": self.state}
-        if self.history is not None:
-            arrays |= {"history": self.history, "players": self.players}
+        arrays = {"tables": self.state, "history": self.history}
+        arrays |= {"seated": self.players, "styles": self.styles, "unread": self.unread}
         return {
             f"{name}.{zlib.crc32(str((len(self), array.dtype.descr)).encode()):08x}": array
             for name, array in arrays.items()
@@ -96,26 +120,31 @@ class TrainingTables(Playouts):
         }
 
     def restore(self, saved: dict[str, Array]) -> None:
-        """Tables that a release with another layout saved are passed over, and new matches begin."""
-        if (arrays := self._arrays()).keys() <= saved.keys():
-            for name, array in arrays.items():
+        """What a release with another layout saved is passed over, and begins anew."""
+        for name, array in self._arrays().items():
+            if name in saved:
                 array.view(np.uint8).data.cast("B")[:] = zlib.decompress(saved[name].data)
 
     def play(self, actions: Array) -> None:
-        if self.history is not None:
-            remember(self.state, actions, self.history)
+        remember(self.state, actions, self.history)
         super().play(actions)
 
     def next_round(self) -> None:
-        _next_round(self.state)
-        if self.history is not None:
-            self.history[self.round == 0] = blank_history(1)
+        _next_round(self.state, self._endings)
+        self.history[self.round == 0] = blank_history(1)
+        self.history["habits"][self.unread] = 0
 
     def tricks_won(self, rows: Array, seats: Array) -> Array:
         return self.state["won"][rows, seats]
 
+    def traits(self) -> Array:
+        """`network.TRAITS` by seat, (N, 4, 3), once the round is played. A pool's bots may be of any kind."""
+        by_rules = np.where(self._self_play, self.players > 0, -1)
+        no_more, outscores = self.state["won"] <= self.state["calls"], all_hands.margins(self.state) > 0
+        return np.stack([by_rules, no_more, outscores], axis=2).astype(np.float32)
+
     def playout_rewards(self, rows: Array, actions: Array) -> Array:
         return all_hands.playout_rewards(self.state, rows, actions, self.match_weight)
 
-    def settle(self) -> tuple[Array, Array]:
-        return all_hands.settle(self.state, self.match_weight)
+    def settle(self) -> tuple[Array, Array, Array]:
+        return all_hands.settle(self.state, self.match_weight, self._last_call_weight)

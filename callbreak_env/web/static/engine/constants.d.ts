@@ -21,5 +21,6 @@ export const LEAN: number;
 export const LEANING: number[];
 export const HOPELESS: number;
 export const CALL_TEMPERATURE: number;
+export const HABITS: { usual: Record<string, number>; scale: number; prior: number; kept: number; early: number };
 /** For each group of the network's inputs: each field's first column, and the group's `size`. */
 export const COLUMNS: Record<string, Record<string, number>>;

@@ -74,7 +74,7 @@ export class Match {
     }
     const opener = (this.dealer + wayRound(this.rules) * (dealerToOpener(this.rules) + round)) & 3;
     const totals = round ? this.table.totals : [0, 0, 0, 0];
-    this.rounds.push({ tables: [new Table(this.rules, round, opener, totals, hands)], actions: [] });
+    this.rounds.push({ tables: [new Table(this.rules, round, opener, totals, hands, [...this.rounds])], actions: [] });
   }
 
   /** Act for the seat in turn. @param {number} action */

@@ -2,6 +2,7 @@
 
 import { CALL_ZERO } from "./cards.js";
 import { CALL_TEMPERATURE } from "./constants.js";
+import { habitsOf } from "./habits.js";
 import { inputsOf, RULES_START } from "./inputs.js";
 import { score } from "./table.js";
 
@@ -68,7 +69,11 @@ export class Network {
   judge(view) {
     const [actions, calling] = [view.distinctActions(), view.calling];
     const { position, moves } = inputsOf(view, calling ? [] : actions);
-    let hidden = relu(this.layer("stem", position.subarray(0, this.inputs)));
+    const habits = this.tensors.has("traits.bias") ? habitsOf(view) : [];
+    const read = habits.map((seat) => relu(this.layer("habits", Float32Array.from(seat))));
+    const traits = read.flatMap((seat) => [...this.layer("traits", seat).map(Math.tanh)]);
+    const seen = Float32Array.of(...position, ...traits);
+    let hidden = relu(this.layer("stem", seen.subarray(0, this.inputs)));
     for (let n = 0; this.tensors.has(`trunk.${n}.bias`); n++) {
       hidden = add(hidden, relu(this.layer(`trunk.${n}`, hidden)));
     }

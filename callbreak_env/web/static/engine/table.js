@@ -22,6 +22,7 @@ import {
 import { BIG_CALL } from "./constants.js";
 import { span, upTo } from "./rules.js";
 
+/** @import { Round } from "./match.js" */
 /** @import { Rules } from "./rules.js" */
 
 export const CALLS = 4;
@@ -85,9 +86,11 @@ export class Table {
   /**
    * @param {Rules} rules @param {number} round From 0. @param {number} opener
    * @param {number[]} totals Of finished rounds. @param {number[][]} hands
+   * @param {Round[]} earlier The match's finished rounds, which every seat has seen whole.
    */
-  constructor(rules, round, opener, totals, hands) {
+  constructor(rules, round, opener, totals, hands, earlier = []) {
     this.rules = rules;
+    this.earlier = earlier;
     this.round = round;
     this.opener = opener;
     this.turn = opener;
@@ -97,7 +100,7 @@ export class Table {
   }
 
   /** @param {Table} [into] A table of the same round to write over. */
-  copy(into = new Table(this.rules, this.round, this.opener, this.totals, [])) {
+  copy(into = new Table(this.rules, this.round, this.opener, this.totals, [], this.earlier)) {
     into.hand.set(this.hand);
     into.lacks.set(this.lacks);
     into.live.set(this.live);
