@@ -77,6 +77,11 @@ class Rules:
                 "lower the first or raise the second"
             )
 
+    @property
+    def way_round(self) -> int:
+        """What to add to a seat, modulo 4, for the next in play order."""
+        return 1 if self.direction == "clockwise" else -1
+
     def __str__(self) -> str:
         """The shortest text that `as_rules` reads back."""
         for name, preset in PRESETS.items():

@@ -113,5 +113,5 @@ class OpponentSeats:
     def in_play_order(self, tables: Tables, table: int) -> tuple[str, ...]:
         """The opponents at one table, from the learner on."""
         row = whole_number("table", table, 0, len(tables) - 1)
-        names, step = self.names(row), 1 if tables.rules_at(row).direction == "clockwise" else -1
+        names, step = self.names(row), tables.rules_at(row).way_round
         return tuple(names[(self.seating.seats[row] + step * place) % 4] for place in (1, 2, 3))

@@ -160,7 +160,7 @@ class Position:
     def _calls_made(self) -> int:
         if all(self.calls):
             return CALLS
-        direction = 1 if self.rules.direction == "clockwise" else -1
+        direction = self.rules.way_round
         order = [(self.opener + direction * step) % 4 for step in range(CALLS)]
         waiting = [seat for seat in order if not self.calls[seat]]
         if self.played:

@@ -46,7 +46,7 @@ def _blank_row(rules: Rules) -> bytes:
     state["overtricks"] = rules.overtricks == "tenth"
     state["redeal"] = REDEALS.index(rules.redeal)
     state["extra_rounds"] = rules.tiebreak == "extra_round"
-    state["direction"] = 1 if rules.direction == "clockwise" else 3
+    state["direction"] = rules.way_round % 4
     state["dealer_to_opener"] = 1 if rules.opener == "after_dealer" else 3
     return state.tobytes()
 

@@ -204,7 +204,7 @@ class CallBreakState(pyspiel.State):  # type: ignore[misc]
             for start in range(1, len(history), _ROUND)
         ]
         if self._rules.hidden_calls and (match := self.match) and match.calling:
-            step = 1 if self._rules.direction == "clockwise" else -1
+            step = self._rules.way_round
             rounds[-1] = [
                 call if (match.opener + n * step) % 4 == player else "?" for n, call in enumerate(rounds[-1])
             ]

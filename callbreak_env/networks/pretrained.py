@@ -76,7 +76,7 @@ class PolicyNetwork(nn.Module):
         count, slots, callers = batch.actions.shape[0], batch.slots, batch.callers
         seen, traits = batch.positions, None
         if self.habits is not None and self.traits is not None:
-            traits = self.traits(self.habits(seen[:, POSITION_SIZE:].unflatten(1, (3, HABIT_SIZE))).relu())
+            traits = self.traits(self.habits(seen[:, POSITION_SIZE:].reshape(-1, 3, HABIT_SIZE)).relu())
             read = (traits.detach() if steady else traits).tanh().flatten(1)
             seen, traits = torch.cat([seen[:, :POSITION_SIZE], read], 1), traits[:count]
         hidden = self.stem(seen).relu_()

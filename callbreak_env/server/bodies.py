@@ -118,7 +118,7 @@ class AdviceRequest(Body):
 
     def turns_before(self, rules: Rules) -> Iterator[Views]:
         """What the seat saw at each of its earlier turns in the match."""
-        way, earlier = 1 if rules.direction == "clockwise" else -1, [dict(each) for each in self.earlier]
+        way, earlier = rules.way_round, [dict(each) for each in self.earlier]
         for number, given in enumerate([*earlier, {"calls": self.calls, "played": self.played}]):
             opener = (self.opener + way * (number - len(earlier))) % 4
             order, played = [(opener + way * place) % 4 for place in range(4)], parse_cards(given["played"])

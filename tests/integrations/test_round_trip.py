@@ -71,9 +71,9 @@ def test_it_can_be_fine_tuned_and_leaves_the_bot_and_torchs_seed_alone():
     position, options = map(torch.cat, zip(tensors(calls), tensors(cards), strict=True))
     options[0] = 0  # a seat that is not in turn
     before, optimiser = make_bot("hard").probabilities(cards), torch.optim.Adam(network.parameters(), 1e-4)
-    entropies = []
+    entropies, habits = [], torch.full((len(position), 3, 19), 0.1)
     for _ in range(5):
-        entropy = torch.distributions.Categorical(logits=network(position, options)).entropy().mean()
+        entropy = torch.distributions.Categorical(logits=network(position, options, habits)).entropy().mean()
         optimiser.zero_grad()
         (-entropy).backward()
         assert all(weight.grad.isfinite().all() for weight in network.parameters())

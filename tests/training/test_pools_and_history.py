@@ -9,8 +9,8 @@ from callbreak_env import make_bot
 from callbreak_env.integrations.torch import OptionScorer
 from callbreak_training import Config, train
 from callbreak_training.model import Device, first_weights, weights_of
-from callbreak_training.opponents import Snapshot
 from callbreak_training.own_network import OwnNetwork, read_weights
+from callbreak_training.players import Snapshot
 from callbreak_training.rollout import Stopwatch
 from callbreak_training.run import Run, Task
 from callbreak_training.simulation.tables import TrainingTables

@@ -19,7 +19,7 @@ from callbreak_env.policy.policy import Policy
 from callbreak_env.policy.reward import WIN, chance_to_win, reward
 from callbreak_training import Config
 from callbreak_training.model import Device, Model, architecture_of, first_weights
-from callbreak_training.opponents import Wild
+from callbreak_training.players import Wild
 from callbreak_training.ppo import Muon, Schedule, guided_gain, loss_of, minibatches
 from callbreak_training.rollout import Stopwatch
 from callbreak_training.run import State, Task

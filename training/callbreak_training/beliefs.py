@@ -37,7 +37,8 @@ from callbreak_env.policy.beliefs import (
 )
 from callbreak_training.config import Config
 from callbreak_training.model import Device
-from callbreak_training.opponents import UNREAD_TABLES, Reckless, Wild
+from callbreak_training.opponents import UNREAD_TABLES
+from callbreak_training.players import Reckless, Wild
 from callbreak_training.simulation.belief_examples import Examples, examples_at, higher_equals
 from callbreak_training.simulation.tables import TrainingTables
 
@@ -109,7 +110,7 @@ class BeliefNetwork(nn.Module):
         """In nats for each position: how much better than chance it places the cards, and knows the kinds."""
         positions, kinds, clues, so_far, odds, holders = map(torch.from_numpy, examples)
         trunk = self.trunk(self.stem(positions).relu()).relu()
-        habits = self.habits(positions[:, -TABLE_HABITS:].unflatten(1, (3, -1)))
+        habits = self.habits(positions[:, -TABLE_HABITS:].reshape(-1, 3, HABIT_SIZE))
         by_kind, context = (self.seats(trunk).unflatten(1, (3, -1)) + habits).split([KINDS, WIDTH], 2)
         mixed = self.mix((self.clue(clues) + context[:, None]).relu())
         hidden = mixed + self.kind(kinds)[:, None].to(mixed.dtype) + self.so_far(so_far)

@@ -3,23 +3,16 @@
 from typing import Protocol
 
 import numpy as np
-import torch
 
 from callbreak_env.arrays import Array
 from callbreak_env.bots import Bot, ask
-from callbreak_env.bots.base import BuiltInBot
 from callbreak_env.bots.built_in import RuleBot
 from callbreak_env.bots.memory import SeatTracker
 from callbreak_env.envs.opponents import SeatedBot
-from callbreak_env.game.views import Views
-from callbreak_env.heuristics.players import rule_moves
 from callbreak_env.heuristics.varied import varied_moves
-from callbreak_env.policy.encoders import LATEST
-from callbreak_env.policy.network import Network
-from callbreak_env.policy.policy import leaning
 from callbreak_training.config import Config, pool_of
-from callbreak_training.model import AnyModel, Device, architecture_of, load_weights, model_of
-from callbreak_training.own_network import seeded
+from callbreak_training.model import Device
+from callbreak_training.players import Reckless, Snapshot, Wild
 from callbreak_training.run import Weights
 from callbreak_training.simulation.tables import TrainingTables
 
@@ -30,67 +23,6 @@ ALIKE, SOFT_IF_ALIKE = 0.45, 0.7  # the share of tables with three of one player
 SNAPSHOT_IF_STRONG = 0.35  # at the other tables, where the learner has the rest of the strong seats
 TABLE_CHANGES, SEAT_CHANGES = 0.1, 0.02  # the chances that all three, or one, change their style in a round
 UNREAD_TABLES, UNREAD_SEATS = 0.12, 0.05  # whose habits are not shown, as a bot may be given no history
-WILD_CALLS, WILD_CARDS = 0.5, 0.1
-BOLDEST, HOTTEST = 1.2, 4.0  # of a snapshot's styles
-
-
-class Wild(BuiltInBot):
-    """`normal`, but for some calls and cards made at random, as people's can be. Low ones are likelier."""
-
-    def __init__(self, rng: np.random.Generator) -> None:
-        self._rng = rng
-
-    def decide(self, views: Views) -> Array:
-        options, counts = views.options()
-        mood, pick = self._rng.random((2, len(views)))
-        wild = mood < np.where(views.calling, WILD_CALLS, WILD_CARDS)
-        at_random = options[np.arange(len(views)), (counts * pick**2).astype(np.int64)]
-        return np.where(wild, at_random, rule_moves(views))
-
-
-class Reckless(BuiltInBot):
-    """`normal`, but it calls far more than it can win, and often the most that it may."""
-
-    def __init__(self, rng: np.random.Generator) -> None:
-        self._rng = rng
-
-    def decide(self, views: Views) -> Array:
-        options, counts = views.options()
-        highest = (counts - self._rng.geometric(0.4, len(views))).clip(0)
-        return np.where(views.calling, options[np.arange(len(views)), highest], rule_moves(views))
-
-
-class Snapshot:
-    """An earlier policy. Its styles lean, and a third of them sample their cards."""
-
-    def __init__(self, config: Config, device: Device) -> None:
-        self._config, self._device = config, device
-
-    def load(self, weights: Weights) -> None:
-        """Its batches are small, so on a CPU our own network is much quicker in NumPy."""
-        config = self._config
-        if config.device == "cpu" and not config.model:
-            self._network: Network | AnyModel = Network(architecture_of(config), weights, LATEST)
-        else:
-            with seeded(config.seed):
-                self._network = model_of(config).to(config.device)
-            load_weights(self._network, weights)
-
-    def _logits(self, views: Views) -> Array:
-        if isinstance(self._network, Network):
-            return self._network(LATEST.encode(views)).logits
-        with torch.no_grad(), self._device.autocast():
-            return self._network.judge(self._network.encode(views, self._device)).logits.cpu().numpy()
-
-    def moves(self, views: Views, styles: Array, rng: np.random.Generator) -> Array:
-        options, logits = views.options()[0], self._logits(views)
-        boldness, heat = (styles[:, None] >> bits & 255 for bits in (0, 8))
-        logits += BOLDEST * (boldness / 127.5 - 1) ** 3 * leaning(options, logits)
-        temperature = HOTTEST * (heat / 85 - 2).clip(0) * ~views.calling[:, None]
-        chosen: Array = options[
-            np.arange(len(views)), (logits + temperature * rng.gumbel(size=logits.shape)).argmax(1)
-        ]
-        return chosen
 
 
 class Opponents(Protocol):
@@ -115,7 +47,7 @@ class SelfPlay:
         self._bots: list[Bot] = [RuleBot(careful=True), RuleBot(careful=False), Wild(rng), Reckless(rng)]
         self._snapshot.load(snapshot)
         by_table, by_seat = (len(tables), 1), (len(tables), 4)
-        new = ((tables.round == 0) | ~tables.styles.any(axis=1))[:, None]
+        new = ((tables.round == 0) | ~tables.styles.any(axis=1))[:, None]  # a run's first tables start midway
         unread = (rng.random(by_table) < UNREAD_TABLES) | (rng.random(by_seat) < UNREAD_SEATS)
         np.copyto(tables.unread, unread, where=new)
         changing = new | (rng.random(by_table) < TABLE_CHANGES) | (rng.random(by_seat) < SEAT_CHANGES)
@@ -137,10 +69,8 @@ class SelfPlay:
         movers = np.where(choosing, tables.movers, LEARNER)
         for player in np.unique(movers[movers != LEARNER]):
             rows = np.flatnonzero(movers == player)
-            views, styles = (
-                tables.views(rows, history=player == SNAPSHOT),
-                tables.styles[rows, tables.turn[rows]],
-            )
+            views = tables.views(rows, history=player == SNAPSHOT)
+            styles = tables.styles[rows, tables.turn[rows]]
             if player == SNAPSHOT:
                 actions[rows] = self._snapshot.moves(views, styles, self._rng)
             elif player == VARIED:

@@ -117,7 +117,7 @@ class RayWorker:
     def stop(self) -> None:
         import ray
 
-        self._placed = True  # so that a wait for its place starts no other
+        self._placed = True  # which ends any wait for a core
         ray.kill(self._actor)
 
 
@@ -138,7 +138,5 @@ def ray_workers(config: Config, keep_workers: bool) -> Iterator[tuple[Config, St
         room = sum(cores for cores, _ in nodes.values())
         reason = f"the cluster has {room} cores" + " on nodes with a GPU" * cuda
         config = with_workers_for(room, reason, config, keep_workers)
-        yield (
-            config,
-            functools.partial(RayWorker, config, gpu_share(config.workers, [*nodes.values()]) if cuda else 0),
-        )
+        gpus = gpu_share(config.workers, [*nodes.values()]) if cuda else 0
+        yield config, functools.partial(RayWorker, config, gpus)

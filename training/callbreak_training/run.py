@@ -183,7 +183,9 @@ class Run:
             raise ValueError(
                 f"there is no run to resume in {self.folder}: check --out, or leave out --resume"
             )
-        return Config(**{"last_call_weight": 0} | read_settings(self.folder / CONFIG))  # new in format 4
+        stored = read_settings(self.folder / CONFIG)
+        stored.setdefault("last_call_weight", 0)  # before format 4
+        return Config(**stored)
 
     def adjusted_config(self, settings: Mapping[str, Any]) -> Config:
         """The run's config with the settings of a resume, which may change only some."""
