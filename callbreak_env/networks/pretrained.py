@@ -19,6 +19,7 @@ from callbreak_env.observations import OPTION_FIELDS, OPTION_SIZE, POSITION_FIEL
 from callbreak_env.observations.habits import HABIT_SIZE
 from callbreak_env.policy.checkpoint import Checkpoint
 from callbreak_env.policy.encoders import LATEST, Encoder
+from callbreak_env.policy.last_call import GAPS, HIDDEN_CALLS, LATE, LONG_SHOT
 from callbreak_env.policy.network import NO_OPTION, OUTCOMES, Architecture, call_prices
 from callbreak_env.policy.policy import HOPELESS
 
@@ -55,8 +56,9 @@ class PolicyNetwork(nn.Module):
     prices: Tensor
     history_optional = True
 
-    def __init__(self, architecture: Architecture, encoder: Encoder = LATEST) -> None:
+    def __init__(self, architecture: Architecture, encoder: Encoder = LATEST, chases: bool = False) -> None:
         super().__init__()
+        self.chases = chases
         self.guarded, self.position_size, sizes = (
             encoder.guarded,
             encoder.position_size,
@@ -127,10 +129,26 @@ class PolicyNetwork(nn.Module):
         )
         logits, forecast, *_ = self.judge(every_option)
         assert forecast is not None
-        chances = forecast.softmax(-1).flip(-1).cumsum(-1).flip(-1).gather(-1, call)
+        at_least = forecast.softmax(-1).flip(-1).cumsum(-1).flip(-1)
         sound = sound_options(position, options) if self.guarded else options.amax(-1) > 0
         above_lowest = sound.long().cumsum(-1) > 1  # the lowest sound call stays
-        return mask_logits(logits, sound & ~(is_call & (chances < HOPELESS) & above_lowest)).view(shape)
+        sound = sound & ~(is_call & (at_least.gather(-1, call) < HOPELESS) & above_lowest)
+        logits = mask_logits(logits, sound)
+        if self.chases:
+            logits = _chased(position, call * (is_call & sound), logits, at_least)
+        return logits.view(shape)
+
+
+def _chased(position: Tensor, calls: Tensor, logits: Tensor, at_least: Tensor) -> Tensor:
+    """The twin of `policy.last_call.chase`. `calls` is 0 for an option that is no call, or is ruled out."""
+    needed = 1 + (position[:, GAPS] > 0).long().sum(1, keepdim=True)
+    usual = torch.arange(OPTIONS, device=logits.device) == logits.argmax(1, keepdim=True)
+    short, enough = usual & (calls > 0) & (calls + 1 == needed), calls == needed
+    heard = (position[:, LATE].sum(1, keepdim=True) > 0) & (position[:, HIDDEN_CALLS, None] == 0)
+    chases = heard & (needed <= 10) & ((short | enough).long().sum(1, keepdim=True) == 2)
+    chases = chases & (at_least.gather(1, needed) > LONG_SHOT * at_least.gather(1, needed - 1))
+    high, low = ((logits * option).sum(1, keepdim=True) for option in (short, enough))
+    return torch.where(chases & short, low, torch.where(chases & enough, high, logits))
 
 
 def load_network(spec: str | os.PathLike[str]) -> PolicyNetwork:
@@ -138,6 +156,6 @@ def load_network(spec: str | os.PathLike[str]) -> PolicyNetwork:
     distil. Like `OptionScorer`, it maps `(position, options)` and any `habits` to logits."""
     checkpoint = Checkpoint.named(spec)
     with torch.random.fork_rng(devices=[]):  # the caller's random numbers stay as they were
-        network = PolicyNetwork(checkpoint.architecture, checkpoint.encoder)
+        network = PolicyNetwork(checkpoint.architecture, checkpoint.encoder, checkpoint.chases)
     network.load_state_dict({name: torch.tensor(checkpoint.weights[name]) for name in network.state_dict()})
     return network

@@ -111,11 +111,18 @@ class Checkpoint:
     about: dict[str, Any] = field(default_factory=dict)  # rules, config, seed, cost and results
     encoder: Encoder = LATEST
 
-    def policy(self) -> Policy:
+    def _weight(self, setting: str) -> float:
         config = self.about.get("config")
-        share = config.get("match_weight") if isinstance(config, dict) else None
+        share = config.get(setting) if isinstance(config, dict) else None
+        return share if isinstance(share, float) else 0.0
+
+    @property
+    def chases(self) -> bool:
+        return self._weight("last_call_weight") > 0
+
+    def policy(self) -> Policy:
         return Policy(
-            self.architecture, self.weights, self.encoder, share if isinstance(share, float) else 0.0
+            self.architecture, self.weights, self.encoder, self._weight("match_weight"), self.chases
         )
 
     def save(self, path: Path) -> None:

@@ -6,6 +6,7 @@ from callbreak_env.arrays import Array
 from callbreak_env.cards import ACTIONS, CALL_ZERO
 from callbreak_env.game.views import Views
 from callbreak_env.policy.encoders import LATEST, Encoder
+from callbreak_env.policy.last_call import chase
 from callbreak_env.policy.network import NO_OPTION, OUTCOMES, Architecture, Network, Outputs, softmax
 from callbreak_env.policy.proofs import sound_options
 
@@ -36,10 +37,12 @@ class Policy:
         weights: dict[str, Array],
         encoder: Encoder = LATEST,
         match_weight: float = 0.0,
+        chases: bool = False,
     ) -> None:
-        """`match_weight` is that of the reward which the critic, if the weights have one, has learned."""
+        """`match_weight` is that of the reward which the critic, if the weights have one, has learned.
+        `chases` is for a policy that was trained to win with its last call: see `last_call`."""
         self.layers = Network(architecture, weights, encoder)
-        self.encoder, self.match_weight = encoder, match_weight
+        self.encoder, self.match_weight, self.chases = encoder, match_weight, chases
         self.critic = [
             (weights[f"{name}.weight"].T.astype(np.float32), weights[f"{name}.bias"].astype(np.float32))
             for name in _CRITIC
@@ -48,7 +51,7 @@ class Policy:
 
     def judge(self, views: Views, boldness: float = 0.0) -> Outputs:
         """The network's outputs, less foolish moves and hopeless calls, with a personality's lean."""
-        actions, logits, forecast = self.layers(self.encoder.encode(views))
+        actions, logits, forecast = self.layers(inputs := self.encoder.encode(views))
         sound = sound_options(views.state, actions) if self.encoder.guarded else actions >= 0
         logits[~sound] = NO_OPTION
         if np.count_nonzero(calling := actions[:, 0] > CALL_ZERO):
@@ -56,6 +59,8 @@ class Policy:
             chances = np.take_along_axis(at_least, (actions[:, 1:] - CALL_ZERO).clip(0), axis=1)
             hopeless = calling[:, None] & (chances < HOPELESS) & sound[:, :-1]  # the lowest sound call stays
             logits[:, 1:][hopeless] = NO_OPTION
+            if self.chases:
+                chase(inputs.positions, actions, logits, at_least)
         if boldness:
             logits += boldness * leaning(actions, logits)
         return Outputs(actions, logits, forecast)

@@ -40,6 +40,10 @@ function report(match, number) {
     outputs: asked.map((table) => network.judge(table.view())),
     habits: habitsOf(tables.at(-1).view()),
     hard: asked.slice(0, 3).map((table) => neuralAction(network, table, boldness)),
+    lastCalls: match.rounds
+      .at(-1)
+      .tables.slice(0, 4)
+      .map((table) => neuralAction(network, table, 0)),
     chances: asked.slice(0, 3).map((table) => advise(network, table).chances),
   };
 }

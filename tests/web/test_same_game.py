@@ -97,6 +97,11 @@ def compare(folder, bot, matches, stride):
         worst = max(worst, abs(gaps).max())
         assert abs(gaps).max() < 1e-3, where
 
+        last = views.views(np.arange(len(views) - 56, len(views) - 52))
+        judged = network.judge(last)
+        called = judged.logits[judged.actions == np.array(result["lastCalls"])[:, None]]
+        assert np.allclose(called, judged.logits.max(axis=1), rtol=0, atol=1e-3), where
+
         first = asked.views(np.arange(3))
         leaned = network.judge(first, PERSONALITIES[style]).logits
         chosen = actions[:3] == np.array(result["hard"])[:, None]

@@ -191,4 +191,4 @@ def first_weights(config: Config) -> Weights:
 def bot_of(config: Config, weights: Weights) -> Bot:
     if isinstance(config.model, OwnNetwork):
         return TorchBot(config.model.build(weights), observation="options")
-    return NeuralBot(Policy(architecture_of(config), weights))
+    return NeuralBot(Policy(architecture_of(config), weights, chases=config.last_call_weight > 0))

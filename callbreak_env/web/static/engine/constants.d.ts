@@ -20,6 +20,8 @@ export const TRICKS_SPREAD: number;
 export const LEAN: number;
 export const LEANING: number[];
 export const HOPELESS: number;
+/** Null for a network that was not trained to win with its last call. */
+export const LONG_SHOT: number | null;
 export const CALL_TEMPERATURE: number;
 export const HABITS: { usual: Record<string, number>; scale: number; prior: number; kept: number; early: number };
 /** For each group of the network's inputs: each field's first column, and the group's `size`. */
