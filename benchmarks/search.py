@@ -59,7 +59,10 @@ def timings(rounds: int) -> str:
         )
         for name, each in times.items()
     ]
-    method = f"CPU time of `act` on one core, for each of {len(positions)} positions from `hard`'s own play."
+    method = (
+        f"CPU time of `act` on one core, for each of {len(positions)} positions from `hard`'s own play, "
+        "with history."
+    )
     return part("Time a decision", method, ("Bot", "Mean, ms", "Slowest, ms", "Times `normal`'s mean"), rows)
 
 
