@@ -127,8 +127,10 @@ def test_the_table(visit, look):
     page = visit(save=save_of(played(59, seed=3)))
     next_duty(page)
     button(page, "Hint").click()
-    longer = " But the hard bot plays to win the match."
-    page.locator("#prompt.advice").evaluate("(prompt, text) => prompt.append(text)", longer)
+    expect(advice := page.locator("#prompt.advice")).to_contain_text("on average")
+    figures = advice.evaluate("(prompt) => prompt.lastChild.data").partition(". ")[0].removesuffix(".")
+    longest = f"{figures}. But the hard bot plays to win the match."  # in place of any other verdict
+    advice.evaluate("(prompt, text) => (prompt.lastChild.data = text)", longest)
     look(page, "calling")
 
     page = visit(save=save_of(last_to_play()))
