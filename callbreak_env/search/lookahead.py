@@ -48,10 +48,11 @@ def look_ahead(policy: Policy, view: Views, boldness: float, stream: int, deals:
     ranked = np.argsort(-logits, kind="stable")[:CANDIDATES]
     ranked = ranked[logits[ranked] >= logits.max() - WINDOW]
     cards, prior = options[0, ranked], POINTS_A_LOGIT * logits[ranked]
-    best, values = 0, np.empty((len(cards), 0))
-    beliefs = shipped_beliefs().weigh(view) if len(cards) > 1 else None
+    if len(cards) == 1 or time.monotonic() >= deadline:
+        return int(cards[0])
+    best, values, beliefs = 0, np.empty((len(cards), 0)), shipped_beliefs().weigh(view)
     for done in range(0, deals, BATCH):
-        if beliefs is None or len(cards) == 1 or time.monotonic() >= deadline:
+        if len(cards) == 1 or time.monotonic() >= deadline:
             break
         count, luck = min(BATCH, deals - done), _stream_at(view.state, stream, done)
         guesses = Playouts(*believed_deals(view.state, beliefs, count, luck), policy.match_weight)

@@ -242,9 +242,8 @@ def read_settings(path: Path) -> dict[str, Any]:
         if isinstance(value, str) and re.search(r"[\0-\x1f]", value.strip()):  # as "runs\first" gives
             raise ValueError(f"{path} sets {key} to {value!r}, with a control character. {_BACKSLASH}")
         table[name] = int(value) if isinstance(value, float) and value.is_integer() else value
-    if table.pop(
-        "lookahead", 0
-    ):  # of runs before format 4. Their guidance was not meant for `normal`'s playouts
+    # Runs before format 4 may have it. Their guidance was not meant for `normal`'s playouts.
+    if table.pop("lookahead", 0):
         table["guidance"] = table["final_guidance"] = 0
     return table
 

@@ -61,14 +61,16 @@ class Snapshot:
                 self._network = model_of(config).to(config.device)
             load_weights(self._network, weights)
 
-    def _logits(self, views: Views) -> Array:
+    def _rate(self, views: Views) -> tuple[Array, Array]:
+        """The action of each option, and its logit."""
         if isinstance(self._network, Network):
-            return self._network(LATEST.encode(views)).logits
+            return self._network(LATEST.encode(views))[:2]
         with torch.no_grad(), self._device.autocast():
-            return self._network.judge(self._network.encode(views, self._device)).logits.cpu().numpy()
+            batch = self._network.encode(views, self._device)
+            return batch.actions.cpu().numpy(), self._network.judge(batch).logits.cpu().numpy()
 
     def moves(self, views: Views, styles: Array, rng: np.random.Generator) -> Array:
-        options, logits = views.options()[0], self._logits(views)
+        options, logits = self._rate(views)
         boldness, heat = (styles[:, None] >> bits & 255 for bits in (0, 8))  # two random bytes
         logits += BOLDEST * (boldness / 127.5 - 1) ** 3 * leaning(options, logits)
         temperature = HOTTEST * (heat / 85 - 2).clip(0) * ~views.calling[:, None]
