@@ -3,6 +3,8 @@
 import dataclasses
 import pickle
 import re
+import typing
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +12,13 @@ import pytest
 import reference
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from playing import MIXED_DEAL, SUITS_DEAL
+from playing import MIXED_DEAL, SUITS_DEAL, random_rules
 
-from callbreak_env import Game, IllegalActionError, Rules
+from callbreak_env import BatchEnv, Game, IllegalActionError, Rules
 from callbreak_env.cards import action_name, call_action, card_name, parse_card, parse_cards
-from callbreak_env.rules import ALL_SWITCHES, PRESETS, REDEALS, as_rules
+from callbreak_env.game.views import Views, blank_rows
+from callbreak_env.kernel.table import SCORES, TABLE
+from callbreak_env.rules import ALL_SWITCHES, PRESETS, REDEALS, RULES, SCORINGS, as_rules, rules_of
 
 MANUAL = Path(__file__).parents[1] / "docs" / "rules.md"
 COLUMNS = ["standard", "must_beat", "must_win", "must_trump", "must_win,must_trump"]
@@ -33,7 +37,7 @@ WORKED_RUFFS = """\
 | 9H QS | 2S JS 4D | all |
 | 9S | 2S JS 4D | 2S JS |
 """
-SCORINGS = ["standard", "overtricks=nothing", "big_call_score=13"]
+WORKED_SCORINGS = ["standard", "overtricks=nothing", "big_call_score=13"]
 WORKED_SCORES = """\
 | 3 | 5 | 3.2 | 3 | 3.2 |
 | 8 | 10 | 8.2 | 8 | 13 |
@@ -90,11 +94,49 @@ def test_worked_scores(row):
     # Seat 3 wins with each of its top spades, and loses each of its low clubs to seat 0.
     hands = SUITS_DEAL.copy()
     hands[[0, 3], : 13 - won] = hands[[3, 0], : 13 - won]
-    for rules, answer in zip(SCORINGS, answers, strict=True):
+    for rules, answer in zip(WORKED_SCORINGS, answers, strict=True):
         game = Game(rules, hands=hands, dealer=2, seed=0)
         assert play_out(game, [1, 1, 1, call])[3] == answer
         assert game.history[0].won[3] == won
         assert reference.tenths(game.rules, call, won) == round(10 * answer)
+
+
+def test_every_table_of_scores_agrees_with_the_reference():
+    for rules in SCORINGS:
+        plain = [[reference.tenths(rules, call, won) for won in range(14)] for call in range(1, 14)]
+        assert rules.scores[1:].tolist() == plain
+    assert SCORES.nbytes < 2**16  # what a GPU has room for among its constants
+
+
+@pytest.mark.parametrize("form", ["dict", "packed"])
+def test_views_decoded_from_observations_have_the_scores_of_their_rules(form):
+    env = BatchEnv(300, list(SCORINGS), observation=form)
+    views = Views.from_observation(env.reset(seed=0).obs)
+    rules = [env._tables.rules_at(row) for row in range(300)]
+    assert set(rules) == set(SCORINGS)
+    assert np.array_equal(views.scores(), [each.scores for each in rules])
+    assert np.array_equal(views.scores(np.array([7, 2])), [rules[7].scores, rules[2].scores])
+
+
+@pytest.mark.parametrize("name", RULES)
+def test_each_value_of_a_rule_fits_a_row_and_only_scoring_rules_change_the_scores(name):
+    values = list(RULES[name].codes)
+    every = [Rules(**{name: value}) for value in values]
+    assert [rules_of(blank_rows(rules)[0]) for rules in every] == every
+    assert (len({rules.scores.tobytes() for rules in every}) > 1) == RULES[name].scoring
+    if isinstance(values[0], str):
+        assert list(typing.get_args(Rules.__annotations__[name])) == values
+
+
+def test_a_row_gives_back_any_rules():
+    for rules in map(random_rules, range(100)):
+        expected = dataclasses.replace(rules, must_beat=rules.must_beat and not rules.must_win)
+        assert rules_of(blank_rows(rules)[0]) == expected
+
+
+def test_rows_have_the_layout_that_stored_runs_hold():
+    """A run that was stored under another layout resumes with new matches at all its tables."""
+    assert (TABLE.itemsize, zlib.crc32(str(TABLE.descr).encode())) == (472, 0x71312E9F)
 
 
 def test_the_manual_has_the_worked_cases_and_every_rule():

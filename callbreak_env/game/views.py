@@ -22,13 +22,13 @@ from callbreak_env.game.history import (
 from callbreak_env.kernel import batch, reasons
 from callbreak_env.kernel.moves import list_options, take_options
 from callbreak_env.kernel.sampler import sample_one
-from callbreak_env.kernel.table import TABLE
+from callbreak_env.kernel.table import SCORES, SCORING_COLUMNS, TABLE
 from callbreak_env.observations.batch import observe_all
 from callbreak_env.observations.option_fields import OPTION_SIZE, POSITION_SIZE
 from callbreak_env.observations.options import NO_NOTES, write_view
 from callbreak_env.observations.packed import BYTE, PACKED_SIZE, decode_packed, why_misshapen, why_refused
 from callbreak_env.observations.vector import SIZES, decode
-from callbreak_env.rules import ALL_SWITCHES, REDEALS, VERSION_1_RULES, Rules, changes
+from callbreak_env.rules import VERSION_1_RULES, Rules, changes, codes_of, rules_of
 
 
 def stream_of(seed: object) -> int:
@@ -40,14 +40,8 @@ def stream_of(seed: object) -> int:
 @functools.lru_cache(256)
 def _blank_row(rules: Rules) -> bytes:
     state = np.zeros(1, TABLE)
-    for name in ("rounds", "min_call", "max_call", "big_call_score", "score_scale", *ALL_SWITCHES):
-        state[name] = getattr(rules, name)
-    state["must_beat"] |= rules.must_win
-    state["overtricks"] = rules.overtricks == "tenth"
-    state["redeal"] = REDEALS.index(rules.redeal)
-    state["extra_rounds"] = rules.tiebreak == "extra_round"
-    state["direction"] = rules.way_round % 4
-    state["dealer_to_opener"] = 1 if rules.opener == "after_dealer" else 3
+    for column, code in codes_of(rules).items():
+        state[column] = code
     return state.tobytes()
 
 
@@ -163,6 +157,11 @@ class Rows:
     @property
     def over(self) -> Array:
         return self.state["step"] >= STEPS
+
+    def scores(self, rows: Array | slice = slice(None)) -> Array:
+        """`Rules.scores` at every table, or at those in `rows`: tenths by call and tricks, (N, 14, 14)."""
+        scores: Array = SCORES[tuple(self.state[column][rows] for column in SCORING_COLUMNS)]
+        return scores
 
     def views(self, rows: Array | None = None, out: "Views | None" = None, history: bool = True) -> "Views":
         """What the seat in turn knows, at every table or at those numbered in `rows`. `out` is reused.
@@ -350,12 +349,6 @@ class View:
         table, seen = rows.state[0], first_of(rows.observe(_VIEWER, history=rows.history is not None))
         *tricks, trick = tricks_of(table)
         unseen = ~(table["hand"][0] | np.bitwise_or.reduce(table["played"]))
-        settings: dict[str, Any] = {name: bool(table[name]) for name in ALL_SWITCHES}
-        settings["must_beat"] &= not settings["must_win"]
-        settings["tiebreak"] = "extra_round" if table["extra_rounds"] else "shared"
-        settings["overtricks"] = "tenth" if table["overtricks"] else "nothing"
-        settings["redeal"] = REDEALS[table["redeal"]]
-        settings |= {name: table[name] for name in ("rounds", "min_call", "max_call", "big_call_score")}
         return cls(
             hand=members(table["hand"][0]),
             calls=tuple(call or None for call in table["calls"].tolist()),
@@ -369,7 +362,7 @@ class View:
             calling=bool(table["step"] < CALLS),
             totals=tuple((table["totals"] / 10).tolist()),
             rounds_left=int(table["rounds"] - 1 - table["round"]),
-            rules=Rules(**settings),
+            rules=rules_of(table),
             legal_actions=tuple(seen["action_mask"].nonzero()[0].tolist()),
             rows=rows,
             moves=seen.get("moves"),

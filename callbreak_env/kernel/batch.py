@@ -1,22 +1,21 @@
 """The kernel's entry points: each runs over an array of tables, and writes into arrays that it is given."""
 
-from numba import literal_unroll
-
 from callbreak_env.arrays import Array
 from callbreak_env.cards import CALL_ZERO, CALLS, STEPS
 from callbreak_env.kernel.bits import branch, lowest, size, under
 from callbreak_env.kernel.compiler import jit
 from callbreak_env.kernel.table import (
-    RULE_FIELDS,
     Table,
     deal,
     finish_round,
+    get_rules,
     is_legal,
     leaders,
     legal_cards,
     margin,
     play,
     score,
+    set_rules,
     start_match,
     visible_call,
 )
@@ -33,8 +32,7 @@ def _draw_rules(table: Table, rule_sets: Array) -> None:
     """From a blank row for each set of rules. With one set or none, the table keeps its own."""
     if len(rule_sets) > 1:
         rules = rule_sets[under(branch(table.key, RULES_STREAM), len(rule_sets))]
-        for name in literal_unroll(RULE_FIELDS):
-            table[name] = rules[name]  # type: ignore[index]
+        set_rules(table, get_rules(rules))
 
 
 @jit

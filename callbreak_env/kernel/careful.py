@@ -5,15 +5,18 @@ from callbreak_env.cards import CALL_ZERO, CALLS, STEPS
 from callbreak_env.kernel.bits import SPADE, SPADES, above, highest, lowest, size, stronger, suit_cards
 from callbreak_env.kernel.compiler import jit
 from callbreak_env.kernel.moves import may_hold, ruffers_behind, seats_behind
-from callbreak_env.kernel.table import Table, legal_cards, play, score, unseen
+from callbreak_env.kernel.table import Table, legal_cards, play, score, scoring_of, scoring_under, unseen
 from callbreak_env.kernel.worth import expected_score, expected_tricks
+from callbreak_env.rules import Rules
+
+_USUAL_SCORING = scoring_under(Rules())
 
 
 @jit
-def _best_call(table: Table, overtricks: int, big_call_score: int, worth: float) -> int:
+def _best_call(table: Table, scoring: tuple[int, ...], worth: float) -> int:
     best, choice = -1000.0, 0
     for call in range(table.min_call, table.max_call + 1):
-        tenths = expected_score(overtricks, big_call_score, worth, call)
+        tenths = expected_score(scoring, worth, call)
         if tenths > best:
             best, choice = tenths, call
     return choice
@@ -25,9 +28,9 @@ def careful_call(table: Table, hand: int, lean: float) -> int:
     scoring would not, and lower where that scores as much."""
     worth = expected_tricks(hand) + lean
     call = min(max(int(worth + 1e-6), table.min_call), table.max_call)
-    if table.big_call_score or not table.overtricks:
-        best = _best_call(table, table.overtricks, table.big_call_score, worth)
-        if best > _best_call(table, 1, 0, worth):
+    if scoring_of(table) != _USUAL_SCORING:
+        best = _best_call(table, scoring_of(table), worth)
+        if best > _best_call(table, _USUAL_SCORING, worth):
             call = max(call, best)
         while call > table.min_call and score(table, call - 1, call - 1) >= score(table, call, call):
             call -= 1

@@ -8,7 +8,7 @@ import os
 import pickle
 import sys
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from types import CodeType
 from typing import Any, Self, TypeVar, cast
@@ -144,3 +144,20 @@ def _compile(function: F, inline: bool) -> F:
         with contextlib.suppress(RuntimeError, OSError, AttributeError, ImportError):
             compiled._cache = _Cache(function)  # noqa: SLF001
     return cast(F, compiled)
+
+
+def getter(names: Iterable[str]) -> Callable[[Any], tuple[int, ...]]:
+    """A compiled function from a record to a tuple of these fields."""
+    return _written_out("def function(record): return {}", names)
+
+
+def setter(names: Iterable[str]) -> Callable[[Any, Any], None]:
+    """A compiled function `(record, values)` that sets these fields."""
+    return _written_out("def function(record, values): {} = values", names)
+
+
+def _written_out(template: str, names: Iterable[str]) -> Callable[..., Any]:
+    """Compiled code cannot loop over a record's fields, so the source names each, as a dataclass's does."""
+    scope: dict[str, Any] = {"__name__": __name__}
+    exec(template.format("".join(f"record.{name}, " for name in names)), scope)
+    return cast(Callable[..., Any], numba.njit(no_cfunc_wrapper=True, forceinline=True)(scope["function"]))

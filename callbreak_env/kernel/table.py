@@ -7,6 +7,7 @@ from typing import Annotated, Any, Protocol, TypeAlias
 
 import numpy as np
 
+from callbreak_env.arrays import Array
 from callbreak_env.cards import CALL_ZERO, CALLS, CARDS
 from callbreak_env.kernel.bits import (
     DECK,
@@ -21,13 +22,12 @@ from callbreak_env.kernel.bits import (
     suit_of,
     under,
 )
-from callbreak_env.kernel.compiler import inlined, jit
-from callbreak_env.rules import BIG_CALL, MAX_EXTRA_ROUNDS
+from callbreak_env.kernel.compiler import getter, inlined, jit, setter
+from callbreak_env.rules import COLUMNS, MAX_EXTRA_ROUNDS, SCORING_RULES, SCORINGS, Rules, codes_of
 
 NEEDS_SPADE, NEEDS_FACE = 1, 2  # the bits of a place in `rules.REDEALS`
 
 _Number: TypeAlias = Annotated[int, "i8", ()]
-_Rule: TypeAlias = Annotated[int, "i1", ()]
 _Small4: TypeAlias = Annotated[list[int], "i1", 4]
 _BySeat: TypeAlias = Annotated[list[int], "i8", 4]
 _ByPlay: TypeAlias = Annotated[list[int], "i1", CARDS]
@@ -59,28 +59,43 @@ class Table(Protocol):
     last_calls: _Small4  # of the last round that was finished, in this match or the one before
     last_won: _Small4
     last_scores: Annotated[list[int], "i2", 4]  # in tenths, times the score_scale
-    rule_set: Annotated[int, "i4", ()]  # which of a list of rules the next fields hold
-    rounds: _Rule
-    must_beat: _Rule  # set whenever must_win is
-    must_win: _Rule
-    must_trump: _Rule
-    trump_to_win: _Rule
-    no_spade_opening: _Rule
-    hidden_calls: _Rule
-    min_call: _Rule
-    max_call: _Rule
-    overtricks: _Rule  # tenths for each
-    big_call_score: _Rule
-    redeal: _Rule  # NEEDS_SPADE and NEEDS_FACE
-    score_scale: _Rule
-    extra_rounds: _Rule  # whether a tie for first is played off
-    direction: _Rule  # 1 clockwise, 3 anticlockwise
-    dealer_to_opener: _Rule  # in steps of the direction
+    rule_set: Annotated[int, "i4", ()]  # which of a list of rules it is under
+
+    def __getattr__(self, column: str) -> int:
+        """The row ends with a byte for each of the rules: see `rules.codes_of`."""
 
 
-TABLE = np.dtype([(name, *hint.__metadata__) for name, hint in Table.__annotations__.items()], align=True)
-_FIELDS = tuple(Table.__annotations__)
-RULE_FIELDS = _FIELDS[_FIELDS.index("rule_set") :]
+_STORED_ORDER = (  # stored runs hold rows, so these keep their places. Any later rule follows them
+    *("rounds", "must_beat", "must_win", "must_trump", "trump_to_win", "no_spade_opening", "hidden_calls"),
+    *("min_call", "max_call", "overtricks", "big_call_score", "redeal", "score_scale", "extra_rounds"),
+    *("direction", "dealer_to_opener"),
+)
+_RULE_COLUMNS = tuple(dict.fromkeys([*_STORED_ORDER, *COLUMNS.values()]))
+TABLE = np.dtype(
+    [(name, *hint.__metadata__) for name, hint in Table.__annotations__.items()]
+    + [(name, "i1") for name in _RULE_COLUMNS],
+    align=True,
+)
+get_rules, set_rules = getter(["rule_set", *_RULE_COLUMNS]), setter(["rule_set", *_RULE_COLUMNS])
+
+SCORING_COLUMNS = tuple(COLUMNS[name] for name in SCORING_RULES)
+scoring_of = getter(SCORING_COLUMNS)
+
+
+def scoring_under(rules: Rules) -> tuple[int, ...]:
+    """What `scoring_of` gives for a row under `rules`: the codes of its scoring rules."""
+    return tuple(map(codes_of(rules).__getitem__, SCORING_COLUMNS))
+
+
+def _every_table_of_scores() -> Array:
+    scorings = [scoring_under(rules) for rules in SCORINGS]
+    scores = np.zeros((*np.max(scorings, axis=0) + 1, 14, 14), np.int16)
+    for scoring, rules in zip(scorings, SCORINGS, strict=True):
+        scores[scoring] = rules.scores
+    return scores
+
+
+SCORES = _every_table_of_scores()  # `Rules.scores` by scoring, so that no row has to carry its own
 
 
 @jit
@@ -204,17 +219,18 @@ def play(table: Table, action: int) -> None:
 
 @jit
 def score_under(overtricks: int, big_call_score: int, call: int, won: int) -> int:
-    """A round's score in tenths, where an overtrick is worth `overtricks` of them."""
-    if won < call:
-        return -10 * call
-    return (
-        10 * big_call_score if big_call_score and call >= BIG_CALL else 10 * call + overtricks * (won - call)
-    )
+    return SCORES[overtricks, big_call_score, call, won]  # type: ignore[no-any-return]
+
+
+@jit
+def score_by(scoring: tuple[int, ...], call: int, won: int) -> int:
+    """A round's score in tenths."""
+    return np.int64(SCORES[(*scoring, call, won)])  # type: ignore[return-value]
 
 
 @jit
 def score(table: Table, call: int, won: int) -> int:
-    return score_under(table.overtricks, table.big_call_score, call, won)
+    return score_by(scoring_of(table), call, won)
 
 
 @jit

@@ -6,7 +6,7 @@ import numpy as np
 
 from callbreak_env.kernel.bits import SPADE, SPADES, size, suit_cards
 from callbreak_env.kernel.compiler import jit
-from callbreak_env.kernel.table import score_under
+from callbreak_env.kernel.table import score_by
 
 # Tricks expected from each part of a hand. Rows are ace, king, queen and jack; columns the suit's length.
 SPADE_HONOURS = np.array(
@@ -27,11 +27,8 @@ SIDE_HONOURS = np.array(
 )
 SPADE_LENGTH = np.array([0, 0, 0.1, 0.3, 0.8, 1.6, 2.7, 3.9, 5.2, 6.5, 7.7, 8.8, 9.8, 10.4])
 SHORT_SUIT = np.array([1.2, 0.75, 0.3])  # ruffs from a void, a singleton or a doubleton, with spades to spare
-BASE_TRICKS, TRICKS_A_WORTH, TRICKS_SPREAD = (
-    0.6,
-    0.93,
-    0.6,
-)  # tricks won are logistic about a line in the worth
+# Tricks won are logistic about a line in the worth.
+BASE_TRICKS, TRICKS_A_WORTH, TRICKS_SPREAD = 0.6, 0.93, 0.6
 
 
 @jit
@@ -57,12 +54,11 @@ def chance_of(worth: float, tricks: int) -> float:
 
 
 @jit
-def expected_score(overtricks: int, big_call_score: int, worth: float, call: int) -> float:
+def expected_score(scoring: tuple[int, ...], worth: float, call: int) -> float:
     """In tenths, under that scoring."""
-    before = score_under(overtricks, big_call_score, call, 0)
-    tenths = float(before)
-    for won in range(call, 14):
-        after = score_under(overtricks, big_call_score, call, won)
-        tenths += (after - before) * chance_of(worth, won)
-        before = after
+    tenths = float(score_by(scoring, call, 0))
+    for won in range(1, 14):
+        gain = score_by(scoring, call, won) - score_by(scoring, call, won - 1)
+        if gain:
+            tenths += gain * chance_of(worth, won)
     return tenths

@@ -7,7 +7,6 @@ best card. The columns are frozen: `benchmarks/habits.py` measures what they tel
 """
 
 import numpy as np
-from numba import literal_unroll
 
 from callbreak_env.arrays import Array
 from callbreak_env.cards import CALL_ZERO, CALLS, CARDS
@@ -27,7 +26,7 @@ from callbreak_env.kernel.bits import (
 from callbreak_env.kernel.careful import careful_lead
 from callbreak_env.kernel.compiler import inlined, jit
 from callbreak_env.kernel.moves import distinct_cards, seats_behind
-from callbreak_env.kernel.table import RULE_FIELDS, Table, clear_round, legal_cards, play, unseen
+from callbreak_env.kernel.table import Table, clear_round, get_rules, legal_cards, play, set_rules, unseen
 from callbreak_env.kernel.worth import expected_tricks
 from callbreak_env.observations.fields import Field, columns_of
 
@@ -147,8 +146,7 @@ def _note_card(table: Table, played: int, tallies: Array) -> None:
 @jit
 def tally_round(finished: Table, scratch: Table, tallies: Array) -> None:
     """Add a round that has been played out to `tallies`, (4 seats, TALLIES). It is replayed in `scratch`."""
-    for name in literal_unroll(RULE_FIELDS):
-        scratch[name] = finished[name]  # type: ignore[index]
+    set_rules(scratch, get_rules(finished))
     scratch.opener = finished.opener
     clear_round(scratch)
     for seat in range(4):
