@@ -1,11 +1,24 @@
 """Paths and text as people give them, and replacing a file that others read or write."""
 
+import errno
+import fcntl
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
-from callbreak_env.files import as_path, parse_json, parse_toml, read_text, replacing, write_atomically
+from callbreak_env import files
+from callbreak_env.files import (
+    as_path,
+    locked,
+    parse_json,
+    parse_toml,
+    read_text,
+    replacing,
+    write_atomically,
+)
 
 
 def test_a_tilde_is_the_home_folder_unless_it_only_begins_a_name(monkeypatch):
@@ -59,6 +72,63 @@ def test_writers_at_once_all_succeed_and_the_file_is_one_of_theirs(tmp_path):
         first.write(b"first")
         write_atomically(tmp_path / "a", b"the second")
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"first"]
+
+
+@pytest.mark.parametrize("mode", [0o600, 0o664, 0o444])
+def test_a_replaced_file_keeps_its_mode_and_owner_and_its_draft_is_as_private(tmp_path, mode):
+    (path := tmp_path / "a").write_bytes(b"old")
+    owner = (1234, 5678) if os.getuid() == 0 else (os.getuid(), os.getgroups()[-1])
+    os.chown(path, *owner)
+    path.chmod(mode)
+    os.utime(path, (0, 0))
+    with replacing(path) as draft:
+        assert os.fstat(draft.fileno()).st_mode & 0o777 == mode
+    now = path.stat()
+    assert (now.st_mode & 0o777, (now.st_uid, now.st_gid), now.st_size) == (mode, owner, 0) and now.st_mtime
+
+
+def test_a_file_is_closed_before_its_lock_is_let_go(tmp_path, monkeypatch):
+    flock, closed = fcntl.flock, []
+
+    def watched(descriptor, operation):
+        if operation == fcntl.LOCK_UN:
+            closed.append(file.closed)
+        flock(descriptor, operation)
+
+    monkeypatch.setattr(fcntl, "flock", watched)
+    with locked(tmp_path / "a") as file:
+        shared = os.dup(file.fileno())  # as a forked child would have it
+    assert closed == [True]
+    with locked(tmp_path / "a", patience=0):
+        os.close(shared)
+
+
+HOLDER = """
+import errno, fcntl, pathlib, runpy, socket, sys
+def refuse(*_): raise OSError(errno.ENOSYS, "Function not implemented")
+fcntl.flock, socket.gethostname = refuse, lambda: "another-machine"
+locked = runpy.run_path(sys.argv[1])["locked"]
+locked.__wrapped__.__globals__["LEASE"] = 1
+with locked(pathlib.Path(sys.argv[2])): print(flush=True); input()
+"""
+
+
+@pytest.mark.slow
+def test_with_no_locks_a_lease_keeps_others_out_until_its_holder_is_killed(tmp_path, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.ENOSYS, "Function not implemented")
+
+    monkeypatch.setattr(fcntl, "flock", refuse)
+    monkeypatch.setattr(files, "LEASE", 1)
+    command = [sys.executable, "-c", HOLDER, files.__file__, path := tmp_path / ".lock"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        holder.stdout.readline()
+        with pytest.raises(BlockingIOError), locked(path, patience=1.5):
+            pass
+        holder.kill()
+    with locked(path, patience=5):
+        pass
+    assert list(tmp_path.iterdir()) == [path]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])

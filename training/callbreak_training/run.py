@@ -11,14 +11,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
-import filelock
 import numpy as np
 import safetensors.numpy
 import tomli_w
 
 from callbreak_env.arrays import Array
 from callbreak_env.cards import STEPS
-from callbreak_env.files import write_atomically
+from callbreak_env.files import LEASE, locked, write_atomically
 from callbreak_env.observations import POSITION_SIZE
 from callbreak_env.policy.critic import ALL_HANDS
 from callbreak_env.policy.network import READER, TRAITS
@@ -167,15 +166,16 @@ class Run:
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
-        """Hold the folder. The system frees the lock if the trainer is killed."""
+        """Hold the folder. The lock of a trainer that was killed is free, or where the file system has no
+        locks, is free once its lease has run out."""
         self.folder.mkdir(parents=True, exist_ok=True)
-        try:
-            held = filelock.FileLock(self.folder / ".lock").acquire(timeout=0)
-        except filelock.Timeout:
-            raise ValueError(
-                f"another trainer is at work in {self.folder}: stop it, or choose another --out"
-            ) from None
-        with held:
+        with contextlib.ExitStack() as held:
+            try:
+                held.enter_context(locked(self.folder / ".lock", patience=1.5 * LEASE))
+            except BlockingIOError:
+                raise ValueError(
+                    f"another trainer is at work in {self.folder}: stop it, or choose another --out"
+                ) from None
             yield
 
     def read_config(self) -> Config:
