@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import numbers
+import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain, compress, permutations
@@ -28,7 +29,7 @@ from callbreak_env.bots.base import BotError
 from callbreak_env.bots.pool import Opponents, Pool
 from callbreak_env.errors import whole_number
 from callbreak_env.files import PathLike
-from callbreak_env.records.storage import append_records, prepare_to_append
+from callbreak_env.records.storage import NewLines, append_records, prepare_to_append
 from callbreak_env.rules import RulesLike, as_rules
 
 # Far from any seed that people train on, with the table's number added or not, and past all of 32 bits.
@@ -48,7 +49,7 @@ def evaluate(
     matches: int | None = None,
     precision: float | None = None,
     rules: RulesLike = None,
-    seed: int = EVALUATION_SEED,
+    seed: int | None = None,
     workers: int = 1,
     record: PathLike | None = None,
     progress: Callable[[Evaluation], object] | None = None,
@@ -57,7 +58,8 @@ def evaluate(
 
     `matches`, 2,000 by default, is rounded up so that every deal is played from all four seats.
     With `precision`, play stops once the margin's 95% interval is within ± that, and `matches` is a limit.
-    `record` is a file to append the matches to. `progress` is called now and then with the result so far.
+    `seed` is `EVALUATION_SEED` by default. `record` is a file to append the matches to, less any that it
+    already has, unless a seed is given. `progress` is called now and then with the result so far.
     A bot that raises or moves illegally ends the run with a `BotError`.
     """
     board = _Table(Entrant(bot), Pool(opponents))
@@ -71,7 +73,7 @@ def compare(
     matches: int | None = None,
     precision: float | None = None,
     rules: RulesLike = None,
-    seed: int = EVALUATION_SEED,
+    seed: int | None = None,
     workers: int = 1,
     record: PathLike | None = None,
     progress: Callable[[Comparison], object] | None = None,
@@ -92,7 +94,7 @@ def league(
     matches: int | None = None,
     precision: float | None = None,
     rules: RulesLike = None,
-    seed: int = EVALUATION_SEED,
+    seed: int | None = None,
     workers: int = 1,
     record: PathLike | None = None,
     progress: Callable[[League], object] | None = None,
@@ -122,23 +124,24 @@ def _hold(
     matches: int | None,
     precision: float | None,
     rules: RulesLike,
-    seed: int,
+    seed: int | None,
     workers: int,
     record: PathLike | None,
     progress: Callable[[R], object] | None,
 ) -> R:
     deals = planned_matches(matches, precision) // 4
     workers = whole_number("workers", workers, 1, MAX_WORKERS)
-    contest = Contest(
-        board.lineups, as_rules(rules), whole_number("seed", seed, 0), record is not None, board.pool
-    )
+    new = NewLines() if seed is None else None  # every run on the default seed has the same deals
+    seed = EVALUATION_SEED if seed is None else whole_number("seed", seed, 0)
+    contest = Contest(board.lineups, as_rules(rules), seed, record is not None, board.pool)
     path = None if record is None else prepare_to_append(record)
-    result = None
+    result, repeats = None, 0
     with contextlib.closing(play_blocks([contest], deals, workers)) as played:
         try:
             for blocks in played:
                 if path is not None:
-                    append_records(path, [match for block in blocks for match in block.records])
+                    records = [match for block in blocks for match in block.records]
+                    repeats += len(records) - append_records(path, records, new)
                 result = board.add(contest, blocks)
                 precise = precision and result.deals >= DEALS_FOR_PRECISION and result.half_width <= precision
                 if precise or result.deals == deals:
@@ -150,6 +153,9 @@ def _hold(
         except BotError as error:
             error.partial = result
             raise
+    if repeats:
+        message = f"{repeats:,} of these matches were already in {record}: for other deals, give a seed"
+        warnings.warn(message, stacklevel=3)
     assert result is not None
     return result
 

@@ -33,6 +33,10 @@ Workers = Annotated[int, Option(help="Processes to play in. The result is the sa
 AsJson = Annotated[bool, Option("--json", help="Print JSON in place of the tables.")]
 R = TypeVar("R", Result, Benchmark)
 _MATCHES = f"Matches for each line-up, four to a deal: {MATCHES} unless given, or a limit for --precision."
+_SEED = (
+    f"Fixes the deals and the bots' random choices. Unless given, it is {EVALUATION_SEED}, "
+    "and --record leaves out the matches that its file already has."
+)
 _POOL = "a pool such as normal=3,hard=1"
 _GROUPS = "NAME=BOT puts a bot, or all the paths that match, in a group of training seeds."
 _RUNS = "Folders of training runs, or metrics files. NAME=PATH puts a run, or all that match, in a group."
@@ -75,10 +79,7 @@ def hold(
     rules: Annotated[
         str, Option(help="standard, stars or tournament, and changes: stars,rounds=3")
     ] = "standard",
-    seed: Annotated[
-        int,
-        Option(help="Fixes the deals and the bots' random choices."),
-    ] = EVALUATION_SEED,
+    seed: Annotated[int | None, Option(help=_SEED)] = None,
     workers: Workers = 1,
     record: Annotated[Path | None, Option(help="Append the matches to this JSON Lines file.")] = None,
     html: Annotated[Path | None, Option(help="Write a report with plots to this file.")] = None,

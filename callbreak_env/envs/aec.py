@@ -96,6 +96,7 @@ class CallBreakAEC(AECEnv):  # type: ignore[misc]
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
         tables = copy.copy(self._tables)  # the last match's `game` stays as it ended
         tables.reset(seed, reset_options.checked(options))
+        self._record.check(tables)
         self._tables, self._game = tables, Game.at(tables)
         self.agents = list(AGENTS)
         self.rewards = dict.fromkeys(AGENTS, 0.0)
@@ -142,6 +143,10 @@ class CallBreakAEC(AECEnv):  # type: ignore[misc]
                 raise IllegalActionError(f"the match is over for {agent}: step with None")
             self._was_dead_step(None)
             return
+        if self._record.path and sum(game.won) == 12:  # saved first, so that a failed write can be retried
+            (ending := game.clone()).step_or_replace(action)
+            if ending.over:
+                self._record.add(ending, AGENTS)
         paid, replaced = game.step_or_replace(action)
         self.infos[agent] = self._info(agent, replaced)
         self._cumulative_rewards[agent] = 0.0
@@ -152,7 +157,6 @@ class CallBreakAEC(AECEnv):  # type: ignore[misc]
         turn = game.turn
         if turn is None:
             self.terminations = dict.fromkeys(AGENTS, True)
-            self._record.add(game, AGENTS)
         elif self.max_cycles:
             self._moves += 1
             if self._moves == 4 * self.max_cycles:

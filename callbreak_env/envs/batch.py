@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Mapping, Sequence
+from copy import copy as shallow_copy
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -103,11 +104,15 @@ class BatchEnv:
         return {**vars(self), "_legal": None, "_reused": None}
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> BatchStep:
-        self._tables.reset(seed, reset_options.checked(options))
+        tables = shallow_copy(self._tables) if options else self._tables  # a refusal changes nothing
+        tables.reset(seed, reset_options.checked(options))
+        if self._recorder is not None:
+            self._recorder.file.check(tables)
+        self._tables.adopt(tables)
         return self._advance(np.full(self.num_tables, -1), np.zeros(self.num_tables, np.bool_))
 
     def step(self, actions: Any) -> BatchStep:
-        """Play one action at each table, for the seat in turn."""
+        """Play one action at each table, for the seat in turn. A step that raises plays and saves nothing."""
         legal, replaced = self._tables.check_after(self._legal, actions)
         if self._recorder is not None:
             self._recorder.note(legal)

@@ -22,6 +22,10 @@ from callbreak_env.observations.vector import SIZES, observe
 from callbreak_env.rules import Rules
 
 _ROUND = np.dtype([("deal", "i1", (4, 13)), ("actions", "i1", STEPS), ("calls", "i1", 4), ("won", "i1", 4)])
+_NO_RECORD = (
+    "record= saves whole matches, and a position with given totals or a later round lacks the rounds before "
+    "it: start from a Game that has played them, or leave record= out"
+)
 
 
 class Moves(NamedTuple):
@@ -89,19 +93,26 @@ class RoundLog(OwnsArrays):
         deals = (*(tuple(map(tuple, deal)) for deal in rounds["deal"].tolist()), *deals)
         return Moves(_first_dealer(table), deals, (*map(tuple, rounds["actions"].tolist()), *actions))
 
-    def whole_match(self, row: int) -> Moves | None:
-        """The match that is ending at one table, with the rounds before any position that it began at.
-        None if those are unknown."""
+    def whole_match(self, row: int) -> Moves:
+        """The match that is ending at one table, with the rounds before any position that it began at."""
         moves, first = self.moves(row), self._tables.state["match"][row] == 0
         earlier = self._tables.earlier.get(row, []) if first else []
+        if earlier is None:
+            raise ValueError(_NO_RECORD)
         if not earlier:
-            return None if earlier is None else moves
+            return moves
         _, deals, actions = moves_of([state[0] for state in earlier])
         return Moves(moves.dealer, deals + moves.deals[len(deals) :], actions + moves.actions[len(deals) :])
 
     def score_sheets(self) -> tuple[Array, Array, Array]:
         """Totals in tenths, (tables, 4), then calls and tricks, (tables, rounds, 4): 0 if never played."""
         return self._tables.state["totals"], self._log["calls"], self._log["won"]
+
+
+def require_whole_matches(tables: Tables) -> None:
+    """Refuse tables that have just begun at a position whose earlier rounds are unknown."""
+    if any(earlier is None and tables.placed[row] for row, earlier in tables.earlier.items()):
+        raise ValueError(_NO_RECORD)
 
 
 def check_moves(rules: Rules, moves: Moves) -> None:

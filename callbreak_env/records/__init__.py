@@ -1,8 +1,12 @@
 """Saved matches, one a line of JSON. docs/records.md is the manual."""
 
-from callbreak_env.records.arrays import OptionTransitions, Transitions, to_arrays, to_minari
+import pkgutil
+from typing import Any
+
+from callbreak_env.records.arrays import OptionTransitions, Transitions, to_arrays
+from callbreak_env.records.reading import read_records
 from callbreak_env.records.record import Record
-from callbreak_env.records.storage import Recorder, read_records, write_records
+from callbreak_env.records.storage import Recorder, write_records
 
 __all__ = [
     "OptionTransitions",
@@ -11,6 +15,13 @@ __all__ = [
     "Transitions",
     "read_records",
     "to_arrays",
-    "to_minari",
+    "to_minari",  # noqa: F822
     "write_records",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """`to_minari` builds on the envs and the bots, which build on records, so it is not imported."""
+    if name != "to_minari":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return pkgutil.resolve_name("callbreak_env.integrations.minari:to_minari")

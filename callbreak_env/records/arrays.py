@@ -1,17 +1,12 @@
-"""Records as arrays or as a Minari data set, for imitation and offline RL."""
+"""Records as arrays, for imitation and offline RL."""
 
 import collections
-import re
-import shutil
 from collections.abc import Iterable, Iterator
-from importlib.util import find_spec
-from itertools import pairwise
 from typing import Any, NamedTuple, TypeAlias
 
-import gymnasium
 import numpy as np
 
-from callbreak_env.arrays import Array, Observation
+from callbreak_env.arrays import Array
 from callbreak_env.cards import STEPS
 from callbreak_env.errors import choose, unknown, whole_number
 from callbreak_env.game.moves import Moves, unroll
@@ -150,70 +145,3 @@ def _decisions(
     last = np.diff(seats[rows], append=-1) != 0
     ends = {"terminated": last & over, "truncated": last & (not over), "match": np.full(len(rows), number)}
     return {name: column[rows] for name, column in columns.items()} | ends
-
-
-def to_minari(
-    records: Iterable[Record],
-    dataset_id: str,
-    reward: str = "score",
-    player: str | None = None,
-    *,
-    observation: str = "dict",
-    history: bool = False,
-    **metadata: Any,
-) -> Any:
-    """Make a local Minari data set, with an episode for each seat of each match, and return it.
-
-    The settings are those of `to_arrays`. `metadata`, such as `author`, goes to Minari."""
-    if not find_spec("minari") or not find_spec("h5py"):
-        raise ValueError("a Minari data set needs minari and h5py: pip install 'callbreak-env[minari]'")
-    import minari
-    from minari.data_collector import EpisodeBuffer
-    from minari.storage import get_dataset_path
-
-    if not (isinstance(dataset_id, str) and re.fullmatch(r"(\w[-\w]+/)*[-\w]+-v\d+", dataset_id)):
-        raise ValueError(f"dataset_id must be like callbreak/expert-v0, not {dataset_id!r:.100}")
-    if (folder := get_dataset_path(dataset_id)).exists():
-        raise ValueError(f"there is already a data set in {folder}: choose another name or version")
-    records = list(records)  # the data set's spaces depend on all their rules
-    if not any(record.moves for record in records):
-        raise ValueError("there are no moves to make a data set of: give records, as from read_records(path)")
-    form, rule_sets = choose("observation", observation, FORMS), list(dict.fromkeys(r.rules for r in records))
-    version = 1 if form == "options" else version_for(rule_sets, None)
-    chunks = to_arrays(records, reward, player, observation_version=version, history=history)
-    rules = list(map(str, rule_sets)) if rule_sets[1:] else str(rule_sets[0])
-    settings = {"rules": rules, "reward": reward, "observation": form, "history": history}
-    with gymnasium.make("callbreak_env:CallBreak-v0", **settings) as env:  # type: ignore[arg-type]
-        keys = list(env.observation_space)  # type: ignore[call-overload]
-        episodes = (
-            EpisodeBuffer(**episode)
-            for chunk in chunks
-            for episode in _episodes(chunk._asdict(), records, form, version, keys)
-        )
-        about = {"eval_env": env, "description": "Call Break matches, an episode for each seat", **metadata}
-        try:
-            return minari.create_dataset_from_buffers(dataset_id, episodes, env, **about)
-        except BaseException:
-            shutil.rmtree(folder, ignore_errors=True)  # part of a data set would pass for a whole one
-            raise
-
-
-def _episodes(
-    chunk: Columns, records: list[Record], form: str, version: int, keys: list[str]
-) -> Iterator[dict[str, Any]]:
-    """Each seat's rows of a match, with the observation after them: how its match ended."""
-    ends = np.flatnonzero(chunk["terminated"] | chunk["truncated"]) + 1
-    for start, end in pairwise([0, *ends]):
-        rows = {name: column[start:end] for name, column in chunk.items()}
-        game = records[rows["match"][0]].game(observation_version=version)
-        last: Observation = game.observe(rows["seat"][0], "moves" in rows)
-        rows |= {key: np.concatenate([rows[key], [value]]) for key, value in last.items()}
-        rows["action"] = np.append(rows["action"], 0)  # a place-holder, so that the columns are level
-        rows = _in_form(rows, form)
-        yield {
-            "observations": {key: rows[key] for key in keys},
-            "actions": rows["action"][:-1],
-            "rewards": rows["reward"],
-            "terminations": rows["terminated"],
-            "truncations": rows["truncated"],
-        }

@@ -1,113 +1,69 @@
-"""Files of records: read and written a line at a time, and filled by envs as they play."""
+"""Writing to a file of records, from any number of processes, and from envs as they play."""
 
 import codecs
 import contextlib
 import functools
 import io
-import json
 import os
-import sys
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
 
 from callbreak_env.arrays import Array
-from callbreak_env.errors import whole_number
-from callbreak_env.files import PathLike, as_path, naming, read_lines, replacing, without_trailing_commas
+from callbreak_env.files import PathLike, as_path, clear_drafts, locked, naming, replacing
 from callbreak_env.game.game import Game
-from callbreak_env.game.moves import RoundLog
+from callbreak_env.game.moves import RoundLog, require_whole_matches
 from callbreak_env.game.tables import Tables
-from callbreak_env.records.record import IS_A_LIST, OPENING, PLAYERS, Record, from_fields, to_line
+from callbreak_env.records.reading import MAX_LINE, entries, is_whole, last_read
+from callbreak_env.records.record import OPENING, PLAYERS, Record, to_line
 
-MAX_LINE = 1_000_000  # characters; a match of 110 rounds takes 50,000
-NOT_RECORDED = (
-    "a match that began at given totals or a later round has no record: start it from a Game instead"
-)
-_END_OF_FILE = "\x1a"  # as the `copy` of Windows leaves
-_NOT_DATA = ("#", "//", "```")  # comments, and the fence of a block copied from a page
-
-
-def read_records(path: PathLike, skip: int = 0) -> Iterator[Record]:
-    """Each match of a file in turn, checked against its rules. A wrong one raises ValueError.
-
-    The first `skip` matches are passed over unread.
-    """
-    path = as_path(path)
-    for number, entry in islice(_entries(path), whole_number("skip", skip, 0, sys.maxsize), None):
-        try:
-            yield _parse(entry)
-        except json.JSONDecodeError as error:
-            raise ValueError(
-                f"{path}, line {number + error.lineno - 1}: it is cut off or is not JSON ({error.msg}: "
-                f"column {error.colno}). Put each whole match on a line of its own, or # before this line"
-            ) from None
-        except ValueError as error:
-            raise ValueError(f"{path}, line {number}: {error}") from None
-
-
-def _entries(path: Path) -> Iterator[tuple[int, str]]:
-    """Each match's line number and text: one line, or from `{` to `}` if an editor has spread it out."""
-    lines = enumerate(read_lines(path, MAX_LINE + 1), 1)
-    for number, entry in lines:
-        if entry.strip() == "{":
-            for _, line in lines:
-                entry += line
-                closes = line.startswith("}") or (line.rstrip().endswith("}") and _is_whole(entry))
-                if closes or len(entry) >= MAX_LINE:
-                    break
-        if entry.strip(" \t\n\xa0" + _END_OF_FILE) and not entry.lstrip().startswith(_NOT_DATA):
-            yield number, entry
-
-
-def _is_whole(entry: str) -> bool:
-    try:
-        json.JSONDecoder().raw_decode(entry.strip())
-    except (ValueError, RecursionError):
-        return False
-    return True
-
-
-def _parse(line: str) -> Record:
-    if "\0" in line:
-        raise ValueError("it is not plain text: unpack the file if it is compressed, or save it as UTF-8")
-    if len(line) >= MAX_LINE:
-        raise ValueError(f"it has {MAX_LINE:,} characters or more: put each match on a line of its own")
-    if line.strip() == "[":
-        raise ValueError(IS_A_LIST)
-    try:
-        return from_fields(_loads(line.strip().rstrip(_END_OF_FILE)))
-    except RecursionError:
-        raise ValueError("it is nested too deeply to be a record") from None
-
-
-def _loads(text: str) -> object:
-    try:
-        return json.loads(text, parse_float=_whole_if_it_is)
-    except json.JSONDecodeError:  # only now, as the search for commas is slower than the parsing
-        return json.loads(without_trailing_commas(text), parse_float=_whole_if_it_is)
-
-
-def _whole_if_it_is(text: str) -> float:
-    """pandas and spreadsheets write 3 as 3.0."""
-    return int(number) if (number := float(text)).is_integer() else number
+T = TypeVar("T")
 
 
 def write_records(path: PathLike, records: Iterable[Record], append: bool = False) -> int:
-    """Save matches, and return how many. Without `append`, the file is replaced whole or not at all."""
+    """Save matches, and return how many. Without `append`, the file is replaced whole or not at all,
+    and not if that would drop matches which another process has added since it was read."""
     if append:
         # The lock is never held while a lazy source works, as that may take hours, or append here too.
         batches = [records] if isinstance(records, Sequence) else ([record] for record in records)
         return sum(map(functools.partial(append_records, prepare_to_append(path)), batches))
     path, count = as_path(path), 0
     path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as draft:
-        for line in map(_checked_line, records):
-            draft.write(line)
-            count += 1
+    with contextlib.ExitStack() as until_replaced:
+        before = _as_last_known(path)
+        with replacing(path) as draft:
+            for line in map(_checked_line, records):
+                draft.write(line)
+                count += 1
+            if before and path.is_file():
+                until_replaced.enter_context(locked(path, "r+b")).close()
+                _require_unchanged(path, before)
+        last_read.pop(path.resolve(), None)
     return count
+
+
+def _as_last_known(path: Path) -> os.stat_result | None:
+    """The file as it was read, if it has only grown since, or else as it is. A write-protected one raises."""
+    if not path.is_file():
+        return None
+    with locked(path, "r+b"):
+        now = path.stat()
+    read = last_read.get(path.resolve(), now)
+    return read if os.path.samestat(read, now) and read.st_size < now.st_size else now
+
+
+def _require_unchanged(path: Path, before: os.stat_result) -> None:
+    """Another's replacement may be replaced in turn, unless these records may have come from the file."""
+    now = path.stat()
+    if now.st_size != before.st_size if os.path.samestat(before, now) else path.resolve() in last_read:
+        raise ValueError(
+            f"{path} is left as it is, as replacing it would lose matches that another writer has just put "
+            "there: write to another file, or read it again once that writer has finished"
+        )
 
 
 def _checked_line(record: Record) -> bytes:
@@ -121,40 +77,51 @@ def prepare_to_append(path: PathLike) -> Path:
         raise ValueError(f"record must be the path of a file, not {path!r:.100}")
     path = as_path(path).absolute()
     path.parent.mkdir(parents=True, exist_ok=True)
-    if path.is_file() and not all(_is_like_a_record(entry) for _, entry in islice(_entries(path), 1)):
+    if path.is_file() and not all(_is_like_a_record(entry) for _, entry in islice(entries(path), 1)):
         raise ValueError(f"{path} holds something other than records: name another file")
-    with _appending(path) as file:
+    with naming(path), locked(path) as file:
         file.seek(0)
         if file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
             raise ValueError(f"no match can be added to {path}, as it is in UTF-16: save it as UTF-8")
+    clear_drafts(path)
     return path
 
 
-def append_records(path: Path, records: Sequence[Record]) -> int:
-    """Add whole lines to a path that `prepare_to_append` gave. A full disk leaves no part of one behind."""
-    with _appending(path) as file:
-        for line in map(_checked_line, records):
-            size = file.seek(0, os.SEEK_END)
-            try:
-                data = _finish_last_line(path, file, size) + line
-                while data:
-                    data = data[file.write(data) :]
-            except BaseException:
-                with contextlib.suppress(OSError):
-                    file.truncate(size)
-                raise
-    return len(records)
+class NewLines:
+    """Keeps one file free of repeats. It reads each line once, whoever has added it."""
+
+    def __init__(self) -> None:
+        self._hashes, self._file, self._place = set[int](), 0, 0
+
+    def among(self, lines: list[bytes], file: io.FileIO) -> list[bytes]:
+        """Those that the locked file lacks, once each."""
+        now = os.fstat(file.fileno())
+        if now.st_ino != self._file or now.st_size < self._place:
+            self._hashes, self._file, self._place = set(), now.st_ino, 0
+        with open(file.fileno(), "rb", closefd=False) as reader:
+            reader.seek(self._place)
+            self._hashes.update(hash(line.removeprefix(codecs.BOM_UTF8).strip()) for line in reader)
+        self._place = now.st_size
+        return [line for line in dict.fromkeys(lines) if hash(line.strip()) not in self._hashes]
 
 
-@contextlib.contextmanager
-def _appending(path: Path) -> Iterator[io.FileIO]:
-    """The file, for one writer at a time. Readers are not kept out, and a device needs no lock."""
-    from filelock import FileLock  # it imports asyncio, which most programs here never need
-
-    with naming(path), path.open("a+b", buffering=0) as file:
-        real = path.resolve()
-        with FileLock(real.with_name(f".{real.name}.lock")) if real.is_file() else contextlib.nullcontext():
-            yield file
+def append_records(path: Path, records: Sequence[Record], only: NewLines | None = None) -> int:
+    """Add matches to a path that `prepare_to_append` gave, and return how many. An error, such as a full
+    disk, adds none, so that trying again doubles none."""
+    lines = list(map(_checked_line, records))
+    with naming(path), locked(path) as file:
+        lines = only.among(lines, file) if only and path.is_file() else lines
+        size = file.seek(0, os.SEEK_END)
+        try:
+            data = memoryview(b"".join([_finish_last_line(path, file, size), *lines]))
+            while data:
+                data = data[file.write(data) :]
+        except BaseException:
+            with contextlib.suppress(OSError):
+                file.truncate(size)
+            raise
+    last_read.pop(path.resolve(), None)
+    return len(lines)
 
 
 def _finish_last_line(path: Path, file: io.FileIO, size: int) -> bytes:
@@ -166,7 +133,7 @@ def _finish_last_line(path: Path, file: io.FileIO, size: int) -> bytes:
     file.seek(max(size - MAX_LINE, 0))
     last_line = file.readall().splitlines()[-1]
     text = last_line.decode(errors="replace")
-    if _begins_as_written(text) and not _is_whole(text):
+    if _begins_as_written(text) and not is_whole(text):
         with path.open("r+b") as editing:
             editing.seek(size - len(last_line))
             editing.write(b"#")
@@ -184,23 +151,54 @@ def _is_like_a_record(entry: str) -> bool:
 
 
 class RecordFile:
-    """An env's `record=`. A deep copy has no `path`, as what a search plays out on it never happened.
-    One that is pickled, as for a worker, keeps it."""
+    """An env's `record=`, which refuses any of the `starts` of its `tables` that could not be saved.
 
-    def __init__(self, path: PathLike | None) -> None:
+    A deep copy has no `path`, as what a search plays out on it never happened. One that is pickled, as for
+    a worker, keeps it."""
+
+    def __init__(self, path: PathLike | None, tables: Tables | None = None) -> None:
+        for start in () if path is None or tables is None else tables.each_start():
+            require_whole_matches(start)
         self.path = None if path is None else prepare_to_append(path)
+        self._unsaved: list[Record] | None = None  # during `step`, and after one whose write has failed
+        self._result: Any = None  # of that step
 
     def __deepcopy__(self, memo: object) -> "RecordFile":
         return RecordFile(None)
 
+    def check(self, tables: Tables) -> None:
+        """Refuse a reset to positions whose matches could not be saved."""
+        if self.path is not None:
+            require_whole_matches(tables)
+
     def add(self, game: Game, players: Sequence[str]) -> None:
         """Append the match that a lone env has finished."""
+        if self.path is not None:
+            self.extend([Record.from_game(game, players)])
+
+    def extend(self, records: list[Record]) -> None:
+        if self._unsaved is not None:
+            self._unsaved += records
+        elif records and self.path is not None:
+            append_records(self.path, records)
+
+    def step(self, step: Callable[[Any], T], action: Any) -> T:
+        """An env's step of several moves, whose matches are saved at its end. If that fails, the next call
+        plays nothing: it saves them, and returns what that step would have."""
         if self.path is None:
-            return
-        if game.from_the_start:
-            append_records(self.path, [Record.from_game(game, players)])
-        else:
-            warnings.warn(NOT_RECORDED, stacklevel=3)
+            return step(action)
+        if self._result is None:
+            self._unsaved = self._unsaved or []
+            self._result = step(action)
+        result: T = self._result
+        self.flush()
+        return result
+
+    def flush(self) -> None:
+        """Save the matches of a step that failed, as before a reset."""
+        if self._unsaved and self.path is not None:
+            append_records(self.path, self._unsaved)
+        self._unsaved = self._result = None
 
 
 class Recorder:
@@ -209,18 +207,14 @@ class Recorder:
     def __init__(
         self, path: PathLike, tables: Tables, players: Callable[[int], Sequence[str]] | None = None
     ) -> None:
-        self._file, self._tables, self._players = RecordFile(path), tables, players
+        self.file, self._tables, self._players = RecordFile(path, tables), tables, players
         self._log = RoundLog(tables)
 
     def note(self, actions: Array) -> None:
-        """Call this just before `tables.step(actions)`."""
-        if self._file.path is not None and (ended := np.flatnonzero(self._log.note(actions)).tolist()):
-            append_records(self._file.path, list(self._records(ended)))
+        """Call this just before `tables.step(actions)`. If it raises, it has saved none of their matches."""
+        if self.file.path is not None and (ended := np.flatnonzero(self._log.note(actions)).tolist()):
+            self.file.extend(list(map(self._record, ended)))
 
-    def _records(self, rows: list[int]) -> Iterator[Record]:
-        for row in rows:
-            if (moves := self._log.whole_match(row)) is None:
-                warnings.warn(NOT_RECORDED, stacklevel=2)
-            else:
-                players = self._players(row) if self._players else PLAYERS
-                yield Record.from_moves(self._tables.rules_at(row), moves, players)
+    def _record(self, row: int) -> Record:
+        players = self._players(row) if self._players else PLAYERS
+        return Record.from_moves(self._tables.rules_at(row), self._log.whole_match(row), players)

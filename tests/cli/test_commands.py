@@ -51,6 +51,13 @@ def test_eval_prints_what_python_returns(run):
     assert run("eval HARD --matches 40 --rules tournament --seed 2") == (0, f"{result}\n")
 
 
+def test_eval_twice_saves_each_match_once(run):
+    first = run(command := "eval easy --matches 8 --rules rounds=1 --record a.jsonl")
+    with pytest.warns(UserWarning, match="already in a.jsonl"):
+        assert run(command) == first
+    assert len(list(read_records("a.jsonl"))) == 8
+
+
 def test_eval_seats_any_four_bots_and_saves_its_work(run):
     status, out = run("eval easy normal random easy:kiran --matches 8 --record a/b.jsonl --html c/d.html")
     assert (status, out.splitlines()[0]) == (0, "easy against normal, random and easy:kiran")
@@ -316,7 +323,8 @@ def test_replay_steps_in_a_terminal():
 
 
 @pytest.mark.parametrize(("page", "printed"), [("evaluation", "easy is better"), ("records", "(2800, 65)")])
-def test_the_manuals_examples_run(run, capsys, page, printed):
+def test_the_manuals_examples_run(run, capsys, monkeypatch, tmp_path, page, printed):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
     text = (Path(__file__).parents[2] / "docs" / f"{page}.md").read_text(encoding="utf-8")
     exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), {})
     assert printed in capsys.readouterr().out
