@@ -27,7 +27,6 @@ PathLike: TypeAlias = str | os.PathLike[str]
 LEASE = 10  # seconds after which the lock of a writer that was killed on another machine is free
 _ENCODINGS = ["utf_8", "cp1252"]
 _WAITS = (0.01, 0.05, 0.2, *[0.5] * 10)  # seconds, between tries to replace a file
-_TOO_DEEP = "it is nested too deeply: take out the brackets within brackets"
 
 
 def as_path(path: PathLike) -> Path:
@@ -72,13 +71,6 @@ def read_text(path: Path) -> str:
     return "".join(read_lines(path))
 
 
-def parse_json(text: str | bytes) -> Any:
-    try:
-        return json.loads(text)
-    except RecursionError:
-        raise ValueError(_TOO_DEEP) from None
-
-
 def without_trailing_commas(text: str) -> str:
     """JSON as people leave it after an edit, with every line and column in its place."""
     return re.sub(r'("(?:\\.|[^"\\\n])*+"?)|,(?=\s*+(?:[]}]|$))', lambda found: found[1] or " ", text)
@@ -88,7 +80,7 @@ def parse_toml(text: str) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except RecursionError:
-        raise ValueError(_TOO_DEEP) from None
+        raise ValueError("it is nested too deeply: take out the brackets within brackets") from None
 
 
 @contextlib.contextmanager

@@ -13,7 +13,6 @@ from callbreak_env import files
 from callbreak_env.files import (
     as_path,
     locked,
-    parse_json,
     parse_toml,
     read_text,
     replacing,
@@ -138,7 +137,6 @@ def test_no_short_text_is_misread(tmp_path, encoding, text):
     assert read_text(tmp_path / "a") == f"{text}\n{text}"
 
 
-@pytest.mark.parametrize(("parse", "start"), [(parse_json, ""), (parse_toml, "a = ")])
-def test_deep_nesting_gets_a_message(parse, start):
+def test_deep_nesting_gets_a_message():
     with pytest.raises(ValueError, match="nested too deeply"):
-        parse(start + "[" * 100_000 + "]" * 100_000)
+        parse_toml("a = " + "[" * 100_000 + "]" * 100_000)
