@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from callbreak_env.arrays import Array
-from callbreak_env.cards import CARDS, card_name, parse_cards
+from callbreak_env.cards import CARDS, card_name, parse_cards, split_deal
 from callbreak_env.kernel.bits import FACES, SPADES
 from callbreak_env.kernel.reasons import why_thrown_in
 from callbreak_env.kernel.table import NEEDS_FACE, NEEDS_SPADE
@@ -22,8 +22,8 @@ def card_numbers(hands: Any) -> Any:
     if isinstance(hands, np.ndarray) and hands.dtype.kind in "UO":
         hands = hands.tolist()
     if isinstance(hands, str):
-        is_deal = hands.count(".") == 12 and len(hands.split()) == 4  # four dotted hands
-        return [parse_cards(hand) for hand in hands.split()] if is_deal else parse_cards(hands)
+        deal = split_deal(hands)
+        return [parse_cards(hand) for hand in deal] if deal else parse_cards(hands)
     if not isinstance(hands, list | tuple):
         return hands
     if len(hands) != 4 and not any(map(_is_several_cards, hands)):
