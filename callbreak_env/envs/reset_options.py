@@ -1,4 +1,4 @@
-"""Reset options that are legal, but may not be what was meant."""
+"""Reset options that may not be what was meant."""
 
 import difflib
 import warnings
@@ -16,16 +16,14 @@ _ALIKE = 0.7  # PettingZoo's checker sends the key "options", which is 0.67 like
 
 
 def checked(options: object, known: Sequence[str] = RESET_OPTIONS) -> Mapping[str, Any]:
-    """`options` as a dict, with a warning for each key that looks like one of ours and is not."""
+    """`options` as a dict. A key that is nearly one of ours is refused, and any other is passed over."""
     if options is None:
         return {}
     if not isinstance(options, Mapping):
         raise ValueError(f"options must be a dict with any of {', '.join(known)}, not {options!r:.100}")
     for key in options:
         if key not in known and (hint := _hint(str(key)[:100].lower(), known)):
-            warnings.warn(
-                f"reset ignores the option {key!r:.100}. {hint} It takes {', '.join(known)}", stacklevel=3
-            )
+            raise ValueError(f"reset has no option {key!r:.100}. {hint} It takes {', '.join(known)}")
     return options
 
 

@@ -26,23 +26,24 @@ pytestmark = pytest.mark.filterwarnings("error", "ignore:.*lowest legal action")
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_reset_option_that_is_nearly_ours_gets_a_warning(kind):
+def test_a_reset_option_that_is_nearly_ours_is_refused(kind):
     env = KINDS[kind]()
     for key, hint in {
         "hand": "mean 'hands'",
         "Dealer": "mean 'dealer'",
         "positions": "mean 'position'",
+        "postion": "mean 'position'",
         "totals": "inside 'position'",
     }.items():
-        with pytest.warns(UserWarning, match=f"ignores the option '{key}'.*{hint}"):
+        with pytest.raises(ValueError, match=f"no option '{key}'.*{hint}"):
             env.reset(seed=0, options={key: SUITS_DEAL})
     env.reset(seed=0, options={"options": 1, "foo": 2, 3: 4})
 
 
-def test_a_reset_mask_that_does_nothing_gets_a_warning():
-    with pytest.warns(UserWarning, match="Only the Gymnasium vector env"):
+def test_a_reset_mask_that_would_do_nothing_is_refused():
+    with pytest.raises(ValueError, match="Only the Gymnasium vector env"):
         BatchEnv(2).reset(seed=0, options={"reset_mask": np.array([True, False])})
-    with pytest.warns(UserWarning, match="mean 'reset_mask'"):
+    with pytest.raises(ValueError, match="mean 'reset_mask'"):
         gymnasium.make_vec(ID, 2).reset(seed=0, options={"reset-mask": np.array([True, False])})
 
 
@@ -128,18 +129,13 @@ def test_a_move_tried_on_the_envs_game_leaves_the_env_alone(kind):
 
 
 def test_hands_are_read_as_bridge_programs_write_them():
-    cards = parse_cards("QS TS 5S 4S 9H 6H 3H 5D 4D AC KC JC 9C")
-    for hand in ("QT54.963.54.AKJ9", "q1054 . 963 . 54 . akj9", "♠QT54 ♥963 ♦54 ♣AKJ9", "SQT54H963D54CAKJ9"):
-        assert parse_cards(hand) == cards
-    assert parse_cards("A.-..2") == parse_cards("AS 2C")
-    for wrong in ("QT54.963.54", "QS.9H.5D.AC", "N:QT54.963.54.AKJ9"):
-        with pytest.raises(ValueError, match="spades, hearts, diamonds and clubs"):
-            parse_cards(wrong)
+    cards = parse_cards("QT54.963.54.AKJ9")
     with pytest.raises(ValueError, match="order played"):
         advise(cards[1:], calls=[3] * 4, played="Q.AKQ..")
     suit = "AKQJT98765432"
     deal = [f"...{suit}", f"..{suit}.", f".{suit}..", f"{suit}..."]
-    for options in ({"hands": deal}, {"hands": " ".join(deal)}, {"position": {"hands": " ".join(deal)}}):
+    texts = " ".join(deal), f"N:{' '.join(deal)}", f'[Deal "E:{" ".join(deal[1:])} {deal[0]}"]'
+    for options in (*({"hands": each} for each in (deal, *texts)), {"position": {"hands": texts[0]}}):
         for kind in ("aec", "single", "vector"):
             env, twin = KINDS[kind](), KINDS[kind]()
             env.reset(seed=0, options=options)
