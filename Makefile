@@ -1,4 +1,4 @@
-# Every target sets up what it needs in .venv, given Python 3.11 or later. docs/machines.md lists them.
+# Every target sets up what it needs in .venv, given Python 3.11 to 3.14. docs/machines.md lists them.
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready

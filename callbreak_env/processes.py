@@ -20,7 +20,11 @@ from typing import IO, Any
 
 import cloudpickle
 
+from callbreak_env.machine import BINDING_VARIABLES, unbound
+
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
+# A line that comes before the messages in a pipe. Python, or a wrapper of it, may print as it starts.
+_OPENING = b"callbreak_env: messages follow\n"
 
 
 class WorkerDied(ChildProcessError):
@@ -32,19 +36,19 @@ class Worker:
 
     def __init__(self, function: Callable[[Any], Any], environment: Mapping[str, str] = {}) -> None:
         self._unsent = [cloudpickle.dumps(function)]  # sending would wait here for the process to start
-        process: Any = subprocess.Popen(
-            [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env={
-                **os.environ,
-                **ONE_THREAD,
-                **environment,
-                "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
-            },
-            start_new_session=True,  # out of Ctrl-C's reach. Windows has process groups in place of sessions
-            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-        )
+        # OpenMP would bind every worker to the same first core.
+        inherited = {name: value for name, value in os.environ.items() if name not in BINDING_VARIABLES}
+        path = os.pathsep.join(map(os.path.abspath, sys.path))
+        with unbound():
+            process: Any = subprocess.Popen(
+                [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                env={**inherited, **ONE_THREAD, **environment, "PYTHONPATH": path},
+                start_new_session=True,  # out of Ctrl-C's reach. Windows has process groups instead
+                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+            )
+        process.stdin.write(_OPENING)
         self._answers = queue.SimpleQueue[bytes | None]()
         _listen(process.stdout, self._answers.put, lambda: self._answers.put(None))
         self._process, self.pid = process, int(process.pid)
@@ -106,6 +110,7 @@ def serve() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # a user's bot must not read the jobs,
     os.dup2(2, 1)  # nor print into the answers
     sys.stdout = sys.stderr
+    answers.write(_OPENING)
     jobs = queue.SimpleQueue[bytes]()
     _listen(incoming, jobs.put, lambda: os._exit(0))
     pickled, function = jobs.get(), None
@@ -139,7 +144,9 @@ def _listen(pipe: IO[bytes], take: Callable[[bytes], object], at_the_end: Callab
     """Read messages in a thread, so that neither end ever waits for the other to read."""
 
     def read() -> None:
-        with pipe, contextlib.suppress(EOFError, pickle.UnpicklingError, OSError):
+        with pipe, contextlib.suppress(Exception):  # it has ended, perhaps in half a message or stray text
+            while (line := pipe.readline()) and not line.endswith(_OPENING):
+                print(line.decode(errors="replace"), end="", file=sys.stderr)
             while True:
                 take(pickle.load(pipe))
         at_the_end()

@@ -52,6 +52,50 @@ def test_a_worker_keeps_its_state_through_prints_and_odd_errors_until_it_is_kill
     worker.stop()
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="the wrapper is a shell script")
+def test_python_may_print_as_it_starts_and_a_wrapper_before_and_after(tmp_path, monkeypatch, capfd):
+    (tmp_path / "sitecustomize.py").write_text("print('Welcome', flush=True); print('.', end='', flush=True)")
+    (wrapper := tmp_path / "python").write_text(f'#!/bin/sh\necho Loading\n"{sys.executable}" "$@"\necho Fin')
+    wrapper.chmod(0o755)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "executable", str(wrapper))
+    worker = Worker(lambda job: job or os._exit(3))
+    assert worker("answer") == "answer" and "Loading\nWelcome\n" in capfd.readouterr().err
+    with pytest.raises(WorkerDied):
+        worker(None)
+    worker.stop()
+
+
+BOUND = """
+import os
+given = os.sched_getaffinity(0)
+import torch
+from callbreak_env import machine
+from callbreak_env.envs.threads import Threads
+from callbreak_env.processes import Worker
+
+def cores_with_openmp(path):
+    import ctypes
+    ctypes.CDLL(path)
+    return os.sched_getaffinity(0)
+
+import threadpoolctl
+[openmp] = threadpoolctl.ThreadpoolController().select(user_api="openmp").info()
+bound = os.sched_getaffinity(0)
+assert len(bound) == 1 and machine.allowed_cores() == given
+assert Worker(cores_with_openmp)(openmp["filepath"]) == given
+assert Threads(2, 2).share(lambda _: os.sched_getaffinity(0)) == [bound, given - bound or given]
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="OpenMP binds threads only on Linux")
+def test_workers_and_threads_have_every_core_where_openmp_binds_their_parent_to_one():
+    environment = {**os.environ, "OMP_PROC_BIND": "true", "OMP_PLACES": "threads"}
+    done = subprocess.run([sys.executable, "-c", BOUND], env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
 @pytest.mark.slow
 def test_a_busy_worker_of_an_unguarded_script_ignores_ctrl_c_and_dies_with_its_parent(tmp_path):
     (script := tmp_path / "script.py").write_text(

@@ -65,8 +65,9 @@ def torch_choices() -> list[list[str]]:
 
 def installed_torch() -> str:
     """Its version, or nothing."""
-    ask = [BIN / "python", "-c", "import importlib.metadata as m; print(m.version('torch'))"]
-    return subprocess.run(ask, capture_output=True, text=True).stdout.strip()
+    ask = [BIN / "python", "-c", "import importlib.metadata as m; print('torch==' + m.version('torch'))"]
+    answer = subprocess.run(ask, capture_output=True, text=True).stdout  # amid what Python prints at start
+    return "".join(re.findall(r"torch==(\S+)", answer))
 
 
 def installing(choice: list[str]) -> list[object]:

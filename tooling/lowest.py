@@ -25,7 +25,7 @@ def lowest() -> dict[str, str]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--keep", nargs="*", default=[], help="packages to leave as they are installed")
-    keep, oldest = parser.parse_args().keep, PROJECT["requires-python"].removeprefix(">=")
+    keep, oldest = parser.parse_args().keep, PROJECT["requires-python"].split(",")[0].removeprefix(">=")
     if not sys.version.startswith(f"{oldest}."):
         sys.exit(f"This check is for Python {oldest}: delete .venv, and give make PYTHON=python{oldest}")
     print(*(f"{name}=={version}" for name, version in lowest().items() if name not in keep), sep="\n")

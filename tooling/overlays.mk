@@ -1,6 +1,6 @@
 # Checks that need other versions than .venv has. Each gets an environment of its own, which sees through
 # to .venv for torch and all else that it does not pin.
-SITE_PACKAGES = -c 'import sysconfig; print(sysconfig.get_path("purelib"))'
+SITE_PACKAGES = -c 'import sysconfig; print(sysconfig.get_path("purelib"))' | tail -n 1
 PYTEST = bin/python -m pytest -q
 LOOPBACK = sh tooling/frameworks/loopback.sh
 PINS = -c .venv/constraints.txt

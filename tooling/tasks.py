@@ -1,10 +1,16 @@
 """`python tooling/tasks.py demo`, `test`, `lint` or `setup`: the Makefile's main targets, on any platform."""
 
+import platform
 import sys
 import time
 
-if sys.version_info < (3, 11):  # noqa: UP036
-    sys.exit("Python 3.11 or later is needed. With make, name it as in: make PYTHON=python3.11")
+if not (3, 11) <= sys.version_info < (3, 15):
+    sys.exit("Python 3.11 to 3.14 is needed. With make, name it as in: make PYTHON=python3.14")
+if (sys.platform, platform.machine()) == ("darwin", "x86_64"):
+    sys.exit(
+        "Training and the tests need a torch that Intel Macs do not have. For the envs and bots alone, "
+        "use Python 3.11 to 3.13, and: pip install . (On Apple silicon, use a Python that is built for it.)"
+    )
 
 from environment import BIN, must, set_up
 

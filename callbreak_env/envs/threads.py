@@ -4,33 +4,33 @@ import contextlib
 import ctypes
 import os
 import sys
-import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import wait
 from itertools import pairwise
 from typing import Any, TypeVar
 
 from callbreak_env.errors import whole_number
+from callbreak_env.machine import allowed_cores
+from callbreak_env.threads import ThreadPool
 
 T = TypeVar("T")
 
 
-class _Pool(ThreadPoolExecutor):
+class _Pool(ThreadPool):
     """Linux often wakes a thread on the core of the one that woke it, above all in a virtual machine, and the
     two then take turns. So there, the pool's threads are allowed every core but the caller's."""
 
     def __init__(self, threads: int) -> None:
-        ids: list[int] = []
-        super().__init__(threads, initializer=lambda: ids.append(threading.get_native_id()))
-        self.process, self._ids, self._placed = os.getpid(), ids, (0, 0)
+        super().__init__(threads)
+        self.process, self._avoided = os.getpid(), -1
         self._current_core: Any = ctypes.PyDLL(None).sched_getcpu if sys.platform == "linux" else None
 
     def avoid_caller(self) -> None:
-        if sys.platform == "linux" and (placed := (self._current_core(), len(self._ids))) != self._placed:
-            self._placed, allowed = placed, os.sched_getaffinity(0)
-            for thread in self._ids:
+        if sys.platform == "linux" and (core := self._current_core()) != self._avoided:
+            self._avoided, allowed = core, allowed_cores()
+            for thread in self.threads:
                 with contextlib.suppress(OSError):  # a sandbox may forbid it, which costs only time
-                    os.sched_setaffinity(thread, allowed - {placed[0]} or allowed)
+                    os.sched_setaffinity(thread.native_id or 0, allowed - {core} or allowed)
 
 
 class Threads:

@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from callbreak_env.machine import unbound
+
 _HOME = "USERPROFILE" if os.name == "nt" else "HOME"
 
 
@@ -63,6 +65,6 @@ def local_ray(**options: Any) -> Iterator[None]:
         _forget_token()
         undo.callback(_forget_token)
         undo.callback(ray.shutdown)
-        with _environment(**for_ray):
+        with _environment(**for_ray, OMP_PROC_BIND="false"), unbound():  # or all would share one core
             ray.init(**{"address": "local", "include_dashboard": False, **options}, runtime_env=for_tasks)
         yield

@@ -1,13 +1,17 @@
 """What set-up asks of pip on each kind of machine. A stand-in answers, so nothing is installed."""
 
+import contextlib
 import importlib
+import platform
 import shutil
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from packaging.specifiers import SpecifierSet
 
 ROOT = Path(__file__).parents[2]
 
@@ -134,6 +138,30 @@ def test_on_windows_the_demo_runs_from_the_scripts_folder(tool, monkeypatch):
     tasks.demo()
     python = ROOT / ".venv/Scripts/python"
     assert steps == ["train", (python, "train"), (python, "compare")]
+
+
+@pytest.mark.parametrize("minor", range(9, 18))
+def test_set_up_takes_the_pythons_that_the_package_does(tool, monkeypatch, minor):
+    allowed = f"3.{minor}" in SpecifierSet(tool("lowest").PROJECT["requires-python"])
+    tool("environment")
+    monkeypatch.setattr(sys, "version_info", (3, minor, 0))
+    with contextlib.nullcontext() if allowed else pytest.raises(SystemExit, match=r"to 3\.14 is needed"):
+        tool("tasks")
+
+
+def test_an_intel_mac_is_told_what_it_can_install(tool, monkeypatch):
+    monkeypatch.setattr(sys, "platform", "darwin")
+    monkeypatch.setattr(platform, "machine", lambda: "x86_64")
+    with pytest.raises(SystemExit, match="pip install"):
+        tool("tasks")
+
+
+def test_the_installed_torch_is_found_amid_what_python_prints_at_start(tool, monkeypatch, tmp_path):
+    environment = tool("environment")
+    (tmp_path / "sitecustomize.py").write_text("print('Welcome')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setattr(environment, "BIN", Path(sys.executable).parent)
+    assert environment.installed_torch() == version("torch")
 
 
 def test_every_dependency_has_a_lowest_version_and_torch_can_be_kept(tool):

@@ -6,7 +6,8 @@ The pool of them outlives any one.
 import contextlib
 import functools
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
+from dataclasses import dataclass
 from enum import IntEnum
 from queue import Empty, SimpleQueue
 from typing import NamedTuple, Protocol, TypeAlias
@@ -16,6 +17,7 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from callbreak_env.processes import Worker, WorkerDied
+from callbreak_env.threads import ThreadPool
 from callbreak_training.config import Config
 from callbreak_training.model import Device, load_weights, model_of, require_gpus, weights_of
 from callbreak_training.opponents import Opponents, PoolPlay, SelfPlay
@@ -94,19 +96,22 @@ def take_over_process() -> None:
     torch.backends.mha.set_fastpath_enabled(False)  # it fails under autocast on a CPU
 
 
+@dataclass
 class RemoteLearner:
     """What is sent to a worker, which builds the learner when the first task comes."""
 
-    def __init__(self, config: Config, stream: tuple[int, ...], saved: Arrays | None, place: int) -> None:
-        self._config, self._stream, self._saved, self.place = config, stream, saved, place
+    config: Config
+    stream: tuple[int, ...]
+    saved: Arrays | None
+    place: int
 
     @functools.cached_property
     def _learner(self) -> Learner:
         take_over_process()
-        if self._config.device == "cuda":  # local workers take turns at the GPUs, and Ray shows each one
+        if self.config.device == "cuda":  # local workers take turns at the GPUs, and Ray shows each one
             require_gpus()
             torch.cuda.set_device(self.place % torch.cuda.device_count())
-        return Learner(self._config, self._stream, self._saved)
+        return Learner(self.config, self.stream, self.saved)
 
     def __call__(self, task: Task) -> Update:
         return self._learner.iterate(task)
@@ -134,7 +139,7 @@ class WorkerPool:
         self._start_worker, self._config = start_worker, config
         self._workers: dict[int, AnyWorker] = {}
         self._idle, self._deaths = list(range(config.workers)), [0] * config.workers
-        self._waiters = ThreadPoolExecutor(config.workers)
+        self._waiters = ThreadPool(config.workers)
         self._answers: SimpleQueue[tuple[int, Future[Update]]] = SimpleQueue()
         self._arrived: dict[int, Update] = {}
         self.replaced = 0
@@ -169,6 +174,8 @@ class WorkerPool:
         if error is None or isinstance(error, FloatingPointError):
             self._arrived[place], self._deaths[place] = answer.result(), 0
             return
+        if isinstance(error, TrainingError):
+            raise error
         if not isinstance(error, WorkerDied):
             raise TrainingError(f"a worker raised {type(error).__name__}: {error}") from error
         self._deaths[place] += 1
