@@ -67,22 +67,31 @@ def start_node(stack, where, address, *flags):
     return node
 
 
-def main(folder, stack):
+def keep_ray_at_home(folder):
     (folder / "ray_bootstrap_config.yaml").write_text("provider:\n  type: local\n")  # as in `local_ray`
     os.environ.update(HOME=str(folder), RAY_USAGE_STATS_ENABLED="0", PYTHONUNBUFFERED="1")
     os.environ.update(RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=secrets.token_hex(32))
+
+
+def start_head(stack, folder, host, *flags):
+    """Its address."""
+    with socket.create_server((host, 0)) as free:
+        port = free.getsockname()[1]
+    own = ["--head", f"--port={port}", "--include-dashboard=false", f"--temp-dir={folder}"]
+    start_node(stack, [], host, *own, *flags)
+    return f"{host}:{port}"
+
+
+def main(folder, stack):
+    keep_ray_at_home(folder)
     apart = [name for name, link in psutil.net_if_stats().items() if link.isup] == ["lo"] and os.getuid() == 0
     if not apart:
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # or Ray swaps loopback for a routable address
     inside, head, other = (
         (second_namespace(stack), "10.0.0.1", "10.0.0.2") if apart else ([], *["127.0.0.1"] * 2)
     )
-    with socket.create_server((head, 0)) as free:
-        port = free.getsockname()[1]
-    start_node(
-        stack, [], head, "--head", f"--port={port}", "--include-dashboard=false", f"--temp-dir={folder}"
-    )
-    node, killed_at = start_node(stack, inside, other, f"--address={head}:{port}"), []
+    address = start_head(stack, folder, head)
+    node, killed_at = start_node(stack, inside, other, f"--address={address}"), []
 
     def kill_the_node(metrics):
         if metrics["steps"] >= 8 * ITERATION and not killed_at:
@@ -90,7 +99,7 @@ def main(folder, stack):
             killed_at.append(metrics["steps"])
             kill(node)
 
-    cluster = {"backend": "ray", "address": f"{head}:{port}"}
+    cluster = {"backend": "ray", "address": address}
     run = train(folder / "ray", **SETTINGS, **BUDGET, **cluster, on_progress=kill_the_node)
     assert killed_at[0] < BUDGET["steps"] and read_metrics(run)[-1]["workers_replaced"] >= 1
     ours, theirs = (

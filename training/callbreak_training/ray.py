@@ -1,23 +1,30 @@
 """The Ray back end: an actor for each worker, on this machine or a cluster."""
 
 import contextlib
+import dataclasses
 import functools
 import importlib.util
 import itertools
+import logging
 import os
 import signal
 import socket
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from callbreak_env.integrations.ray import local_ray
 from callbreak_env.processes import ONE_THREAD, WorkerDied
 from callbreak_training.config import Config
-from callbreak_training.run import Task
+from callbreak_training.run import Task, TrainingError
 from callbreak_training.start import with_workers_for
 from callbreak_training.workers import KEEP_MEMORY, RemoteLearner, StartWorker, Update
 
-SEE_ALL_GPUS = {"RAY_EXPERIMENTAL_NOSET_CUDA_VISIBLE_DEVICES": "1"}  # Ray hides those that were not asked for
+VARIABLES = ONE_THREAD | KEEP_MEMORY | {"OMP_PROC_BIND": "false"}  # bound, a node's actors share one core
+START_SECONDS = 15  # for which a worker waits for its own actor, once another's has started
+WAIT_MINUTES = 5  # for which a run waits while none has: long enough for an autoscaler to add a node
+
+_log = logging.getLogger(__name__)
 
 
 def _check_address(address: str) -> None:
@@ -48,7 +55,7 @@ def _connected(config: Config) -> Iterator[None]:
         yield
 
 
-def gpu_share(workers: int, nodes: list[tuple[int, int]]) -> float:
+def gpu_share(workers: int, nodes: Sequence[tuple[int, float]]) -> float:
     """The largest share of a GPU with which all `workers` start, on nodes of these cores and GPUs.
 
     Ray never splits a share between two GPUs, and counts in ten-thousandths."""
@@ -59,66 +66,121 @@ def gpu_share(workers: int, nodes: list[tuple[int, int]]) -> float:
 
 
 class LearnerActor:
-    def __init__(self, learner: RemoteLearner) -> None:
-        self._learner = learner
+    """It keeps its own worker's learner, and those of any guests, by their places."""
 
-    def iterate(self, task: Task) -> Update:
-        return self._learner(task)
+    def __init__(self) -> None:
+        self._learners: dict[int, RemoteLearner] = {}
 
+    def ping(self) -> None:
+        """The answer shows that Ray has found it room."""
 
-def _usable_nodes(cuda: bool) -> dict[str, tuple[int, int]]:
-    """The cores and GPUs of each live node that can run a worker, by its id."""
-    import ray
+    def iterate(self, place: int, task: Task, newcomer: RemoteLearner | None) -> Update:
+        self._learners[place] = newcomer or self._learners[place]
+        return self._learners[place](task)
 
-    live = {node["NodeID"]: node["Resources"] for node in ray.nodes() if node["Alive"]}
-    sizes = {name: (int(has.get("CPU", 0)), int(has.get("GPU", 0))) for name, has in live.items()}
-    return {name: (cores, gpus) for name, (cores, gpus) in sizes.items() if cores and (gpus or not cuda)}
+    def forget(self, place: int) -> None:
+        del self._learners[place]
 
 
 class RayWorker:
-    """An actor with a core of its own. If the cluster has lost too many for that, it shares a node that is
-    left: Ray would keep it waiting for ever, and with it a run of steps."""
+    """An actor with a core, and a share of a GPU, of its own.
 
-    def __init__(self, config: Config, gpus: float, learner: RemoteLearner) -> None:
-        self._config, self._learner, self._placed = config, learner, False
-        self._start({}, num_cpus=1, num_gpus=gpus)
+    While the cluster has no room for that actor, the worker is a guest of another's. So a run goes on when a
+    node dies, takes no more than Ray has granted it, and spreads out when room appears.
+    `actors` are those of the whole run, by the answers to their pings."""
 
-    def _start(self, variables: dict[str, str], **needs: Any) -> None:
+    def __init__(self, actors: dict[Any, Any], gpus: float, learner: RemoteLearner) -> None:
         import ray
 
-        runtime_env = {"env_vars": ONE_THREAD | KEEP_MEMORY | variables}
-        self._actor = ray.remote(LearnerActor).options(runtime_env=runtime_env, **needs).remote(self._learner)
-
-    def _share_a_node(self, nodes: list[str]) -> None:
-        from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
-
-        self.stop()
-        there = NodeAffinitySchedulingStrategy(nodes[self._learner.place % len(nodes)], soft=False)
-        self._start(SEE_ALL_GPUS, num_cpus=0, scheduling_strategy=there)
+        needs = {"num_cpus": 1, "num_gpus": gpus, "runtime_env": {"env_vars": VARIABLES}}
+        self._actor = ray.remote(LearnerActor).options(**needs).remote()
+        self._own = self._actor.ping.remote()
+        actors[self._own] = self._actor
+        self._actors, self._gpus, self._learner = actors, gpus, learner
+        self._host: Any = None  # the actor that has the learner
 
     def __call__(self, task: Task) -> Update:
         import ray
 
-        try:
-            answer = self._actor.iterate.remote(task)
-            while not self._placed and not ray.wait([answer], timeout=1)[0]:
-                nodes = _usable_nodes(self._config.device == "cuda")
-                if 0 < sum(cores for cores, _ in nodes.values()) < self._config.workers:
-                    self._share_a_node(sorted(nodes))
-                    answer = self._actor.iterate.remote(task)
-            self._placed = True
-            update: Update = ray.get(answer)
-        except ray.exceptions.RayTaskError as error:
-            raise error.cause from error
-        except ray.exceptions.RayError as error:
-            raise WorkerDied(str(error)) from None
+        while True:
+            ping, host = self._choose_host()
+            try:
+                return self._iterate_on(host, task)
+            except ray.exceptions.RayTaskError as error:
+                raise error.cause from error
+            except ray.exceptions.RayError as error:
+                self._actors.pop(ping, None)
+                if host is self._actor:
+                    raise WorkerDied(str(error)) from None
+                self._host = None
+
+    def _choose_host(self) -> tuple[Any, Any]:
+        """Its own actor if that has started, or else another that has, with the actor's ping."""
+        waited, shared_after = 0, 0 if self._host else START_SECONDS
+        while self._host is not self._actor and not _answered([self._own]):
+            actors = self._actors.copy()
+            if started := _answered([*actors]):
+                if shared_after <= 0:
+                    ping = started[self._learner.place % len(started)]
+                    return ping, actors[ping]
+                shared_after -= 1
+            else:
+                self._report_no_room(waited := waited + 1)
+            time.sleep(1)
+        return self._own, self._actor
+
+    def _report_no_room(self, seconds: int) -> None:
+        lack = "the cluster has no node with a free core" + f" and {self._gpus} of a GPU" * bool(self._gpus)
+        if seconds == START_SECONDS and self._learner.place == 0:
+            _log.warning(f"No worker has started yet. If {lack}, the run waits {WAIT_MINUTES} minutes.")
+        if seconds >= 60 * WAIT_MINUTES:
+            raise TrainingError(f"for {WAIT_MINUTES} minutes, {lack}. Add a node, or end another job")
+
+    def _iterate_on(self, host: Any, task: Task) -> Update:
+        import ray
+
+        place, newcomer = self._learner.place, None if host is self._host else self._learner
+        if newcomer and self._host:
+            self._host.forget.remote(place)
+        self._host = host
+        update: Update = ray.get(host.iterate.remote(place, task, newcomer))
+        self._learner = dataclasses.replace(self._learner, saved=update.learner)
         return update
 
     def stop(self) -> None:
         import ray
 
-        self._placed = True  # which ends any wait for a core
-        ray.kill(self._actor)
+        self._actors.pop(self._own, None)
+        ray.kill(self._actor)  # which answers its ping with an error, and so ends any wait
+
+
+def _answered(pings: list[Any]) -> list[Any]:
+    import ray
+
+    return list(ray.wait(pings, num_returns=len(pings), timeout=0)[0]) if pings else []
+
+
+def _fitted(config: Config, keep_workers: bool) -> tuple[Config, float]:
+    """`config` with as many workers as there is room for, and the share of a GPU that each asks for."""
+    import ray
+
+    cuda = config.device == "cuda"
+    live = [node["Resources"] for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
+    nodes = [(int(has["CPU"]), has.get("GPU", 0)) for has in live if has.get("GPU") or not cuda]
+    if not live:  # a head alone. An autoscaler adds nodes for the actors that wait
+        return config, gpu_share(config.workers, [(config.workers, 1)]) if cuda else 0
+    if not nodes:
+        raise ValueError("the cluster has no GPU: use the device 'cpu'")
+    room = sum(cores for cores, _ in nodes)
+    reason = f"the cluster has {room} cores" + " on nodes with a GPU" * cuda
+    config = with_workers_for(room, reason, config, keep_workers)
+    free = ray.available_resources() if config.address else {}  # other jobs may be running there
+    if (cores := int(free.get("CPU", 0))) and not keep_workers:
+        config = with_workers_for(cores, f"the cluster has {cores} free cores", config, keep_workers)
+    if not cuda:
+        return config, 0
+    share_of_free = gpu_share(config.workers, [(config.workers, free["GPU"])]) if free.get("GPU") else 1
+    return config, min(gpu_share(config.workers, nodes), share_of_free)
 
 
 @contextlib.contextmanager
@@ -132,11 +194,5 @@ def ray_workers(config: Config, keep_workers: bool) -> Iterator[tuple[Config, St
     with _connected(config):
         with contextlib.suppress(ValueError, TypeError):  # only the main thread may, and only Python's own
             signal.signal(signal.SIGTERM, on_terminate)  # Ray's handler would end the run before it saves
-        cuda = config.device == "cuda"
-        if not (nodes := _usable_nodes(cuda)) and cuda:
-            raise ValueError("the cluster has no GPU: use the device 'cpu'")
-        room = sum(cores for cores, _ in nodes.values())
-        reason = f"the cluster has {room} cores" + " on nodes with a GPU" * cuda
-        config = with_workers_for(room, reason, config, keep_workers)
-        gpus = gpu_share(config.workers, [*nodes.values()]) if cuda else 0
-        yield config, functools.partial(RayWorker, config, gpus)
+        config, gpus = _fitted(config, keep_workers)
+        yield config, functools.partial(RayWorker, {}, gpus)
