@@ -1,8 +1,8 @@
-"""What each example learns with its default steps. This takes about half an hour.
+"""What each example learns with its default steps. This takes most of an hour.
 
     python benchmarks/results.py examples
 
-The other frameworks' examples run in the environments that `make test-adapters` builds.
+The other frameworks' examples run in the environments that `make setup-frameworks` builds.
 """
 
 import runpy
@@ -11,7 +11,10 @@ import sys
 import time
 from pathlib import Path
 
+from callbreak_env import evaluate
+
 ROOT = Path(__file__).parents[1]
+LOOPBACK = ["sh", ROOT / "tooling" / "frameworks" / "loopback.sh"]
 ENVIRONMENTS = {  # None is this one
     "plain_ppo": None,
     "batch_self_play": None,
@@ -22,32 +25,49 @@ ENVIRONMENTS = {  # None is this one
     "rllib_ppo": ".venv-rllib",
     "rllib_self_play": ".venv-rllib",
     "agilerl_ppo": ".venv-agilerl",
+    "jax_self_play": None,
+    "opponent_modelling": None,
+    "sequence_network": None,
+    "deep_monte_carlo": None,
 }
+OPENING = """## The examples
+
+Each with its default steps, on seed 0. Margins are a round, against three of `normal` over 4,000 matches \
+under the standard rules, with 95% intervals.
+
+| Example | CPU minutes | Margin | Mean call |
+|---|---|---|---|"""
 
 
-def row(name: str, *steps: str) -> str:
+def row(name: str, *steps: int) -> str:
+    """Train and measure an example in this process."""
     import torch
 
     torch.set_num_threads(1)
-    main, start = runpy.run_path(ROOT / "examples" / f"{name}.py")["main"], time.process_time()
-    _, result = main(*map(int, steps))
+    example, start = runpy.run_path(ROOT / "examples" / f"{name}.py"), time.process_time()
+    if name == "jax_self_play":
+        [result] = example["main"](*steps, seeds=1)
+    elif "main" in example:
+        _, result = example["main"](*steps)
+    else:
+        result = evaluate(example["train"](*steps), "normal", matches=4000)
     minutes = (time.process_time() - start) / 60
     return f"| `{name}.py` | {minutes:.1f} | {result.margin:+.2f} | {result.call.mean:.2f} |"
 
 
+def row_apart(name: str, *steps: int) -> str:
+    """The same in a process of its own, in the environment that has its framework."""
+    environment = ENVIRONMENTS[name]
+    python = [*LOOPBACK, ROOT / environment / "bin" / "python"] if environment else [sys.executable]
+    printed = subprocess.check_output([*python, __file__, name, *map(str, steps)], encoding="utf-8")
+    return next(line for line in printed.splitlines() if line.startswith(f"| `{name}.py`"))
+
+
 def section(brief: bool = False) -> str:
-    lines = [
-        "## The examples\n",
-        "Each with its default steps, on seed 0. Margins are a round, against three of `normal` over 4,000 "
-        "matches under the standard rules, with 95% intervals.\n",
-        "| Example | CPU minutes | Margin | Mean call |\n|---|---|---|---|",
-    ]
-    for name, environment in list(ENVIRONMENTS.items())[: 1 if brief else None]:
-        python = ROOT / environment / "bin" / "python" if environment else sys.executable
-        command = [python, __file__, name, *["1"] * brief]
-        lines.append(subprocess.check_output(command, text=True).splitlines()[-1])
-    return "\n".join(lines)
+    rows = [row_apart("plain_ppo", 1)] if brief else map(row_apart, ENVIRONMENTS)
+    return "\n".join([OPENING, *rows])
 
 
 if __name__ == "__main__":
-    print(row(*sys.argv[1:]))
+    sys.stdout.reconfigure(encoding="utf-8")
+    print(row(sys.argv[1], *map(int, sys.argv[2:])))
