@@ -17,6 +17,7 @@ from callbreak_env.game.views import Rows
 
 Opponents: TypeAlias = BotSpec | Sequence[Any] | Mapping[Any, float]
 _WEIGHT = re.compile(r"(.*?)(?<!#budget)\s*=\s*([^=/\\]*)")
+_AFTER_AN_ADDRESS = re.compile(r"[,+](?!\s*https?://)|^[^?#]*=|#budget=\d+\s*=", re.IGNORECASE)  # in a pool
 _THREE_OF = re.compile(r"3\s*[x*]\s*(.+)", re.IGNORECASE)
 
 
@@ -96,11 +97,14 @@ def _entries_of(opponents: Any) -> list[tuple[list[BotSpec], Any]]:
 
 
 def is_one_bot(spec: Any) -> bool:
-    """A path or an address is one bot, whatever it has in it. So is anything that is not text."""
-    if not isinstance(spec, str) or spec.strip().lower().startswith(("http://", "https://")):
+    """A path is one bot, whatever it has in it. So are a bot's addresses, and anything that is not text."""
+    if not isinstance(spec, str):
         return True
-    without_personality = spec.rpartition(":")[0]
-    return any(text and os.path.lexists(as_path(text)) for text in (spec, without_personality))
+    if spec.strip().lower().startswith(("http://", "https://")):
+        return not _AFTER_AN_ADDRESS.search(spec.strip())
+    path, _, style = spec.rpartition(":")
+    texts = (spec, path) if style.strip().isalpha() else (spec,)
+    return any(text and os.path.lexists(as_path(text)) for text in texts)
 
 
 def _typed_entry(text: str) -> tuple[list[BotSpec], float]:

@@ -20,6 +20,11 @@ from callbreak_env.game.views import Rows, Views
 from callbreak_env.heuristics.players import random_moves
 
 
+def seat_number(seat: object) -> int:
+    """-1 for None."""
+    return -1 if seat is None else whole_number("seat", seat, 0, 3)
+
+
 class SeatedBot:
     def __init__(self, spec: BotSpec, tracker: SeatTracker) -> None:
         # The searches draw from their seed and the position alone, so one seed serves every match.
@@ -59,7 +64,7 @@ class OpponentSeats:
         if calls is not None and plays is not None:
             raise ValueError("with both calls= and plays= the learner has nothing to do: give one of them")
         phases = LEARNER if calls is None else 0, LEARNER if plays is None else 0
-        self.seating = Seating(count, -1 if seat is None else whole_number("seat", seat, 0, 3), phases)
+        self.seating = Seating(count, seat_number(seat), phases)
         self._tracker = SeatTracker(count)
         helper = plays if calls is None else calls
         self.bots = {} if helper is None else {0: SeatedBot(helper, self._tracker)}
@@ -95,9 +100,9 @@ class OpponentSeats:
     def close(self) -> None:
         self._tracker.close()
 
-    def draw(self, tables: Tables, chosen: Array) -> None:
-        """Seat the chosen tables for the match that has just begun."""
-        self.seating.draw(tables, chosen, self._odds, self._first)
+    def draw(self, tables: Tables, chosen: Array, asked: Array | int = -1) -> None:
+        """Seat the chosen tables for the match that has just begun, with the learner in any seat `asked`."""
+        self.seating.draw(tables, chosen, self._odds, self._first, asked)
         self._tracker.new_match(chosen)
 
     def on_offer(self) -> list[str]:

@@ -13,12 +13,12 @@ from callbreak_env.arrays import Array
 from callbreak_env.bots import BotSpec
 from callbreak_env.bots.pool import Opponents
 from callbreak_env.envs import reset_options, spaces
-from callbreak_env.envs.opponents import OpponentSeats
+from callbreak_env.envs.opponents import OpponentSeats, seat_number
 from callbreak_env.errors import IllegalActionError, choose, whole_number
 from callbreak_env.files import PathLike
 from callbreak_env.game.game import NO_REWARDS, EnvGame, Game
 from callbreak_env.game.seating import ALL_BUT_LAST, ALWAYS, FORCED, LEARNER, NEVER
-from callbreak_env.game.tables import REWARDS, Tables, is_given
+from callbreak_env.game.tables import ONE_SEAT_OPTIONS, REWARDS, Tables, is_given
 from callbreak_env.records.storage import RecordFile
 from callbreak_env.render import in_mode
 from callbreak_env.rules import MixedRules
@@ -131,7 +131,7 @@ class CallBreakEnv(gymnasium.Env[Any, Any]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         seed = None if seed is None else whole_number("seed", seed, 0)
-        given = reset_options.checked(options)
+        given = reset_options.checked(options, ONE_SEAT_OPTIONS)
         plain = seed is None and not is_given(given)
         goes_on = plain and self._terminated and self._game is not None and not self._game.over
         game = self._match if goes_on else self._new_match(seed, given)
@@ -142,9 +142,10 @@ class CallBreakEnv(gymnasium.Env[Any, Any]):
     def _new_match(self, seed: int | None, options: Mapping[str, Any]) -> Game:
         tables = copy.copy(self._tables)  # the last match's `game` stays as it ended
         tables.reset(seed, options)
+        asked = seat_number(options.get("seat"))
         if tables.placed[0]:
-            self._opponents.seating.check(tables, tables.placed)
-        self._opponents.draw(tables, np.ones(1, np.bool_))
+            self._opponents.seating.check(tables, tables.placed, asked)
+        self._opponents.draw(tables, np.ones(1, np.bool_), asked)
         self._tables, self._seat = tables, int(self._opponents.seating.seats[0])
         return Game.at(tables)
 

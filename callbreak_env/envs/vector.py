@@ -19,7 +19,7 @@ from callbreak_env.arrays import Array, Observation, OwnsArrays
 from callbreak_env.bots import BotSpec
 from callbreak_env.bots.pool import Opponents
 from callbreak_env.envs import reset_options, spaces
-from callbreak_env.envs.opponents import OpponentSeats
+from callbreak_env.envs.opponents import OpponentSeats, seat_number
 from callbreak_env.envs.single import EPISODES, METADATA, NEEDS_RESET, NO_LAST_ROUND, is_by_round
 from callbreak_env.envs.threads import Threads
 from callbreak_env.errors import IllegalActionError, choose, whole_number
@@ -27,7 +27,7 @@ from callbreak_env.files import PathLike
 from callbreak_env.game.deals import options_by_table
 from callbreak_env.game.game import Game
 from callbreak_env.game.seating import ALL_BUT_LAST, ALWAYS, FORCED, NEVER
-from callbreak_env.game.tables import Tables, is_given
+from callbreak_env.game.tables import ONE_SEAT_OPTIONS, Tables, is_given
 from callbreak_env.records import Recorder
 from callbreak_env.render import in_mode
 from callbreak_env.rules import MixedRules, Rules
@@ -195,13 +195,16 @@ class CallBreakVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, Info]:
         """Table n gets `seed + n`, or its own from a list. `options["reset_mask"]` resets only some."""
-        given, chosen = reset_options.checked(options, reset_options.VECTOR_OPTIONS), None
+        given, chosen = reset_options.checked(options, (*ONE_SEAT_OPTIONS, "reset_mask")), None
         if "reset_mask" in given:
             self._require_match()
             chosen = np.asarray(given["reset_mask"])
             if chosen.shape != (self.num_envs,) or chosen.dtype != np.bool_:
                 raise ValueError(f"reset_mask must be {self.num_envs} bools, one a table")
         each = options_by_table(given, self.num_envs) if is_given(given) else [{}] * self.num_envs
+        if (seat := given.get("seat")) is not None:
+            seats = seat if np.shape(seat) == (self.num_envs,) else [seat] * self.num_envs
+            each = [{**rest, "seat": own} for rest, own in zip(each, seats, strict=True)]
         reset_options.warn_if_ambiguous(given.get("hands"), self.num_envs, self._tables.most_rounds)
         return self.reset_each(seed, each, chosen)
 
@@ -229,9 +232,10 @@ class CallBreakVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
         """Nothing changes unless every table's options are good."""
         tables = shallow_copy(self._tables)
         tables.reset_each(chosen, seeds, options)
-        self._opponents.seating.check(tables, chosen)
+        asked = np.array([seat_number(each.get("seat")) for each in options])
+        self._opponents.seating.check(tables, chosen, asked)
         self._tables.adopt(tables)
-        self._opponents.draw(self._tables, chosen)
+        self._opponents.draw(self._tables, chosen, asked)
 
     def seeds_by_table(self, seed: Any) -> Sequence[int | None]:
         """What `reset` makes of its `seed`."""

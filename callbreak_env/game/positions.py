@@ -225,6 +225,7 @@ def read_position(
             f"the earlier rounds give the totals {[each * rules.score_scale / 10 for each in tenths]}, not "
             f"{list(totals)}: check their calls and cards, which go by seat and in order, or leave totals out"
         )
+    _check_first_round(number, given)
     views = Position(
         rules=rules,
         seat=whole_number("seat", seat, 0, 3),
@@ -239,6 +240,14 @@ def read_position(
     ).views()
     views.history = history_of(finished) if finished else None
     return views
+
+
+def _check_first_round(number: int, totals: Sequence[int]) -> None:
+    if number == 0 and any(totals):
+        raise ValueError(
+            "no play gives these totals in round 1, which a position is in unless it says otherwise: "
+            "give its round too, counted from 1"
+        )
 
 
 def _earlier_rounds(rounds: Any, opener: int, rules: Rules) -> tuple[list[Array], list[int]]:
@@ -364,14 +373,14 @@ def start_at(position: Any, dealt: Array, rule_sets: Sequence[Rules]) -> Start:
     }
     state, rules = dealt.view(np.uint8).copy().view(TABLE), rule_sets[dealt["rule_set"][0]]
     _lay_out(state, given, rules)
-    known = not state["round"][0] and not state["totals"].any()
-    return Start(rules, state, np.zeros((0, 4), np.int64), [] if known else None)
+    return Start(rules, state, np.zeros((0, 4), np.int64), None if state["round"][0] else [])
 
 
 def _lay_out(state: Array, given: Mapping[str, Any], rules: Rules) -> None:
     table = state[0]
     table["round"] = whole_number("round", given.get("round", 1), 1, most_rounds(rules)) - 1
     table["totals"] = read_totals(given.get("totals", [0] * 4), rules)
+    _check_first_round(table["round"], table["totals"])
     if table["round"] >= rules.rounds and leaders(table).bit_count() < 2:
         raise ValueError("an extra round is played only when first place is tied: check the totals")
     if "dealer" in given:

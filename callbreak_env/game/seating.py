@@ -126,14 +126,16 @@ class Seating(OwnsArrays):
         self.seats: Array = np.zeros(count, np.int64)  # the learner's
         self.bots: Array = np.full((count, 4), LEARNER)  # the bot's number, by seat
 
-    def _wanted(self, tables: Tables) -> Array:
-        """At a position, a learner with no fixed seat is the one in turn."""
-        return np.where(tables.placed & (self._seat < 0), tables.turn, self._seat)
+    def wanted(self, tables: Tables, asked: Array | int = -1) -> Array:
+        """The learner's seat at each table: the one `asked` for, or else its usual one. At a position, a
+        learner with neither is the one in turn. -1 leaves it to chance."""
+        seats = np.where(np.less(asked, 0), self._seat, asked)
+        return np.where(tables.placed & (seats < 0), tables.turn, seats)
 
-    def check(self, tables: Tables, chosen: Array) -> None:
+    def check(self, tables: Tables, chosen: Array, asked: Array | int = -1) -> None:
         """Refuse positions in whose round the learner would never move."""
         placed = chosen & tables.placed
-        state, seats = tables.state[placed], self._wanted(tables)[placed]
+        state, seats = tables.state[placed], self.wanted(tables, asked)[placed]
         rows = np.arange(len(state))
         moves = (
             state["hand"][rows, seats] != 0 if self.phases[1] == LEARNER else state["calls"][rows, seats] == 0
@@ -144,9 +146,9 @@ class Seating(OwnsArrays):
                 "give an earlier position, or another seat"
             )
 
-    def draw(self, tables: Tables, chosen: Array, odds: Odds, first: int) -> None:
+    def draw(self, tables: Tables, chosen: Array, odds: Odds, first: int, asked: Array | int) -> None:
         """Seat the chosen tables, with the bots from number `first` on."""
-        _seat(tables.state, chosen, self._wanted(tables), odds, first, self.seats, self.bots)
+        _seat(tables.state, chosen, self.wanted(tables, asked), odds, first, self.seats, self.bots)
 
     def in_turn(
         self, tables: Tables, last_rounds: Array, skip: Array, at: slice = slice(None)

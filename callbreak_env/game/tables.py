@@ -30,6 +30,7 @@ from callbreak_env.rules import MixedRules, Rules, as_rule_sets, most_rounds
 REWARDS = batch.REWARDS
 _INT64, _FLOAT32, _BOOL = map(np.dtype, (np.int64, np.float32, np.bool_))  # looked up once, not every step
 RESET_OPTIONS = ("hands", "dealer", "position")
+ONE_SEAT_OPTIONS = (*RESET_OPTIONS, "seat")  # of an env with a learner
 # Its state and the results of two steps, with the ordinary observation and with the options view.
 _BYTES_A_TABLE = [
     TABLE.itemsize + 2 * (4 * floats + 200) for floats in (SIZES[-1], POSITION_SIZE + OPTIONS * OPTION_SIZE)
@@ -38,7 +39,7 @@ _BYTES_A_TABLE = [
 
 def is_given(options: Mapping[str, Any]) -> bool:
     """Whether reset options say anything about the match."""
-    return any(options.get(name) is not None for name in RESET_OPTIONS)
+    return any(options.get(name) is not None for name in ONE_SEAT_OPTIONS)
 
 
 @contextlib.contextmanager
@@ -233,7 +234,8 @@ class Tables(Rows):
                 int(fraction(branch(self.state["key"][row], batch.START_STREAM)) * len(self._starts))
             ]
             if position is not None:
-                self._place(row, self._start_at(position, self.state, row))
+                start = self._start_at(position, self.state, row)
+                self._place(row, start._replace(deals=start.deals[:0]))  # later deals follow from the seed
         return bool(rows) or self.history is not None
 
     def _start_at(self, position: Any, state: Array, row: int) -> Start:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from playing import game_after, random_actions, same
 
-from callbreak_env import BatchEnv, View, make_bot
+from callbreak_env import BatchEnv, Game, View, advise, make_bot
 from callbreak_env.bots.pool import Pool
 from callbreak_env.records import read_records
 
@@ -130,3 +130,49 @@ def test_a_bad_start_is_refused_at_once():
     ]:
         with pytest.raises(ValueError, match=cause):
             gymnasium.make_vec(ID, 2, **settings)
+
+
+@pytest.mark.parametrize("kind", ["sync", "vector_entry_point"])
+def test_a_reset_may_choose_the_seat_of_one_match(kind):
+    envs = gymnasium.make_vec("callbreak_env:CallBreak-v0", 3, kind, seat=1)
+    assert envs.reset(seed=0, options={"seat": 2})[1]["seat"].tolist() == [2] * 3
+    assert envs.reset(seed=0)[1]["seat"].tolist() == [1] * 3
+    with pytest.raises(ValueError, match="seat must be a whole number from 0 to 3"):
+        envs.reset(options={"seat": 4})
+
+
+def test_the_deals_after_a_start_come_from_the_seed():
+    def second_deal(seed, **options):
+        env = gymnasium.make("callbreak_env:CallBreak-v0", starts=[game]).unwrapped
+        env.reset(seed=seed, options=options)
+        while env.game.round == 0:
+            env.step(env.action_masks().argmax())
+        return tuple(env.game.moves_so_far().deals)
+
+    game = Game(seed=0)
+    firsts, seconds = zip(*map(second_deal, [0, 1, 2, 0]), strict=True)
+    assert (len(set(firsts)), len(set(seconds))) == (1, 3)
+    assert second_deal(0, position=game) == second_deal(1, position=game)
+
+
+@pytest.mark.parametrize("more", [{}, {"round": 1}])
+def test_totals_need_a_later_round(more):
+    position = {"totals": [14, 9, 9, 13], **more}
+    for attempt in (
+        lambda: advise(range(13), **position),
+        lambda: BatchEnv(2).reset(options={"position": position}),
+        lambda: BatchEnv(2, starts=[position]),
+    ):
+        with pytest.raises(ValueError, match="give its round"):
+            attempt()
+
+
+@pytest.mark.parametrize(
+    "first", ["{run}", "{run}:kiran", "http://127.0.0.1:1", "http://127.0.0.1:1#budget=9"]
+)
+def test_a_pool_is_read_alike_in_any_order(first, tmp_path):
+    first = first.format(run=tmp_path)
+    assert Pool(first).specs == [first]
+    for text in (f"{first}=1,normal=3", f"{first},normal", f"{first} = 2, normal", f"{first}+normal+{first}"):
+        assert Pool(text).specs[:2] == [first, "normal"]
+    assert Pool(f"normal=3,{first}=1").specs == ["normal", first]
