@@ -111,19 +111,15 @@ class Checkpoint:
     about: dict[str, Any] = field(default_factory=dict)  # rules, config, seed, cost and results
     encoder: Encoder = LATEST
 
-    def _weight(self, setting: str) -> float:
+    def setting(self, name: str) -> float:
+        """A weight in the reward that it was trained for, or 0."""
         config = self.about.get("config")
-        share = config.get(setting) if isinstance(config, dict) else None
+        share = config.get(name) if isinstance(config, dict) else None
         return share if isinstance(share, float) else 0.0
 
-    @property
-    def chases(self) -> bool:
-        return self._weight("last_call_weight") > 0
-
     def policy(self) -> Policy:
-        return Policy(
-            self.architecture, self.weights, self.encoder, self._weight("match_weight"), self.chases
-        )
+        shares = self.setting("match_weight"), self.setting("last_call_weight")
+        return Policy(self.architecture, self.weights, self.encoder, *shares)
 
     def save(self, path: Path) -> None:
         """Write the weights as float16, whole or not at all."""

@@ -2,7 +2,7 @@
 
 A small reader turns each seat's habits into a few traits. A residual trunk reads those and the position.
 One small scorer, shared by all cards, reads the trunk's context beside each card's own inputs. A forecast of
-the tricks still to be won prices the calls, and a learned correction adjusts those prices.
+the tricks still to be won and a learned correction rate the calls, as `calls` describes.
 """
 
 import functools
@@ -15,27 +15,15 @@ from threadpoolctl import threadpool_limits
 from callbreak_env.arrays import Array
 from callbreak_env.cards import CALL_ZERO, OPTIONS
 from callbreak_env.kernel.compiler import jit
-from callbreak_env.kernel.table import score_under
 from callbreak_env.observations.habits import HABIT_SIZE
-from callbreak_env.observations.option_fields import POSITION_SIZE
+from callbreak_env.observations.option_fields import CARD, POSITION_SIZE
+from callbreak_env.policy.calls import OUTCOMES, call_prices, match_share
 from callbreak_env.policy.encoders import LATEST, Encoder, Inputs
 
-OUTCOMES = 14  # 0 to 13 tricks
 # Of a seat, from -1 to 1: the chances that it goes by rules, wins no more than it calls, and beats the mean.
 TRAITS = 3
 READER = {"habits": (32, HABIT_SIZE), "traits": (TRAITS, 32)}  # its layers, the same for each seat
-CALL_TEMPERATURE = 0.3
 NO_OPTION = -(2.0**100)  # below any real logit, and finite, so that softmax never meets inf - inf
-
-
-@functools.cache
-def call_prices() -> Array:
-    """A call's logit for each number of tricks won, (scorings, OUTCOMES, 13): its score in points, over the
-    temperature. A scoring's number is twice its `big_call_score`, plus the tenths that an overtrick pays."""
-    big, overtricks, won, call = np.mgrid[:27, :2, :OUTCOMES, 1:14]
-    tenths = np.vectorize(score_under.py_func)(overtricks, big, call, won)  # type: ignore[attr-defined]
-    prices: Array = (tenths / 10 / CALL_TEMPERATURE).astype(np.float32)
-    return prices.reshape(-1, OUTCOMES, 13)
 
 
 @dataclass(frozen=True)
@@ -46,12 +34,11 @@ class Architecture:
 
     def layers(self, encoder: Encoder = LATEST) -> dict[str, tuple[int, int]]:
         """Each layer's outputs and inputs. It is stored as `<name>.weight` and `<name>.bias`."""
-        reads = encoder.reads_habits
-        return (READER if reads else {}) | {
-            "stem": (self.width, POSITION_SIZE + 3 * TRAITS if reads else encoder.position_size),
+        return (READER if encoder.reads_habits else {}) | {
+            "stem": (self.width, encoder.position_size + 3 * TRAITS * encoder.reads_habits),
             **{f"trunk.{n}": (self.width, self.width) for n in range(self.depth)},
             "heads": (OUTCOMES + OPTIONS + self.scorer, self.width),  # forecast, call corrections, context
-            "move": (self.scorer, encoder.move_size),
+            "move": (self.scorer, CARD.size),
             "mix": (self.scorer, self.scorer),
             "logit": (1, self.scorer),
         }
@@ -97,10 +84,15 @@ def _warm_up_blas() -> None:
 
 
 class Network:
-    def __init__(self, architecture: Architecture, weights: dict[str, Array], encoder: Encoder) -> None:
+    def __init__(
+        self,
+        architecture: Architecture,
+        weights: dict[str, Array],
+        encoder: Encoder,
+        last_call_weight: float = 0.0,
+    ) -> None:
         _warm_up_blas()
-        call_prices()
-        self.architecture = architecture
+        self.architecture, self.last_call_weight = architecture, last_call_weight
         names = architecture.layers(encoder)
         self.weights = {name: np.ascontiguousarray(weights[f"{name}.weight"].T, np.float32) for name in names}
         self.biases = {name: weights[f"{name}.bias"].astype(np.float32) for name in names}
@@ -116,18 +108,18 @@ class Network:
             habits = self._layer("habits", seen[:, POSITION_SIZE:].reshape(-1, HABIT_SIZE))
             traits = np.tanh(habits @ self.weights["traits"] + self.biases["traits"])
             seen = np.hstack([seen[:, :POSITION_SIZE], traits.reshape(-1, 3 * TRAITS)])
-        hidden = self._layer("stem", seen)
+        hidden = self._layer("stem", seen[:, : len(self.weights["stem"])])
         for n in range(self.architecture.depth):
             _add_rectified(hidden, hidden @ self.weights[f"trunk.{n}"], self.biases[f"trunk.{n}"])
         heads = hidden @ self.weights["heads"] + self.biases["heads"]
         forecast = softmax(heads[:, :OUTCOMES])
         logits = np.full(inputs.actions.shape, NO_OPTION, np.float32)
         if len(rows := (inputs.actions[:, 0] > CALL_ZERO).nonzero()[0]):
-            prices = (forecast[rows, None] @ call_prices()[inputs.scoring[rows]])[:, 0]
-            by_call, calls = (
-                prices + heads[rows, OUTCOMES : OUTCOMES + OPTIONS],
-                inputs.actions[rows] - CALL_ZERO,
-            )
+            position, calls = inputs.positions[rows], inputs.actions[rows] - CALL_ZERO
+            prices = call_prices(np, position, self.last_call_weight)
+            corrections = heads[rows, OUTCOMES : OUTCOMES + OPTIONS]
+            corrections *= 1 - match_share(position, self.last_call_weight)
+            by_call = (forecast[rows, None] @ prices)[:, 0] + corrections
             logits[rows] = np.where(calls > 0, np.take_along_axis(by_call, calls.clip(1) - 1, 1), NO_OPTION)
 
         moves = inputs.moves @ self.weights["move"]

@@ -5,18 +5,14 @@ import numpy as np
 from callbreak_env.arrays import Array
 from callbreak_env.cards import ACTIONS, CALL_ZERO
 from callbreak_env.game.views import Views
+from callbreak_env.policy.calls import OUTCOMES, hopeless_calls, match_share
 from callbreak_env.policy.encoders import LATEST, Encoder
-from callbreak_env.policy.last_call import chase
-from callbreak_env.policy.network import NO_OPTION, OUTCOMES, Architecture, Network, Outputs, softmax
-from callbreak_env.policy.proofs import sound_options
+from callbreak_env.policy.network import NO_OPTION, Architecture, Network, Outputs, softmax
 
 CHUNK = 1024  # views at a time, so that a layer stays in the processor's cache
 # What a bold player adds to an action's logit, and a careful one takes off: it calls more, and it
 # plays the higher card where the network sees little in it.
 LEANING = np.concatenate([np.tile(np.linspace(0, 0.5, 13), 4), 2.3 * np.arange(13)]).astype(np.float32)
-# A call that the forecast gives less chance than this is ruled out. Training hardly tries such calls, so
-# after a wild call by another player their logits can be anything.
-HOPELESS = 0.01
 _CRITIC = ("critic.0", "critic.2", "critic.4")
 
 
@@ -37,12 +33,12 @@ class Policy:
         weights: dict[str, Array],
         encoder: Encoder = LATEST,
         match_weight: float = 0.0,
-        chases: bool = False,
+        last_call_weight: float = 0.0,
     ) -> None:
         """`match_weight` is that of the reward which the critic, if the weights have one, has learned.
-        `chases` is for a policy that was trained to win with its last call: see `last_call`."""
-        self.layers = Network(architecture, weights, encoder)
-        self.encoder, self.match_weight, self.chases = encoder, match_weight, chases
+        `last_call_weight` is the share of a last round's call that the match decides."""
+        self.layers = Network(architecture, weights, encoder, last_call_weight)
+        self.encoder, self.match_weight = encoder, match_weight
         self.critic = [
             (weights[f"{name}.weight"].T.astype(np.float32), weights[f"{name}.bias"].astype(np.float32))
             for name in _CRITIC
@@ -52,17 +48,12 @@ class Policy:
     def judge(self, views: Views, boldness: float = 0.0) -> Outputs:
         """The network's outputs, less foolish moves and hopeless calls, with a personality's lean."""
         actions, logits, forecast = self.layers(inputs := self.encoder.encode(views))
-        sound = sound_options(views.state, actions) if self.encoder.guarded else actions >= 0
-        logits[~sound] = NO_OPTION
-        if np.count_nonzero(calling := actions[:, 0] > CALL_ZERO):
-            at_least = forecast[:, ::-1].cumsum(axis=1)[:, ::-1]
-            chances = np.take_along_axis(at_least, (actions[:, 1:] - CALL_ZERO).clip(0), axis=1)
-            hopeless = calling[:, None] & (chances < HOPELESS) & sound[:, :-1]  # the lowest sound call stays
-            logits[:, 1:][hopeless] = NO_OPTION
-            if self.chases:
-                chase(inputs.positions, actions, logits, at_least)
-        if boldness:
-            logits += boldness * leaning(actions, logits)
+        logits[~inputs.sound] = NO_OPTION
+        if np.count_nonzero(calling := actions[:, :1] > CALL_ZERO):
+            logits[hopeless_calls(np, forecast, actions - CALL_ZERO, inputs.sound)] = NO_OPTION
+        if boldness:  # it gives way to the match as a call's score does
+            share = calling * match_share(inputs.positions, self.layers.last_call_weight)
+            logits += boldness * leaning(actions, logits) * (1 - share)
         return Outputs(actions, logits, forecast)
 
     def choose(self, views: Views, boldness: float = 0.0) -> Array:

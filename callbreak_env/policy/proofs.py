@@ -1,6 +1,6 @@
 """Moves that can be proved foolish, however the unseen cards lie and whoever plays them.
 
-The proofs use only facts that the options view has, so that `networks.proofs` can repeat them.
+They are a mask on a network's options, in training and in play. `engine/proofs.js` is their twin.
 """
 
 import numpy as np

@@ -12,16 +12,16 @@ import safetensors.numpy
 from callbreak_env.bots import built_in, lookup, make_bot, neural
 from callbreak_env.heuristics.players import WORTH_TABLES
 from callbreak_env.observations import habits, option_fields
-from callbreak_env.policy.last_call import LONG_SHOT
-from callbreak_env.policy.network import CALL_TEMPERATURE
-from callbreak_env.policy.policy import HOPELESS, LEANING, Policy
+from callbreak_env.policy import calls
+from callbreak_env.policy.policy import LEANING, Policy
+from callbreak_env.policy.reward import WIN
 from callbreak_env.rules import BIG_CALL, MAX_EXTRA_ROUNDS, MAX_ROUNDS, PRESETS
 
 STATIC = Path(__file__).parent / "static"
 _SERVED = (".html", ".css", ".js", ".svg", ".png", ".webmanifest")
 
 
-def _constants(name: str, served: str | None, chases: bool) -> bytes:
+def _constants(name: str, served: str | None, last_call_weight: float) -> bytes:
     """`engine/constants.js`: the numbers that Python owns. `constants.d.ts` gives their types."""
     values = {
         "NETWORK_NAME": name,
@@ -34,9 +34,11 @@ def _constants(name: str, served: str | None, chases: bool) -> bytes:
         **{name: table.tolist() for name, table in WORTH_TABLES.items()},
         "LEAN": built_in.LEAN,
         "LEANING": LEANING.tolist(),
-        "HOPELESS": HOPELESS,
-        "LONG_SHOT": LONG_SHOT if chases else None,
-        "CALL_TEMPERATURE": CALL_TEMPERATURE,
+        "HOPELESS": calls.HOPELESS,
+        "CALL_TEMPERATURE": calls.CALL_TEMPERATURE,
+        "LAST_CALL_WEIGHT": last_call_weight,
+        "WIN": WIN,
+        "RIVAL": {"room": calls.ROOM, "call": calls.USUAL_CALL, "spreads": calls.SPREADS},
         "HABITS": {
             "usual": habits.USUAL,
             "scale": habits.SCALE,
@@ -83,7 +85,7 @@ def site_files(bot: str = "hard", served: str | None = None) -> dict[str, bytes]
     }
     files["weights.safetensors"] = weights
     name = "hard" if weights == _weights(hard) else Path(bot).resolve().name.removesuffix(".safetensors")
-    files["engine/constants.js"] = _constants(name, served, player.network.chases)
+    files["engine/constants.js"] = _constants(name, served, player.network.layers.last_call_weight)
 
     # A browser installs a release when the worker's bytes change, so they hold a hash of every file.
     digest = hashlib.sha256(b"".join(name.encode() + data for name, data in files.items()))

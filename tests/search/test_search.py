@@ -1,11 +1,9 @@
 """The bots that search, and the personalities."""
 
 import math
-from unittest import mock
 
 import numpy as np
 import pytest
-import torch
 
 from callbreak_env import BatchEnv, Game, evaluate, make_bot
 from callbreak_env.bots.built_in import SearchBot
@@ -13,9 +11,7 @@ from callbreak_env.bots.expert import ExpertBot
 from callbreak_env.bots.neural import NeuralBot
 from callbreak_env.game.tables import Tables
 from callbreak_env.game.views import Views
-from callbreak_env.integrations.torch import load_network
 from callbreak_env.kernel.worth import expected_tricks
-from callbreak_env.policy import last_call
 from callbreak_env.policy.beliefs import EASY, NETWORK, NORMAL, VARIED
 from callbreak_env.policy.checkpoint import Checkpoint
 from callbreak_env.policy.critic import critic_of
@@ -146,26 +142,6 @@ def test_a_personality_moves_a_call_by_one_at_most_even_in_a_lost_match():
     views.state["totals"][100:], views.state["totals"][200:] = (0, 200, 200, 200), (200, 0, 0, 0)
     pasang, maya, kiran = (make_bot(f"hard:{name}").decide(views) for name in ("pasang", "maya", "kiran"))
     assert set(kiran - maya) == set(maya - pasang) == {0, 1}
-
-
-def test_hard_and_expert_call_one_more_where_only_that_passes_the_leader():
-    views, hard = Views.from_observation(BatchEnv(300, "rounds=1").reset(seed=0).obs), make_bot("hard")
-    views.state["opener"], views.state["step"], views.state["calls"] = 1, 3, (0, 3, 2, 3)
-    views.state["totals"] = 100, 95, 20, 20  # a call of 2 is half a point short
-    checkpoint = Checkpoint.named("hard")
-    usual = Policy(checkpoint.architecture, checkpoint.weights).choose(views) - 51
-    calls = hard.decide(views) - 51
-    assert (calls == usual)[usual != 2].all() and calls[usual == 2].tolist().count(3) > 10
-    with mock.patch.object(last_call, "LONG_SHOT", 1.0):
-        assert np.array_equal(hard.decide(views) - 51, usual)
-    assert np.array_equal(make_bot("expert").decide(views) - 51, calls)
-    view, actions = views.observe_options()
-    logits = load_network("hard")(torch.tensor(view["position"]), torch.tensor(view["options"]))
-    assert np.array_equal(actions[np.arange(300), logits.argmax(1)] - 51, calls)
-    views.state["hidden_calls"] = 1
-    assert np.array_equal(
-        hard.decide(views), Policy(checkpoint.architecture, checkpoint.weights).choose(views)
-    )
 
 
 @pytest.mark.parametrize("calls", [(13, 3, 2), (8, 8, 8), (13, 13, 13)])

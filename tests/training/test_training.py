@@ -1,7 +1,6 @@
 """The learner's parts, and that it learns."""
 
 import threading
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,14 +12,16 @@ from callbreak_env.bots.neural import NeuralBot
 from callbreak_env.game.tables import Tables
 from callbreak_env.game.views import Views
 from callbreak_env.heuristics.players import rule_moves
+from callbreak_env.integrations.torch import load_network
 from callbreak_env.policy.checkpoint import Checkpoint, shipped
-from callbreak_env.policy.network import NO_OPTION
+from callbreak_env.policy.network import NO_OPTION, softmax
 from callbreak_env.policy.policy import Policy
 from callbreak_env.policy.reward import WIN, chance_to_win, reward
 from callbreak_training import Config
 from callbreak_training.model import Device, Model, architecture_of, first_weights
+from callbreak_training.own_network import OwnNetwork
 from callbreak_training.players import Wild
-from callbreak_training.ppo import Muon, Schedule, guided_gain, loss_of, minibatches
+from callbreak_training.ppo import Muon, Schedule, loss_of, minibatches
 from callbreak_training.rollout import Stopwatch
 from callbreak_training.run import State, Task
 from callbreak_training.simulation.all_hands import lambda_returns
@@ -31,24 +32,37 @@ from callbreak_training.workers import Learner, Update, WorkerPool
 SMALL = {"width": 32, "depth": 1, "scorer": 16, "critic": 32, "tables": 64, "minibatch": 512}
 
 
-def test_hard_plays_in_numpy_as_it_does_in_pytorch():
+def test_the_policy_that_trains_is_the_one_that_plays():
     checkpoint = Checkpoint.load(shipped("hard"))
-    model = Model(checkpoint.architecture, len(checkpoint.weights["critic.0.bias"]))
+    critic = len(checkpoint.weights["critic.0.bias"])
+    model = Model(Config(**vars(checkpoint.architecture), critic=critic, last_call_weight=0.5))
     model.load_state_dict({name: torch.tensor(array) for name, array in checkpoint.weights.items()})
-    env, bot, network = BatchEnv(32, "tournament", history=True), make_bot("hard"), checkpoint.policy().layers
-    now, device = env.reset(seed=0), Device("cpu")
+    env, bot = BatchEnv(64, "must_win,rounds=2", history=True), make_bot("hard")
+    now, device, ruled_out = env.reset(seed=0), Device("cpu"), np.zeros(2)
     device.dtype = torch.float32
     for _ in range(112):
         views = Views.from_observation(now.obs)
-        inputs = checkpoint.encoder.encode(views)
         with torch.no_grad():
             theirs = model.judge(model.encode(views, device))
-        ours, actions = network(inputs), bot.act(now.obs)
-        np.testing.assert_allclose(ours.logits, theirs.logits, atol=1e-3)
-        np.testing.assert_allclose(ours.forecast, theirs.forecast.softmax(1), atol=1e-4)
-        allowed = np.where(bot.rate(views)[1] > NO_OPTION, theirs.logits, -np.inf)
-        np.testing.assert_allclose(allowed[inputs.actions == actions[:, None]], allowed.max(1), atol=1e-3)
-        now = env.step(actions)
+        actions, logits, forecast = bot.network.judge(views)
+        np.testing.assert_allclose(softmax(logits), theirs.logits.softmax(1), atol=1e-4)
+        np.testing.assert_allclose(logits[logits > NO_OPTION], theirs.logits[logits > NO_OPTION], atol=1e-3)
+        np.testing.assert_allclose(forecast, theirs.forecast.softmax(1), atol=1e-4)
+        ruled_out[int(views.calling[0])] += np.sum((actions >= 0) & (logits == NO_OPTION))
+        now = env.step(bot.act(now.obs))
+    assert ruled_out.all()
+
+
+@pytest.mark.parametrize("model", ["", lambda: load_network("hard")], ids=["ours", "own"])
+def test_rollouts_obey_the_proofs_and_the_update_sees_the_same_policy(model):
+    config = Config(**SMALL, rules="rounds=2", last_call_weight=0.5, model=model and OwnNetwork.of(model, 0))
+    learner = Learner(config, (0,))
+    learner.device.dtype = torch.float32
+    data = learner.rollouts.collect(Stopwatch())
+    assert data.sound.gather(1, data.choices[:, None]).all() and (data.sound != (data.actions >= 0)).any()
+    for part, batch in minibatches(data, 512):
+        log_probs = learner.model.judge(batch).logits.log_softmax(1).gather(1, part.choices[:, None])
+        torch.testing.assert_close(log_probs[:, 0], part.log_probs, atol=1e-3, rtol=0)
 
 
 @pytest.mark.slow
@@ -114,8 +128,8 @@ def test_loss_and_gradients_stay_finite_with_one_legal_action():
     config = Config(**SMALL)
     learner = Learner(config, (0,))
     part, batch = next(minibatches(learner.rollouts.collect(Stopwatch()), 512))
-    part.actions[:, 1:], part.choices[:], part.log_probs[:] = -1, 0, 0
-    part.emphasis[:, 1:], batch = 0, batch._replace(slots=batch.slots[batch.slots % 13 == 0])
+    part.sound[:, 0], part.actions[:, 1:], part.choices[:], part.log_probs[:] = True, -1, 0, 0
+    part.sound[:, 1:], batch = False, batch._replace(slots=batch.slots[batch.slots % 13 == 0])
     with learner.device.autocast():
         loss, log = loss_of(learner.model, part, batch, Schedule.at(config, 0.5))
     loss.backward()
@@ -153,15 +167,6 @@ def test_playouts_are_made_only_for_a_run_that_uses_them(first, last):
     assert learner.rollouts.collect(Stopwatch()).guidance.any() == bool(first or last)
 
 
-def test_guidance_by_the_policys_own_chances_is_the_policy_gradient_with_its_entropy_bonus():
-    logits, values = torch.randn((2, 5, 13), generator=torch.Generator().manual_seed(0))
-    chances = logits.requires_grad_().softmax(1)
-    part = SimpleNamespace(guidance=values, emphasis=chances.detach())
-    (ours,) = torch.autograd.grad(guided_gain(logits, part, 0.3).sum(), logits)
-    (wanted,) = torch.autograd.grad((chances * (values - 0.3 * chances.log())).sum(), logits)
-    torch.testing.assert_close(ours, wanted)
-
-
 def test_a_calls_advantage_comes_from_the_rounds_reward_and_not_from_later_values():
     learner = Learner(Config(**SMALL, gae_lambda=0, variety=0), (0,))
     learner.model.critic[4].weight.data[:] = learner.model.critic[4].bias.data[:] = 0
@@ -179,10 +184,9 @@ def test_only_a_last_rounds_call_is_paid_by_the_last_call_weight(rounds_played, 
         (3, 4, 2, 2),
         (4, 3, 2, 4),
     )
-    rewards, for_calls, beyond = tables.settle()
+    rewards, hindsight = tables.settle()
     assert rewards[0, 0] == pytest.approx(reward(tables.state[0], 0, 0.2))
-    assert for_calls[0, 0] == pytest.approx(reward(tables.state[0], 0, weight))
-    assert beyond[0, 0, 3 - 1] + 3.1 == pytest.approx(for_calls[0, 0])
+    assert hindsight[0, 0, 3 - 1] == pytest.approx(reward(tables.state[0], 0, weight))
 
 
 @pytest.mark.parametrize(

@@ -14,12 +14,15 @@ from callbreak_env.bots.neural import NeuralBot
 from callbreak_env.cards import OPTIONS
 from callbreak_env.game.views import Views
 from callbreak_env.networks.bot import TorchBot, named_inputs, run
+from callbreak_env.networks.modules import mask_logits
 from callbreak_env.networks.pretrained import Batch, Judgement, PolicyNetwork
 from callbreak_env.observations import OPTION_SIZE, POSITION_SIZE
+from callbreak_env.policy.calls import OUTCOMES, call_prices
 from callbreak_env.policy.critic import ALL_HANDS
 from callbreak_env.policy.encoders import LATEST
-from callbreak_env.policy.network import NO_OPTION, OUTCOMES, Architecture
+from callbreak_env.policy.network import Architecture
 from callbreak_env.policy.policy import Policy
+from callbreak_env.policy.proofs import sound_options
 from callbreak_training.config import Config
 from callbreak_training.own_network import OwnNetwork, seeded
 from callbreak_training.run import NEW_READER, Weights
@@ -100,9 +103,9 @@ class Model(PolicyNetwork):
 
     reads: tuple[str, ...] = ()  # keys of history
 
-    def __init__(self, architecture: Architecture, critic: int) -> None:
-        super().__init__(architecture)
-        self.critic = new_critic(critic)
+    def __init__(self, config: Config) -> None:
+        super().__init__(architecture_of(config), LATEST, config.last_call_weight)
+        self.critic = new_critic(config.critic)
         with torch.no_grad():
             for layer in (self.stem, self.move, self.mix):
                 nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
@@ -113,16 +116,17 @@ class Model(PolicyNetwork):
             self.heads.bias[: OUTCOMES + OPTIONS] = 0
             self.logit.weight *= 0.1
 
-    @staticmethod
-    def encode(views: Views, device: Device) -> Batch:
-        positions, actions, moves, slots, scoring = LATEST.encode(views)
+    def encode(self, views: Views, device: Device) -> Batch:
+        positions, actions, moves, slots, sound = LATEST.encode(views)
+        callers = np.flatnonzero(views.calling)
         return Batch(
             positions=device.inputs(positions),
             actions=device.tensor(actions),
             moves=device.inputs(moves),
             slots=device.tensor(slots),
-            scoring=device.tensor(scoring),
-            callers=device.tensor(np.flatnonzero(views.calling)),
+            sound=device.tensor(sound),
+            callers=device.tensor(callers),
+            prices=device.tensor(call_prices(np, positions[callers], self.last_call_weight)),
         )
 
     def judge(self, batch: Batch, steady: bool = True) -> Judgement:
@@ -136,18 +140,19 @@ class OwnModel(nn.Module):
     def __init__(self, network: nn.Module, critic: int) -> None:
         super().__init__()
         self.network, self.critic = network, new_critic(critic)
-        self.reads = named_inputs(network)
+        self.reads, self.guarded = named_inputs(network), getattr(network, "guarded", False)
 
     def encode(self, views: Views, device: Device) -> Batch:
         view, actions = views.observe_options(history=bool(self.reads))
-        slots = np.flatnonzero(actions >= 0)
+        slots, callers = np.flatnonzero(actions >= 0), np.flatnonzero(views.calling)
         return Batch(
-            positions=device.inputs(view["position"]),
+            positions=device.tensor(view["position"]),
             actions=device.tensor(actions),
             moves=device.inputs(view["options"].reshape(-1, OPTION_SIZE)[slots]),
             slots=device.tensor(slots),
-            scoring=device.tensor(np.zeros(len(views), np.int64)),
-            callers=device.tensor(np.flatnonzero(views.calling)),
+            sound=device.tensor(sound_options(views.state, actions) if self.guarded else actions >= 0),
+            callers=device.tensor(callers),
+            prices=torch.empty(len(callers), 0, device=device.name),
             history={key: device.tensor(view[key]) for key in self.reads},
         )
 
@@ -156,10 +161,10 @@ class OwnModel(nn.Module):
         options = torch.zeros(count * OPTIONS, OPTION_SIZE, device=device)
         options[batch.slots] = batch.moves[: len(batch.slots)].float()
         rows = torch.arange(count + -count % 32, device=device) % count  # filled out with real positions
-        view = {"position": batch.positions.float(), "options": options.view(count, OPTIONS, -1)}
+        view = {"position": batch.positions, "options": options.view(count, OPTIONS, -1)}
         view |= {key: batch.history[key] for key in self.reads}
         logits = run(self.network, {key: part[rows] for key, part in view.items()})
-        return Judgement(torch.where(batch.actions >= 0, logits[:count].float(), NO_OPTION))
+        return Judgement(mask_logits(logits[:count].float(), batch.sound))
 
 
 AnyModel: TypeAlias = Model | OwnModel
@@ -172,7 +177,7 @@ def architecture_of(config: Config) -> Architecture:
 def model_of(config: Config) -> AnyModel:
     if isinstance(config.model, OwnNetwork):
         return OwnModel(config.model.build(), config.critic)
-    return Model(architecture_of(config), config.critic)
+    return Model(config)
 
 
 def weights_of(model: AnyModel) -> Weights:
@@ -191,4 +196,4 @@ def first_weights(config: Config) -> Weights:
 def bot_of(config: Config, weights: Weights) -> Bot:
     if isinstance(config.model, OwnNetwork):
         return TorchBot(config.model.build(weights), observation="options")
-    return NeuralBot(Policy(architecture_of(config), weights, chases=config.last_call_weight > 0))
+    return NeuralBot(Policy(architecture_of(config), weights, last_call_weight=config.last_call_weight))

@@ -14,7 +14,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from callbreak_env.cards import CALL_ZERO, OPTIONS
 from callbreak_env.networks.pretrained import Batch
-from callbreak_env.policy.network import CALL_TEMPERATURE
+from callbreak_env.policy.calls import CALL_TEMPERATURE
 from callbreak_training.config import Config
 from callbreak_training.model import AnyModel, log_softmax, padded
 from callbreak_training.rollout import Decisions
@@ -62,10 +62,14 @@ def minibatches(data: Decisions, size: int) -> Iterator[tuple[Decisions, Batch]]
     for rows in torch.randperm(len(counts), device=counts.device)[: parts * size].view(parts, size):
         slots = has_move.index_select(0, rows).flatten().nonzero()[:, 0]
         moves = data.moves.index_select(0, starts[rows][slots // OPTIONS] + slots % OPTIONS)
-        part = Decisions._make([*(column.index_select(0, rows) for column in data[:-1]), padded(moves, 256)])
-        callers = (part.actions[:, 0] > CALL_ZERO).nonzero()[:, 0]
+        columns = Decisions._make([*(column.index_select(0, rows) for column in data[:-2]), None, None])
+        callers = (columns.actions[:, 0] > CALL_ZERO).nonzero()[:, 0]
+        part = columns._replace(prices=data.prices[rows[callers]], moves=padded(moves, 256))
         history = {"moves": part.earlier_moves, "habits": part.habits}
-        yield part, Batch(part.positions, part.actions, part.moves, slots, part.scoring, callers, history)
+        yield (
+            part,
+            Batch(part.positions, part.actions, part.moves, slots, part.sound, callers, part.prices, history),
+        )
 
 
 def loss_of(
@@ -79,9 +83,9 @@ def loss_of(
     log_ratio = log_probs.gather(1, part.choices[:, None])[:, 0] - part.log_probs
     ratio = log_ratio.clamp(max=1).exp()  # or one long shot that went badly could swamp the minibatch
     gain = torch.minimum(ratio * part.advantages, ratio.clamp(1 - CLIP, 1 + CLIP) * part.advantages)
-    gain = gain + schedule.entropy * entropy
-    guided = torch.lerp(gain, guided_gain(logits, part, schedule.entropy), schedule.guidance)
-    policy_loss = -torch.where(calling, schedule.calls * gain, guided).mean()
+    guided = torch.lerp(gain, (probs * part.guidance).sum(1), schedule.guidance)
+    weight = torch.where(calling, schedule.calls, 1.0)
+    policy_loss = -(weight * (torch.where(calling, gain, guided) + schedule.entropy * entropy)).mean()
     value_loss = (model.critic(part.all_hands).float() - part.returns).square().mean()
     loss, log = policy_loss + value_loss, {"value_loss": value_loss.detach()}
     if forecast is not None and corrections is not None:
@@ -104,19 +108,12 @@ def loss_of(
         }
 
 
-def guided_gain(logits: Tensor, part: Decisions, temperature: float) -> Tensor:
-    """Its gradient draws the differences between logits towards those between values, over `temperature`.
-    With the policy's own probabilities as emphasis, that is the policy gradient with its entropy bonus."""
-    logits = torch.where(part.emphasis > 0, logits, 0)
-    errors = part.guidance - temperature * logits.detach()
-    errors = errors - (part.emphasis * errors).sum(1, keepdim=True)
-    return (part.emphasis * errors * logits).sum(1)
-
-
 def _hindsight_loss(corrections: Tensor, probs: Tensor, part: Decisions, rows: Tensor) -> Tensor:
+    """The corrections learn what each call would have been paid beyond its price."""
     called, options = part.choices[rows, None], torch.arange(OPTIONS, device=rows.device)
     calls = part.actions[rows, :1] - CALL_ZERO + options  # by option
-    error = corrections[rows].float() * CALL_TEMPERATURE - part.beyond[rows]
+    prices = part.prices[torch.arange(len(rows), device=rows.device), part.more_tricks[rows]]
+    error = (prices + corrections) * CALL_TEMPERATURE - part.hindsight[rows]
     error = error.gather(1, calls.clamp(max=13) - 1)
     untried = (probs[rows] < UNTRIED) & ((options - called).abs() <= 3) & (calls <= 13)
     return ((error - error.gather(1, called)).square() * untried).sum() / len(probs)

@@ -36,24 +36,25 @@ class Stopwatch:
 
 
 class Decisions(NamedTuple):
-    """One row for each decision, in the order made. `moves` has `move_counts` rows for each."""
+    """One row for each decision, in the order made. `prices` has rows only for the calls, which come first,
+    and `moves` has `move_counts` rows for each decision."""
 
     positions: Tensor
     actions: Tensor
-    scoring: Tensor
+    sound: Tensor
     move_counts: Tensor
     all_hands: Tensor
     choices: Tensor  # which option was taken
     log_probs: Tensor  # and its log-probability then
     guidance: Tensor  # by option, its value on the real deal
-    emphasis: Tensor  # and that value's weight. A row's weights add up to 1, or to 0 if it has no guidance
     advantages: Tensor
     returns: Tensor  # for all four seats, from the mover on
     more_tricks: Tensor  # that the mover went on to win
-    beyond: Tensor  # by call: see `settle`
+    hindsight: Tensor  # by call, its reward had the tricks fallen the same way
     traits: Tensor  # of the other three seats, (3, TRAITS): 1 or 0 as they turned out, or -1 if not known
     earlier_moves: Tensor  # the keys `moves` and `habits` of history, with no columns where they are not read
     habits: Tensor
+    prices: Tensor
     moves: Tensor
 
 
@@ -100,13 +101,14 @@ class Rollouts:
             choices = (below <= below[:, -1:] * torch.rand_like(below[:, -1:])).sum(1, keepdim=True)
             values = model.critic(padded(all_hands, 32))[: len(rows)]
         with watch("guidance"):
-            guidance = emphasis = torch.zeros_like(log_probs)
+            guidance = torch.zeros_like(log_probs)
             if self._guided and tables.step >= CALLS:
-                guidance, emphasis = device.tensor(tables.playout_rewards(rows, options)), log_probs.exp()
+                guidance = device.tensor(tables.playout_rewards(rows, options))
         return {
             "positions": batch.positions,
             "actions": batch.actions,
-            "scoring": batch.scoring,
+            "sound": batch.sound,
+            "prices": batch.prices,
             "moves": batch.moves,
             "earlier_moves": batch.history.get("moves", all_hands[:, :0]),
             "habits": batch.history.get("habits", all_hands[:, :0]),
@@ -115,7 +117,6 @@ class Rollouts:
             "choices": choices[:, 0],
             "log_probs": log_probs.gather(1, choices)[:, 0],
             "guidance": guidance,
-            "emphasis": emphasis,
             "values": values,
         }
 
@@ -125,15 +126,16 @@ class Rollouts:
         """A call's advantage comes from the round's own reward. The critic takes a high call as a sign of a
         strong hand, so a return that leaned on its values would teach the policy to call too much."""
         tables, device, values = self.tables, self.device, data.pop("values").float().cpu().numpy()
-        rewards, for_calls, beyond = tables.settle()
+        rewards, hindsight = tables.settle()
         in_order = tables.seats_from(rows, seats)
         returns = lambda_returns(rows, in_order, values, rewards, self.config.gae_lambda)
-        outcomes = np.where(calls, for_calls[rows, seats], returns[:, 0])
+        for_calls = hindsight[rows, seats, tables.state["calls"][rows, seats] - 1]
+        outcomes = np.where(calls, for_calls, returns[:, 0])
         return Decisions(
             advantages=device.tensor(outcomes - values[:, 0]),
             returns=device.tensor(returns),
             more_tricks=device.tensor(tables.tricks_won(rows, seats) - won),
-            beyond=device.tensor(beyond[rows, seats]),
+            hindsight=device.tensor(hindsight[rows, seats]),
             traits=device.tensor(tables.traits()[rows[:, None], in_order[:, 1:]]),
             **data,
         )

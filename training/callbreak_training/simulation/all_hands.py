@@ -5,7 +5,7 @@ import numpy as np
 from callbreak_env.arrays import Array
 from callbreak_env.cards import CALL_ZERO
 from callbreak_env.kernel.compiler import jit
-from callbreak_env.kernel.table import margin, score
+from callbreak_env.kernel.table import margin
 from callbreak_env.policy.reward import reward
 from callbreak_env.search.playouts import move_values
 
@@ -20,24 +20,19 @@ def playout_rewards(tables: Array, rows: Array, actions: Array, match_weight: fl
 
 
 @jit
-def settle(tables: Array, match_weight: float, last_call_weight: float) -> tuple[Array, Array, Array]:
-    """Each seat's reward, (N, 4), and that of its call. And by call, (N, 4, 13), what the latter would have
-    been beyond that call's own score, had the tricks fallen the same way."""
-    rewards, for_calls = np.empty((len(tables), 4), np.float32), np.empty((len(tables), 4), np.float32)
-    beyond = np.empty((len(tables), 4, 13), np.float32)
+def settle(tables: Array, match_weight: float, last_call_weight: float) -> tuple[Array, Array]:
+    """Each seat's reward, (N, 4), and that of each call, (N, 4, 13), had the tricks fallen the same way."""
+    rewards, hindsight = np.empty((len(tables), 4), np.float32), np.empty((len(tables), 4, 13), np.float32)
     for row in range(len(tables)):
         table = tables[row]
         weight = max(match_weight, last_call_weight * (table.round >= table.rounds - 1))
         for seat in range(4):
-            rewards[row, seat] = reward(table, seat, match_weight)
-            for_calls[row, seat], made = reward(table, seat, weight), table.calls[seat]
+            rewards[row, seat], made = reward(table, seat, match_weight), table.calls[seat]
             for call in range(1, 14):
                 table.calls[seat] = call
-                beyond[row, seat, call - 1] = (
-                    reward(table, seat, weight) - score(table, call, table.won[seat]) / 10
-                )
+                hindsight[row, seat, call - 1] = reward(table, seat, weight)
             table.calls[seat] = made
-    return rewards, for_calls, beyond
+    return rewards, hindsight
 
 
 @jit

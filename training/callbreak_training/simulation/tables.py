@@ -146,5 +146,5 @@ class TrainingTables(Playouts):
     def playout_rewards(self, rows: Array, actions: Array) -> Array:
         return all_hands.playout_rewards(self.state, rows, actions, self.match_weight)
 
-    def settle(self) -> tuple[Array, Array, Array]:
+    def settle(self) -> tuple[Array, Array]:
         return all_hands.settle(self.state, self.match_weight, self._last_call_weight)

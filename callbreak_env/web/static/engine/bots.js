@@ -1,11 +1,12 @@
 // The three levels: the twins of heuristics/players.py and policy/policy.py.
 
+import { matchShare } from "./calls.js";
 import { beats, bySuit, CALL_ZERO, rankOf, SPADE, shuffledHands, suitOf } from "./cards.js";
 import { carefulCall, carefulCard } from "./careful.js";
-import { HOPELESS, LEAN, LEANING, LONG_SHOT, PRESETS } from "./constants.js";
+import { HOPELESS, LEAN, LEANING, PRESETS } from "./constants.js";
 import { Network } from "./network.js";
 import { soundActions } from "./proofs.js";
-import { SEATS, Table } from "./table.js";
+import { Table } from "./table.js";
 
 /** Win if it can and otherwise throw low, knowing only its hand and the trick. @param {Table} table */
 function easyCard(table) {
@@ -29,19 +30,6 @@ export function ruleAction(level, table, boldness) {
 /** The chance of so many more tricks, or above. @param {number[]} forecast @param {number} tricks */
 const atLeast = (forecast, tricks) => forecast.slice(tricks).reduce((sum, chance) => sum + chance);
 
-/**
- * In the last round, swap the logits of a call that falls just short and the next: the twin of policy/last_call.py.
- * @param {Table} view @param {number[]} actions @param {number[]} logits @param {number[]} forecast
- */
-function chase({ rules, round, step, calling, turn, totals, calls }, actions, logits, forecast) {
-  if (LONG_SHOT === null || !calling || step < 2 || rules.hidden_calls || round < rules.rounds - 1) return;
-  const rivals = SEATS.filter((seat) => seat !== turn).map((seat) => totals[seat] + 10 * (calls[seat] || 3));
-  const [needed, usual] = [Math.ceil((Math.max(...rivals) - totals[turn]) / 10), logits.indexOf(Math.max(...logits))];
-  if (needed > 10 || actions[usual + 1] !== CALL_ZERO + needed || logits[usual + 1] === -Infinity) return;
-  if (atLeast(forecast, needed) <= LONG_SHOT * atLeast(forecast, needed - 1)) return;
-  [logits[usual], logits[usual + 1]] = [logits[usual + 1], logits[usual]];
-}
-
 /** The network's outputs for the seat in turn, less foolish moves and hopeless calls. @param {Network} network @param {Table} table */
 export function opinion(network, table) {
   const view = table.view();
@@ -51,7 +39,6 @@ export function opinion(network, table) {
   const hopeless = (action) =>
     action > Math.max(sound[0], CALL_ZERO) && atLeast(forecast, action - CALL_ZERO) < HOPELESS;
   const left = logits.map((logit, n) => (sound.includes(actions[n]) && !hopeless(actions[n]) ? logit : -Infinity));
-  chase(view, actions, left, forecast);
   return { actions, forecast, logits: left };
 }
 
@@ -60,7 +47,7 @@ export function neuralAction(network, table, boldness) {
   const { actions, logits } = opinion(network, table);
   const usual = actions[logits.indexOf(Math.max(...logits))];
   const near = usual > CALL_ZERO ? actions.map((call) => Math.min(Math.max(call, usual - 1), usual + 1)) : actions;
-  const leaned = logits.map((logit, n) => logit + boldness * LEANING[near[n]]);
+  const leaned = logits.map((logit, n) => logit + boldness * LEANING[near[n]] * (1 - matchShare(table)));
   return actions[leaned.indexOf(Math.max(...leaned))];
 }
 

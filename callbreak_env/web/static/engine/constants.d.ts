@@ -20,8 +20,11 @@ export const TRICKS_SPREAD: number;
 export const LEAN: number;
 export const LEANING: number[];
 export const HOPELESS: number;
-/** Null for a network that was not trained to win with its last call. */
-export const LONG_SHOT: number | null;
+/** The share of a last round's call that the match decides. */
+export const LAST_CALL_WEIGHT: number;
+/** The points that a certain win is worth. */
+export const WIN: number;
+export const RIVAL: { room: number; call: number; spreads: number[] };
 export const CALL_TEMPERATURE: number;
 export const HABITS: { usual: Record<string, number>; scale: number; prior: number; kept: number; early: number };
 /** For each group of the network's inputs: each field's first column, and the group's `size`. */

@@ -1,10 +1,9 @@
 // The policy's forward pass: the twin of policy/network.py. Its sizes come from the weights.
 
+import { callLogit } from "./calls.js";
 import { CALL_ZERO } from "./cards.js";
-import { CALL_TEMPERATURE } from "./constants.js";
 import { habitsOf } from "./habits.js";
 import { inputsOf, RULES_START } from "./inputs.js";
-import { score } from "./table.js";
 
 /** @import { Table } from "./table.js" */
 
@@ -80,11 +79,8 @@ export class Network {
     const heads = this.layer("heads", hidden);
     const [forecast, context] = [softmax([...heads.subarray(0, OUTCOMES)]), heads.subarray(OUTCOMES + OPTIONS)];
     const logits = actions.map((action, n) => {
-      if (calling) {
-        const call = action - CALL_ZERO;
-        const tenths = forecast.reduce((sum, chance, won) => sum + chance * score(view.rules, call, won), 0);
-        return tenths / 10 / CALL_TEMPERATURE + heads[OUTCOMES + call - 1];
-      }
+      const call = action - CALL_ZERO;
+      if (calling) return callLogit(view, call, forecast, heads[OUTCOMES + call - 1]);
       const move = relu(add(this.layer("move", moves[n]), context));
       return this.layer("logit", relu(this.layer("mix", move)))[0];
     });
