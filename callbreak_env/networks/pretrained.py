@@ -16,7 +16,7 @@ from callbreak_env.networks.modules import mask_logits
 from callbreak_env.networks.proofs import sound_options
 from callbreak_env.observations import OPTION_FIELDS, OPTION_SIZE, POSITION_SIZE
 from callbreak_env.observations.habits import HABIT_SIZE
-from callbreak_env.policy.calls import OUTCOMES, call_prices, hopeless_calls, match_share
+from callbreak_env.policy.calls import OUTCOMES, call_prices, chances_to_make, is_hopeless, match_share
 from callbreak_env.policy.checkpoint import Checkpoint
 from callbreak_env.policy.encoders import LATEST, Encoder
 from callbreak_env.policy.network import Architecture
@@ -93,7 +93,7 @@ class PolicyNetwork(nn.Module):
         by_call = (chances[..., None] * batch.prices).sum(1) + corrections  # autocast would round a matmul
         calls, sound = batch.actions[callers] - CALL_ZERO, batch.sound[callers]
         offered = torch.where(calls > 0, by_call.gather(1, calls.clamp(1) - 1), logits[callers])
-        offered = mask_logits(offered, ~hopeless_calls(torch, chances, calls, sound))
+        offered = _demoted(offered, chances_to_make(torch, chances, calls), sound)
         logits = mask_logits(logits.index_copy(0, callers, offered), batch.sound)
         return Judgement(logits, forecast, corrections, traits)
 
@@ -120,6 +120,15 @@ class PolicyNetwork(nn.Module):
             prices=call_prices(torch, position.detach().float(), self.last_call_weight).to(position.dtype),
         )
         return self.judge(every_option).logits.view(shape)
+
+
+def _demoted(logits: Tensor, chances: Tensor, sound: Tensor) -> Tensor:
+    """A hopeless call gets the odds of the least likely other option, times the cube of its chance: under a
+    millionth. Unlike a mask, that leaves a loss on it finite, with a gradient that raises its forecast."""
+    hopeless = is_hopeless(chances, sound)
+    lowest = logits.masked_fill(hopeless | ~sound, torch.inf).amin(1, keepdim=True)
+    log_chances = chances.clamp(min=torch.finfo(chances.dtype).tiny).log()
+    return torch.where(hopeless, lowest + 3 * log_chances, logits)
 
 
 def load_network(spec: str | os.PathLike[str]) -> PolicyNetwork:

@@ -73,9 +73,12 @@ def call_prices(xp: Any, position: Any, last_call_weight: float) -> Any:
     return tenths / (10 * CALL_TEMPERATURE)
 
 
-def hopeless_calls(xp: Any, forecast: Any, calls: Any, sound: Any) -> Any:
-    """Which of the `sound` options, (N, OPTIONS), are calls with less than a HOPELESS chance. The lowest
-    sound call is never one. `calls` is in tricks, and is 0 or less for any other option."""
+def chances_to_make(xp: Any, forecast: Any, calls: Any) -> Any:
+    """For each option, (N, OPTIONS). `calls` is in tricks, and is 0 or less for any other option."""
     enough = xp.arange(OUTCOMES, device=forecast.device)[:, None] >= calls[:, None]
-    chances = (forecast[..., None] * enough).sum(1)
+    return (forecast[..., None] * enough).sum(1)
+
+
+def is_hopeless(chances: Any, sound: Any) -> Any:
+    """Which of the `sound` options have less than a HOPELESS chance. The lowest of them always stays."""
     return sound & (chances < HOPELESS) & ((1 * sound).cumsum(1) > 1)

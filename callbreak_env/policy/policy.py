@@ -5,7 +5,7 @@ import numpy as np
 from callbreak_env.arrays import Array
 from callbreak_env.cards import ACTIONS, CALL_ZERO
 from callbreak_env.game.views import Views
-from callbreak_env.policy.calls import OUTCOMES, hopeless_calls, match_share
+from callbreak_env.policy.calls import OUTCOMES, chances_to_make, is_hopeless, match_share
 from callbreak_env.policy.encoders import LATEST, Encoder
 from callbreak_env.policy.network import NO_OPTION, Architecture, Network, Outputs, softmax
 
@@ -50,7 +50,8 @@ class Policy:
         actions, logits, forecast = self.layers(inputs := self.encoder.encode(views))
         logits[~inputs.sound] = NO_OPTION
         if np.count_nonzero(calling := actions[:, :1] > CALL_ZERO):
-            logits[hopeless_calls(np, forecast, actions - CALL_ZERO, inputs.sound)] = NO_OPTION
+            chances = chances_to_make(np, forecast, actions - CALL_ZERO)
+            logits[is_hopeless(chances, inputs.sound)] = NO_OPTION
         if boldness:  # it gives way to the match as a call's score does
             share = calling * match_share(inputs.positions, self.layers.last_call_weight)
             logits += boldness * leaning(actions, logits) * (1 - share)

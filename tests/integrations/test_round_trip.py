@@ -60,7 +60,9 @@ def test_the_logits_are_those_of_the_bot_with_hopeless_calls_ruled_out(spec):
     network, policy = load_network(spec), make_bot(spec).network
     for obs in batches(steps=6):
         wanted = policy.judge(Views.from_observation(obs)).logits
-        np.testing.assert_allclose(network(*tensors(obs)).detach(), wanted.clip(-1e8), atol=1e-3)
+        logits, kept = network(*tensors(obs)).detach(), wanted > -1e8
+        np.testing.assert_allclose(logits[kept], wanted[kept], atol=1e-3)
+        assert logits.softmax(1)[~kept].sum() < 1e-4
 
 
 @pytest.mark.slow
