@@ -231,8 +231,9 @@ class _Against(_Board[R]):
     """Each member of each group, against the same opponents."""
 
     def __init__(self, groups: Sequence[Group], pool: Pool) -> None:
-        field = field_of(pool)
-        super().__init__([(member, *field) for group in groups for member in group.members], groups)
+        members = [member for group in groups for member in group.members]
+        field = field_of(pool, members)
+        super().__init__([(member, *field) for member in members], groups)
         self.opponents = [
             _Tally(_alone(entrant), self.lineups, lone=False) for entrant in dict.fromkeys(field)
         ]

@@ -1,7 +1,6 @@
 """Bots as the arena seats them: named, and made afresh for each block of deals."""
 
 import copy
-import os
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
@@ -10,7 +9,7 @@ from callbreak_env.bots import Bot, BotSpec, make_bot
 from callbreak_env.bots.base import wants_history
 from callbreak_env.bots.built_in import draws_styles
 from callbreak_env.bots.lookup import is_network, name_of
-from callbreak_env.bots.pool import Pool
+from callbreak_env.bots.pool import Pool, distinct_names
 
 Bots: TypeAlias = Sequence[BotSpec] | Mapping[str, BotSpec]
 Groups: TypeAlias = Sequence[BotSpec | Sequence[BotSpec]] | Mapping[str, BotSpec | Sequence[BotSpec]]
@@ -22,7 +21,7 @@ class Entrant:
 
     def __init__(self, spec: BotSpec, name: str | None = None) -> None:
         bot = make_bot(spec, seed=0)
-        self.name = name_of(spec) if name is None else str(name)
+        self.given, self.name = spec, name_of(spec) if name is None else str(name)
         self.serial = bool(getattr(bot, "one_table_at_a_time", False))
         self.history = wants_history(bot)
         self.varied = draws_styles(bot, spec)  # each seat draws a style for each match
@@ -59,12 +58,12 @@ def faults_of(bot: Bot) -> Counter[str]:
     return Counter(faults) if isinstance(faults, Mapping) else Counter()
 
 
-def field_of(pool: Pool) -> tuple[Entrant, ...]:
+def field_of(pool: Pool, beside: Sequence[Entrant]) -> tuple[Entrant, ...]:
     """The opponents' chairs: one for each of the three places, or that many for each bot of a real pool.
 
-    The same spec twice is one entrant in two chairs."""
-    keys = [spec if isinstance(spec, str | os.PathLike) else id(spec) for spec in pool.specs]
-    entrants = {key: Entrant(spec) for key, spec in dict(zip(keys, pool.specs, strict=True)).items()}
+    The same spec twice is one entrant in two chairs. None has the name of another bot `beside` it."""
+    keys = distinct_names(pool.specs, {entrant.name: entrant.given for entrant in beside})
+    entrants = {key: Entrant(spec, key) for key, spec in dict(zip(keys, pool.specs, strict=True)).items()}
     if pool.is_fixed:
         return tuple(entrants[key] for key in keys) * (3 // len(keys))
     return tuple(entrants[key] for key in keys for _ in range(3))

@@ -24,6 +24,8 @@ class Bot(Protocol):
 class BuiltInBot:
     """A bot that works on views, so that `ask` can spare it the writing and reading of observations."""
 
+    name: str | None = None
+
     def decide(self, views: Views) -> Array:
         """A legal action for each view."""
         raise NotImplementedError
@@ -41,7 +43,7 @@ class BuiltInBot:
         for name, value in vars(self).items():
             if isinstance(value, Policy):
                 settings |= vars(value.layers.architecture)
-            elif isinstance(value, int | float | str) and not name.startswith("_"):
+            elif isinstance(value, int | float | str) and name != "name" and name[0] != "_":
                 settings[name] = value
         return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in settings.items())})"
 

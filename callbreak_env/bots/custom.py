@@ -92,12 +92,16 @@ class OptionsBot:
 
     history = False  # which a subclass may set
 
-    def __init__(self, choose: Callable[[Observation], Any], history: bool = False) -> None:
+    def __init__(
+        self, choose: Callable[[Observation], Any], history: bool = False, *, name: str | None = None
+    ) -> None:
         if _is_model(choose):
             raise ValueError(f"OptionsBot takes a function of NumPy arrays, not a model. {WAYS_TO_A_BOT}")
         if not takes(choose, 1):
             raise ValueError(f"OptionsBot takes a function of one argument, the view, not {choose!r:.100}")
         self.choose, self.history = choose, history or self.history or wants_history(choose)
+        if name is not None:
+            self.name = name
 
     def __repr__(self) -> str:
         return f"OptionsBot({getattr(self.choose, '__name__', type(self.choose).__name__)})"

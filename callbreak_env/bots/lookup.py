@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeAlias, TypeGuard
 
-from callbreak_env.bots.base import Bot
+from callbreak_env.bots.base import Bot, BuiltInBot
 from callbreak_env.bots.built_in import RandomBot, RuleBot, SearchBot, VariedBot
 from callbreak_env.bots.custom import WAYS_TO_A_BOT, as_bot, import_named
 from callbreak_env.bots.expert import ExpertBot
@@ -79,6 +79,9 @@ def make_bot(spec: BotSpec, seed: int | None = None, temperature: float | None =
     With a `temperature`, a network samples its moves. At 1 they follow its own probabilities."""
     seed = None if seed is None else whole_number("seed", seed, 0)
     bot = _find(spec, seed)
+    if isinstance(spec, str | os.PathLike) and isinstance(bot, BuiltInBot):
+        by_seed = isinstance(bot, RandomBot | VariedBot | SearchBot | ExpertBot)
+        bot.name = name_of(spec) + f" with seed {seed}" * (by_seed and seed is not None)
     if temperature is None:
         return bot
     if not is_network(bot):

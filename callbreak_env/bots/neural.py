@@ -52,7 +52,6 @@ def legal_ratings(ratings: Array, legal: Array, name: str) -> Array:
 class RatingBot(BuiltInBot):
     """Plays the move that it rates highest. With a `temperature`, it samples one."""
 
-    name: str | None = None
     temperature: float | None = None
     _rng: np.random.Generator
 

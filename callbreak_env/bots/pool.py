@@ -47,6 +47,7 @@ class Pool:
             seated if self.is_fixed else list({_key(bot): bot for bot in seated}.values())
         )
         numbers = {_key(bot): number for number, bot in enumerate(self.specs)}
+        self.names = distinct_names(self.specs)
 
         # A kind of table has odds for each of its three places. The lone bots together are one kind.
         shares, odds = np.zeros(len(entries)), np.zeros((len(entries), 3, len(self.specs)))
@@ -66,16 +67,28 @@ class Pool:
 
     def __str__(self) -> str:
         """Text that reads back as this pool, if its bots were given by name."""
-        parts = []
+        parts, named = [], dict(zip(map(_key, self.specs), self.names, strict=True))
         for bots, weight in self._entries:
-            names = [name_of(bot) for bot in bots]
+            names = [named[_key(bot)] for bot in bots]
             table = f"3x{names[0]}" if names == names[:1] * 3 else "+".join(names)
             parts.append(table if self.is_fixed else f"{table}={float(weight)!r}".removesuffix(".0"))
         return ",".join(parts)
 
 
+def distinct_names(specs: Sequence[BotSpec], taken: Mapping[str, BotSpec] | None = None) -> list[str]:
+    """Each bot's name, with a number after it if another bot has it, here or among those `taken`."""
+    owners, names = {name: _key(spec) for name, spec in (taken or {}).items()}, []
+    for spec in specs:
+        name, number = name_of(spec), 1
+        while owners.setdefault(name, _key(spec)) != _key(spec):
+            number += 1
+            name = f"{name_of(spec)} ({number})"
+        names.append(name)
+    return names
+
+
 def _key(bot: BotSpec) -> object:
-    return bot if isinstance(bot, str | os.PathLike) else id(bot)
+    return name_of(bot) if isinstance(bot, str | os.PathLike) else id(bot)
 
 
 def _is_list(value: object) -> bool:

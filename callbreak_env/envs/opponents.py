@@ -26,9 +26,9 @@ def seat_number(seat: object) -> int:
 
 
 class SeatedBot:
-    def __init__(self, spec: BotSpec, tracker: SeatTracker) -> None:
+    def __init__(self, spec: BotSpec, tracker: SeatTracker, name: str | None = None) -> None:
         # The searches draw from their seed and the position alone, so one seed serves every match.
-        self.bot, self.name = make_bot(spec, seed=0), name_of(spec)
+        self.bot, self.name = make_bot(spec, seed=0), name or name_of(spec)
         self._tracker = tracker if hasattr(self.bot, "act_at") else None
         self._env = tracker.env  # what the bot remembers is under this number, in a copy of the env too
         # Bots that draw at random take each table's own stream, so the batch makes no difference.
@@ -66,6 +66,9 @@ class OpponentSeats:
         phases = LEARNER if calls is None else 0, LEARNER if plays is None else 0
         self.seating = Seating(count, seat_number(seat), phases)
         self._tracker = SeatTracker(count)
+        self.lineups: Array = np.full(
+            count, None
+        )  # each table's opponents by name, in play order from the learner
         helper = plays if calls is None else calls
         self.bots = {} if helper is None else {0: SeatedBot(helper, self._tracker)}
         self.set_opponents(opponents)
@@ -79,7 +82,7 @@ class OpponentSeats:
         """Draw from these for later matches. Earlier opponents stay only while they have a seat."""
         pool = Pool(opponents)
         first = max(self.bots, default=0) + 1
-        new = {number: SeatedBot(spec, self._tracker) for number, spec in enumerate(pool.specs, first)}
+        new = {first + n: SeatedBot(spec, self._tracker, pool.names[n]) for n, spec in enumerate(pool.specs)}
         seated = {0, *np.unique(self.seating.bots).tolist()}
         self.bots = {number: bot for number, bot in self.bots.items() if number in seated} | new
         self._first, self._odds = first, pool.odds
@@ -104,6 +107,9 @@ class OpponentSeats:
         """Seat the chosen tables for the match that has just begun, with the learner in any seat `asked`."""
         self.seating.draw(tables, chosen, self._odds, self._first, asked)
         self._tracker.new_match(chosen)
+        rows, names = np.flatnonzero(chosen), np.array(self.on_offer(), object)
+        by_place = names[self.seating.opponents(tables, rows).T - self._first]
+        self.lineups[rows] = np.fromiter(zip(*by_place.tolist(), strict=True), object, len(rows))
 
     def on_offer(self) -> list[str]:
         """The names of the opponents that the next match may draw."""
@@ -114,9 +120,3 @@ class OpponentSeats:
         return [
             "learner" if number == LEARNER else self.bots[number].name for number in self.seating.bots[row]
         ]
-
-    def in_play_order(self, tables: Tables, table: int) -> tuple[str, ...]:
-        """The opponents at one table, from the learner on."""
-        row = whole_number("table", table, 0, len(tables) - 1)
-        names, step = self.names(row), tables.rules_at(row).way_round
-        return tuple(names[(self.seating.seats[row] + step * place) % 4] for place in (1, 2, 3))

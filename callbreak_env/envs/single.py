@@ -81,7 +81,7 @@ class CallBreakEnv(gymnasium.Env[Any, Any]):
         self._history = history
         if self._opponents.want_history:
             self._tables.keep_history()
-        self._record = RecordFile(record)
+        self._record = RecordFile(record, self._tables)
         self._game: Game | None = None
         self._seat, self._terminated = 0, False
         self.rules = self._tables.rules
@@ -111,10 +111,12 @@ class CallBreakEnv(gymnasium.Env[Any, Any]):
         """The names of this match's opponents, in play order from the learner."""
         if self._game is None:
             raise gymnasium.error.ResetNeeded(NEEDS_RESET)
-        return self._opponents.in_play_order(self._tables, table)
+        names: tuple[str, ...] = self._opponents.lineups[whole_number("table", table, 0, 0)]
+        return names
 
     def close(self) -> None:
         self._opponents.close()
+        self._record.flush()
 
     def action_masks(self) -> Array:
         """True for each legal action."""
@@ -132,6 +134,7 @@ class CallBreakEnv(gymnasium.Env[Any, Any]):
     ) -> tuple[Any, dict[str, Any]]:
         seed = None if seed is None else whole_number("seed", seed, 0)
         given = reset_options.checked(options, ONE_SEAT_OPTIONS)
+        self._record.flush()
         plain = seed is None and not is_given(given)
         goes_on = plain and self._terminated and self._game is not None and not self._game.over
         game = self._match if goes_on else self._new_match(seed, given)
@@ -143,6 +146,7 @@ class CallBreakEnv(gymnasium.Env[Any, Any]):
         tables = copy.copy(self._tables)  # the last match's `game` stays as it ended
         tables.reset(seed, options)
         asked = seat_number(options.get("seat"))
+        self._record.check(tables)
         if tables.placed[0]:
             self._opponents.seating.check(tables, tables.placed, asked)
         self._opponents.draw(tables, np.ones(1, np.bool_), asked)
@@ -150,6 +154,9 @@ class CallBreakEnv(gymnasium.Env[Any, Any]):
         return Game.at(tables)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        return self._record.step(self._step, action)
+
+    def _step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         game = self._match
         if self._terminated and not game.over:
             raise IllegalActionError("the round is over: call reset() to go on to the next")
@@ -197,6 +204,7 @@ class CallBreakEnv(gymnasium.Env[Any, Any]):
         if self.render_mode == "human":
             self.render()
         info: dict[str, Any] = {"illegal_action": replaced, "seat": self._seat}
+        info["opponents"] = self._opponents.lineups[0]
         if self._tables.by_option:
             obs, info["actions"] = self._match.observe_options(self._seat, self._history)
         else:

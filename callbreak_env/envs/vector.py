@@ -28,7 +28,7 @@ from callbreak_env.game.deals import options_by_table
 from callbreak_env.game.game import Game
 from callbreak_env.game.seating import ALL_BUT_LAST, ALWAYS, FORCED, NEVER
 from callbreak_env.game.tables import ONE_SEAT_OPTIONS, Tables, is_given
-from callbreak_env.records import Recorder
+from callbreak_env.records.storage import Recorder
 from callbreak_env.render import in_mode
 from callbreak_env.rules import MixedRules, Rules
 
@@ -111,7 +111,8 @@ class CallBreakVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
         self.state_space = spaces.state_space()  # of one table
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self._recorder = None if record is None else Recorder(record, self._tables, self._opponents.names)
+        self._recorder = Recorder(record, self._tables, self._opponents.names)
+        self._record = self._recorder.file
         self.rules = self._tables.rules
         self._masks: Array | None = None  # None unless every table waits for the learner, or is over
         self._last_rounds = np.full(self.num_envs, NO_LAST_ROUND)  # of each table's episode
@@ -139,11 +140,13 @@ class CallBreakVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
     def opponents_at(self, table: int) -> tuple[str, ...]:
         """The names of the opponents at one table, in play order from the learner."""
         self._require_match()
-        return self._opponents.in_play_order(self._tables, table)
+        names: tuple[str, ...] = self._opponents.lineups[whole_number("table", table, 0, self.num_envs - 1)]
+        return names
 
     def close_extras(self, **_: Any) -> None:
         self._opponents.close()
         self._threads.close()
+        self._record.flush()
 
     def action_masks(self) -> Array:
         """True for each legal action or option, by table."""
@@ -212,6 +215,7 @@ class CallBreakVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
         self, seed: Any, each: Sequence[Mapping[str, Any]], chosen: Array | None = None
     ) -> tuple[Any, Info]:
         """`reset` for adapters, with a dict of options for each table."""
+        self._record.flush()
         seeds = self.seeds_by_table(seed)
         chosen = np.ones(self.num_envs, np.bool_) if chosen is None else chosen
         given = chosen & (not self._tables.started)
@@ -234,6 +238,8 @@ class CallBreakVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
         tables.reset_each(chosen, seeds, options)
         asked = np.array([seat_number(each.get("seat")) for each in options])
         self._opponents.seating.check(tables, chosen, asked)
+        self._opponents.seating.check(tables, chosen)
+        self._record.check(tables)
         self._tables.adopt(tables)
         self._opponents.draw(self._tables, chosen, asked)
 
@@ -249,6 +255,9 @@ class CallBreakVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
         return [None if each is None else whole_number("seed", each, 0) for each in seed]
 
     def step(self, actions: Any) -> tuple[Any, Array, Array, Array, Info]:
+        return self._record.step(self._step, actions)
+
+    def _step(self, actions: Any) -> tuple[Any, Array, Array, Array, Info]:
         self._require_match()
         tables, waiting = self._tables, self._ended() | (self._steps >= self._most_steps)
         if self.autoreset_mode is AutoresetMode.DISABLED and waiting.any():
@@ -295,13 +304,13 @@ class CallBreakVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
     def _advance(self, actions: Array) -> Array:
         """Play the learner's actions, -1 for none, then the others' up to its turn. Returns its rewards."""
         self._masks = None  # if a bot fails, the learner must not move in its place
-        if self.threads == 1 or self._recorder is not None or not self._opponents.can_share:
+        if self.threads == 1 or self._record.path or not self._opponents.can_share:
             return self._advance_at(slice(None), self._tables, actions)
         part = self._tables.part
         return np.concatenate(self._threads.share(lambda at: self._advance_at(at, part(at), actions[at])))
 
     def _advance_at(self, at: slice, tables: Tables, actions: Array) -> Array:
-        seating, rewards = self._opponents.seating, self._play(tables, actions)
+        seating, rewards = self._opponents.seating, self._play(at, tables, actions)
         while True:
             numbers, actions = seating.in_turn(tables, self._last_rounds[at], self._skip[at], at)
             if numbers.max() < 0 and not (tables.by_option and FORCED in numbers):
@@ -310,11 +319,10 @@ class CallBreakVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
                 if (rows := (numbers == number).nonzero()[0]).size:
                     views = tables.views(rows, history=not bot.by_rules)
                     actions[rows] = bot.moves(tables, rows, views, batched=True)
-            rewards += self._play(tables, actions)
+            rewards += self._play(at, tables, actions)
 
-    def _play(self, tables: Tables, actions: Array) -> Array:
-        if self._recorder is not None:
-            self._recorder.note(actions)
+    def _play(self, at: slice, tables: Tables, actions: Array) -> Array:
+        self._recorder.note(actions, at)
         return tables.step(actions)
 
     def _about(self, obs: Observation, actions: Array | None) -> Observation:
@@ -323,9 +331,8 @@ class CallBreakVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
 
     def _info(self, about: Observation, replaced: Array, rows: Array) -> Info:
         info = {key: values.copy() if rows.all() else values * rows[:, None] for key, values in about.items()}
-        return _reported(
-            info | {"illegal_action": replaced & rows, "seat": self._opponents.seating.seats * rows}, rows
-        )
+        info |= {"illegal_action": replaced & rows, "seat": self._opponents.seating.seats * rows}
+        return _reported(info | {"opponents": np.where(rows, self._opponents.lineups, None)}, rows)
 
     def _round_info(self, ended: Array) -> Info:
         if not np.count_nonzero(ended):
@@ -370,7 +377,7 @@ class CallBreakVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
         return tuple(in_mode(self.render_mode, partial(self._subject, row)) for row in range(self.num_envs))
 
     def _subject(self, row: int) -> tuple[Game, int]:
-        return Game.at(self._tables.take([row])), int(self._opponents.seating.seats[row])
+        return Game.at(self._recorder.log.lone_table(row)), int(self._opponents.seating.seats[row])
 
 
 def table_attribute(env: CallBreakVectorEnv, name: str) -> Any:

@@ -11,7 +11,7 @@ from callbreak_env.cards import ACTIONS, CALL_ZERO, CALLS, CARDS, STEPS, members
 from callbreak_env.errors import whole_number
 from callbreak_env.game.deals import check_deal
 from callbreak_env.game.history import blank_history, observe_history, remember
-from callbreak_env.game.positions import replay_strictly
+from callbreak_env.game.positions import finished_rounds, replay_strictly
 from callbreak_env.game.tables import Tables
 from callbreak_env.game.views import blank_rows
 from callbreak_env.kernel import batch
@@ -23,7 +23,7 @@ from callbreak_env.rules import Rules
 
 _ROUND = np.dtype([("deal", "i1", (4, 13)), ("actions", "i1", STEPS), ("calls", "i1", 4), ("won", "i1", 4)])
 _NO_RECORD = (
-    "record= saves whole matches, and a position with given totals or a later round lacks the rounds before "
+    "record= saves whole matches, and a position in a later round lacks the rounds before "
     "it: start from a Game that has played them, or leave record= out"
 )
 
@@ -52,12 +52,11 @@ def moves_of(rounds: Sequence[Any]) -> Moves:
 @jit
 def _log_rounds(tables: Array, actions: Array, log: Array, over: Array) -> None:
     """Log each round that `actions` are about to end, and mark the matches that end with it."""
-    scratch = tables[:1].copy()
     for row in range(len(tables)):
         over[row] = False
-        if tables[row].step < STEPS - 1 or actions[row] < 0:
+        if actions[row] < 0 or tables[row].step < STEPS - 1:
             continue
-        scratch[0] = tables[row]
+        scratch = tables[row : row + 1].copy()
         table, entry = scratch[0], log[row, tables[row].round]
         play(table, actions[row])
         for seat in range(4):
@@ -78,12 +77,26 @@ class RoundLog(OwnsArrays):
     def __init__(self, tables: Tables) -> None:
         self._tables, self._log = tables, np.zeros((len(tables), tables.most_rounds), _ROUND)
 
-    def note(self, actions: Array) -> Array:
-        """Call this just before `tables.step(actions)`, at least for each round's last card.
-        Returns which matches are about to end."""
-        over = np.empty(len(self._tables), np.bool_)
-        _log_rounds(self._tables.state, actions, self._log, over)
+    def note(self, actions: Array, at: slice = slice(None)) -> Array:
+        """Call this just before `tables.step(actions)`, or that of their part `at`, at least for each round's
+        last card. Returns which matches are about to end."""
+        over = np.empty(len(actions), np.bool_)
+        _log_rounds(self._tables.state[at], actions, self._log[at], over)
         return over
+
+    def lone_table(self, row: int) -> Tables:
+        """A copy of one table that knows its finished rounds, for a `Game`."""
+        tables, lone = self._tables, self._tables.take([row])
+        table, began = lone.state[0], max(lone.began[0], 0)
+        number = int(table["round"] + lone.over[0])
+        logged = [
+            {"calls": entry["calls"], "played": entry["actions"][CALLS:]}
+            for entry in self._log[row, began:number]
+        ]
+        opener = seat_after(table, table["opener"], int(lone.over[0]))
+        before = tables.earlier[row] if lone.placed[0] else None
+        lone.earlier[0] = (before or []) + finished_rounds(logged, number, opener, lone.rules_at(0))
+        return lone
 
     def moves(self, row: int, finished: bool = True) -> Moves:
         """The match at one table: `finished` as of the last `note`, or else as far as it has come."""
@@ -95,8 +108,7 @@ class RoundLog(OwnsArrays):
 
     def whole_match(self, row: int) -> Moves:
         """The match that is ending at one table, with the rounds before any position that it began at."""
-        moves, first = self.moves(row), self._tables.state["match"][row] == 0
-        earlier = self._tables.earlier.get(row, []) if first else []
+        moves, earlier = self.moves(row), self._tables.earlier[row] if self._tables.placed[row] else []
         if earlier is None:
             raise ValueError(_NO_RECORD)
         if not earlier:

@@ -212,7 +212,13 @@ def read_position(
     """The position that the arguments of `advise` describe. `totals` and `round` may be None, and then
     follow from the `earlier` rounds."""
     rules, opener = as_rules(rules), whole_number("opener", opener, 0, 3)
-    finished, tenths = _earlier_rounds(() if earlier is None else earlier, opener, rules)
+    earlier = () if earlier is None else earlier
+    if not isinstance(earlier, list | tuple) or len(earlier) >= most_rounds(rules):
+        raise ValueError(
+            f"earlier must list the finished rounds, at most {most_rounds(rules) - 1}, not {earlier!r:.60}"
+        )
+    finished = finished_rounds(earlier, len(earlier), opener, rules)
+    tenths = sum(map(_scores, finished), np.zeros(4, np.int64)).tolist()
     number = len(finished) if round is None else whole_number("round", round, 1, most_rounds(rules)) - 1
     given = tenths if totals is None else read_totals(totals, rules)
     if finished and number != len(finished):
@@ -250,27 +256,25 @@ def _check_first_round(number: int, totals: Sequence[int]) -> None:
         )
 
 
-def _earlier_rounds(rounds: Any, opener: int, rules: Rules) -> tuple[list[Array], list[int]]:
-    """The table at the end of each round before the one that `opener` opens, and the totals in tenths."""
-    if not isinstance(rounds, list | tuple) or len(rounds) >= most_rounds(rules):
-        raise ValueError(
-            f"earlier must list the finished rounds, at most {most_rounds(rules) - 1}, not {rounds!r:.60}"
-        )
-    finished, totals = [], np.zeros(4, np.int64)
-    for number, given in enumerate(rounds):
+def finished_rounds(rounds: Sequence[Any], following: int, opener: int, rules: Rules) -> list[Array]:
+    """The row at the end of each of `rounds`, the latest before the round `following` that `opener` opens."""
+    finished = []
+    for number, given in enumerate(rounds, following - len(rounds)):
         state = blank_rows(rules)
-        table = state[0]
-        table["round"], table["totals"] = number, totals
-        table["opener"] = table["turn"] = (opener + (number - len(rounds)) * int(table["direction"])) % 4
+        state["round"] = number
+        state["opener"] = state["turn"] = first = (opener + (number - following) * rules.way_round) % 4
         try:
             _replay_round(state, given, rules)
         except ValueError as error:
-            raise ValueError(
-                f"earlier round {number + 1}, opened by seat {table['opener']}: {error}"
-            ) from None
-        totals += [score(table, table["calls"][seat], table["won"][seat]) for seat in range(4)]
+            raise ValueError(f"earlier round {number + 1}, opened by seat {first}: {error}") from None
         finished.append(state)
-    return finished, totals.tolist()
+    return finished
+
+
+def _scores(finished: Array) -> Array:
+    """By seat, in tenths."""
+    table = finished[0]
+    return np.array([score(table, table["calls"][seat], table["won"][seat]) for seat in range(4)])
 
 
 def _replay_round(state: Array, given: Any, rules: Rules) -> None:

@@ -150,6 +150,12 @@ class Seating(OwnsArrays):
         """Seat the chosen tables, with the bots from number `first` on."""
         _seat(tables.state, chosen, self.wanted(tables, asked), odds, first, self.seats, self.bots)
 
+    def opponents(self, tables: Tables, rows: Array) -> Array:
+        """The numbers of the bots at these tables, in play order from the learner."""
+        seats = self.seats[rows, None] + tables.state["direction"][rows, None] * np.arange(1, 4)
+        numbers: Array = self.bots[rows[:, None], seats % 4]
+        return numbers
+
     def in_turn(
         self, tables: Tables, last_rounds: Array, skip: Array, at: slice = slice(None)
     ) -> tuple[Array, Array]:

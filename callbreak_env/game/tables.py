@@ -103,7 +103,7 @@ class Tables(Rows):
         self.most_rounds = max(map(most_rounds, self.rule_sets))
         self.deals: Array = np.zeros((count, 0, 4), np.int64)
         self.earlier: dict[int, list[Array] | None] = {}  # by table, if its first match began at a position
-        self.placed: Array = np.zeros(count, np.bool_)  # whose matches began at a position
+        self.began: Array = np.full(count, -1)  # the round of the position at which each match began, if any
         self.started = self._warned = False
         if by_option and count > 1:
             self.notes = np.zeros(count, NOTES)
@@ -118,10 +118,15 @@ class Tables(Rows):
         """Every copy gets arrays of its own: unpickled ones may be read-only, as in Ray."""
         vars(self).update(attributes)
         self.state = self.state.view(np.uint8).copy().view(TABLE)  # far quicker than field by field
-        self.deals, self.placed = self.deals.copy(), self.placed.copy()
+        self.deals, self.began = self.deals.copy(), self.began.copy()
         self.notes = np.zeros(len(self), NOTES) if len(self.notes) else NO_NOTES
         if self.history is not None:
             self.history = self.history.take(range(len(self)))
+
+    @property
+    def placed(self) -> Array:
+        """Whose matches began at a position."""
+        return self.began >= 0
 
     def keep_history(self) -> None:
         """Remember the rounds that finish from now on."""
@@ -158,10 +163,7 @@ class Tables(Rows):
         vars(part).update(
             vars(self), state=self.state.take(rows), deals=self.deals[rows], earlier={}, notes=NO_NOTES
         )
-        part.placed, part.history = (
-            self.placed[rows],
-            None if self.history is None else self.history.take(rows),
-        )
+        part.began, part.history = self.began[rows], None if self.history is None else self.history.take(rows)
         return part
 
     def part(self, rows: slice) -> "Tables":
@@ -223,7 +225,7 @@ class Tables(Rows):
     def begin_matches(self, dealt: Array, by_chance: Array | None = None) -> bool:
         """The kernel has `dealt` new matches: forget the old, and move those that were left to chance to one
         of `starts`. True if that changed what any seat sees."""
-        self.placed[dealt] = False
+        self.began[dealt] = -1
         if len(self.notes):
             self.notes[dealt] = 0
         if self.history is not None:
@@ -247,7 +249,7 @@ class Tables(Rows):
             self.deals = np.pad(self.deals, ((0, 0), (0, more), (0, 0)))
         self.state[row], self.deals[row], self.notes[row : row + 1] = start.state[0], 0, 0
         self.deals[row, : len(start.deals)] = start.deals
-        self.earlier[row], self.placed[row], self.state["match"][row] = start.earlier, True, 0
+        self.earlier[row], self.began[row], self.state["match"][row] = start.earlier, self.round[row], 0
         if self.history is not None:
             self.history[row] = (blank_history(1) if start.history is None else start.history)[0]
 
@@ -255,22 +257,22 @@ class Tables(Rows):
         self, chosen: Array, seeds: Sequence[int | None], options: Sequence[Mapping[str, Any]]
     ) -> None:
         """Reset each chosen table as a lone one. Nothing changes unless every table's options are good."""
-        lone, starts, placed = (
+        lone, starts, began = (
             Tables(None, self.rules, history=self.history is not None),
             {},
-            self.placed.copy(),
+            self.began.copy(),
         )
         lone._starts = self._starts
         for row in np.flatnonzero(chosen).tolist():
             lone.state, lone.started = self.state[row : row + 1].copy(), self.started
             with _naming_table(row):
                 lone.reset(seeds[row], options[row])
-            history, placed[row] = copy.copy(lone.history), lone.placed[0]
+            history, began[row] = copy.copy(lone.history), lone.began[0]
             starts[row] = Start(lone.rules_at(0), lone.state, lone.deals[0], lone.earlier.get(0, []), history)
         self.earlier, self.started = dict(self.earlier), True
         for row, start in starts.items():
             self._place(row, start)
-        self.placed = placed
+        self.began = began
 
     def restart(self, chosen: Array) -> None:
         """Begin the next match at the chosen tables, as a reset without a seed would."""

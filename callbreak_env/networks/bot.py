@@ -2,12 +2,14 @@
 
 import copy
 import inspect
+import zlib
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.parameter import is_lazy
 from torch.nn.utils.parametrize import is_parametrized
 
 from callbreak_env.arrays import Array, Observation, is_lone
@@ -41,6 +43,13 @@ def frozen_copy(module: Module) -> Module:
         weights = {name: property(lambda self, name=name: self.parametrizations[name]()) for name in names}  # type: ignore[misc]
         part.__class__ = type(type(part).__name__, type(part).__bases__, weights)
     return twin.cpu().eval()
+
+
+def _checksum(network: object) -> str:
+    if not isinstance(network, nn.Module):
+        return ""
+    weights = (each for each in network.parameters() if not is_lazy(each))
+    return f"-{zlib.crc32(b''.join(each.detach().double().numpy().tobytes() for each in weights)):08x}"
 
 
 def named_inputs(network: Callable[..., Any]) -> tuple[str, ...]:
@@ -99,15 +108,19 @@ class TorchBot:
     It also gets `moves` and `habits` if it has inputs of those names.
 
     A module is copied to the CPU as it is now, so the bot can be the opponent while the module goes on
-    learning. A function is called as it is, with CPU tensors."""
+    learning. A function is called as it is, with CPU tensors. Unless it is given a `name`, a checksum of
+    its weights tells it from other snapshots."""
 
-    def __init__(self, network: Callable[..., Tensor], observation: str = "dict") -> None:
+    def __init__(
+        self, network: Callable[..., Tensor], observation: str = "dict", *, name: str | None = None
+    ) -> None:
         self.inputs, self.size = inputs_of(network, observation), input_size(network)
         self.network, self.dtype = network, torch.float32
         if isinstance(network, nn.Module):
             self.network = frozen_copy(network)
             floats = (each.dtype for each in network.parameters() if each.is_floating_point())
             self.dtype = next(floats, self.dtype)
+        self.name = f"{type(self).__name__}{_checksum(self.network)}" if name is None else str(name)
 
     @property
     def history(self) -> bool:

@@ -202,19 +202,21 @@ class RecordFile:
 
 
 class Recorder:
-    """Appends to `path` every match that is finished at `tables`. `players` names a table's seats."""
+    """Logs the rounds at `tables`, and appends each finished match to any `path`. `players` names a table's
+    seats."""
 
     def __init__(
-        self, path: PathLike, tables: Tables, players: Callable[[int], Sequence[str]] | None = None
+        self, path: PathLike | None, tables: Tables, players: Callable[[int], Sequence[str]] | None = None
     ) -> None:
         self.file, self._tables, self._players = RecordFile(path, tables), tables, players
-        self._log = RoundLog(tables)
+        self.log = RoundLog(tables)
 
-    def note(self, actions: Array) -> None:
+    def note(self, actions: Array, at: slice = slice(None)) -> None:
         """Call this just before `tables.step(actions)`. If it raises, it has saved none of their matches."""
-        if self.file.path is not None and (ended := np.flatnonzero(self._log.note(actions)).tolist()):
+        over = self.log.note(actions, at)
+        if self.file.path is not None and (ended := np.flatnonzero(over).tolist()):
             self.file.extend(list(map(self._record, ended)))
 
     def _record(self, row: int) -> Record:
         players = self._players(row) if self._players else PLAYERS
-        return Record.from_moves(self._tables.rules_at(row), self._log.whole_match(row), players)
+        return Record.from_moves(self._tables.rules_at(row), self.log.whole_match(row), players)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from playing import game_after, random_actions, same
 
-from callbreak_env import BatchEnv, Game, View, advise, make_bot
+from callbreak_env import BatchEnv, Game, View, advise, evaluate, make_bot
 from callbreak_env.bots.pool import Pool
 from callbreak_env.records import read_records
 
@@ -176,3 +176,49 @@ def test_a_pool_is_read_alike_in_any_order(first, tmp_path):
     for text in (f"{first}=1,normal=3", f"{first},normal", f"{first} = 2, normal", f"{first}+normal+{first}"):
         assert Pool(text).specs[:2] == [first, "normal"]
     assert Pool(f"normal=3,{first}=1").specs == ["normal", first]
+
+
+def test_snapshots_and_other_objects_have_names_that_tell_them_apart():
+    import torch
+
+    from callbreak_env.integrations.torch import TorchBot, mlp
+
+    torch.manual_seed(0)
+    first, second = mlp(65), mlp(65)
+    assert TorchBot(first).name == TorchBot(first).name != TorchBot(second).name
+    functions = [lambda obs: obs["action_mask"].argmax() for _ in range(2)]
+    bots = [TorchBot(first, name="mine"), make_bot("hard:kiran"), make_bot("varied", 3), *functions]
+    assert Pool(bots).names == ["mine", "hard:kiran", "varied with seed 3", "<lambda>", "<lambda> (2)"]
+    assert evaluate(*functions, matches=4, rules="rounds=1").players == ("<lambda>", *["<lambda> (2)"] * 3)
+
+
+@pytest.mark.parametrize("kind", ["sync", "vector_entry_point"])
+@pytest.mark.parametrize("mode", list(gymnasium.vector.AutoresetMode))
+@pytest.mark.parametrize("limit", [None, 5])
+def test_an_ending_names_who_played_it(kind, mode, limit):
+    how = {"vector_kwargs": {"autoreset_mode": mode}} if kind == "sync" else {"autoreset_mode": mode}
+    pool = dict.fromkeys(["easy", "normal", "varied", "random"], 1)
+    envs = gymnasium.make_vec(ID, 4, kind, opponents=pool, rules="rounds=1", max_episode_steps=limit, **how)
+    (obs, _), seated = envs.reset(seed=0), envs.call("opponents_at")
+    for _ in range(limit or 14):
+        obs, _, terminated, truncated, info = envs.step(obs["action_mask"].argmax(axis=1))
+    assert (terminated | truncated).all() and tuple(info.get("final_info", info)["opponents"]) == seated
+    assert (envs.call("opponents_at") != seated) == ("final_info" in info)
+
+
+@pytest.mark.parametrize("start", [None, {"round": 2, "totals": [3, 1, -2, 2]}, "game"])
+@pytest.mark.parametrize("threads", [1, 2])
+def test_the_vector_envs_games_know_their_finished_rounds(start, threads):
+    rules = "rounds=3,direction=anticlockwise"
+    settings = {"rules": rules, "starts": [game_after(70, rules) if start == "game" else start]}
+    native = gymnasium.make_vec(ID, 2, threads=threads, **settings)
+    sync = gymnasium.make_vec(ID, 2, "sync", **settings)
+    obs, rounds = (native.reset(seed=0), sync.reset(seed=0))[0][0], set()
+    for _ in range(50):
+        actions = obs["action_mask"].argmax(axis=1)
+        obs = (native.step(actions), sync.step(actions))[0][0]
+        for ours, theirs in zip(native.call("game"), sync.call("game"), strict=True):
+            assert (ours.history, ours.from_the_start) == (theirs.history, theirs.from_the_start)
+            np.testing.assert_equal(ours.observe(0, history=True), theirs.observe(0, history=True))
+            rounds.add(len(ours.history))
+    assert max(rounds) >= 2

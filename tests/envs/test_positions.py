@@ -74,15 +74,13 @@ def test_one_seat_envs_restart_from_their_own_positions(settings, tmp_path):
     assert all(same(obs[key], [seen[key] for _, seen in told]) for key in obs)
 
 
-def test_the_last_round_needs_only_its_totals_and_has_no_record(tmp_path):
-    env = BatchEnv(3, reward="win", record=tmp_path / "a.jsonl")
+def test_the_last_round_needs_only_its_totals():
+    env = BatchEnv(3, reward="win")
     now = env.reset(seed=0, options={"position": [{"round": 5, "totals": [0, 99, 0, -3.5]}] * 2 + [None]})
     assert not same(*now.obs["observation"][:2, :52])
-    with pytest.warns(UserWarning, match="has no record"):
-        for _ in range(56):
-            now = env.step(NORMAL.act(now.obs))
+    for _ in range(56):
+        now = env.step(NORMAL.act(now.obs))
     assert now.done.tolist() == [True, True, False] and now.rewards[:2, 1].tolist() == [0.75, 0.75]
-    assert not list(read_records(tmp_path / "a.jsonl"))
 
 
 SOUND = {"hands": MIXED_DEAL, "dealer": 3, "calls": [2, 3, 2, 2], "played": "2C 3C"}

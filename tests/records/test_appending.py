@@ -12,6 +12,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import gymnasium
+import numpy as np
 import pytest
 
 import callbreak_env
@@ -77,6 +79,32 @@ def test_an_aec_step_can_be_retried_after_a_full_disk(tmp_path):
     assert [record.game().totals for record in read_records(tmp_path / "a.jsonl")] == [env.game.totals]
 
 
+GYMNASIUM = [
+    lambda **settings: gymnasium.make("CallBreak-v0", **settings),
+    lambda **settings: gymnasium.make_vec("CallBreak-v0", 8, **settings),
+]
+
+
+@pytest.mark.parametrize("make", GYMNASIUM)
+def test_a_gymnasium_step_can_be_retried_after_a_full_disk(tmp_path, make):
+    env = make(rules="rounds=1", record=tmp_path / "a.jsonl")
+    obs, _ = env.reset(seed=0)
+    for _ in range(13):
+        obs, *_ = env.step(obs["action_mask"].argmax(axis=-1))
+    with disk_full_at(100):
+        env.step(actions := obs["action_mask"].argmax(axis=-1))
+    ended = env.step(actions)[2]
+    assert np.all(ended) and len(list(read_records(tmp_path / "a.jsonl"))) == np.size(ended)
+
+
+@pytest.mark.parametrize("make", GYMNASIUM)
+def test_a_gymnasium_env_refuses_a_start_that_cannot_be_saved(tmp_path, make):
+    with pytest.raises(ValueError, match="record= saves whole matches"):
+        make(starts=[{"round": 5}], record=tmp_path / "a.jsonl")
+    with pytest.raises(ValueError, match="record= saves whole matches"):
+        make(record=tmp_path / "a.jsonl").reset(options={"position": {"round": 5}})
+
+
 @pytest.mark.parametrize("retried", [True, False])
 def test_a_step_of_several_moves_is_played_once_and_saved_once(tmp_path, retried):
     file, steps = RecordFile(path := tmp_path / "a.jsonl"), []
@@ -94,7 +122,7 @@ def test_a_step_of_several_moves_is_played_once_and_saved_once(tmp_path, retried
     assert (steps, path.read_bytes()) == ([1], WRITTEN)
 
 
-@pytest.mark.parametrize("position", [{"round": 5}, {"totals": [1, 0, 0, 0]}])
+@pytest.mark.parametrize("position", [{"round": 5}, {"round": 2, "totals": [1, 0, 0, 0]}])
 def test_a_start_that_cannot_be_saved_is_refused_at_once(tmp_path, position):
     with pytest.raises(ValueError, match="record= saves whole matches"):
         BatchEnv(2, starts=[None, position], record=tmp_path / "a.jsonl")
