@@ -15,9 +15,9 @@ from parts import part
 
 from callbreak_env import BatchEnv, View, make_bot
 from callbreak_env.bots import Bot
-from callbreak_env.bots.built_in import VariedBot
 from callbreak_env.cards import call_action
 from callbreak_env.game.views import Views
+from callbreak_env.heuristics.varied import varied_moves
 
 SEED = 9001
 SPADES = 3
@@ -127,7 +127,7 @@ def by_the_book(play: Callable[[View], int]) -> Player:
 
 def varied(tables: int) -> Player:
     """Each table has one style, which is the harder case."""
-    return lambda obs: VariedBot(0).decide_as(Views.from_observation(obs), np.arange(tables))
+    return lambda obs: varied_moves(Views.from_observation(obs), np.arange(tables))
 
 
 def trained_by(example: str, steps: int, seed: int) -> Bot:

@@ -7,28 +7,28 @@ import numpy as np
 from parts import part
 
 from callbreak_env import compare, make_bot
-from callbreak_env.bots.base import BuiltInBot
+from callbreak_env.game.players import Player
 
 SEED = 9002
 
 
-class Unread(BuiltInBot):
+class Unread(Player):
     """A bot that is given plain observations."""
 
     def __init__(self, spec):
         self.bot = make_bot(spec)
 
-    def decide(self, views):
+    def decide(self, views, turn=None):
         return self.bot.decide(views.views(history=False))
 
 
-class Lulling(BuiltInBot):
+class Lulling(Player):
     """Plays two rounds as a soft player, and the rest as `hard-v1`."""
 
     def __init__(self, soft):
         self.soft, self.strong = make_bot(soft), make_bot("hard-v1")
 
-    def decide(self, views):
+    def decide(self, views, turn=None):
         actions = self.soft.decide(views)
         late = np.flatnonzero(views.round >= 2)
         actions[late] = self.strong.decide(views.views(late))

@@ -5,17 +5,16 @@ import time
 import unicodedata
 from collections.abc import Iterable, Sequence
 
-import numpy as np
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from callbreak_env.bots import Bot, ask, make_bot
-from callbreak_env.bots.memory import SeatTracker
+from callbreak_env.bots import Bot, player_for
 from callbreak_env.cards import CALL_ZERO, CARDS, RANKS, SUIT_SYMBOLS, call_action, parse_card
 from callbreak_env.coach.advice import Advice, advice_at
 from callbreak_env.game.game import Game
+from callbreak_env.game.players import Players
 from callbreak_env.render.text import round_text
 from callbreak_env.rules import BIG_CALL, Rules
 
@@ -31,8 +30,8 @@ class Match:
     """`game`, with the person in seat 0 and `bots` in seats 1-3. `pause` is seconds before a bot's move."""
 
     def __init__(self, game: Game, bots: Sequence[Bot], console: Console, pause: float) -> None:
-        self.game, self.bots, self.console, self.pause = game, bots, console, pause
-        self._tracker = SeatTracker(1)
+        self.game, self.console, self.pause = game, console, pause
+        self._players = Players(None, dict(enumerate(map(player_for, bots), 1)), streams={})
 
     def play(self) -> None:
         """Play to the end. Raises EOFError if the person quits, or the input ends."""
@@ -45,16 +44,12 @@ class Match:
             if seat == 0:
                 action = self._ask()
             else:
-                action = self._move_of(self.bots[seat - 1])
+                action = self._players.ask(seat, game.mover_view()).item()
                 time.sleep(self.pause)
             number = game.round
             game.step(action)
             self._tell(seat, int(action), round_over=game.over or game.round != number)
         say(_result(game.winners), style="bold")
-
-    def _move_of(self, bot: Bot) -> int:
-        view = self.game.mover_view()
-        return int(ask(bot, view, False, seats=self._tracker.seats_for(bot, np.zeros(1, np.int64), view))[0])
 
     def _tell(self, seat: int, action: int, round_over: bool) -> None:
         game, say = self.game, self.console.print
@@ -94,7 +89,7 @@ class Match:
             elif typed in ("score", "scores"):
                 say(_score_sheet(game))
             elif typed == "hint":
-                say(_hint(advice_at(game.mover_view(), make_bot("hard"))))
+                say(_hint(advice_at(game.mover_view(), player_for("hard"))))
             else:
                 try:
                     return self._call(typed) if game.calling else self._card(typed)

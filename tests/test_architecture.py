@@ -10,14 +10,14 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 MISTAKES = """
-from callbreak_env.bots import ask, make_bot
+from callbreak_env.bots import player_for
 from callbreak_env.game.tables import Tables
 from callbreak_env.search.playouts import Playouts
 
 def seat(tables: Tables, guesses: Playouts) -> None:
-    ask(make_bot("hard"), tables.views())
-    ask(make_bot("hard"), tables)
-    ask(make_bot("hard"), guesses)
+    player_for("hard").decide(tables.views())
+    player_for("hard").decide(tables)
+    player_for("hard").decide(guesses)
 """
 
 

@@ -133,6 +133,8 @@ def _hold(
     workers = whole_number("workers", workers, 1, MAX_WORKERS)
     new = NewLines() if seed is None else None  # every run on the default seed has the same deals
     seed = EVALUATION_SEED if seed is None else whole_number("seed", seed, 0)
+    if rules is None:
+        rules = next(filter(None, (who.usual_rules for who in chain(*board.lineups))), None)
     contest = Contest(board.lineups, as_rules(rules), seed, record is not None, board.pool)
     path = None if record is None else prepare_to_append(record)
     result, repeats = None, 0

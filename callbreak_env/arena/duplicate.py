@@ -8,23 +8,23 @@ from collections import Counter
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
-from typing import Any, NamedTuple, NoReturn, TypeAlias, cast
+from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 import cloudpickle
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from callbreak_env.arena.entrants import Entrant, faults_of
+from callbreak_env.arena.entrants import Entrant
 from callbreak_env.arrays import Array
-from callbreak_env.bots import Bot, ask
 from callbreak_env.bots.base import BotError, WrongAnswer
-from callbreak_env.bots.built_in import VariedBot
-from callbreak_env.bots.memory import ARENA, SeatTracker
 from callbreak_env.bots.pool import Pool
 from callbreak_env.cards import STEPS
+from callbreak_env.game.memory import ARENA
 from callbreak_env.game.moves import RoundLog
+from callbreak_env.game.players import ONLY_TABLE, Player, Players, Turn
 from callbreak_env.game.seating import styles
 from callbreak_env.game.tables import Tables
+from callbreak_env.game.views import Rows
 from callbreak_env.processes import map_in_workers
 from callbreak_env.records import Record
 from callbreak_env.render import as_text
@@ -68,7 +68,7 @@ class Contest:
         return [_Session(self, lineup, deals).play() for lineup in self.lineups]
 
 
-class _Session:
+class _Session(Players):
     """One line-up on one block of deals. In match n, place p has seat (p + n) % 4."""
 
     def __init__(self, contest: Contest, lineup: Lineup, deals: range) -> None:
@@ -85,59 +85,54 @@ class _Session:
         self.seated = np.take_along_axis(self.chairs, places, axis=1)  # the chairs by match and seat
         self.owners = owners[self.seated]
         seeds = np.random.SeedSequence([contest.seed, deals.start]).generate_state(len(lineup)).tolist()
-        self.bots: dict[int, Bot] = {}
+        players: dict[int, Player] = {}
         for chair in np.unique(self.owners).tolist():
-            self.bots[chair] = lineup[chair].bot(seeds[chair], self.bots.values())
-        self.log, self.tracker = RoundLog(self.tables), SeatTracker(len(self.tables), ARENA)
+            players[chair] = lineup[chair].player(seeds[chair], players.values())
+        # A deal's four matches share their table's stream, so luck comes from each player's own seed.
+        super().__init__(len(self.tables), players, {"style": styles}, ARENA)
+        self.log = RoundLog(self.tables)
 
     def play(self) -> Block:
-        before = {chair: faults_of(bot) for chair, bot in self.bots.items()}
+        before = {chair: Counter(player.faults) for chair, player in self.by_number.items()}
         matches = np.arange(len(self.tables))
         for rows in matches.reshape(-1, 1) if self.serial else [matches]:
             while len(rows):
                 self._play_round(rows)
                 rows = rows[~self.tables.over[rows]]
         faults = [Counter[str]() for _ in self.lineup]
-        for chair, bot in self.bots.items():
-            faults[chair] = faults_of(bot) - before[chair]
+        for chair, player in self.by_number.items():
+            faults[chair] = Counter(player.faults) - before[chair]
         records = [self._record(row) for row in matches.tolist()] if self.contest.keep_records else []
         # One bot with no randomness, in every seat, plays the same match four times. It is kept once.
         return Block(self.chairs[::4], *self._measure(), faults, list(dict.fromkeys(records)))
 
     def _play_round(self, live: Array) -> None:
-        actions, turns = np.full(len(self.tables), -1), self.tables.turn
+        actions, movers = np.full((2, len(self.tables)), -1)
         for step in range(STEPS):
-            owners = self.owners.take(4 * live + turns[live])
-            for chair in self.bots:
-                if len(rows := live[owners == chair]):
-                    actions[rows] = self._decide(chair, rows)
+            movers[live] = self.owners.take(4 * live + self.tables.turn[live])
+            self.move(self.tables, movers, actions)
             if step == STEPS - 1:
                 self.log.note(actions)
             self.tables.step(actions)
 
-    def _decide(self, chair: int, rows: Array) -> Array:
-        bot, views = self.bots[chair], self.tables.views(rows)
-        if self.lineup[chair].varied:
-            return cast(VariedBot, bot).decide_as(views, styles(self.tables, rows))
+    def ask(self, number: int, tables: Rows, rows: Array = ONLY_TABLE, turn: Turn | None = None) -> Array:
         try:
-            return ask(
-                bot, views, not self.lineup[chair].serial, seats=self.tracker.seats_for(bot, rows, views)
-            )
+            return super().ask(number, tables, rows, turn)
         except WrongAnswer as error:
             self._blame(rows[error.row], error.deed)
         except Exception as error:
-            self._blame_for_raising(bot, rows, error)
+            self._blame_for_raising(self.by_number[number], rows, error)
 
-    def _blame_for_raising(self, bot: Bot, rows: Array, error: Exception) -> NoReturn:
+    def _blame_for_raising(self, player: Player, rows: Array, error: Exception) -> NoReturn:
         """Find which position of a batch the bot fails on, by asking about each alone."""
         culprit, where = rows[0], ""
-        if hasattr(bot, "act_at"):  # asking again would change what it remembers
+        if player.remembers:  # asking again would change what it remembers
             where = f" (in a batch of {len(rows)} that starts here)"
         elif len(rows) > 1:
             where = f" (in a batch of {len(rows)} that starts here; no position raises alone)"
             for row in rows:
                 try:
-                    ask(bot, self.tables.views(np.array([row])))
+                    player.decide(self.tables.views(np.array([row])))
                 except WrongAnswer:
                     continue
                 except Exception as alone:

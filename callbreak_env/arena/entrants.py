@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-from callbreak_env.bots import Bot, BotSpec, make_bot
-from callbreak_env.bots.base import wants_history
-from callbreak_env.bots.built_in import draws_styles
+from callbreak_env.bots import BotSpec, make_bot, player_for
+from callbreak_env.bots.custom import OwnBot
 from callbreak_env.bots.lookup import is_network, name_of
 from callbreak_env.bots.pool import Pool, distinct_names
+from callbreak_env.game.players import Player
 
 Bots: TypeAlias = Sequence[BotSpec] | Mapping[str, BotSpec]
 Groups: TypeAlias = Sequence[BotSpec | Sequence[BotSpec]] | Mapping[str, BotSpec | Sequence[BotSpec]]
@@ -20,32 +20,34 @@ class Entrant:
     """A named bot. Making one checks its spec."""
 
     def __init__(self, spec: BotSpec, name: str | None = None) -> None:
-        bot = make_bot(spec, seed=0)
+        player = player_for(spec)
         self.given, self.name = spec, name_of(spec) if name is None else str(name)
-        self.serial = bool(getattr(bot, "one_table_at_a_time", False))
-        self.history = wants_history(bot)
-        self.varied = draws_styles(bot, spec)  # each seat draws a style for each match
+        self.serial, self.history, self.usual_rules = (
+            player.one_table_at_a_time,
+            player.history,
+            player.usual_rules,
+        )
         # A network is read once, as a run that is still training may replace its file.
-        self._spec = bot if is_network(bot) else spec
-        # One that samples gets each block's seed, so that the number of workers changes nothing.
-        self._temperature = bot.temperature if is_network(bot) else None
-        self._instances = [bot] if self.serial else []
+        self._network = player if is_network(player) else None
+        self._instances = [player] if self.serial else []
 
-    def bot(self, seed: int, seated: Collection[Bot]) -> Bot:
-        """The bot for one block. One that follows its match is never among those already `seated`."""
+    def player(self, seed: int, seated: Collection[Player]) -> Player:
+        """The player for one block. One that samples gets its seed, so that the number of workers changes
+        nothing. One that follows its match is never among those already `seated`."""
         if not self.serial:
-            return make_bot(self._spec, seed, self._temperature)
-        taken = set(map(id, seated))
-        for bot in self._instances:
-            if id(bot) not in taken:
-                return bot
-        bot = make_bot(self._spec, seed)
-        self._instances.append(self._twin(bot) if id(bot) in taken else bot)
+            network = self._network
+            return player_for(make_bot(network, seed, network.temperature) if network else self.given, seed)
+        taken = set(map(_identity, seated))
+        for player in self._instances:
+            if _identity(player) not in taken:
+                return player
+        player = player_for(self.given, seed)
+        self._instances.append(self._twin(player) if _identity(player) in taken else player)
         return self._instances[-1]
 
-    def _twin(self, bot: Bot) -> Bot:
+    def _twin(self, player: Player) -> Player:
         try:
-            return copy.deepcopy(bot)
+            return copy.deepcopy(player)
         except Exception as error:
             raise ValueError(
                 f"{self.name!r} needs an instance for each seat and cannot be copied ({error}): "
@@ -53,9 +55,8 @@ class Entrant:
             ) from error
 
 
-def faults_of(bot: Bot) -> Counter[str]:
-    faults = getattr(bot, "faults", None)
-    return Counter(faults) if isinstance(faults, Mapping) else Counter()
+def _identity(player: Player) -> int:
+    return id(player.bot if isinstance(player, OwnBot) else player)
 
 
 def field_of(pool: Pool, beside: Sequence[Entrant]) -> tuple[Entrant, ...]:

@@ -6,20 +6,22 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeAlias, TypeGuard
 
-from callbreak_env.bots.base import Bot, BuiltInBot
+from callbreak_env.bots.base import Bot
 from callbreak_env.bots.built_in import RandomBot, RuleBot, SearchBot, VariedBot
-from callbreak_env.bots.custom import WAYS_TO_A_BOT, as_bot, import_named
+from callbreak_env.bots.custom import WAYS_TO_A_BOT, as_bot, as_player, import_named
 from callbreak_env.bots.expert import ExpertBot
-from callbreak_env.bots.neural import NeuralBot
+from callbreak_env.bots.neural import NeuralBot, RatingBot
 from callbreak_env.bots.onnx import OnnxBot
 from callbreak_env.errors import choose, unknown, whole_number
 from callbreak_env.files import as_path
+from callbreak_env.game.players import Player
 from callbreak_env.policy.checkpoint import SHIPPED, Checkpoint, playing, shipped
 from callbreak_env.policy.policy import Policy
 
 LEVELS = ("random", "easy", "normal", "varied", "search", "hard", "hard-v1", "expert")
 # How bold each is. Calling too little costs less than calling too much, so Pasang can lean further.
 PERSONALITIES = {"pasang": -1.4, "maya": 0.0, "kiran": 1.0}
+_BY_SEED = ("random", "varied", "search", "expert")
 _SAMPLING = " at temperature "
 BotSpec: TypeAlias = str | os.PathLike[str] | Bot | Callable[[Any], Any]
 
@@ -33,13 +35,13 @@ def hard_policy() -> Policy:
     return _shipped_policy("hard")
 
 
-def _level(level: str, boldness: float, seed: int | None) -> Bot:
+def _level(level: str, boldness: float, seed: int | None, drawn: bool) -> Player:
     if level == "random":
-        return RandomBot(seed)
+        return RandomBot(seed, drawn)
     if level in ("easy", "normal"):
         return RuleBot(level == "normal", boldness)
     if level == "varied":
-        return VariedBot(seed, boldness)
+        return VariedBot(seed, boldness, drawn)
     if level == "search":
         return SearchBot(seed, boldness)
     if level == "expert":
@@ -55,7 +57,7 @@ def _is_path(name: str) -> bool:
     return "/" in name or "\\" in name or name.endswith(".safetensors") or os.path.lexists(name)
 
 
-def _saved(path: Path, boldness: float = 0.0) -> Bot:
+def _saved(path: Path, boldness: float = 0.0) -> Player:
     path = playing(as_path(path))
     if _is_onnx(path.name) and not path.is_dir():
         return OnnxBot.load(path, boldness)
@@ -67,9 +69,9 @@ def _saved(path: Path, boldness: float = 0.0) -> Bot:
         raise
 
 
-def is_network(bot: object) -> TypeGuard[NeuralBot | OnnxBot]:
+def is_network(bot: object) -> TypeGuard[RatingBot]:
     """Whether `bot` plays straight from a network, with no search and no subclass's changes."""
-    return type(bot) in (NeuralBot, OnnxBot)
+    return isinstance(bot, RatingBot) and not bot.searches and as_player(bot) is bot
 
 
 def make_bot(spec: BotSpec, seed: int | None = None, temperature: float | None = None) -> Bot:
@@ -78,20 +80,22 @@ def make_bot(spec: BotSpec, seed: int | None = None, temperature: float | None =
 
     With a `temperature`, a network samples its moves. At 1 they follow its own probabilities."""
     seed = None if seed is None else whole_number("seed", seed, 0)
-    bot = _find(spec, seed)
-    if isinstance(spec, str | os.PathLike) and isinstance(bot, BuiltInBot):
-        by_seed = isinstance(bot, RandomBot | VariedBot | SearchBot | ExpertBot)
-        bot.name = name_of(spec) + f" with seed {seed}" * (by_seed and seed is not None)
+    bot = _find(spec, seed, drawn=False)
     if temperature is None:
         return bot
     if not is_network(bot):
         raise ValueError(
             f"{name_of(spec)!r:.100} cannot sample its moves at a temperature: leave temperature out, "
-            f"or give {', '.join(SHIPPED)}, a checkpoint or an ONNX file"
+            f"or give {', '.join(SHIPPED)}, a checkpoint, an ONNX file or a TorchBot"
         )
     bot = bot.sampling(temperature, seed)
     bot.name = f"{name_of(spec).partition(_SAMPLING)[0]}{_SAMPLING}{bot.temperature:g}"
     return bot
+
+
+def player_for(spec: BotSpec, seed: int | None = 0) -> Player:
+    """`make_bot`, for a seat at a table. By name, `random` and `varied` draw from the table's stream."""
+    return as_player(_find(spec, seed, drawn=True), name_of(spec))
 
 
 def _parse(spec: str) -> tuple[str, str, float]:
@@ -119,19 +123,19 @@ def is_outside(spec: str) -> bool:
     return _parse(spec)[0] in ("code", "url")
 
 
-def _find(spec: BotSpec, seed: int | None) -> Bot:
-    if isinstance(spec, os.PathLike):
-        return _saved(Path(spec))
-    if not isinstance(spec, str):
+def _find(spec: BotSpec, seed: int | None, drawn: bool) -> Bot:
+    if not isinstance(spec, str | os.PathLike):
         return as_bot(spec)
-    kind, name, boldness = _parse(spec)
+    kind, name, boldness = _parse(spec) if isinstance(spec, str) else ("file", os.fspath(spec), 0.0)
     if kind == "url":
         from callbreak_env.bots.remote.client import RemoteBot  # its HTTP client is slow to import
 
         return RemoteBot(name)
     if kind == "code":
         return as_bot(import_named(name, "bot"))
-    return _level(name, boldness, seed) if kind == "level" else _saved(Path(name), boldness)
+    bot = _level(name, boldness, seed, drawn) if kind == "level" else _saved(Path(name), boldness)
+    bot.name = name_of(spec) + f" with seed {seed}" * (name in _BY_SEED and seed is not None and not drawn)
+    return bot
 
 
 def with_personality(spec: str, personality: str) -> str:

@@ -3,28 +3,27 @@
 import functools
 import importlib
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Self, TypeAlias
+from typing import Any, Self, TypeAlias, cast
 
 import numpy as np
 
-from callbreak_env.arrays import Array
-from callbreak_env.bots.base import require_history
-from callbreak_env.bots.neural import RatingBot, legal_ratings, vectors_for
+from callbreak_env.arrays import Array, Observation
+from callbreak_env.bots.network import FLAGS, HIDDEN, NEXT_HIDDEN, NetworkBot
 from callbreak_env.cards import ACTIONS, CALLS, OPTIONS, STEPS
 from callbreak_env.game.game import Game
 from callbreak_env.game.history import SHAPES
+from callbreak_env.game.memory import Seats
 from callbreak_env.game.tables import Tables
 from callbreak_env.game.views import Views
 from callbreak_env.heuristics.players import rule_moves
 from callbreak_env.observations import OPTION_SIZE, POSITION_SIZE
 from callbreak_env.observations.vector import SIZES
 from callbreak_env.policy.policy import leaning
-from callbreak_env.rules import Rules
 
 Shape: TypeAlias = tuple[int | str | None, ...]  # an axis of any length has a name, or None
-HISTORY_OPTIONAL = "callbreak_history_optional"  # a key of the metadata: zeros may stand in for history
+FLAG_PREFIX = "callbreak_"  # in the metadata, before each of `FLAGS`, whose value is 1 or 0
 _STANDARD_DOMAINS = ("", "ai.onnx", "ai.onnx.ml")
 _FATAL = 4  # onnxruntime's log level. Lesser errors reach us as exceptions, so it need not print them too
 # The part of each view that an input reads, by its shape after the batch axis.
@@ -38,8 +37,8 @@ _HISTORY: dict[Shape, str] = {shape: key for key, shape in SHAPES.items()}
 _FIX = (
     f"A bot maps the options view, (N, {POSITION_SIZE}) and (N, {OPTIONS}, {OPTION_SIZE}), to "
     f"(N, {OPTIONS}), or the observation vector, {' or '.join(f'(N, {size})' for size in SIZES)}, to "
-    f"(N, {ACTIONS}). It may also take moves, {SHAPES['moves']} a row, and habits, {SHAPES['habits']}. "
-    "Export such a network, as export_onnx does"
+    f"(N, {ACTIONS}). It may also take moves, {SHAPES['moves']} a row, and habits, {SHAPES['habits']}; and "
+    f"{HIDDEN}, (N, size), if it has the output {NEXT_HIDDEN}. Export such a network, as export_onnx does"
 )
 # The shares of its calls, and of its free choices of card, that a boldness of 1 changes: the closest ones.
 _CHANGED_CALLS, _CHANGED_CARDS = 0.1, 0.015
@@ -86,12 +85,14 @@ def _checked_model(data: bytes, name: str) -> Any:
 
 
 class OnnxNetwork:
-    """The model in `data`, which messages call `name`. `shapes` are those of its inputs."""
+    """The model in `data`, which messages call `name`. `shapes` are those of its inputs, by name."""
 
     def __init__(self, data: bytes, name: str) -> None:
         self._data, self.name = data, name
         runtime, model = import_extra("onnxruntime"), _checked_model(data, name)
-        self.history_optional = any(entry.key == HISTORY_OPTIONAL for entry in model.metadata_props)
+        said = {entry.key: entry.value == "1" for entry in model.metadata_props}
+        self.flags = {flag: said.get(FLAG_PREFIX + flag) for flag in FLAGS}
+        self.outputs = [output.name for output in model.graph.output]
         options = runtime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = _FATAL
@@ -102,7 +103,7 @@ class OnnxNetwork:
             )
             inputs, dtype_of = (
                 self._session.get_inputs(),
-                import_extra("onnx.helper").tensor_dtype_to_np_dtype,
+                import_extra("onnx").helper.tensor_dtype_to_np_dtype,
             )
             kinds = {each.name: each.type.tensor_type.elem_type for each in model.graph.input}
             self._dtypes = {each.name: dtype_of(kinds[each.name]) for each in inputs}
@@ -111,8 +112,8 @@ class OnnxNetwork:
                 f"{name} is damaged, or is not for this onnxruntime ({error}): "
                 "export it again, or upgrade onnxruntime"
             ) from None
-        self.shapes: list[Shape] = [tuple(each.shape) for each in inputs]
-        self._batch = next((shape[0] for shape in self.shapes if shape and isinstance(shape[0], int)), None)
+        self.shapes: dict[str, Shape] = {each.name: tuple(each.shape) for each in inputs}
+        self._batch = next((s[0] for s in self.shapes.values() if s and isinstance(s[0], int)), None)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._data, self.name)
@@ -160,24 +161,46 @@ def _ordinary_views() -> Views:
     return Views.from_observation(np.concatenate(vectors))
 
 
-class OnnxBot(RatingBot):
-    """The shapes of the network's inputs say which view it reads. One that cannot play is refused at once."""
+def _keys_of(shapes: dict[str, Shape]) -> dict[str, Shape]:
+    """Each input's part of the view, with its shape in a row. An input is known by its name, unless its shape
+    says otherwise, and else by its shape."""
+    by_option = "options" in shapes or any(shape[1:] == (OPTIONS, OPTION_SIZE) for shape in shapes.values())
+    parts, keys = (_OPTIONS_VIEW if by_option else _VECTOR) | _HISTORY, {}
+    for name, (_, *row) in ((name, shape or (None,)) for name, shape in shapes.items()):
+        is_open = not all(isinstance(length, int) for length in row)
+        is_named = name == HIDDEN or (name in parts.values() and is_open)
+        keys[name if is_named else parts.get(tuple(row), "")] = tuple(row)
+    return keys
+
+
+class OnnxBot(NetworkBot):
+    """The network's inputs say which view it reads. One that cannot play is refused at once."""
 
     def __init__(self, network: OnnxNetwork, boldness: float = 0.0) -> None:
-        self.network, self.boldness = network, boldness
-        shapes = [shape[1:] for shape in network.shapes]
-        self._by_option = (OPTIONS, OPTION_SIZE) in shapes
-        parts = (_OPTIONS_VIEW if self._by_option else _VECTOR) | _HISTORY
-        self._keys = [parts.get(shape, "") for shape in shapes]
-        keys, self.history = set(self._keys), any(shape in _HISTORY for shape in shapes)
-        if "" in keys or len(keys) < len(shapes) or not keys & {"options", "observation"}:
-            raise ValueError(f"{network.name} takes inputs shaped {network.shapes}. {_FIX}")
-        self._size = next((size for size in SIZES if (size,) in shapes), None)
-        views = trial_views()
-        self._gives_chances = _are_chances(*self._run(views))
+        self.network, self.boldness, self.title = network, boldness, network.name
+        rows = _keys_of(network.shapes)
+        state: Shape = rows.get(HIDDEN, (0,))
+        if (
+            "" in rows
+            or len(rows) < len(network.shapes)
+            or not rows.keys() & {"options", "observation"}
+            or list(map(type, state)) != [int]
+            or (HIDDEN in rows and NEXT_HIDDEN not in network.outputs)
+        ):
+            raise ValueError(f"{network.name} takes inputs shaped {list(network.shapes.values())}. {_FIX}")
+        size = next((size for size in SIZES if rows.get("observation") == (size,)), None)
+        super().__init__(tuple(rows), size, cast(int, state[0]), network.flags["forced_moves"])
+        self.history_optional, self.guarded = (
+            bool(network.flags["history_optional"]),
+            bool(network.flags["guarded"]),
+        )
+        self._gives_chances, self._leans = False, (0.0, 0.0)
+        view, actions = self.view_of(views := trial_views())
+        self._gives_chances = _are_chances(actions, self.run(view)[0])
         for some in (views, views.views(np.array([0]))):
-            self._unleaned(some)
-        self._leans = self._fitted_leans() if boldness else None
+            self.rate(some)
+        if boldness:
+            self._leans = self._fitted_leans()
 
     @classmethod
     def load(cls, path: Path, boldness: float = 0.0) -> Self:
@@ -187,16 +210,10 @@ class OnnxBot(RatingBot):
             )
         return cls(OnnxNetwork(path.read_bytes(), str(path)), boldness)
 
-    def views_of(self, obs: Mapping[str, Any]) -> Views:
-        views = super().views_of(obs)
-        require_history(obs, self._keys, self.network.name, self.network)
-        return views
-
-    def rate(self, views: Views) -> tuple[Array, Array]:
-        actions, logits = self._unleaned(views)
-        if self._leans is not None:
-            for_calls, for_cards = self._leans
-            lean = np.where(views.calling, for_calls, for_cards)
+    def rate(self, views: Views, seats: Seats | None = None) -> tuple[Array, Array]:
+        actions, logits = super().rate(views, seats)
+        if any(self._leans):
+            lean = np.where(views.calling, *self._leans)
             logits += lean[:, None] * self._pull(actions, logits)
         return actions, logits
 
@@ -209,7 +226,7 @@ class OnnxBot(RatingBot):
     def _fitted_leans(self) -> tuple[float, float]:
         """For calls and for cards. A network's output may have any scale, so each is sized by its effect."""
         views = _ordinary_views()
-        actions, logits = self._unleaned(views)
+        actions, logits = super().rate(views)
         gaps, pull = logits.max(axis=1, keepdims=True) - logits, self._pull(actions, logits)
         # The least lean that changes each move.
         needed = np.divide(gaps, pull, out=np.full(gaps.shape, np.inf), where=pull > 0).min(axis=1)
@@ -222,34 +239,21 @@ class OnnxBot(RatingBot):
 
         return lean(views.calling, _CHANGED_CALLS), lean(free & ~views.calling, _CHANGED_CARDS)
 
-    def _unleaned(self, views: Views) -> tuple[Array, Array]:
-        actions, output = self._run(views)
-        logits = np.log(output.clip(1e-300)) if self._gives_chances else output
-        return actions, legal_ratings(logits, actions >= 0, self.network.name)
-
-    def _run(self, views: Views) -> tuple[Array, Array]:
-        """The action behind each column, or -1, and the first output with a column for each."""
-        if self._by_option:
-            view, actions = views.observe_options(history=self.history)
-        else:
-            view = views.observe(history=self.history)
-            view["observation"] = vectors_for(view, self._size)
-            actions = np.where(view["action_mask"], np.arange(ACTIONS), -1)
-        outputs = self.network([view[key] for key in self._keys])
-        for output in outputs:
-            if output.shape in (actions.shape, (actions.size,)):  # a network may squeeze a batch of one
-                return actions, output.reshape(actions.shape).astype(np.float64)
-        shapes = [output.shape for output in outputs]
-        raise ValueError(f"{self.network.name} returns {shapes} for {len(views)} positions. {_FIX}")
+    def run(self, view: Observation) -> tuple[Array, Array | None]:
+        """The ratings are the output named logits, or else the first with a column for each move."""
+        outputs = dict(
+            zip(self.network.outputs, self.network([view[key] for key in self.inputs]), strict=True)
+        )
+        following, shape = outputs.pop(NEXT_HIDDEN, None), view["action_mask"].shape
+        for name in sorted(outputs, key=lambda name: name != "logits"):
+            if outputs[name].shape in (shape, (np.prod(shape),)):  # a network may squeeze a batch of one
+                ratings = outputs[name].reshape(shape).astype(np.float64)
+                return np.log(ratings.clip(1e-300)) if self._gives_chances else ratings, following
+        shapes = [output.shape for output in outputs.values()]
+        raise ValueError(f"{self.title} returns {shapes} for {shape[0]} positions. {_FIX}")
 
 
 def _are_chances(actions: Array, output: Array) -> bool:
     """Whether the network ends in a softmax, over all moves or over the legal ones."""
     totals = output.sum(axis=1), output.sum(axis=1, where=actions >= 0)
     return bool((output >= 0).all()) and any(np.allclose(total, 1, atol=0.01) for total in totals)
-
-
-def check_reads(bot: object, rules: Rules) -> None:
-    """Refuse now, and not at its first move, an ONNX bot whose vector has no room for these rules."""
-    if isinstance(bot, OnnxBot):
-        bot.rate(Game(rules, seed=0).mover_view())

@@ -33,6 +33,10 @@ Workers = Annotated[int, Option(help="Processes to play in. The result is the sa
 AsJson = Annotated[bool, Option("--json", help="Print JSON in place of the tables.")]
 R = TypeVar("R", Result, Benchmark)
 _MATCHES = f"Matches for each line-up, four to a deal: {MATCHES} unless given, or a limit for --precision."
+_RULES = (
+    "standard, stars or tournament, and changes: stars,rounds=3. "
+    "Unless given, standard, or tournament if a stranger's server plays."
+)
 _SEED = (
     f"Fixes the deals and the bots' random choices. Unless given, it is {EVALUATION_SEED}, "
     "and --record leaves out the matches that its file already has."
@@ -76,9 +80,7 @@ def hold(
     precision: Annotated[
         float | None, Option(help="Play until the 95% intervals are within ± this margin.")
     ] = None,
-    rules: Annotated[
-        str, Option(help="standard, stars or tournament, and changes: stars,rounds=3")
-    ] = "standard",
+    rules: Annotated[str | None, Option(help=_RULES)] = None,
     seed: Annotated[int | None, Option(help=_SEED)] = None,
     workers: Workers = 1,
     record: Annotated[Path | None, Option(help="Append the matches to this JSON Lines file.")] = None,

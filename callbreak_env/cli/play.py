@@ -9,9 +9,9 @@ from typing import Annotated
 import typer
 from rich.console import Console
 
-from callbreak_env.bots import make_bot
+from callbreak_env.bots import make_bot, player_for
 from callbreak_env.bots.lookup import with_personality
-from callbreak_env.bots.onnx import check_reads
+from callbreak_env.bots.network import check_reads
 from callbreak_env.cli.stopping import begin_grace
 from callbreak_env.game.game import Game
 from callbreak_env.records import Record
@@ -24,14 +24,17 @@ def command(
     level: Annotated[
         str, typer.Option(help="How the three play: easy, normal, hard, expert, mine.onnx, or any bot spec.")
     ] = "hard",
-    rules: Annotated[str, typer.Option(help="A preset, or text like stars,rounds=3.")] = "standard",
+    rules: Annotated[
+        str | None, typer.Option(help="A preset, or text like stars,rounds=3.", show_default="standard")
+    ] = None,
     record: Annotated[Path, typer.Option(help="The match is added to this file.")] = Path("matches.jsonl"),
     seed: Annotated[int | None, typer.Option(min=0, help="Fixes the deals and the bots' luck.")] = None,
     pause: Annotated[float, typer.Option(min=0, max=10, help="Seconds before each bot's move.")] = 0.4,
 ) -> None:
     """Play a match in the terminal against Pasang, Kiran and Maya. Type hint, score, help or quit."""
-    game = Game(rules, seed=seed)
-    check_reads(make_bot(level), game.rules)  # and a mistake is reported in the words that were typed
+    player = player_for(level)  # so that a mistake is reported in the words that were typed
+    game = Game(rules or player.usual_rules, seed=seed)
+    check_reads(player, game.rules)
     bots = [
         make_bot(with_personality(level, name.lower()), None if seed is None else seed + seat)
         for seat, name in enumerate(NAMES[1:])

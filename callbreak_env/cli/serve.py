@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from callbreak_env.bots.onnx import check_reads
+from callbreak_env.bots.network import check_reads
 from callbreak_env.rules import as_rules
 
 OFFERED = ("easy", "normal", "hard", "expert")

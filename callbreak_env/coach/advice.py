@@ -6,14 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from callbreak_env.bots import Bot, BotSpec, ask, make_bot
-from callbreak_env.bots.built_in import RandomBot
-from callbreak_env.bots.lookup import hard_policy, is_network
+from callbreak_env.bots import BotSpec, make_bot
+from callbreak_env.bots.custom import as_player
+from callbreak_env.bots.lookup import hard_policy
 from callbreak_env.bots.neural import NeuralBot
 from callbreak_env.cards import CALL_ZERO, CARDS, card_name
 from callbreak_env.coach.costs import costs_of
 from callbreak_env.game.game import Round
+from callbreak_env.game.players import Player, Turn
 from callbreak_env.game.positions import read_position
+from callbreak_env.game.recall import move_in
 from callbreak_env.game.views import Views
 from callbreak_env.rules import RulesLike
 
@@ -50,19 +52,19 @@ def advise(
     None for a call not yet made or seen. `played` is every card of this round so far, in order. `round`
     counts from 1. A position that cannot arise raises a ValueError that names the cause.
 
-    `earlier` is the match's finished rounds, for a bot that reads history. Each is an item of `Game.history`,
-    or a dict of its `calls` and its 52 cards `played`. `totals` and `round` then follow from them.
+    `earlier` is the match's finished rounds, for a bot that reads history or remembers. Each is an item of
+    `Game.history`, or a dict of its `calls` and its 52 cards `played`. `totals` and `round` then follow.
 
     With `costs`, each legal move is also played out against the advised one, as in the browser's review.
     A move that does not clearly lose points costs 0.
     """
     view = read_position(hand, seat, opener, calls, played, totals, round, rules, earlier)
-    return advice_at(view, make_bot(bot, seed=0), costs)
+    return advice_at(view, as_player(make_bot(bot, seed=0)), costs)
 
 
-def advice_at(view: Views, bot: Bot, costs: bool = False) -> Advice:
+def advice_at(view: Views, bot: Player, costs: bool = False) -> Advice:
     """A bot with no network puts all its probability on its move, and borrows the forecast of `hard`."""
-    action, legal = _steady_move(bot, view), view.observe()["action_mask"][0].nonzero()[0]
+    action, legal = move_in(view, bot, Turn(steady=True)), view.observe()["action_mask"][0].nonzero()[0]
     judge = bot if isinstance(bot, NeuralBot) else NeuralBot(hard_policy())
     policy, forecast = (rows[0].astype(float) for rows in judge.network.predict(view, judge.boldness))
     probabilities = policy[legal] if judge is bot else (legal == action).astype(float)
@@ -74,13 +76,6 @@ def advice_at(view: Views, bot: Bot, costs: bool = False) -> Advice:
         expected_tricks=round(float(forecast @ np.arange(len(forecast))), 3),
         costs=tuple(costs_of(view, legal, probabilities, action).tolist()) if costs else None,
     )
-
-
-def _steady_move(bot: Bot, view: Views) -> int:
-    """One position gets one answer, so no bot's running generator is drawn from."""
-    if is_network(bot):
-        return int(bot.likeliest(view)[0])
-    return int(ask(RandomBot(0) if type(bot) is RandomBot else bot, view, batched=False)[0])
 
 
 def _plain(action: int) -> int | str:

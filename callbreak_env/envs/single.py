@@ -13,7 +13,7 @@ from callbreak_env.arrays import Array
 from callbreak_env.bots import BotSpec
 from callbreak_env.bots.pool import Opponents
 from callbreak_env.envs import reset_options, spaces
-from callbreak_env.envs.opponents import OpponentSeats, seat_number
+from callbreak_env.envs.opponents import HELPER, OpponentSeats, seat_number
 from callbreak_env.errors import IllegalActionError, choose, whole_number
 from callbreak_env.files import PathLike
 from callbreak_env.game.game import NO_REWARDS, EnvGame, Game
@@ -26,7 +26,6 @@ from callbreak_env.rules import MixedRules
 METADATA: dict[str, Any] = {"render_modes": ["ansi", "human", "rgb_array"], "render_fps": 2}
 EPISODES = ("match", "round")
 NO_LAST_ROUND = 127  # past any match's end
-_LONE = np.zeros(1, np.int64)
 NEEDS_RESET = "call reset() first: no match has begun, or a bot failed in the last one"
 
 
@@ -71,12 +70,13 @@ class CallBreakEnv(gymnasium.Env[Any, Any]):
         self.render_mode = render_mode and choose("render_mode", render_mode, METADATA["render_modes"])
         self._form = choose("observation", observation, spaces.FORMS)
         self._by_round = is_by_round(episode, reward)
+        self._opponents = OpponentSeats(None, opponents, seat, calls, plays)
+        rules = self._opponents.rules_for(rules)
         self._tables = Tables(
             None, rules, reward, on_illegal, observation_version, self._form == "options", history, starts
         )
         self.observation_space = spaces.observation_space(self._form, self._tables.version, history)
         self.action_space, self.state_space = spaces.action_space(self._form), spaces.state_space()
-        self._opponents = OpponentSeats(1, opponents, seat, calls, plays)
         self._opponents.check_starts(self._tables)
         self._history = history
         if self._opponents.want_history:
@@ -88,7 +88,7 @@ class CallBreakEnv(gymnasium.Env[Any, Any]):
 
     def __repr__(self) -> str:
         shape = {"observation": self._form, "episode": EPISODES[self._by_round]}
-        return f"CallBreakEnv({self._tables.describe(**shape, opponents=self._opponents.on_offer())})"
+        return f"CallBreakEnv({self._tables.describe(**shape, opponents=self._opponents.on_offer)})"
 
     @property
     def game(self) -> Game:
@@ -115,7 +115,7 @@ class CallBreakEnv(gymnasium.Env[Any, Any]):
         return names
 
     def close(self) -> None:
-        self._opponents.close()
+        self._opponents.players.close()
         self._record.flush()
 
     def action_masks(self) -> Array:
@@ -176,8 +176,8 @@ class CallBreakEnv(gymnasium.Env[Any, Any]):
         Returns what the learner has earned, and whether a round ended.
 
         The vector env's loop gives the same moves, but its arrays take several times as long at one table."""
-        tables, bots, seating = self._tables, self._opponents.bots, self._opponents.seating
-        reward, round_ended, view, numbers = 0.0, False, None, seating.bots[0].tolist()
+        tables, players, seating = self._tables, self._opponents.players, self._opponents.seating
+        reward, round_ended, numbers = 0.0, False, seating.bots[0].tolist()
         self._game, self._terminated = None, False  # if a bot fails, the learner must not move in its place
         while True:
             if paid is not NO_REWARDS:
@@ -186,7 +186,7 @@ class CallBreakEnv(gymnasium.Env[Any, Any]):
                 if self._terminated:
                     break
             number = numbers[game.turn]
-            if number == LEARNER and (tables.by_option or 0 in bots):
+            if number == LEARNER and (tables.by_option or HELPER in seating.phases):
                 skips = np.array([skip if tables.by_option else NEVER])
                 number, action = map(
                     int, np.concatenate(seating.in_turn(tables, np.array([NO_LAST_ROUND]), skips))
@@ -194,8 +194,7 @@ class CallBreakEnv(gymnasium.Env[Any, Any]):
             if number == LEARNER:
                 break
             if number != FORCED:
-                view = tables.views(_LONE, view)
-                action = bots[number].moves(tables, _LONE, view, False).item()
+                action = players.ask(number, tables).item()
             paid = game.step(action)
         self._game = game
         return reward, round_ended

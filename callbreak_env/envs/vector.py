@@ -88,9 +88,10 @@ class CallBreakVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
         self.threads = self._threads.count
         self._form = choose("observation", observation, spaces.FORMS)
         self._by_round = is_by_round(episode, reward)
+        self._opponents = OpponentSeats(self.num_envs, opponents, seat, calls, plays)
         self._tables = Tables(
             self.num_envs,
-            rules,
+            self._opponents.rules_for(rules),
             reward,
             on_illegal,
             observation_version,
@@ -98,7 +99,6 @@ class CallBreakVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
             history,
             starts,
         )
-        self._opponents = OpponentSeats(self.num_envs, opponents, seat, calls, plays)
         self._opponents.check_starts(self._tables)
         self._history = history
         if self._opponents.want_history:
@@ -126,7 +126,7 @@ class CallBreakVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
 
     def __repr__(self) -> str:
         shape = {"observation": self._form, "episode": EPISODES[self._by_round]}
-        return f"CallBreakVectorEnv({self._tables.describe(**shape, opponents=self._opponents.on_offer())})"
+        return f"CallBreakVectorEnv({self._tables.describe(**shape, opponents=self._opponents.on_offer)})"
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_last_seen": None}
@@ -144,7 +144,7 @@ class CallBreakVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
         return names
 
     def close_extras(self, **_: Any) -> None:
-        self._opponents.close()
+        self._opponents.players.close()
         self._threads.close()
         self._record.flush()
 
@@ -315,11 +315,7 @@ class CallBreakVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
             numbers, actions = seating.in_turn(tables, self._last_rounds[at], self._skip[at], at)
             if numbers.max() < 0 and not (tables.by_option and FORCED in numbers):
                 return rewards[np.arange(len(tables)), seating.seats[at]]
-            for number, bot in self._opponents.bots.items():
-                if (rows := (numbers == number).nonzero()[0]).size:
-                    views = tables.views(rows, history=not bot.by_rules)
-                    actions[rows] = bot.moves(tables, rows, views, batched=True)
-            rewards += self._play(at, tables, actions)
+            rewards += self._play(at, tables, self._opponents.players.move(tables, numbers, actions))
 
     def _play(self, at: slice, tables: Tables, actions: Array) -> Array:
         self._recorder.note(actions, at)

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from callbreak_env.arrays import Array
-from callbreak_env.cards import CALL_ZERO, CALLS, CARDS, SUIT_NAMES, card_name, members, parse_cards
+from callbreak_env.cards import CALL_ZERO, CALLS, CARDS, SUIT_NAMES, card_name, parse_cards
 from callbreak_env.errors import choose, whole_number
 from callbreak_env.game.deals import check_deal
 from callbreak_env.game.history import history_of
@@ -111,6 +111,19 @@ def _first_fault(tables: Array, viewer: int, hand: int, winners: Array) -> tuple
     return _SOUND if _fit(table, viewer, voids) else _NO_DEAL, 0, 0
 
 
+class Recalled(Views):
+    """A lone view, and the row at the end of each of the latest rounds before it."""
+
+    earlier: Sequence[Array] = ()
+    turns: int | None = None  # how many the seat's player has had, if it sat down in mid-match
+
+
+def scores_of(finished: Array) -> Array:
+    """A finished round's scores by seat, in tenths."""
+    table = finished[0]
+    return np.array([score(table, table["calls"][seat], table["won"][seat]) for seat in range(4)])
+
+
 @dataclass(kw_only=True, slots=True)
 class Position:
     """What the player in `seat` knows when asked to move. Seats are 0-3 clockwise, and cards are numbers."""
@@ -123,18 +136,18 @@ class Position:
     played: Sequence[int]  # every card of this round so far, in order
     totals: Sequence[float]  # by seat, in points
     round: int  # from 0
+    earlier: Sequence[Array] = ()  # the latest `finished_rounds`
     winners: Sequence[int] = ()  # who is said to have won each trick, to be checked
     players: Sequence[str] = ("seat 0", "seat 1", "seat 2", "seat 3")  # how messages name the seats
     card_names: Sequence[str] = _CARD_NAMES  # and the cards
 
-    def views(self) -> Views:
+    def views(self) -> Recalled:
         """The position as a batch of one, or a ValueError that says why it cannot arise."""
         self._check_cards()
         step, tables = self._calls_made(), blank_rows(self.rules)
         calls = (0, 0, 0, 0) if self.rules.hidden_calls and step < CALLS else self.calls
         sheet = np.array([calls, read_totals(self.totals, _ANY_SCORING)], np.int64)
-        # Any round after the last may end the match as well.
-        _begin(tables, min(self.round, self.rules.rounds - 1), self.opener, step, sheet)
+        _begin(tables, self.round, self.opener, step, sheet)
         hand = sum([1 << card for card in self.hand])
         replay(tables, np.array(self.played, np.int64), False)
         finding, seat, number = _first_fault(tables, self.seat, hand, np.array(self.winners, np.int64))
@@ -144,7 +157,9 @@ class Position:
             dealt = [hand | tables["played"][0, seat] if seat == self.seat else -1 for seat in range(4)]
             if reason := why_thrown_in(tables[0], dealt):
                 raise ValueError(f"the deal {reason}")
-        return Views(tables, version_for([self.rules]))
+        view = Recalled(tables, version_for([self.rules]), history_of(self.earlier) if self.earlier else None)
+        view.earlier = self.earlier
+        return view
 
     def _check_cards(self) -> None:
         cards = [*self.hand, *self.played]
@@ -208,7 +223,7 @@ def read_position(
     round: Any,
     rules: RulesLike,
     earlier: Any = None,
-) -> Views:
+) -> Recalled:
     """The position that the arguments of `advise` describe. `totals` and `round` may be None, and then
     follow from the `earlier` rounds."""
     rules, opener = as_rules(rules), whole_number("opener", opener, 0, 3)
@@ -218,7 +233,7 @@ def read_position(
             f"earlier must list the finished rounds, at most {most_rounds(rules) - 1}, not {earlier!r:.60}"
         )
     finished = finished_rounds(earlier, len(earlier), opener, rules)
-    tenths = sum(map(_scores, finished), np.zeros(4, np.int64)).tolist()
+    tenths = sum(map(scores_of, finished), np.zeros(4, np.int64)).tolist()
     number = len(finished) if round is None else whole_number("round", round, 1, most_rounds(rules)) - 1
     given = tenths if totals is None else read_totals(totals, rules)
     if finished and number != len(finished):
@@ -232,7 +247,7 @@ def read_position(
             f"{list(totals)}: check their calls and cards, which go by seat and in order, or leave totals out"
         )
     _check_first_round(number, given)
-    views = Position(
+    return Position(
         rules=rules,
         seat=whole_number("seat", seat, 0, 3),
         opener=opener,
@@ -243,9 +258,8 @@ def read_position(
         played=read_played(played),
         totals=[each / 10 for each in given],
         round=number,
+        earlier=finished,
     ).views()
-    views.history = history_of(finished) if finished else None
-    return views
 
 
 def _check_first_round(number: int, totals: Sequence[int]) -> None:
@@ -271,12 +285,6 @@ def finished_rounds(rounds: Sequence[Any], following: int, opener: int, rules: R
     return finished
 
 
-def _scores(finished: Array) -> Array:
-    """By seat, in tenths."""
-    table = finished[0]
-    return np.array([score(table, table["calls"][seat], table["won"][seat]) for seat in range(4)])
-
-
 def _replay_round(state: Array, given: Any, rules: Rules) -> None:
     """`given` is a dict of `calls` and `played`, or one of `Game.history`."""
     if hasattr(given, "tricks"):
@@ -292,14 +300,6 @@ def _replay_round(state: Array, given: Any, rules: Rules) -> None:
     unforced = blank_rows(Rules(direction=rules.direction))  # at any table, players follow suit
     unforced["turn"], unforced["hand"] = opener, state["played"]
     replay_strictly(unforced, actions, "move {}")
-
-
-def cards_played_by(seat: int, opener: int, played: Sequence[int], rules: Rules) -> tuple[int, ...]:
-    """Which of a round's cards, given in the order played, came from `seat`."""
-    state = blank_rows(rules)
-    state["turn"], state["step"] = opener, CALLS
-    replay(state, np.array(played, np.int64), False)
-    return members(state["played"][0, seat])
 
 
 def read_totals(totals: Any, rules: Rules) -> list[int]:

@@ -11,24 +11,16 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import nn
 
-from callbreak_env.arrays import Array, Observation
-from callbreak_env.bots.base import is_history_optional
-from callbreak_env.bots.neural import vectors_for
-from callbreak_env.bots.onnx import (
-    HISTORY_OPTIONAL,
-    OnnxBot,
-    OnnxNetwork,
-    import_extra,
-    parts_of,
-    trial_views,
-)
+from callbreak_env.arrays import Observation
+from callbreak_env.bots.network import FLAGS, HIDDEN, NEXT_HIDDEN, vectors_for
+from callbreak_env.bots.onnx import FLAG_PREFIX, OnnxBot, OnnxNetwork, import_extra, parts_of, trial_views
 from callbreak_env.files import as_path, write_atomically
 from callbreak_env.networks.bot import InOrder, TorchBot, frozen_copy
 from callbreak_env.observations.vector import SIZES
 
-Network: TypeAlias = TorchBot | Callable[..., Tensor]
+Network: TypeAlias = TorchBot | Callable[..., Any]
 _PLAIN = "give a plain module of tensor operations, with no random draws and no branch on a tensor's values"
 
 
@@ -40,17 +32,22 @@ def _in_float32(bot: TorchBot) -> TorchBot:
     return twin
 
 
-def _example(bot: TorchBot) -> tuple[Observation, Array]:
-    """A view that the network takes, and its ratings. A vector's length is found by trial."""
-    if "options" in bot.inputs:
-        views = [trial_views().observe_options(history=True)[0]]
-    else:
-        obs = trial_views().observe(history=True)
-        views = [obs | {"observation": vectors_for(obs, size)} for size in SIZES]
+def _example(bot: TorchBot) -> Observation:
+    """A view that the network takes. A vector's length is found by trial."""
+    view, _ = bot.view_of(trial_views())
+    view[HIDDEN][:] = np.random.default_rng(0).uniform(
+        -1, 1, view[HIDDEN].shape
+    )  # zeros would hide its weights
+    views = [view]
+    if "options" not in bot.inputs:
+        views = [
+            view | {"observation": vectors_for(view["observation"][:, : SIZES[0]], size)} for size in SIZES
+        ]
     failures = []
     for view in views:
         try:
-            return view, bot.rate(view)
+            bot.run(view)
+            return view
         except (RuntimeError, IndexError, AttributeError) as error:
             failures.append(f"{' and '.join(str(view[key].shape) for key in bot.inputs)}: {error}")
     raise ValueError(
@@ -75,8 +72,8 @@ def _quietly() -> Iterator[None]:
         logging.disable(disabled)
 
 
-def _model_of(bot: TorchBot, view: Observation, ratings: Array, any_batch: bool, optimize: bool) -> Any:
-    """It has been tried as a bot, and gives these ratings for this view."""
+def _model_of(bot: TorchBot, view: Observation, any_batch: bool, optimize: bool) -> Any:
+    """It has been tried as a bot, and gives what PyTorch does for this view."""
     batch = ({0: torch.export.Dim("batch")},) * len(bot.inputs)
     try:
         with _quietly():
@@ -84,7 +81,7 @@ def _model_of(bot: TorchBot, view: Observation, ratings: Array, any_batch: bool,
                 InOrder(bot.network, bot.inputs).eval(),
                 tuple(bot.tensors(view).values()),
                 input_names=list(bot.inputs),
-                output_names=["logits"],
+                output_names=["logits", NEXT_HIDDEN] if bot.remembers else ["logits"],
                 dynamic_shapes=(batch,) if any_batch else None,
                 dynamo=True,
                 optimize=optimize,
@@ -97,11 +94,13 @@ def _model_of(bot: TorchBot, view: Observation, ratings: Array, any_batch: bool,
     for part in parts_of(model):
         if hasattr(part, "metadata_props"):
             part.ClearField("metadata_props")  # stack traces, with the paths of the user's machine
-    if is_history_optional(bot.network):
-        model.metadata_props.add(key=HISTORY_OPTIONAL, value="1")
+    for flag in FLAGS:
+        model.metadata_props.add(key=FLAG_PREFIX + flag, value=str(int(getattr(bot, flag))))
     network = OnnxBot(OnnxNetwork(model.SerializeToString(), "the exported network")).network
-    (exported,), legal = network([view[key] for key in bot.inputs]), view["action_mask"] > 0
-    if not np.allclose(exported[legal], ratings[legal], rtol=1e-3, atol=1e-3):
+    exported, legal = network([view[key] for key in bot.inputs]), view["action_mask"] > 0
+    ratings, following = bot.run(view)
+    pairs = [(exported[0][legal], ratings[legal]), *([] if following is None else [(exported[1], following)])]
+    if not all(np.allclose(*pair, rtol=1e-3, atol=1e-3) for pair in pairs):
         raise ValueError(f"the exported network does not give the logits that PyTorch gives: {_PLAIN}")
     return model
 
@@ -112,11 +111,11 @@ def onnx_model(network: Network, observation: str = "dict", optimize: bool = Tru
         import_extra(package)
     bot = _in_float32(network if isinstance(network, TorchBot) else TorchBot(network, observation))
     with torch.random.fork_rng(devices=[]):
-        view, ratings = _example(bot)
+        view = _example(bot)
         try:
-            return _model_of(bot, view, ratings, any_batch=True, optimize=optimize)
+            return _model_of(bot, view, any_batch=True, optimize=optimize)
         except ValueError:  # torch 2.8, for one, can export attention only for a fixed batch
-            return _model_of(bot, view, ratings, any_batch=False, optimize=optimize)
+            return _model_of(bot, view, any_batch=False, optimize=optimize)
 
 
 def export_onnx(network: Network, path: str | os.PathLike[str], observation: str = "dict") -> None:

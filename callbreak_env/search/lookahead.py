@@ -4,17 +4,17 @@ The policy's logits are the prior on the cards' values, and the more deals are t
 """
 
 import time
+from collections.abc import Mapping
 
 import numpy as np
 
 from callbreak_env.arrays import Array
+from callbreak_env.game.players import Player, Players
 from callbreak_env.game.views import Views
-from callbreak_env.heuristics.players import rule_moves
-from callbreak_env.heuristics.varied import varied_moves
 from callbreak_env.kernel.bits import branch
 from callbreak_env.kernel.compiler import jit
 from callbreak_env.kernel.sampler import position_stream
-from callbreak_env.policy.beliefs import NETWORK, NORMAL, STYLES, VARIED, shipped_beliefs
+from callbreak_env.policy.beliefs import STYLES, VARIED, shipped_beliefs
 from callbreak_env.policy.critic import critic_of
 from callbreak_env.policy.policy import Policy
 from callbreak_env.search.deals import believed_deals
@@ -38,9 +38,18 @@ def _stream_at(view: Array, stream: int, number: int) -> int:
     return branch(position_stream(stream, view[0]), number)
 
 
-def look_ahead(policy: Policy, view: Views, boldness: float, stream: int, deals: int, deadline: float) -> int:
+def look_ahead(
+    policy: Policy,
+    kinds: Mapping[int, Player],
+    view: Views,
+    boldness: float,
+    stream: int,
+    deals: int,
+    deadline: float,
+) -> int:
     """The move in a lone view, from at most `deals` deals and by `deadline` on the monotonic clock.
-    A call is the policy's own: its result is too far off, and too noisy, for a search to better it."""
+    A call is the policy's own: its result is too far off, and too noisy, for a search to better it.
+    `kinds` has a player for each kind that the beliefs may guess."""
     options, counts = view.options()
     if counts[0] == 1 or view.calling[0]:
         return int(policy.choose(view, boldness)[0])
@@ -58,7 +67,7 @@ def look_ahead(policy: Policy, view: Views, boldness: float, stream: int, deals:
         guesses = Playouts(*believed_deals(view.state, beliefs, count, luck), policy.match_weight)
         guesses.history = _history_shown(view, count)
         try:
-            more = try_cards(policy, guesses, cards, deadline)
+            more = try_cards(policy, kinds, guesses, cards, deadline)
         except _OutOfTime:
             break
         values = np.hstack([values, more])
@@ -87,22 +96,16 @@ def _gains(values: Array, prior: Array, best: int) -> tuple[Array, Array]:
     return trust * gaps.mean(axis=1) + (1 - trust) * (prior - prior[best]), np.sqrt(trust * noise)
 
 
-def try_cards(policy: Policy, deals: Playouts, cards: Array, deadline: float) -> Array:
+def try_cards(
+    policy: Policy, kinds: Mapping[int, Player], deals: Playouts, cards: Array, deadline: float
+) -> Array:
     """Each card's value on each deal, where each seat plays from its own view, by its kind."""
+    players = Players(1, kinds, {"style": lambda lines, rows: STYLES[lines.movers[rows] - VARIED]})
 
     def move(lines: Playouts) -> Array:
         if time.monotonic() > deadline:
             raise _OutOfTime
-        actions, kinds = np.empty(len(lines), np.int64), lines.movers
-        for kind in np.unique(family := kinds.clip(max=VARIED)):
-            views = lines.views(rows := np.flatnonzero(family == kind), history=kind == NETWORK)
-            if kind == NETWORK:
-                actions[rows] = policy.choose(views)
-            elif kind == VARIED:
-                actions[rows] = varied_moves(views, STYLES[kinds[rows] - VARIED])
-            else:
-                actions[rows] = rule_moves(views, kind == NORMAL)
-        return actions
+        return players.move(lines, lines.movers.clip(max=VARIED), np.empty(len(lines), np.int64))
 
     lines, critic = deals.copies(np.tile(np.arange(len(deals)), len(cards))), critic_of(policy)
     values = lines.look_ahead(cards.repeat(len(deals)), TRICKS if policy.critic else 13, move, critic)

@@ -2,10 +2,10 @@
 
 import dataclasses
 import json
+import math
 import mimetypes
 from collections.abc import Mapping, Sequence
 from importlib.metadata import version
-from itertools import chain
 from typing import Any
 
 from fastapi import FastAPI, HTTPException, Request, Response
@@ -17,7 +17,7 @@ from starlette.datastructures import MutableHeaders
 from starlette.types import Message, Receive, Scope, Send
 
 from callbreak_env.bots import BotError
-from callbreak_env.bots.onnx import check_reads
+from callbreak_env.bots.network import check_reads
 from callbreak_env.bots.remote.protocol import CARD_NAMES, MAX_BODY
 from callbreak_env.cards import CALL_ZERO, card_name
 from callbreak_env.coach.advice import Advice
@@ -125,10 +125,10 @@ def create_app(
         action = await players[DEFAULT].move(view, asked.seconds(), request.receive)
         return reply({"value": action - CALL_ZERO if action > CALL_ZERO else CARD_NAMES[action]})
 
-    def read(asked: AdviceRequest, player: ServedBot) -> tuple[Views, Rules]:
+    def read(asked: AdviceRequest, player: ServedBot) -> Views:
         in_force = as_rules(rules if asked.rules is None else asked.rules)
         check_reads(player.bot, in_force)
-        return asked.view(in_force), in_force
+        return asked.view(in_force)
 
     @app.get("/hi", response_model=Answer, tags=["tournament"])
     async def hi() -> Response:
@@ -151,7 +151,7 @@ def create_app(
         the round with 0 to 13 tricks, and on request the points that each action costs."""
         try:
             player = players[choose("bot", asked.bot, players)]
-            view, _ = read(asked, player)
+            view = read(asked, player)
         except (ValueError, RecursionError) as error:  # `rules` may be nested too deeply to quote
             return reply({"detail": str(error)}, 422)
         return reply(vars(await player.advice(view, asked.costs, request.receive)))
@@ -163,11 +163,10 @@ def create_app(
             return reply({"detail": f"the server now runs {seated or 'hard'}"}, 409)
         player = players[DEFAULT]
         try:
-            view, in_force = read(asked, player)
+            view = read(asked, player)
         except (ValueError, RecursionError) as error:
             return reply({"detail": str(error)}, 422)
-        before = asked.turns_before(in_force) if hasattr(player.bot, "act_at") else ()
-        action = await player.move_after(chain(before, [view]), request.receive)
+        action = await player.move(view, math.inf, request.receive)
         return reply({"value": action - CALL_ZERO if action > CALL_ZERO else card_name(action)})
 
     @app.get("/v1/bots", tags=["advice"])

@@ -1,14 +1,12 @@
 """The bodies of requests and answers, and the positions that the requests describe."""
 
 import re
-from collections.abc import Iterator
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat, model_validator
 
 from callbreak_env.bots.remote.protocol import CARD_NAMES, CARD_NUMBERS, ROUND_MS
-from callbreak_env.cards import parse_cards
-from callbreak_env.game.positions import Position, cards_played_by, read_position
+from callbreak_env.game.positions import Position, read_position
 from callbreak_env.game.views import Views
 from callbreak_env.observations.vector import MAX_TOTAL
 from callbreak_env.rules import ALL_SWITCHES, Rules
@@ -97,7 +95,7 @@ class AdviceRequest(Body):
     )
     played: Cards = Field([], description="Every card of this round so far, in the order played")
     earlier: Annotated[list[EarlierRound], ROUNDS] = Field(
-        [], description="Every finished round of the match, for a bot that reads history"
+        [], description="Every finished round of the match, for a bot that reads history or remembers"
     )
     totals: list[Annotated[float, NUMBER]] | None = Field(
         None, min_length=4, max_length=4, description="By seat. If absent, the points of the earlier rounds"
@@ -115,23 +113,6 @@ class AdviceRequest(Body):
         return read_position(
             self.hand, self.seat, self.opener, calls, self.played, self.totals, self.round, rules, earlier
         )
-
-    def turns_before(self, rules: Rules) -> Iterator[Views]:
-        """What the seat saw at each of its earlier turns in the match."""
-        way, earlier = rules.way_round, [dict(each) for each in self.earlier]
-        for number, given in enumerate([*earlier, {"calls": self.calls, "played": self.played}]):
-            opener = (self.opener + way * (number - len(earlier))) % 4
-            order, played = [(opener + way * place) % 4 for place in range(4)], parse_cards(given["played"])
-            if not given["calls"][self.seat]:
-                return
-            mine = cards_played_by(self.seat, opener, played, rules)
-            dealt = {*mine, *(parse_cards(self.hand) if number == len(earlier) else ())}
-            made = order[: order.index(self.seat)]
-            turns = [([call if seat in made else None for seat, call in enumerate(given["calls"])], 0)]
-            turns += [(given["calls"], count) for count, card in enumerate(played) if card in mine]
-            for calls, count in turns:
-                hand, so_far, past = dealt.difference(played[:count]), played[:count], earlier[:number]
-                yield read_position(hand, self.seat, opener, calls, so_far, None, None, rules, past)
 
 
 class Answer(BaseModel):
@@ -216,7 +197,7 @@ class BidRequest(Body):
             calls=calls,
             played=_numbers(played),
             totals=[state.totalPoints for state in states],
-            round=self.context.round - 1,
+            round=min(self.context.round, rules.rounds) - 1,  # any later round may end the match as well
             winners=winners,
             players=names,
             card_names=CARD_NAMES,

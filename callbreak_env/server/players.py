@@ -1,6 +1,7 @@
 """The bots that the operator loaded, and how each is run without holding up the other requests."""
 
 import asyncio
+import math
 import re
 import time
 from collections.abc import Awaitable, Callable, Iterable
@@ -8,17 +9,14 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeAlias, TypeVar
 
-import numpy as np
-
-from callbreak_env.bots import Bot, ask, make_bot
-from callbreak_env.bots.base import is_built_in, is_timed
-from callbreak_env.bots.built_in import RandomBot, RuleBot
-from callbreak_env.bots.lookup import LEVELS, PERSONALITIES, with_personality
-from callbreak_env.bots.memory import SeatTracker
-from callbreak_env.bots.neural import NeuralBot
+from callbreak_env.bots import Bot, make_bot
+from callbreak_env.bots.custom import OwnBot, as_player
+from callbreak_env.bots.lookup import LEVELS, PERSONALITIES, is_outside, with_personality
 from callbreak_env.bots.onnx import OnnxBot
 from callbreak_env.coach.advice import Advice, advice_at
+from callbreak_env.game.players import Turn
 from callbreak_env.game.positions import read_position
+from callbreak_env.game.recall import move_in
 from callbreak_env.game.views import Views
 
 MAX_WAITING = 32
@@ -76,8 +74,6 @@ class Queue:
 
 DEFAULT = "default"
 SEARCHES = 2  # that a bot runs at once: more would crowd the other requests out of the GIL
-_QUICK = (NeuralBot, RuleBot, RandomBot)  # these answer sooner than a thread can wake
-_LONE = np.zeros(1, np.int64)  # the row of the only table
 # Seat 0's hand, the calls and the cards played: a call, and a lead and an ending that `expert` searches.
 _WARM_UPS = (
     ("AS 9S 4S KH 8H 3H QD 7D 2D JC 9C 6C 3C", [None] * 4, ""),
@@ -92,53 +88,41 @@ _WARM_UPS = (
 
 
 class ServedBot:
-    """Slow work goes through `queue`, which is the bot's own unless given."""
+    """Slow work goes through `queue`, which is the bot's own unless given. A pure bot answers sooner than a
+    thread can wake."""
 
-    def __init__(self, bot: Bot, queue: Queue | None = None) -> None:
-        self.bot = bot
+    def __init__(self, bot: Bot, queue: Queue | None = None, ours: bool = True) -> None:
+        self.bot = as_player(bot)
+        self.ours = ours and not isinstance(self.bot, OwnBot)
         # A user's own bot may not expect threads, so it gets one request at a time.
-        self.queue = queue or Queue(SEARCHES if is_built_in(bot) else 1)
+        self.queue = queue or Queue(SEARCHES if self.ours else 1)
 
     async def move(self, view: Views, seconds: float, leaving: Leaving) -> int:
-        if type(self.bot) in _QUICK:
-            return int(ask(self.bot, view)[0])
-        deadline, timed = time.monotonic() + seconds, is_timed(self.bot)
+        """`seconds` may be infinite, and a search then has its usual budget."""
+        turn, timed = Turn(deadline=time.monotonic() + seconds), self.bot.searches and seconds < math.inf
+        if self.bot.pure:
+            return move_in(view, self.bot, turn)
         try:
-            patience = seconds if timed else None
-            return await self.queue.run(lambda: self._move_by(view, deadline), leaving, patience)
+            return await self.queue.run(
+                lambda: move_in(view, self.bot, turn), leaving, seconds if timed else None
+            )
         except Busy:
             if not timed:
                 raise
-        return self._move_by(view, 0.0)  # no thread came free in time, so it answers without a search
-
-    async def move_after(self, turns: Iterable[Views], leaving: Leaving) -> int:
-        """The move at the last of a seat's turns, however long it takes. The server keeps nothing, so a bot
-        that remembers lives through the others again."""
-
-        def work() -> int:
-            tracker = SeatTracker(1)
-            for view in turns:
-                seats = tracker.seats_for(self.bot, _LONE, view)
-                action = ask(self.bot, view, batched=seats is not None, seats=seats)
-            return int(action[0])
-
-        return await self.queue.run(work, leaving)
+        return move_in(view, self.bot, Turn(deadline=0))  # no thread came free in time, so there is no search
 
     async def advice(self, view: Views, costs: bool, leaving: Leaving) -> Advice:
-        if type(self.bot) in _QUICK and not costs:
+        if self.bot.pure and not costs:
             return advice_at(view, self.bot)
         return await self.queue.run(lambda: advice_at(view, self.bot, costs), leaving)
 
     def warm_up(self) -> None:
         """Compile or load all that the bot runs, so that no request waits for it."""
-        if is_built_in(self.bot):
+        if self.ours:
             for hand, calls, played in _WARM_UPS:
                 view = read_position(hand, 0, 0, calls, played, [0] * 4, 1, None)
                 advice_at(view, self.bot, costs=True)
-                self._move_by(view, time.monotonic() + 0.01)
-
-    def _move_by(self, view: Views, deadline: float) -> int:
-        return int(ask(self.bot, view, batched=False, seconds=max(deadline - time.monotonic(), 0.0))[0])
+                move_in(view, self.bot, Turn(deadline=time.monotonic() + 0.01))
 
 
 def _named(offer: str) -> tuple[str, str]:
@@ -163,7 +147,7 @@ def name_at_the_table(spec: str) -> str | None:
 def _load(spec: str, seed: int) -> Bot:
     bot = make_bot(spec, seed)
     if isinstance(bot, OnnxBot):
-        bot.network.name = "this network"  # in place of its path, as requests see its errors
+        bot.title = bot.network.name = "this network"  # in place of its path, as requests see its errors
     return bot
 
 
@@ -171,9 +155,9 @@ def load_players(default: str, offers: Iterable[str], seed: int = 0) -> dict[str
     """The players by the names that a request may use. A built-in bot brings its personalities."""
     players: dict[str, ServedBot] = {}
     for name, spec in [(DEFAULT, default), *map(_named, offers)]:
-        styles = {name: ServedBot(_load(spec, seed))}
+        styles = {name: ServedBot(_load(spec, seed), ours=not is_outside(spec))}
         styles[name].warm_up()
-        if is_built_in(styles[name].bot) and ":" not in name:
+        if styles[name].ours and ":" not in name:
             for personality in PERSONALITIES:
                 key = personality if name == DEFAULT else f"{name}:{personality}"
                 styles[key] = ServedBot(_load(with_personality(spec, personality), seed), styles[name].queue)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from callbreak_env import BatchEnv, Game, IllegalActionError, advise, evaluate, make_bot
-from callbreak_env.bots import ask
+from callbreak_env.bots import player_for
 from callbreak_env.bots.built_in import RuleBot
 
 HAND = "KS 7S 3S QH 9H 4H JC 8C 2C AD TD 6D 2D"
@@ -43,13 +43,13 @@ def test_a_view_holds_nothing_that_its_seat_cannot_see():
 def test_a_wrong_answer_names_the_bot(answer, message):
     env, bot = BatchEnv(2), make_bot("normal")
     env.reset(seed=0)
-    bot.act = lambda obs: answer
+    bot.act, bot.name = lambda obs: answer, "mine"
     with pytest.raises(IllegalActionError, match=f"the bot mine .*{message}"):
-        ask(bot, env._tables.views(), name="mine")
+        player_for(bot).decide(env._tables.views())
 
 
 def test_whole_numbers_in_an_array_of_objects_are_actions():
     env, bot = BatchEnv(2), make_bot("normal")
     env.reset(seed=0)
     bot.act = lambda obs: np.array([53, 55], object)
-    assert ask(bot, env._tables.views()).tolist() == [53, 55]
+    assert player_for(bot).decide(env._tables.views()).tolist() == [53, 55]

@@ -3,8 +3,7 @@
 import pytest
 import torch
 
-from callbreak_env import Game, OptionsBot, make_bot
-from callbreak_env.bots import ask
+from callbreak_env import OptionsBot, make_bot
 from callbreak_env.integrations.torch import TorchBot, mlp
 
 
@@ -55,10 +54,3 @@ def test_another_frameworks_file(tmp_path, name):
     torch.save(mlp(65).state_dict(), tmp_path / name)
     with pytest.raises(ValueError, match=r"is not a Call Break checkpoint.*module:name.*TorchBot"):
         make_bot(tmp_path / name)
-
-
-def test_an_observation_never_reaches_the_kernel_as_rows():
-    bot, obs = make_bot("hard"), Game(seed=0, dealer=3).observe(0)
-    assert not hasattr(bot, "advise")
-    with pytest.raises(ValueError, match=r"call bot\.act"):
-        ask(bot, obs)

@@ -97,5 +97,5 @@ def test_in_the_arena_it_follows_the_arenas_seed():
     first, again = (evaluate(bot, "hard", matches=128, rules="rounds=1", seed=0) for _ in range(2))
     assert first.margin == again.margin and first.margin.high < 0
     assert str(first).startswith("hard at temperature 5 against")
-    blocks = [Entrant(bot).bot(seed, ()).act(obs).tolist() for seed in (1, 1, 2)]
+    blocks = [Entrant(bot).player(seed, ()).act(obs).tolist() for seed in (1, 1, 2)]
     assert blocks[0] == blocks[1] != blocks[2]

@@ -6,6 +6,7 @@ from playing import random_rules
 
 from callbreak_env import BatchEnv, evaluate
 from callbreak_env.bots.built_in import VariedBot
+from callbreak_env.game.players import Turn
 from callbreak_env.game.views import Views
 from callbreak_env.heuristics.varied import Style, style_of
 
@@ -15,9 +16,9 @@ def test_every_style_is_legal_under_any_rules_and_plays_from_its_own_view_alone(
     rng, now = np.random.default_rng(0), env.reset(seed=0)
     for _ in range(112):
         styles, some = rng.integers(-(2**63), 2**63, 600), rng.permutation(600)[:50]
-        actions = bot.decide_as(env._tables.views(), styles)
+        actions = bot.decide(env._tables.views(), Turn(drawn=styles))
         observed = Views.from_observation({key: rows[some] for key, rows in now.obs.items()})
-        assert bot.decide_as(observed, styles[some]).tolist() == actions[some].tolist()
+        assert bot.decide(observed, Turn(drawn=styles[some])).tolist() == actions[some].tolist()
         now = env.step(actions)  # which refuses an illegal one
 
 

@@ -9,6 +9,7 @@ from callbreak_env import BatchEnv, Game, evaluate, make_bot
 from callbreak_env.bots.built_in import SearchBot
 from callbreak_env.bots.expert import ExpertBot
 from callbreak_env.bots.neural import NeuralBot
+from callbreak_env.game.players import Turn
 from callbreak_env.game.tables import Tables
 from callbreak_env.game.views import Views
 from callbreak_env.kernel.worth import expected_tricks
@@ -47,7 +48,7 @@ def test_with_no_time_expert_plays_as_hard_does():
     env, hard, expert = BatchEnv(4), make_bot("hard"), make_bot("expert", 0)
     now = env.reset(seed=2)
     for _ in range(56):
-        actions = expert.decide_within(Views.from_observation(now.obs), 0.0)
+        actions = expert.decide(Views.from_observation(now.obs), Turn(deadline=0.0))
         assert actions.tolist() == hard.act(now.obs).tolist()
         now = env.step(actions)
 
@@ -76,7 +77,7 @@ def test_a_line_on_the_real_deal_is_worth_what_those_bots_score(others, kind, st
         game.step(others.act(game.observe(game.turn)))
     mover, card = game.turn, np.array([hard.act(game.observe(game.turn))])
     deal = Playouts(game._tables.state, kind * (np.arange(4) != mover)[None], 0.0)
-    value = try_cards(hard.network, deal, card, math.inf)
+    value = try_cards(hard.network, {0: hard}, deal, card, math.inf)
     while not game.over:
         game.step((hard if game.turn == mover else others).act(game.observe(game.turn)))
     points = game.history[0].points

@@ -55,19 +55,23 @@ def until(condition):
 class Slow(RuleBot):
     """Counts its decisions, and holds each until `go` is set."""
 
+    pure = False
+
     def __init__(self):
         super().__init__(careful=True)
         self.asked, self.go = [], threading.Event()
 
-    def decide(self, views):
+    def decide(self, views, turn):
         self.asked.append(views)
         assert self.go.wait(60)
         return super().decide(views)
 
 
 class SlowTimed(Slow):
-    def decide_within(self, views, seconds):
-        return self.decide(views) if seconds else RuleBot.decide(self, views)
+    searches = True
+
+    def decide(self, views, turn):
+        return super().decide(views, turn) if turn.deadline else RuleBot.decide(self, views)
 
 
 @contextlib.contextmanager

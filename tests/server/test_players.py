@@ -5,6 +5,7 @@ import random
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -37,16 +38,19 @@ def requests(rules, seed):
 class Thinker(RuleBot):
     """Notes the time that it is given, and if there is any, holds its answer until `go` is set."""
 
+    pure, searches = False, True
+
     def __init__(self):
         super().__init__(careful=True)
         self.allowed, self.thinking, self.go = [], threading.Semaphore(0), threading.Event()
 
-    def decide_within(self, tables, seconds):
+    def decide(self, views, turn):
+        seconds = max(turn.deadline - time.monotonic(), 0)
         self.allowed.append(1000 * seconds)
         if seconds:
             self.thinking.release()
             assert self.go.wait(30)
-        return self.decide(tables)
+        return super().decide(views)
 
 
 @pytest.mark.parametrize("budget", [None, 1500, 400, 0, -20])

@@ -6,6 +6,7 @@ import torch
 from torch import nn
 
 from callbreak_env import make_bot
+from callbreak_env.game.players import Turn
 from callbreak_env.integrations.torch import OptionScorer
 from callbreak_training import Config, train
 from callbreak_training.model import Device, first_weights, weights_of
@@ -79,14 +80,13 @@ def test_the_policy_and_the_critic_get_the_habits_of_the_seats_that_are_read():
 
 def test_a_snapshot_plays_as_its_network_does_unless_its_style_leans_or_samples():
     config, start = fresh_start({"init": "hard"})
-    snapshot, rng = Snapshot(config, Device("cpu")), np.random.default_rng(0)
-    snapshot.load(start.weights)
+    snapshot = Snapshot(config, Device("cpu"), start.weights, rng := np.random.default_rng(0))
     tables, agreed = TrainingTables(config, rng), []
     for _ in range(12):
         views = tables.views()
         usual = make_bot("hard").decide(views)
         styles = (np.full(len(views), style) for style in (127, 255, 127 + (255 << 8)))
-        agreed.append([np.mean(snapshot.moves(views, each, rng) == usual) for each in styles])
+        agreed.append([np.mean(snapshot.decide(views, Turn(drawn=each)) == usual) for each in styles])
         tables.play(usual)
     calls, cards = np.mean(agreed[:4], axis=0), np.mean(agreed[4:], axis=0)
     assert min(calls[0], calls[2], cards[0]) > 0.97 and max(calls[1], cards[2]) < 0.93

@@ -17,10 +17,11 @@ import typer
 from threadpoolctl import threadpool_limits
 from torch import Tensor, nn
 
-from callbreak_env.bots import ask, make_bot
+from callbreak_env.bots import make_bot, player_for
 from callbreak_env.cards import CALLS, STEPS
 from callbreak_env.files import write_atomically
 from callbreak_env.game.history import TABLE_HABITS
+from callbreak_env.game.players import Players
 from callbreak_env.observations import POSITION_SIZE
 from callbreak_env.observations.habits import HABIT_SIZE
 from callbreak_env.policy.beliefs import (
@@ -70,6 +71,7 @@ def rounds(policy: str, tables_at_once: int, seed: int) -> Iterator[list[Example
     ]
     kinds, shares = np.array([kind for _, kind, _ in population]), [share for *_, share in population]
     tables, index = TrainingTables(Config(tables=tables_at_once), rng), np.arange(tables_at_once)
+    players = Players(len(tables), {n: player_for(bot) for n, (bot, *_) in enumerate(population)}, streams={})
     any_equal, by_table, by_seat = np.zeros_like(tables.unread), (len(tables), 1), (len(tables), 4)
     for number in itertools.count():
         new, alike, examples = (tables.round == 0)[:, None] | (not number), rng.random(by_table) < ALIKE, []
@@ -83,11 +85,7 @@ def rounds(policy: str, tables_at_once: int, seed: int) -> Iterator[list[Example
         for step in range(STEPS):
             if CALLS <= step < STEPS - 4:
                 examples.append(examples_at(tables, np.flatnonzero(rng.random(len(tables)) < KEPT), kinds))
-            actions = np.empty(len(tables), np.int64)
-            movers = tables.movers
-            for player, (bot, _, _) in enumerate(population):
-                if len(rows := np.flatnonzero(movers == player)):
-                    actions[rows] = ask(bot, tables.views(rows))
+            actions = players.move(tables, tables.movers, np.empty(len(tables), np.int64))
             raised = any_equal[index, tables.turn] & (rng.random(len(tables)) < 0.7) & (step >= CALLS)
             tables.play(higher_equals(tables, actions, raised))
         tables.next_round()

@@ -5,11 +5,8 @@ from typing import Protocol
 import numpy as np
 
 from callbreak_env.arrays import Array
-from callbreak_env.bots import Bot, ask
-from callbreak_env.bots.built_in import RuleBot
-from callbreak_env.bots.memory import SeatTracker
-from callbreak_env.envs.opponents import SeatedBot
-from callbreak_env.heuristics.varied import varied_moves
+from callbreak_env.bots import player_for
+from callbreak_env.game.players import Players
 from callbreak_training.config import Config, pool_of
 from callbreak_training.model import Device
 from callbreak_training.players import Reckless, Snapshot, Wild
@@ -40,12 +37,18 @@ class SelfPlay:
     but may change their style. The learner always has seat 0, as the first dealer is drawn."""
 
     def __init__(self, config: Config, device: Device) -> None:
-        self._variety, self._snapshot = config.variety, Snapshot(config, device)
+        self._config, self._device = config, device
 
     def seat(self, tables: TrainingTables, rng: np.random.Generator, snapshot: Weights) -> None:
         self._rng = rng
-        self._bots: list[Bot] = [RuleBot(careful=True), RuleBot(careful=False), Wild(rng), Reckless(rng)]
-        self._snapshot.load(snapshot)
+        by_rules = [*map(player_for, ("varied", "normal", "easy")), Wild(rng), Reckless(rng)]
+        players = {
+            SNAPSHOT: Snapshot(self._config, self._device, snapshot, rng),
+            **dict(enumerate(by_rules, VARIED)),
+        }
+        self._players = Players(
+            len(tables), players, {"style": lambda at, rows: at.styles[rows, at.turn[rows]]}
+        )
         by_table, by_seat = (len(tables), 1), (len(tables), 4)
         new = ((tables.round == 0) | ~tables.styles.any(axis=1))[:, None]  # a run's first tables start midway
         unread = (rng.random(by_table) < UNREAD_TABLES) | (rng.random(by_seat) < UNREAD_SEATS)
@@ -63,38 +66,27 @@ class SelfPlay:
         softness = np.where(alike, SOFT_IF_ALIKE, rng.random(by_table))
         drawn = np.where(rng.random(by_seat) < softness, soft, strong), rng.integers(2**63, size=by_seat)
         players, styles = (np.where(alike, each[:, :1], each) for each in drawn)
-        return np.where((rng.random(by_table) < self._variety) & (np.arange(4) > 0), players, LEARNER), styles
+        return np.where(
+            (rng.random(by_table) < self._config.variety) & (np.arange(4) > 0), players, LEARNER
+        ), styles
 
     def act(self, tables: TrainingTables, actions: Array, choosing: Array) -> None:
-        movers = np.where(choosing, tables.movers, LEARNER)
-        for player in np.unique(movers[movers != LEARNER]):
-            rows = np.flatnonzero(movers == player)
-            views = tables.views(rows, history=player == SNAPSHOT)
-            styles = tables.styles[rows, tables.turn[rows]]
-            if player == SNAPSHOT:
-                actions[rows] = self._snapshot.moves(views, styles, self._rng)
-            elif player == VARIED:
-                actions[rows] = varied_moves(views, styles)
-            else:
-                actions[rows] = ask(self._bots[player - VARIED - 1], views)
+        self._players.move(tables, np.where(choosing, tables.movers, LEARNER), actions)
 
 
 class PoolPlay:
     """One learner at each table. Player n is the pool's nth bot, from 1."""
 
     def __init__(self, config: Config) -> None:
-        self._pool, self._tracker = pool_of(config.against), SeatTracker(config.tables)
-        self._bots = [SeatedBot(spec, self._tracker) for spec in self._pool.specs]
+        self._pool = pool_of(config.against)
+        self._players = Players(config.tables, dict(enumerate(map(player_for, self._pool.specs), 1)))
 
     def seat(self, tables: TrainingTables, rng: np.random.Generator, snapshot: Weights) -> None:
-        self._tracker.new_match(tables.round == 0)
+        self._players.new_match(tables.round == 0)
         rows = np.arange(len(tables))
         others = tables.seats_from(rows, np.zeros_like(rows))[:, 1:]  # the first dealer is drawn
         tables.players[rows[:, None], others] = 1 + self._pool.draw(tables)
 
     def act(self, tables: TrainingTables, actions: Array, choosing: Array) -> None:
         """A bot may have a memory, so it is asked for its forced moves too."""
-        movers = tables.movers
-        for number, seated in enumerate(self._bots, 1):
-            if len(rows := np.flatnonzero(movers == number)):
-                actions[rows] = seated.moves(tables, rows, tables.views(rows), True)
+        self._players.move(tables, tables.movers, actions)

@@ -6,18 +6,17 @@ import re
 import time
 import warnings
 from collections import Counter, OrderedDict
-from collections.abc import Mapping
 from http.client import HTTPException
-from typing import Any
 from urllib.parse import urlsplit
 
 import numpy as np
 
-from callbreak_env.arrays import is_lone
+from callbreak_env.arrays import Array
 from callbreak_env.bots.remote.protocol import CARD_NUMBERS, ROUND_MS, request_for
 from callbreak_env.bots.remote.transport import fetch
 from callbreak_env.cards import CALL_ZERO
 from callbreak_env.errors import choose, whole_number
+from callbreak_env.game.players import ANYWHERE, Player, Turn
 from callbreak_env.game.views import View, Views
 
 GREETING_SECONDS = 5
@@ -96,7 +95,7 @@ class _Seating:
 _seating = functools.cache(_Seating)  # shared, as each seat may have its own RemoteBot of the same spec
 
 
-class RemoteBot:
+class RemoteBot(Player):
     """The bot at `URL[+URL...][#budget=MS]`: one server for all seats or one a seat, and the time a round.
 
     A move that comes late, wrong or not at all is replaced by the lowest legal one, and counted in `faults`.
@@ -112,10 +111,9 @@ class RemoteBot:
         for url in self.urls:
             _greet(url)
 
-    def act(self, obs: Mapping[str, Any]) -> Any:
-        vectors = Views.from_observation(obs).observe()["observation"]
-        actions = [self._move(View.from_observation(vector)) for vector in vectors]
-        return actions[0] if is_lone(obs) else np.array(actions, np.int64)
+    def decide(self, views: Views, turn: Turn = ANYWHERE) -> Array:
+        vectors = views.observe()["observation"]
+        return np.array([self._move(View.from_observation(vector)) for vector in vectors], np.int64)
 
     def __repr__(self) -> str:
         spec = f"{'+'.join(self.urls)}#budget={self.budget}"

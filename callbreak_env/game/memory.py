@@ -11,10 +11,10 @@ from callbreak_env.arrays import Array, OwnsArrays
 from callbreak_env.game.views import Views
 
 ARENA = 0  # in place of an env's number
-_ENV_NUMBERS = itertools.count(1)
+_ENV_NUMBERS = itertools.count(ARENA + 1)
 
 
-class _EnvNumber(int):
+class EnvNumber(int):
     """It knows the memories that keep something under it, so that this goes when its env does."""
 
     memories: "weakref.WeakSet[Memory]"
@@ -23,6 +23,10 @@ class _EnvNumber(int):
         self = super().__new__(cls, number)
         self.memories = weakref.WeakSet(memories)
         return self
+
+    @classmethod
+    def new(cls) -> Self:
+        return cls(next(_ENV_NUMBERS))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (int(self), list(self.memories))
@@ -42,13 +46,16 @@ class Seats(NamedTuple):
     seat: Array  # 0-3 clockwise
     first: Array  # True for the bot's first move in this seat of this match
 
+    def part(self, rows: Array) -> "Seats":
+        return Seats(self.env, self.table[rows], self.seat[rows], self.first[rows])
+
 
 class Memory(OwnsArrays):
     """An array of `shape` for each seat of each table, which is zeros when a match begins. An env's arrays
     are freed when it is closed or collected."""
 
-    def __init__(self, *shape: int) -> None:
-        self._blank = np.zeros((0, 4, *shape), np.float32)
+    def __init__(self, *shape: int, dtype: Any = np.float32) -> None:
+        self._blank = np.zeros((0, 4, *shape), dtype)
         self._by_env: dict[int, Array] = {}
 
     def read(self, seats: Seats) -> Array:
@@ -65,37 +72,32 @@ class Memory(OwnsArrays):
     def _room_for(self, seats: Seats) -> Array:
         kept = self._by_env.get(seats.env, self._blank)
         if (more := seats.table.max() + 1 - len(kept)) > 0:
-            kept = np.concatenate([kept, np.zeros((more, *kept.shape[1:]), np.float32)])
+            kept = np.concatenate([kept, np.zeros((more, *kept.shape[1:]), kept.dtype)])
             self._by_env[int(seats.env)] = kept
-            if isinstance(seats.env, _EnvNumber):
+            if isinstance(seats.env, EnvNumber):
                 seats.env.memories.add(self)
         return kept
 
 
-class SeatTracker(OwnsArrays):
-    """Kept by whoever seats bots at `count` tables."""
+class Follower:
+    """Works out the `Seats` for a loop that gives a bot nothing but observations, a table to a row."""
 
-    def __init__(self, count: int, env: int | None = None) -> None:
-        self._asked, self._numbers = np.zeros((count, 4), np.bool_), list[_EnvNumber]()
-        self.env: int = self.renumber() if env is None else env
+    def __init__(self) -> None:
+        self._env, self._latest = EnvNumber.new(), Memory(3, dtype=np.int64)
 
-    def renumber(self) -> int:
-        self._numbers.append(_EnvNumber(next(_ENV_NUMBERS)))
-        self.env = self._numbers[-1]
-        return self.env
-
-    def close(self) -> None:
-        """Free what each `Memory` keeps for these tables."""
-        for number in self._numbers:
-            number.free()
-
-    def new_match(self, chosen: Array | slice) -> None:
-        self._asked[chosen] = False
-
-    def seats_for(self, bot: object, rows: Array, views: Views) -> Seats | None:
-        """For a bot about to move at the tables `rows`; None if it keeps no memory."""
-        if not hasattr(bot, "act_at"):
-            return None
-        seats = Seats(self.env, rows.copy(), views.turn.copy(), ~self._asked[rows, views.turn])
-        self._asked[rows, views.turn] = True
-        return seats
+    def seats(self, views: Views) -> Seats:
+        state = views.state
+        hand, rounds_left = state["hand"][:, 0], state["rounds"] - state["round"]
+        dealt, held = hand | state["played"][:, 0], np.bitwise_count(hand)
+        # The opener moves on as the rounds run down, so their sum tells the seats apart all through a match.
+        seat = (state["opener"] + rounds_left) % 4
+        seats = Seats(self._env, np.arange(len(views)), seat, np.zeros(len(views), np.bool_))
+        dealt_before, rounds_left_before, held_before = self._latest.read(seats).T
+        goes_on = np.where(views.calling, rounds_left_before == rounds_left + 1, dealt_before == dealt)
+        if (~goes_on & ~views.calling & (held_before > 1)).any():
+            raise ValueError(
+                "this bot remembers, and act follows a match at each row of the batch, from turn to turn: "
+                "for other positions, or a batch whose rows change tables, call act_at(obs, seats)"
+            )
+        self._latest.write(seats, np.stack([dealt, rounds_left, held], axis=1))
+        return seats._replace(first=~goes_on)
