@@ -14,7 +14,6 @@ from matplotlib.ticker import EngFormatter
 
 from callbreak_env.arrays import Array
 from callbreak_env.render.text import printable
-from callbreak_env.reports.report import Grid
 from callbreak_env.reports.runs import CLOCKS, LOSSES, Metrics
 
 NORMAL_QUANTILE = 1.96
@@ -50,19 +49,19 @@ def label(name: str, most: int) -> str:
 
 
 @matplotlib.style.context(STYLE)
-def intervals(grid: Grid) -> str:
-    """A mark for each mean, on a bar for its interval."""
-    low, mean, high = np.array(grid.plotted).T
+def intervals(title: str, table: Sequence[Sequence[str]], plotted: Sequence[Sequence[float]]) -> str:
+    """For each row of `table`, its name and first figure, and from `plotted` its low, mean and high."""
+    low, mean, high = np.array(plotted).T
     rows, known = np.arange(len(mean)), np.isfinite(high - low)
     figure = Figure((8, 0.4 + 0.3 * len(rows)))
     axes = figure.subplots()
     axes.axvline(0, color="grey", linewidth=1)
     axes.hlines(rows[known], low[known], high[known], linewidth=7, alpha=0.4)
     axes.vlines(mean, rows - 0.25, rows + 0.25, linewidth=2)
-    axes.set_yticks(rows, [label(row[0], 26) for row in grid.rows])
-    axes.secondary_yaxis("right").set_yticks(rows, [row[1] for row in grid.rows])
+    axes.set_yticks(rows, [label(row[0], 26) for row in table])
+    axes.secondary_yaxis("right").set_yticks(rows, [row[1] for row in table])
     axes.set_ylim(len(rows) - 0.5, -0.5)
-    return as_svg(figure, f"{grid.title}: {grid.heads[1].lower()}")
+    return as_svg(figure, title)
 
 
 @matplotlib.style.context(STYLE)

@@ -12,7 +12,6 @@ import sys
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
@@ -53,7 +52,10 @@ class Report:
 
     def as_html(self) -> str:
         """A page with tables and plots, which needs no other file. The plots need the extra `plot`."""
-        charts = import_module("callbreak_env.reports.charts") if find_spec("matplotlib") else None
+        if not find_spec("matplotlib"):
+            return _render("page.html", summary=self._marked_summary()) + "\n"
+        from callbreak_env.reports import charts
+
         return _render("page.html", summary=self._marked_summary(), charts=charts) + "\n"
 
     def __str__(self) -> str:
