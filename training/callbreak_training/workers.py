@@ -3,13 +3,11 @@
 The pool of them outlives any one.
 """
 
-import contextlib
 import functools
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
 from enum import IntEnum
-from queue import Empty, SimpleQueue
 from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
@@ -138,43 +136,35 @@ class WorkerPool:
     def __init__(self, start_worker: StartWorker, config: Config) -> None:
         self._start_worker, self._config = start_worker, config
         self._workers: dict[int, AnyWorker] = {}
-        self._idle, self._deaths = list(range(config.workers)), [0] * config.workers
+        self._answers: dict[int, Future[Update]] = {}  # by place, the oldest first
+        self._deaths = [0] * config.workers
         self._waiters = ThreadPool(config.workers)
-        self._answers: SimpleQueue[tuple[int, Future[Update]]] = SimpleQueue()
-        self._arrived: dict[int, Update] = {}
         self.replaced = 0
 
     def next_update(self, state: State) -> tuple[int, Update]:
         """Give the idle workers their tasks from `state`, and wait for an update and its worker's place."""
-        while self._idle:
-            self._assign(self._idle.pop(), state)
-        order = state.tasks if self._config.steps else self._arrived
-        while (place := next(iter(order), -1)) not in self._arrived:
-            self._receive(state)
-        self._idle.append(place)
-        return place, self._arrived.pop(place)
+        while True:
+            for place in sorted(range(self._config.workers) - self._answers.keys()):
+                self._assign(place, state)
+            pending = {answer for answer in self._answers.values() if not answer.done()}
+            for place in [place for place, answer in self._answers.items() if answer not in pending]:
+                if error := self._answers[place].exception():
+                    self._recover(place, error)
+                elif not self._config.steps or place == next(iter(state.tasks)):
+                    self._deaths[place] = 0
+                    return place, self._answers.pop(place).result()
+            wait(pending, 0.2, FIRST_COMPLETED)  # on Windows, Ctrl-C does not end a wait
 
     def _assign(self, place: int, state: State) -> None:
         task = state.tasks[place]
         if place not in self._workers:
             learner = RemoteLearner(self._config, (task.number,), state.learners.get(place), place)
             self._workers[place] = self._start_worker(learner)
-        answer = self._waiters.submit(self._workers[place], task)
-        answer.add_done_callback(lambda _: self._answers.put((place, answer)))
+        self._answers[place] = self._waiters.submit(self._workers[place], task)
 
-    def _next_answer(self) -> tuple[int, Future[Update]]:
-        while True:
-            with contextlib.suppress(Empty):
-                return self._answers.get(timeout=0.2)  # on Windows, Ctrl-C does not end a wait
-
-    def _receive(self, state: State) -> None:
-        """If the worker has died, a new one takes over its optimiser, its tables and its task."""
-        place, answer = self._next_answer()
-        error = answer.exception()
-        if error is None or isinstance(error, FloatingPointError):
-            self._arrived[place], self._deaths[place] = answer.result(), 0
-            return
-        if isinstance(error, TrainingError):
+    def _recover(self, place: int, error: BaseException) -> None:
+        """If the worker has died, clear its place: a new one takes over its optimiser, tables and task."""
+        if isinstance(error, FloatingPointError | TrainingError):
             raise error
         if not isinstance(error, WorkerDied):
             raise TrainingError(f"a worker raised {type(error).__name__}: {error}") from error
@@ -183,9 +173,9 @@ class WorkerPool:
             raise TrainingError(
                 f"a worker died {MAX_DEATHS} times in a row. If memory is short, use fewer workers"
             ) from error
+        del self._answers[place]
         self._workers.pop(place).stop()
         self.replaced += 1
-        self._assign(place, state)
 
     def close(self) -> None:
         for worker in self._workers.values():
