@@ -234,10 +234,5 @@ class MaskablePPOBot(TorchBot):
         self.inputs = tuple(parts)
         self.size = parts["observation"].shape[0] if "observation" in parts else None
 
-    @property
-    def policy(self) -> Any:
-        """The frozen copy, with no `VecNormalize` before it."""
-        return self.network.policy  # type: ignore[attr-defined]
-
     def __repr__(self) -> str:
         return f"MaskablePPOBot({', '.join(self.inputs)})"

@@ -110,7 +110,7 @@ def test_maskable_ppo_trains_against_itself_on_the_adapter():
     frozen = MaskablePPOBot(model)
     envs.env_method("set_opponents", frozen)
     model.learn(128)
-    assert not torch.equal(frozen.policy.action_net.weight, model.policy.action_net.weight)
+    assert not torch.equal(frozen.network.policy.action_net.weight, model.policy.action_net.weight)
     with pytest.raises(ValueError, match="all the tables"):
         envs.env_method("set_opponents", "easy", indices=0)
     _, lengths = evaluate_policy(model, envs, 8, return_episode_rewards=True)
@@ -241,7 +241,7 @@ def test_a_bot_and_a_policy_are_exported_too(tmp_path):
     model = MaskablePPO("MlpPolicy", CallBreakVecEnv(2, rules="min_call=2"), **BRIEFLY).learn(64)
     obs = BatchEnv(50, "min_call=2").reset(seed=0).obs
     own = model.predict(obs["observation"], action_masks=obs["action_mask"], deterministic=True)[0]
-    for thing in (MaskablePPOBot(model), MaskablePPOBot(model).policy):
+    for thing in (MaskablePPOBot(model), model.policy):
         export_onnx(thing, tmp_path / "model.onnx")
         assert make_bot(tmp_path / "model.onnx").act(obs).tolist() == own.tolist()
 
