@@ -5,15 +5,15 @@ import torch
 from agilerl.algorithms import PPO
 from agilerl.rollouts import collect_rollouts
 from agilerl.wrappers.agent import RSNorm
-from example_runs import gain_of, second_round
+from example_runs import UNSKILLED, margin_of, second_round
 
 from callbreak_env import as_options
 from callbreak_env.integrations.agilerl import option_networks, ppo_bot
 
 
 @pytest.mark.slow
-def test_the_example_runs_and_changes_its_bot():
-    assert gain_of("agilerl_ppo", 16_000) != 0
+def test_a_short_run_of_the_example_learns():
+    assert margin_of("agilerl_ppo", 160_000) > UNSKILLED
 
 
 def test_the_bot_plays_the_agents_likeliest_action():

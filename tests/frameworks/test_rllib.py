@@ -6,7 +6,7 @@ import gymnasium
 import numpy as np
 import pytest
 import torch
-from example_runs import gain_of, second_round
+from example_runs import UNSKILLED, margin_of, second_round
 
 from callbreak_env import BatchEnv, make_bot
 from callbreak_env.errors import IllegalActionError
@@ -23,10 +23,10 @@ def glue():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("name", "steps"), [("rllib_ppo", 16_000), ("rllib_self_play", 3_000)])
-def test_the_example_runs_and_changes_its_bot(glue, monkeypatch, name, steps):
+@pytest.mark.parametrize(("name", "steps"), [("rllib_ppo", 130_000), ("rllib_self_play", 42_000)])
+def test_a_short_run_of_the_example_learns(glue, monkeypatch, name, steps):
     monkeypatch.setattr("callbreak_env.integrations.ray.local_ray", lambda **_: nullcontext())  # Ray is up
-    assert gain_of(name, steps) != 0
+    assert margin_of(name, steps, cards_only=name == "rllib_self_play") > UNSKILLED
 
 
 def play_episode(env, obs):

@@ -1,6 +1,6 @@
 import pytest
 import torch
-from example_runs import gain_of
+from example_runs import UNSKILLED, margin_of
 from tianshou.algorithm.modelfree.dqn import DiscreteQLearningPolicy
 from tianshou.algorithm.modelfree.reinforce import DiscreteActorPolicy
 from tianshou.data import Batch, Collector, VectorReplayBuffer
@@ -12,8 +12,8 @@ from callbreak_env.integrations.torch import OptionScorer, mlp, position_critic
 
 
 @pytest.mark.slow
-def test_the_example_runs_and_changes_its_bot():
-    assert gain_of("tianshou_ppo", 16_000) != 0
+def test_a_short_run_of_the_example_learns():
+    assert margin_of("tianshou_ppo", 130_000) > UNSKILLED
 
 
 def test_both_kinds_of_policy_play_legally_and_are_paid_the_whole_score():

@@ -1,7 +1,7 @@
 import gymnasium
 import pytest
 import torch
-from example_runs import gain_of
+from example_runs import UNSKILLED, margin_of
 from tensordict.nn import TensorDictModule
 from torchrl.envs.utils import check_env_specs
 
@@ -21,8 +21,8 @@ lowest = TensorDictModule(lambda mask: mask.argmax(-1), ["action_mask"], ["actio
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["torchrl_ppo", "torchrl_self_play"])
-def test_the_example_runs_and_changes_its_bot(name):
-    assert gain_of(name, 16_000) != 0
+def test_a_short_run_of_the_example_learns(name):
+    assert margin_of(name, 130_000) > UNSKILLED
 
 
 def test_torchrls_checker_passes():

@@ -3,7 +3,7 @@
 import runpy
 
 import pytest
-from example_runs import EXAMPLES, gain_of
+from example_runs import EXAMPLES, UNSKILLED, margin_of
 
 from callbreak_env import BatchEnv, make_bot
 from callbreak_env.integrations.torch import TorchBot, export_onnx
@@ -11,8 +11,17 @@ from callbreak_env.integrations.torch import TorchBot, export_onnx
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["plain_ppo", "sb3_maskable_ppo", "batch_self_play"])
-def test_a_short_run_learns(name):
-    assert gain_of(name, 200_000) > 1
+def test_a_short_run_learns_to_call_and_to_play(name):
+    assert margin_of(name, 200_000) > UNSKILLED
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "steps"),
+    [("sequence_network", 130_000), ("opponent_modelling", 160_000), ("deep_monte_carlo", 800_000)],
+)
+def test_a_short_run_learns_to_play(name, steps):
+    assert margin_of(name, steps, cards_only=True) > UNSKILLED
 
 
 @pytest.mark.slow
