@@ -1,6 +1,6 @@
-"""PPO that reads the table: the other players' habits tell it how much it can safely call.
+"""PPO that models its opponents: their habits tell it how much it can safely call.
 
-Half the tables hold rule-based players, and half hold networks, which give up tricks to sink a call.
+Half the tables hold rule-based players, and half hold networks, which give up tricks to make a call fail.
 
 python examples/opponent_modelling.py [STEPS] [SEED] [HABITS: 1, or 0 for the same loop without them]
 """
