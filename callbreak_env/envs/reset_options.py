@@ -11,7 +11,11 @@ from callbreak_env.game.deals import card_numbers
 from callbreak_env.game.positions import KEYS
 from callbreak_env.game.tables import RESET_OPTIONS
 
-VECTOR_OPTIONS = (*RESET_OPTIONS, "reset_mask")
+_ELSEWHERE = {
+    **dict.fromkeys(KEYS, "Give it inside 'position'."),
+    "seat": "Only the Gymnasium envs have a learner to seat.",
+    "reset_mask": "Only the Gymnasium vector env resets some of its tables.",
+}
 _ALIKE = 0.7  # PettingZoo's checker sends the key "options", which is 0.67 like "position"
 
 
@@ -30,9 +34,7 @@ def checked(options: object, known: Sequence[str] = RESET_OPTIONS) -> Mapping[st
 def _hint(name: str, known: Sequence[str]) -> str:
     if near := difflib.get_close_matches(name, known, 1, _ALIKE):
         return f"Did you mean {near[0]!r}?"
-    if name in KEYS:
-        return "Give it inside 'position'."
-    return "Only the Gymnasium vector env resets some of its tables." if name in VECTOR_OPTIONS else ""
+    return _ELSEWHERE.get(name, "")
 
 
 def warn_if_ambiguous(hands: Any, count: int, rounds: int) -> None:

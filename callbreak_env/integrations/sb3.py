@@ -16,6 +16,7 @@ from callbreak_env.envs import reset_options, spaces
 from callbreak_env.envs.adapters import native_env, require_all
 from callbreak_env.envs.vector import table_attribute
 from callbreak_env.game.history import SHAPES
+from callbreak_env.game.tables import ONE_SEAT_OPTIONS
 from callbreak_env.networks.bot import TorchBot
 from callbreak_env.networks.modules import Normalise, OptionScorer, habits_in, position_critic
 from callbreak_env.observations import PACKED_SIZE
@@ -37,7 +38,8 @@ class CallBreakVecEnv(VecEnv):  # type: ignore[misc]
     def reset(self) -> Any:
         if len(self._options) != self.num_envs:
             raise ValueError(f"give set_options one dict, or {self.num_envs}, not {len(self._options)}")
-        obs, info = self.env.reset_each(self._seeds, list(map(reset_options.checked, self._options)))
+        options = [reset_options.checked(each, ONE_SEAT_OPTIONS) for each in self._options]
+        obs, info = self.env.reset_each(self._seeds, options)
         self._reset_seeds()
         self._reset_options()
         self.reset_infos = self._by_table(info)
@@ -61,7 +63,7 @@ class CallBreakVecEnv(VecEnv):  # type: ignore[misc]
     @staticmethod
     def _by_table(info: dict[str, Any]) -> list[dict[str, Any]]:
         columns: dict[str, Any] = {key: info[key] for key in ("action_mask", "actions") if key in info}
-        columns |= {key: info[key].tolist() for key in ("illegal_action", "seat")}
+        columns |= {key: info[key].tolist() for key in ("illegal_action", "seat", "opponents")}
         infos = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
         for row in np.flatnonzero(info.get("_round", ())):
             infos[row]["round"] = {

@@ -40,9 +40,11 @@ def test_a_reset_option_that_is_nearly_ours_is_refused(kind):
     env.reset(seed=0, options={"options": 1, "foo": 2, 3: 4})
 
 
-def test_a_reset_mask_that_would_do_nothing_is_refused():
+def test_an_option_of_another_kind_of_env_is_refused():
     with pytest.raises(ValueError, match="Only the Gymnasium vector env"):
         BatchEnv(2).reset(seed=0, options={"reset_mask": np.array([True, False])})
+    with pytest.raises(ValueError, match="Only the Gymnasium envs"):
+        BatchEnv(2).reset(seed=0, options={"seat": 1})
     with pytest.raises(ValueError, match="mean 'reset_mask'"):
         gymnasium.make_vec(ID, 2).reset(seed=0, options={"reset-mask": np.array([True, False])})
 

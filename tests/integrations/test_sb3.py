@@ -278,10 +278,10 @@ def test_a_model_or_its_file_as_a_bot_names_the_wrapper(tmp_path):
 
 
 @pytest.mark.filterwarnings("error::UserWarning")
-def test_set_options_warns_of_a_typo_and_of_nothing_else():
+def test_set_options_refuses_a_typo_and_nothing_else():
     envs, deal = CallBreakVecEnv(2, seat=0), Game(seed=1).hands
     envs.set_options({"hands": deal})
     assert envs.reset()[:, :52].nonzero()[1].tolist() == list(deal[0]) * 2
     envs.set_options([{}, {"hand": deal}])
-    with pytest.warns(UserWarning, match="mean 'hands'"):
+    with pytest.raises(ValueError, match="mean 'hands'"):
         envs.reset()
