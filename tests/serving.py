@@ -11,9 +11,15 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import onnx
+import uvicorn
 
 from callbreak_env import Game, make_bot
+from callbreak_env.cards import card_name, card_names
 from callbreak_env.observations import OBSERVATION_FIELDS
+from callbreak_env.rules import as_rules
+from callbreak_env.server import listen
+from callbreak_env.server.app import create_app
+from callbreak_env.server.players import ServedBot
 
 _PLAY = {
     "playerId": "north",
@@ -66,6 +72,46 @@ def positions(rules, seed, bot="random"):
     while not game.over:
         yield game
         game.step(player.act(game.observe(game.turn)))
+
+
+def asking(game, **more):
+    """The request with which the page asks for the mover's move."""
+    view = game.view(game.turn)
+    earlier = [
+        {"calls": each.calls, "played": [card_name(card) for trick in each.tricks for _, card in trick]}
+        for each in game.history
+    ]
+    played = [card_name(card) for trick in (*view.tricks, view.trick) for _, card in trick]
+    way = 1 if game.rules.direction == "clockwise" else -1  # a view counts the seats from its own
+    calls, opener = (
+        [view.calls[way * (seat - game.turn) % 4] for seat in range(4)],
+        game.turn + way * view.opener,
+    )
+    position = {"seat": game.turn, "opener": opener % 4, "calls": calls, "played": played}
+    return position | {"hand": card_names(view.hand), "rules": vars(game.rules), "earlier": earlier} | more
+
+
+@contextlib.contextmanager
+def in_thread(player, site=None):
+    """A server in this process, and its port."""
+    app = create_app({"default": player}, as_rules("tournament"), [], site or {})
+    limits = {"http": listen.TimedConnection, "timeout_keep_alive": 600}
+    server = uvicorn.Server(uvicorn.Config(app, ws="none", log_config=None, **limits))
+    with listen.bind("127.0.0.1", 0) as listener:
+        listener.listen()
+        port, thread = listener.getsockname()[1], threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        try:
+            yield server, port
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+@contextlib.contextmanager
+def serving_in_thread(bot):
+    with in_thread(ServedBot(bot)) as (_, port):
+        yield f"http://127.0.0.1:{port}"
 
 
 @contextlib.contextmanager

@@ -137,6 +137,7 @@ class Position:
     totals: Sequence[float]  # by seat, in points
     round: int  # from 0
     earlier: Sequence[Array] = ()  # the latest `finished_rounds`
+    habits: Sequence[Sequence[float]] | None = None  # as in an observation, if those are not all of them
     winners: Sequence[int] = ()  # who is said to have won each trick, to be checked
     players: Sequence[str] = ("seat 0", "seat 1", "seat 2", "seat 3")  # how messages name the seats
     card_names: Sequence[str] = _CARD_NAMES  # and the cards
@@ -157,7 +158,10 @@ class Position:
             dealt = [hand | tables["played"][0, seat] if seat == self.seat else -1 for seat in range(4)]
             if reason := why_thrown_in(tables[0], dealt):
                 raise ValueError(f"the deal {reason}")
-        view = Recalled(tables, version_for([self.rules]), history_of(self.earlier) if self.earlier else None)
+        history = history_of(self.earlier) if self.earlier or self.habits else None
+        if history is not None and self.habits:
+            history["habits"][0, (self.seat + self.rules.way_round * np.arange(1, 4)) % 4] = self.habits
+        view = Recalled(tables, version_for([self.rules]), history)
         view.earlier = self.earlier
         return view
 

@@ -1,6 +1,5 @@
 """The routes: the tournament protocol, advice and the browser game's files, and how they refuse."""
 
-import dataclasses
 import json
 import math
 import mimetypes
@@ -18,7 +17,7 @@ from starlette.types import Message, Receive, Scope, Send
 
 from callbreak_env.bots import BotError
 from callbreak_env.bots.network import check_reads
-from callbreak_env.bots.remote.protocol import CARD_NAMES, MAX_BODY
+from callbreak_env.bots.remote.protocol import CARD_NAMES, FORGETS, MAX_BODY, OUR_HEADER, REMEMBERS
 from callbreak_env.cards import CALL_ZERO, card_name
 from callbreak_env.coach.advice import Advice
 from callbreak_env.errors import IllegalActionError, choose, unknown
@@ -114,12 +113,13 @@ def create_app(
     app.add_exception_handler(400, refuse_unreadable)
     app.add_exception_handler(Busy, refuse_busy)
     app.add_exception_handler(Gone, refuse_busy)  # which nobody hears
-    in_turn_order = dataclasses.replace(rules, direction="clockwise")
 
     # Once a body has been read, all that a request can still receive is that its client has gone.
     async def move(asked: BidRequest, request: Request) -> Response:
         try:
-            view = asked.view(in_turn_order)
+            view = asked.view(asked.rules(rules))
+            if asked.callbreak:
+                check_reads(players[DEFAULT].bot, asked.rules(rules))
         except ValueError as error:
             return reply({"detail": str(error)}, 422)
         action = await players[DEFAULT].move(view, asked.seconds(), request.receive)
@@ -133,7 +133,9 @@ def create_app(
     @app.get("/hi", response_model=Answer, tags=["tournament"])
     async def hi() -> Response:
         """Answers `hello`."""
-        return reply({"value": "hello"})
+        greeting = reply({"value": "hello"})
+        greeting.headers[OUR_HEADER] = REMEMBERS if players[DEFAULT].bot.remembers else FORGETS
+        return greeting
 
     @app.post("/play", response_model=Answer, tags=["tournament"], responses=REFUSALS)
     async def play(asked: PlayRequest, request: Request) -> Response:

@@ -1,15 +1,18 @@
 """The bodies of requests and answers, and the positions that the requests describe."""
 
+import dataclasses
+import math
 import re
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat, model_validator
 
 from callbreak_env.bots.remote.protocol import CARD_NAMES, CARD_NUMBERS, ROUND_MS
-from callbreak_env.game.positions import Position, read_position
-from callbreak_env.game.views import Views
+from callbreak_env.game.positions import Position, finished_rounds, read_position
+from callbreak_env.game.views import Views, version_for
+from callbreak_env.observations.habits import HABIT_SIZE
 from callbreak_env.observations.vector import MAX_TOTAL
-from callbreak_env.rules import ALL_SWITCHES, Rules
+from callbreak_env.rules import ALL_SWITCHES, MAX_EXTRA_ROUNDS, MAX_ROUNDS, Rules, as_rules
 
 # How other languages' JSON writers spell a value, read back as what they mean.
 
@@ -162,6 +165,22 @@ class Context(Body):
     players: dict[str, PlayerState]
 
 
+Habits = Annotated[
+    list[Annotated[float, Field(ge=-100, le=100)]], Field(min_length=HABIT_SIZE, max_length=HABIT_SIZE)
+]
+
+
+class Match(Body):
+    """What our own client adds, so that the bot sees all that it would in Python. Seats index `playerIds`."""
+
+    rules: str = Field(description="In place of the server's")
+    opener: Index
+    earlier: list[EarlierRound] = Field([], description="The latest finished rounds")
+    habits: list[Habits] | None = Field(None, min_length=3, max_length=3, description="As in an observation")
+    turns: int | None = Field(None, ge=0, description="The seat's turns so far that a bot remembers")
+    observation_version: int | None = None
+
+
 class BidRequest(Body):
     model_config = _example("KS 7S 3S QH 9H 4H JC 8C 2C 1D TD 6D 2D", (2, 4, 0, 0), (0, 0, 0, 0))
 
@@ -173,8 +192,14 @@ class BidRequest(Body):
         None, description="Milliseconds left for the round"
     )
 
+    callbreak: Match | None = None
+
+    def rules(self, usual: Rules) -> Rules:
+        """They run clockwise, as `playerIds` is in turn order."""
+        rules = as_rules(self.callbreak.rules) if self.callbreak else usual
+        return rules if rules.direction == "clockwise" else dataclasses.replace(rules, direction="clockwise")
+
     def view(self, rules: Rules) -> Views:
-        """The position. `rules` must run clockwise, as `playerIds` is in turn order."""
         names = [f"{name!r:.40}" for name in self.playerIds]
         if len(set(self.playerIds)) < 4:
             raise ValueError(
@@ -189,7 +214,7 @@ class BidRequest(Body):
             raise ValueError(f"context.players has no entry for {missing!s:.40}") from None
         seat, calls = self.playerIds.index(self.playerId), [state.bid for state in states]
         opener, played, winners = self._so_far(seat, calls, names)
-        view = Position(
+        position = Position(
             rules=rules,
             seat=seat,
             opener=opener,
@@ -201,13 +226,25 @@ class BidRequest(Body):
             winners=winners,
             players=names,
             card_names=CARD_NAMES,
-        ).views()
+        )
+        view = self._in_match(position, self.callbreak) if self.callbreak else position.views()
         for seat, state in enumerate(states):
             if state.won != winners.count(seat) and "won" in state.model_fields_set:
                 raise ValueError(
                     f"context says that {names[seat]} has won {state.won}, "
                     f"but the history gives them {winners.count(seat)}"
                 )
+        return view
+
+    def _in_match(self, position: Position, match: Match) -> Views:
+        number, rules = self.context.round - 1, position.rules
+        if not len(match.earlier) <= number <= MAX_ROUNDS + MAX_EXTRA_ROUNDS:
+            raise ValueError(f"no match has round {number + 1} after {len(match.earlier)} earlier ones")
+        earlier = finished_rounds(list(map(dict, match.earlier)), number, match.opener, rules)
+        view = dataclasses.replace(
+            position, opener=match.opener, round=number, earlier=earlier, habits=match.habits
+        ).views()
+        view.turns, view.version = match.turns, version_for([rules], match.observation_version)
         return view
 
     def _so_far(self, seat: int, calls: list[int], names: list[str]) -> tuple[int, list[str], list[int]]:
@@ -218,6 +255,8 @@ class BidRequest(Body):
 
     def seconds(self) -> float:
         """The time to think about this move. Early moves get most, as they have most to search."""
+        if self.callbreak and self.timeBudget is None:
+            return math.inf
         moves = len(self.cards) + (not isinstance(self, PlayRequest))
         if self.timeBudget is None:  # keep to a schedule that fits a whole round
             share = (ROUND_MS - RESERVE_MS - 14 * TRANSIT_MS) * moves / sum(range(15))

@@ -14,13 +14,10 @@ import threading
 import time
 
 import pytest
-import uvicorn
-from serving import play_request
+from serving import in_thread, play_request
 
 from callbreak_env.bots.built_in import RuleBot
-from callbreak_env.rules import as_rules
 from callbreak_env.server import listen, players
-from callbreak_env.server.app import create_app
 from callbreak_env.server.players import SEARCHES, ServedBot
 
 ADVICE = {"hand": "KS 7S 3S QH 9H 4H JC 8C 2C AD TD 6D 2D"}
@@ -77,20 +74,11 @@ class SlowTimed(Slow):
 @contextlib.contextmanager
 def running(bot, site=None):
     """The port of a server in a thread, the bot's queue, and the open connections."""
-    player = ServedBot(bot)
-    app = create_app({"default": player}, as_rules("tournament"), [], site or {})
-    limits = {"http": listen.TimedConnection, "timeout_keep_alive": 600}
-    server = uvicorn.Server(uvicorn.Config(app, ws="none", log_config=None, **limits))
-    with listen.bind("127.0.0.1", 0) as listener:
-        listener.listen()
-        port, thread = listener.getsockname()[1], threading.Thread(target=server.run, args=([listener],))
-        thread.start()
+    with in_thread(player := ServedBot(bot), site) as (server, port):
         try:
             yield port, player.queue, server.server_state.connections
         finally:
             bot.go.set()
-            server.should_exit = True
-            thread.join()
 
 
 def test_a_full_queue_refuses_and_those_who_leave_it_cost_no_work(monkeypatch, caplog):

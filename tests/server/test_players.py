@@ -11,13 +11,12 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from fastapi.testclient import TestClient
-from serving import network_file, play_request, positions
+from serving import asking, network_file, play_request, positions
 
 from callbreak_env import advise, make_bot
 from callbreak_env.bots.built_in import RuleBot
 from callbreak_env.bots.custom import FunctionBot
 from callbreak_env.bots.remote.protocol import CARD_NAMES, CARD_NUMBERS, request_for
-from callbreak_env.cards import card_name, card_names
 from callbreak_env.coach.advice import advice_at
 from callbreak_env.rules import as_rules
 from callbreak_env.server.app import create_app
@@ -202,23 +201,6 @@ def test_no_move_waits_for_the_compiler(level):
     command = [sys.executable, "-c", LATE_COMPILES, level]
     done = subprocess.run(command, input=json.dumps(asked), capture_output=True, text=True)
     assert done.stdout.strip() == "[]", done.stderr
-
-
-def asking(game, **more):
-    """The request with which the page asks for the mover's move."""
-    view = game.view(game.turn)
-    earlier = [
-        {"calls": each.calls, "played": [card_name(card) for trick in each.tricks for _, card in trick]}
-        for each in game.history
-    ]
-    played = [card_name(card) for trick in (*view.tricks, view.trick) for _, card in trick]
-    way = 1 if game.rules.direction == "clockwise" else -1  # a view counts the seats from its own
-    calls, opener = (
-        [view.calls[way * (seat - game.turn) % 4] for seat in range(4)],
-        game.turn + way * view.opener,
-    )
-    position = {"seat": game.turn, "opener": opener % 4, "calls": calls, "played": played}
-    return position | {"hand": card_names(view.hand), "rules": vars(game.rules), "earlier": earlier} | more
 
 
 class Watcher:

@@ -10,10 +10,16 @@ import os
 import socket
 import ssl
 import time
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import SplitResult, urlsplit
 
 from callbreak_env.bots.remote.protocol import MAX_BODY
+
+
+class Answer(NamedTuple):
+    status: int
+    content: bytes
+    headers: http.client.HTTPMessage
 
 
 def _time_left(deadline: float) -> float:
@@ -56,7 +62,7 @@ class _Server:
         for connection in self._idle:
             connection.close()
 
-    def ask(self, path: str, body: object, seconds: float) -> tuple[int, bytes]:
+    def ask(self, path: str, body: object, seconds: float) -> Answer:
         deadline = time.monotonic() + seconds
         # There may be no idle connection, or the server may have closed it meanwhile.
         with contextlib.suppress(IndexError, ConnectionError, ssl.SSLEOFError):
@@ -71,9 +77,7 @@ class _Server:
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         return _tls().wrap_socket(connection, server_hostname=host) if secure else connection
 
-    def _exchange(
-        self, connection: socket.socket, path: str, body: object, deadline: float
-    ) -> tuple[int, bytes]:
+    def _exchange(self, connection: socket.socket, path: str, body: object, deadline: float) -> Answer:
         """The connection is kept only if the answer was read whole, so no later request can get it."""
         with contextlib.ExitStack() as closing:
             client = http.client.HTTPConnection(self._url.netloc)
@@ -91,7 +95,7 @@ class _Server:
                 if response.isclosed() and not response.will_close:
                     closing.pop_all()
                     self._idle.append(connection)
-                return response.status, content
+                return Answer(response.status, content, response.headers)
 
 
 @functools.cache
@@ -100,8 +104,8 @@ def _server(origin: str, _process: int) -> _Server:
     return _Server(urlsplit(origin))
 
 
-def fetch(url: str, body: object, seconds: float) -> tuple[int, bytes]:
-    """The status and content that answer a POST of `body` as JSON, or a GET if that is None.
+def fetch(url: str, body: object, seconds: float) -> Answer:
+    """The answer to a POST of `body` as JSON, or a GET if that is None.
 
     Raises TimeoutError, another OSError, or for a garbled answer HTTPException or ValueError."""
     scheme, host, path, *_ = urlsplit(url)
