@@ -3,8 +3,6 @@
 import copy
 import gc
 import pickle
-import re
-from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -61,14 +59,28 @@ def test_in_the_arena_across_blocks_and_workers(workers):
     assert bot.most == 28 * (workers == 1)
 
 
-def test_the_manuals_gru_plays_alike_alone_and_in_a_batch_and_uses_its_memory():
-    manual = (Path(__file__).parents[2] / "docs" / "bots.md").read_text()
-    exec(
-        re.search(r"from callbreak_env.bots import Memory.*?(?=^recurrent)", manual, re.S | re.M)[0],
-        names := {"torch": torch},
-    )
+class RecurrentBot:
+    def __init__(self, cell, head):
+        self.cell, self.head, self.memory = cell, head, Memory(cell.hidden_size)
+
+    @torch.no_grad()
+    def move(self, obs, hidden=None):
+        hidden = self.cell(torch.tensor(obs["observation"]), hidden)
+        logits = self.head(hidden).masked_fill(torch.tensor(obs["action_mask"] == 0), -torch.inf)
+        return logits.argmax(-1).numpy()[()], hidden
+
+    def act_at(self, obs, seats):
+        actions, hidden = self.move(obs, torch.tensor(self.memory.read(seats)))
+        self.memory.write(seats, hidden.numpy())
+        return actions
+
+    def act(self, obs):
+        return self.move(obs)[0]
+
+
+def test_a_gru_behind_act_at_plays_alike_alone_and_in_a_batch_and_uses_its_memory():
     torch.manual_seed(0)
-    bot, states = names["RecurrentBot"](torch.nn.GRUCell(328, 32), torch.nn.Linear(32, 65)), []
+    bot, states = RecurrentBot(torch.nn.GRUCell(328, 32), torch.nn.Linear(32, 65)), []
     for kind, opponent in (("sync", bot), ("vector_entry_point", bot), ("sync", lambda obs: bot.act(obs))):
         envs = gymnasium.make_vec(ID, 3, kind, opponents=opponent, rules="rounds=1")
         obs, seen = envs.reset(seed=0)[0], []

@@ -77,7 +77,7 @@ def test_a_line_on_the_real_deal_is_worth_what_those_bots_score(others, kind, st
         game.step(others.act(game.observe(game.turn)))
     mover, card = game.turn, np.array([hard.act(game.observe(game.turn))])
     deal = Playouts(game._tables.state, kind * (np.arange(4) != mover)[None], 0.0)
-    value = try_cards(hard.network, {0: hard}, deal, card, math.inf)
+    value = try_cards(hard.network, ExpertBot(hard.network)._kinds, deal, card, math.inf)
     while not game.over:
         game.step((hard if game.turn == mover else others).act(game.observe(game.turn)))
     points = game.history[0].points
