@@ -29,7 +29,8 @@ from callbreak_training.config import (
 class _Display:
     """A live bar, under one line for each evaluation."""
 
-    def __init__(self) -> None:
+    def __init__(self, heading: str) -> None:
+        self.heading = heading
         self.progress = Progress(
             TimeElapsedColumn(),
             BarColumn(20),
@@ -41,6 +42,8 @@ class _Display:
         self.last: dict[str, float] = {}
 
     def __call__(self, metrics: dict[str, float]) -> None:
+        if self.heading and not self.last:
+            self.progress.console.print(self.heading, highlight=False, soft_wrap=True)
         now = self.last = self.last | metrics
         budget, count = ("steps", "steps") if "total_steps" in now else ("minutes", "rounds")
         done = f"{now['minutes']:5.1f} min {now[count]:>11,} {count}"
@@ -59,6 +62,14 @@ class _Display:
 def _quoted(word: object) -> str:
     """As the platform's shell reads it."""
     return subprocess.list2cmdline([str(word)]) if sys.platform == "win32" else shlex.quote(str(word))
+
+
+def _choices(config: Config) -> str:
+    """Which defaults a new run takes, and the settings that this decides."""
+    chosen = [f"{name} {getattr(config, name):g}" for name in FINE_TUNING if name not in config.given()]
+    if config.in_use()["fine_tune"]:
+        return f"Fine-tuning (--no-fine-tune for untrained weights): {', '.join(chosen) or 'as set'}"
+    return f"Training from scratch (--fine-tune for a trained policy): {', '.join(chosen) or 'as set'}"
 
 
 def _how_to_go_on(out: Path, settings: dict[str, Any]) -> str:
@@ -116,12 +127,13 @@ def command(
     if config:
         require_arguments(config, settings, flags)
     settings |= flags
-    if not resume:
-        Config(**settings)  # refuse a typo before torch's slow import
-    elif out is None:
+    heading = (
+        "" if resume else _choices(Config(**settings))
+    )  # which refuses a typo before torch's slow import
+    if resume and out is None:
         raise ValueError("--resume needs the run's folder: give it with --out")
     out = out or Path("runs", time.strftime("%Y%m%d-%H%M%S"))
-    display = _Display()
+    display = _Display(heading)
     try:
         with contextlib.closing(display):
             _train(out, resume, settings, display)
@@ -136,14 +148,14 @@ def command(
 def _flag(setting: dataclasses.Field[Any]) -> inspect.Parameter:
     default = "" if setting.default is None else str(setting.default)
     if setting.name in FINE_TUNING:
-        default += f", or {FINE_TUNING[setting.name]} for a trained policy"
+        default += f", or {FINE_TUNING[setting.name]} when fine-tuning"
+    kind, name = kind_of(setting), setting.name.replace("_", "-")
     option = typer.Option(
-        f"--{setting.name.replace('_', '-')}",
+        f"--{name}/--no-{name}" if kind is bool else f"--{name}",
         help=setting.metadata["help"],
         show_default=default or False,
         rich_help_panel="Settings",
     )
-    kind = kind_of(setting)
     return inspect.Parameter(
         setting.name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, option]
     )

@@ -16,7 +16,7 @@ from callbreak_env import make_bot
 from callbreak_env.cli import build_app
 from callbreak_env.integrations.torch import OptionScorer, load_network
 from callbreak_env.policy.checkpoint import Checkpoint
-from callbreak_training import Config, train, trainer
+from callbreak_training import Config, ppo, train, trainer
 from callbreak_training.config import FINE_TUNING, read_settings
 from callbreak_training.run import Run
 from callbreak_training.start import fresh_start
@@ -38,17 +38,19 @@ def tuned(config):
         ({"init": "hard"}, FINE_TUNING),
         ({"init": "hard", "learning_rate": 4e-3}, FINE_TUNING | {"learning_rate": 4e-3}),
         ({"init": "hard-v1", "against": "easy"}, FINE_TUNING | {"match_weight": 0, "last_call_weight": 0}),
-        ({"init": WEAK_RUN}, FROM_RANDOM),
-        ({"model": lambda: load_network("hard")}, FINE_TUNING),
+        ({"init": WEAK_RUN}, FINE_TUNING),
+        ({"init": WEAK_RUN, "fine_tune": False}, FROM_RANDOM),
+        ({"model": lambda: load_network("hard"), "fine_tune": True}, FINE_TUNING),
         ({"model": OptionScorer}, FROM_RANDOM),
     ],
 )
-def test_the_settings_that_are_left_alone_suit_the_first_weights(settings, wanted):
+def test_init_means_fine_tuning_unless_the_run_is_told_otherwise(settings, wanted):
     assert tuned(fresh_start(settings)[0]) == wanted
 
 
 def test_a_config_tells_a_choice_from_a_default():
     assert tuned(Config(init="hard")) == tuned(dataclasses.replace(Config(), init="hard")) == FINE_TUNING
+    assert tuned(dataclasses.replace(Config(), init="hard", fine_tune=False)) == FROM_RANDOM
     chosen = dataclasses.replace(Config(guidance=0.8), init="hard", learning_rate=4e-3)
     assert chosen.given() == {"init": "hard", "guidance": 0.8, "learning_rate": 4e-3}
 
@@ -60,6 +62,30 @@ def test_a_choice_wins_through_a_config_and_outlives_a_resume(tmp_path, threads)
     assert tuned(Run(tmp_path).read_config()) == FINE_TUNING | {"variety": 0.3}
     with pytest.raises(ValueError, match="the run has guidance = 0"):
         train(tmp_path, Config(guidance=0.8), resume=True)
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [([], "Fine-tuning"), (["--no-fine-tune"], "Training from scratch")],
+)
+def test_a_run_prints_the_defaults_that_it_took(tmp_path, threads, flags, words):
+    tiny = ["--steps=1", "--tables=16", "--workers=1", "--eval-matches=8", "--variety=0.5"]
+    command = ["train", f"--out={tmp_path}", f"--init={WEAK_RUN}", *tiny, *flags]
+    (line,) = (x for x in CliRunner().invoke(build_app("train"), command).stderr.splitlines() if words in x)
+    stored = Run(tmp_path).read_config()
+    assert f"learning_rate {stored.learning_rate}," in line and "variety" not in line
+    assert stored.fine_tune == (not flags)
+
+
+def test_a_runs_folder_records_the_constants_and_any_change_to_them(tmp_path, threads, monkeypatch):
+    train(tmp_path, init=WEAK_RUN, steps=1, tables=16, workers=1, eval_matches=8)
+    train(tmp_path, resume=True)
+    monkeypatch.setattr(ppo, "CLIP", 0.3)
+    train(tmp_path, resume=True)
+    first, second = map(json.loads, (tmp_path / "constants.jsonl").read_text().splitlines())
+    assert (first["from_step"], second["from_step"]) == (0, ITERATION)
+    assert second["constants"] == first["constants"] | {"CLIP": 0.3} != first["constants"]
+    assert {"version", "SOFT_SHARES", "ENDINGS", "SNAPSHOTS", "WIN", "HOPELESS"} < first["constants"].keys()
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("checkpoints/*.toml")), ids=lambda path: path.stem)

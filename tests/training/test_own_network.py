@@ -146,6 +146,13 @@ class Answering(nn.Module):
         return self.change(self.scorer(position, options))
 
 
+class Remembering(OptionScorer):
+    hidden_size = 4
+
+    def forward(self, position, options, hidden):
+        return super().forward(position, options), hidden
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
@@ -154,6 +161,7 @@ class Answering(nn.Module):
         ({"model": Answering(lambda logits: logits * torch.nan)}, "not finite"),
         ({"model": Answering(torch.Tensor.detach)}, "nothing to learn"),
         ({"model": nn.Linear(3, 3)}, "fails on the options view"),
+        ({"model": Remembering}, "the model .*Remembering is recurrent"),
         ({"model": nn.Linear}, "with no arguments"),
         ({"model": "no_such_module:Net"}, "cannot load the model"),
         ({"model": OptionScorer, "width": 64}, "leave width out"),

@@ -56,6 +56,7 @@ def test_another_spelling_gives_the_same_run(read, text, settings):
         pytest.param("minutes = " + "[" * 5000 + "]" * 5000, "nested too deeply", id="deep"),
         pytest.param("minutes = " + "[" * 200 + "]" * 200, "nested too deeply", id="less deep"),
         pytest.param("rules" + ".a" * 5000 + " = 1", "nested too deeply", id="deep keys"),
+        ("fine_tune = 'no'", "fine_tune must be true or false"),
         ("tables = 64.5", "tables must be a whole number"),
         ("seed = 1e30", "seed must be a whole number"),
     ],

@@ -18,6 +18,7 @@ from callbreak_env.policy.network import NO_OPTION, softmax
 from callbreak_env.policy.policy import Policy
 from callbreak_env.policy.reward import WIN, chance_to_win, reward
 from callbreak_training import Config
+from callbreak_training.constants import EVALUATION_SEED
 from callbreak_training.model import Device, Model, architecture_of, first_weights
 from callbreak_training.own_network import OwnNetwork
 from callbreak_training.players import Wild
@@ -26,7 +27,6 @@ from callbreak_training.rollout import Stopwatch
 from callbreak_training.run import State, Task
 from callbreak_training.simulation.all_hands import lambda_returns
 from callbreak_training.simulation.tables import ENDINGS, TrainingTables
-from callbreak_training.start import EVALUATION_SEED
 from callbreak_training.workers import Learner, Update, WorkerPool
 
 SMALL = {"width": 32, "depth": 1, "scorer": 16, "critic": 32, "tables": 64, "minibatch": 512}

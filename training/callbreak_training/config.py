@@ -38,14 +38,6 @@ FINE_TUNING = {
 }
 
 
-def fine_tuning(given: Mapping[str, Any]) -> dict[str, float]:
-    """The defaults for a trained policy, beside these settings."""
-    defaults = FINE_TUNING.copy()
-    if given.get("against"):  # a best response is measured by its margin
-        defaults["match_weight"] = defaults["last_call_weight"] = 0.0
-    return defaults
-
-
 class LivePool(str):
     """A pool that text cannot name, as of bot objects: its description, carrying it to the workers."""
 
@@ -89,7 +81,7 @@ def _setting(default: Any, meaning: str, *allowed: Any) -> Any:
 
 
 def kind_of(setting: Field[Any]) -> Any:
-    """`int`, `float` or `str`, even if the setting may be None."""
+    """`int`, `float`, `bool` or `str`, even if the setting may be None."""
     return (*get_args(setting.type), setting.type)[0]
 
 
@@ -102,6 +94,10 @@ def _checked(setting: Field[Any], value: Any) -> Any:
         if type(value) is bool or not isinstance(value, int | float) or not low <= value <= high:
             raise ValueError(f"{name} must be a number from {low:g} to {high:g}, not {value!r:.100}")
         return float(value)
+    if kind is bool:
+        if not isinstance(value, bool | None):
+            raise ValueError(f"{name} must be true or false, not {value!r:.100}")
+        return value
     if allowed:
         return choose(name, value, allowed)
     if name == "against":
@@ -129,7 +125,7 @@ def _unused_budget(given: Collection[str]) -> tuple[str, str]:
 
 @dataclass(frozen=True, init=False)
 class Config:
-    """With `init`, the settings that are left alone have the defaults of `fine_tuning`."""
+    """In a run that fine-tunes, the settings that are left alone have the defaults of `FINE_TUNING`."""
 
     minutes: float | None = _setting(5.0, "How long to train. The schedules are spread over it", 0.001, 1e6)
     steps: int | None = _setting(
@@ -139,6 +135,9 @@ class Config:
     seed: int = _setting(0, "Seeds the initial weights, the deals and the sampling", 0, 2**63 - 1)
     rules: str = _setting(MIXED, "A preset or switches, or 'mixed' for every kind of table")
     init: str = _setting("", "Start from this checkpoint or run, 'hard' or 'hard-v1', not from scratch")
+    fine_tune: bool | None = _setting(
+        None, "Take the defaults for a trained policy, as --init does unless told"
+    )
     model: str = _setting("", "Train your own network over the options view: package.module:name")
     against: str = _setting("", "Train one seat against this bot, or a pool such as normal=3,hard=1")
     backend: str = _setting("local", "Where the workers run", "local", "ray")
@@ -175,12 +174,14 @@ class Config:
 
     def __init__(self, left_alone: Mapping[str, Any] | None = None, **settings: Any) -> None:
         defaults = {setting.name: setting.default for setting in fields(self)}
-        unset = dict.fromkeys([*BUDGETS["minutes"], *BUDGETS["steps"]]) | dict(left_alone or {})
+        unset = dict.fromkeys([*BUDGETS["minutes"], *BUDGETS["steps"], "fine_tune"]) | dict(left_alone or {})
         given = {name: value for name, value in settings.items() if value is not unset.get(name, ...)}
         for name in given.keys() - defaults:
             raise unknown("setting", name, defaults)
-        if given.get("init"):
-            defaults |= fine_tuning(given)
+        if given.get("fine_tune", given.get("init")):
+            defaults |= FINE_TUNING
+        if given.get("against"):  # a best response is measured by its margin
+            defaults["match_weight"] = defaults["last_call_weight"] = 0.0
         unused, values = _unused_budget(given), vars(self)
         for setting in fields(self):
             name = setting.name
@@ -191,7 +192,8 @@ class Config:
 
     def in_use(self) -> dict[str, Any]:
         """Every setting but those of the other budget."""
-        return {each.name: value for each in fields(self) if (value := getattr(self, each.name)) is not None}
+        used = {each.name: value for each in fields(self) if (value := getattr(self, each.name)) is not None}
+        return {"fine_tune": bool(self.init)} | used
 
     def given(self) -> dict[str, Any]:
         """The settings that were not left alone, even those that equal their default."""

@@ -4,6 +4,7 @@ Code is imported only for a `model` that the caller gives. A run stores just its
 """
 
 import contextlib
+import inspect
 import json
 from collections.abc import Iterator
 from pathlib import Path
@@ -56,6 +57,12 @@ class OwnNetwork(str):
                 raise ValueError(
                     f"the model {own} is not a torch module, or a class or function that makes one with no "
                     f"arguments. {_SIGNATURE}"
+                )
+            if hasattr(thing, "hidden_size") and "hidden" in inspect.signature(thing.forward).parameters:
+                raise ValueError(
+                    f"the model {own} is recurrent, and this trainer shuffles single decisions, so it cannot "
+                    "carry `hidden` through a match. Train it in a loop of your own, or give it inputs "
+                    "named moves and habits in place of hidden"
                 )
             network = frozen_copy(thing).float()
             own.pickled = cloudpickle.dumps(network)  # before a pass leaves its tensors in the module

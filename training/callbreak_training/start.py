@@ -6,20 +6,15 @@ from collections.abc import Mapping
 from typing import Any
 
 from callbreak_env import machine, make_bot
-from callbreak_env.arena import Evaluation, evaluate
-from callbreak_env.bots import Bot
 from callbreak_env.cards import STEPS
 from callbreak_env.policy.checkpoint import Checkpoint
 from callbreak_env.policy.critic import ALL_HANDS
-from callbreak_training.config import FINE_TUNING, MIXED, Config, fine_tuning, pool_of
-from callbreak_training.model import architecture_of, bot_of, first_weights, require_gpus
+from callbreak_training.config import Config, pool_of
+from callbreak_training.model import architecture_of, first_weights, require_gpus
 from callbreak_training.own_network import OwnNetwork, name_of, read_weights
 from callbreak_training.ppo import CALLS_WARM_UP
 from callbreak_training.run import Run, State, Weights, upgraded
 
-# No table trains on these deals: each worker draws the key of its own at random, from 2**63.
-EVALUATION_SEED = 2**31 + 7
-TRIAL_MATCHES = 200  # enough to tell a trained policy from one that is not
 WORKER_BYTES, TABLE_BYTES = 400e6, 250e3  # roughly what a worker takes, and what each of its tables adds
 # Copies of the weights, as gradients, moments, snapshots, messages and saves: the trainer's, and a worker's.
 TRAINER_COPIES, WORKER_COPIES = 24, 16
@@ -28,13 +23,7 @@ _log = logging.getLogger(__name__)
 
 
 def fresh_start(settings: Mapping[str, Any]) -> tuple[Config, State]:
-    """With `init` or `model`, the settings that are left alone suit the strength of the first weights."""
     config, weights = _own_start(settings) if settings.get("model") else _our_start(settings)
-    if config.init or config.model:
-        trial = play(config, weights, "normal", TRIAL_MATCHES)
-        from_random = {name: getattr(Config, name) for name in FINE_TUNING}
-        defaults: dict[str, Any] = fine_tuning(settings) if trial.margin.high > 0 else from_random
-        config = dataclasses.replace(config, **{name: defaults[name] for name in defaults.keys() - settings})
     return config, State(weights)
 
 
@@ -49,11 +38,6 @@ def resumed_start(run: Run, settings: Mapping[str, Any]) -> tuple[Config, State]
         _require_fit(config, state.weights, run.folder)
     state.warmed_up |= state.progress(run.read_config()) > CALLS_WARM_UP  # format 1 did not say
     return config, state
-
-
-def play(config: Config, weights: Weights, opponent: str | Bot, matches: int) -> Evaluation:
-    rules = "standard" if config.rules == MIXED else config.rules
-    return evaluate(bot_of(config, weights), opponent, matches=matches, rules=rules, seed=EVALUATION_SEED)
 
 
 def _our_start(settings: Mapping[str, Any]) -> tuple[Config, Weights]:

@@ -13,22 +13,29 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 from torch.utils.tensorboard import SummaryWriter
 
+from callbreak_env.arena import Evaluation, evaluate
+from callbreak_env.bots import Bot
 from callbreak_env.bots.base import BotError
 from callbreak_env.files import as_path
 from callbreak_env.policy.checkpoint import BEST, BEST_ONNX, NEWEST, Checkpoint, standing
-from callbreak_training.config import Config
+from callbreak_training.config import MIXED, Config
+from callbreak_training.constants import (
+    EVALUATION_SEED,
+    SNAPSHOT_EVERY,
+    SNAPSHOT_STAYS,
+    SNAPSHOTS,
+    record_constants,
+)
 from callbreak_training.model import architecture_of, bot_of
 from callbreak_training.own_network import Exporter, OwnNetwork, read_weights, save_weights
 from callbreak_training.ppo import CALLS_WARM_UP
 from callbreak_training.ray import ray_workers
 from callbreak_training.run import ERRORS, Run, State, Task, TrainingError, Weights, upgraded
-from callbreak_training.start import fresh_start, keeps_workers, play, resumed_start
+from callbreak_training.start import fresh_start, keeps_workers, resumed_start
 from callbreak_training.workers import StartWorker, Stream, Update, WorkerPool, local_worker
 
 Listener: TypeAlias = Callable[[dict[str, float]], None]
 LOG_SECONDS, SAVE_SECONDS = 5, 20
-SNAPSHOTS, SNAPSHOT_EVERY = 8, 0.05  # how many are kept, and the share of the budget between two
-SNAPSHOT_STAYS = 20  # rounds for which one is drawn, so that it plays whole matches
 
 
 def train(
@@ -69,6 +76,7 @@ def train(
             for draft in run.folder.glob(".*.draft"):  # which a kill in the middle of a save leaves
                 draft.unlink()
             run.write_config(config)
+            record_constants(run.folder, state.steps)
             trainer.save()
             with contextlib.closing(WorkerPool(start_worker, config)) as pool:
                 trainer.loop(pool)
@@ -120,13 +128,13 @@ class Trainer:
         cannot show it: it is noisy, and flattens out long before self-play stops improving. So after a clear
         fall in it, the weights must also lose to the best. A best response is made for neither test."""
         config, best = self.config, self.run.folder / BEST
-        result = play(config, state.weights, "normal", config.eval_matches)
+        result = play(config, state.weights, "normal")
         margin, error = result.margin.mean, result.margin.error
         scores = {"margin": margin, "margin_error": error, "wins": result.wins.mean, "call": result.call.mean}
         state.best_margin = margin if state.best_margin is None else max(state.best_margin, margin)
         state.evaluated_at, state.held_back = state.spent(config), False
         if margin < state.best_margin - 3 * error and not config.against and best.exists():
-            duel = play(config, state.weights, bot_of(config, self.best_weights()), config.eval_matches)
+            duel = play(config, state.weights, bot_of(config, self.best_weights()))
             state.held_back = duel.margin.mean < -1.5 * duel.margin.half_width and duel.wins.mean < 0.25
         if not state.held_back:
             about = {"opponents": "normal", "rules": str(result.rules), "matches": config.eval_matches}
@@ -177,6 +185,13 @@ class Trainer:
         best_plays = name != BEST and best.exists() and (state.held_back or standing(best)[0] > state.steps)
         self.exporter.write(folder / BEST_ONNX, self.best_weights() if best_plays else state.weights)
         save_weights(folder / name, state.weights, about)
+
+
+def play(config: Config, weights: Weights, opponent: str | Bot) -> Evaluation:
+    rules = "standard" if config.rules == MIXED else config.rules
+    return evaluate(
+        bot_of(config, weights), opponent, matches=config.eval_matches, rules=rules, seed=EVALUATION_SEED
+    )
 
 
 def next_task(config: Config, state: State) -> Task:
