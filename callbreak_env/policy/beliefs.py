@@ -36,7 +36,7 @@ from callbreak_env.observations.fields import columns
 from callbreak_env.policy.checkpoint import shipped
 from callbreak_env.policy.network import softmax
 
-VERSION = 2  # format 1 reads no habits, and knows only the first three kinds
+VERSION = 2
 # The kinds of player. From `VARIED` on, each is a style of that bot, and a stranger is taken for the likest.
 NETWORK, NORMAL, EASY, VARIED = range(4)
 STYLES = np.array([stream_of(seed) for seed in range(29)])
@@ -193,10 +193,9 @@ class Beliefs:
         """For a lone view."""
         clues, styles = clues_of(view.state)
         (seen,) = seen_in(view, styles)
-        stem = self._layer("stem", seen[: len(self._weights["stem.weight"])]).clip(0)
+        stem = self._layer("stem", seen).clip(0)
         seats = self._layer("seats", self._layer("trunk", stem).clip(0)).reshape(3, -1)
-        if "habits.weight" in self._weights:
-            seats += self._layer("habits", seen[-TABLE_HABITS:].reshape(3, -1))
+        seats += self._layer("habits", seen[-TABLE_HABITS:].reshape(3, -1))
         kinds, context = np.split(seats, [self._weights["kind.weight"].shape[1]], axis=1)
         mixed = self._layer("mix", (self._layer("clue", clues) + context).clip(0))
         hidden = np.ascontiguousarray(mixed[:, :, None] + self._weights["kind.weight"].T)

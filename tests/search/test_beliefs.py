@@ -2,7 +2,6 @@
 
 import itertools
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -133,14 +132,6 @@ def test_habits_tell_the_players_before_a_card_is_played(bot, kind):
         [shipped_beliefs().weigh(view.views(history=False)).kinds for view in views], axis=(0, 1)
     )
     assert read.argmax() == kind and read[kind] > unread[kind] + 0.15
-
-
-def test_beliefs_of_format_1_still_deal():
-    old = Beliefs(safetensors.numpy.load_file(Path(__file__).parents[1] / "fixtures/beliefs-v1.safetensors"))
-    blank, errors = Beliefs({name: 0 * array.T for name, array in old._weights.items()}), np.zeros(2)
-    for table, view in each_view(tables_at(56 + 32, 20)):
-        errors += [squared_error(deal(view, 100, each)[0]["hand"], table) for each in (old, blank)]
-    assert old.weigh(view).kinds.shape == (3, 3) and errors[0] < 0.95 * errors[1]
 
 
 def test_a_history_that_no_deal_fits_still_gives_whole_hands():
