@@ -13,7 +13,6 @@ from torch import Tensor, nn
 from callbreak_env.cards import CALL_ZERO, OPTIONS
 from callbreak_env.game.history import TABLE_HABITS
 from callbreak_env.networks.modules import mask_logits
-from callbreak_env.networks.proofs import sound_options
 from callbreak_env.observations import OPTION_FIELDS, OPTION_SIZE, POSITION_SIZE
 from callbreak_env.observations.habits import HABIT_SIZE
 from callbreak_env.policy.calls import OUTCOMES, call_prices, chances_to_make, is_hopeless, match_share
@@ -98,8 +97,8 @@ class PolicyNetwork(nn.Module):
         return Judgement(logits, forecast, corrections, traits)
 
     def forward(self, position: Tensor, options: Tensor, habits: Tensor | None = None) -> Tensor:
-        """From (..., P), (..., 13, F) and any (..., 3, H) to logits, (..., 13). A hopeless call or a foolish
-        move is ruled out like a missing option."""
+        """From (..., P), (..., 13, F) and any (..., 3, H) to logits, (..., 13). The proofs need more than
+        these, so a bot that plays a `guarded` module masks its logits, as the trainer does."""
         if (position.shape[-1], options.shape[-1]) != (POSITION_SIZE, OPTION_SIZE):
             raise ValueError(
                 f"this network reads the options view, with {POSITION_SIZE} and {OPTION_SIZE} columns, not "
@@ -115,7 +114,7 @@ class PolicyNetwork(nn.Module):
             actions=(options[..., _IS_CALL] > 0) * (CALL_ZERO + call),
             moves=options[..., : self.move.in_features].flatten(0, 1),
             slots=torch.arange(position.shape[0] * OPTIONS, device=position.device),
-            sound=sound_options(position, options) if self.guarded else options.amax(-1) > 0,
+            sound=options.amax(-1) > 0,
             callers=torch.arange(position.shape[0], device=position.device),
             prices=call_prices(torch, position.detach().float(), self.last_call_weight).to(position.dtype),
         )

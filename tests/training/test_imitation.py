@@ -18,6 +18,14 @@ def moves_of(teacher, steps):
     return map(torch.cat, zip(*found, strict=True))
 
 
+def test_the_loss_on_the_moves_of_normal_is_small_though_a_proof_rules_some_out():
+    position, options, taken = moves_of("normal", 56)
+    with torch.no_grad():
+        logits = load_network("hard")(position, options)
+    losses = torch.nn.functional.cross_entropy(logits, taken, reduction="none")
+    assert losses.mean() < 5 and losses.max() < 200
+
+
 def test_even_hopeless_calls_can_be_learned():
     network, (position, options, taken) = load_network("hard"), moves_of("random", 1)
     optimiser, losses = torch.optim.Adam(network.parameters(), 1e-3), []

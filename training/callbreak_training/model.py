@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from callbreak_env.arrays import Array
 from callbreak_env.bots import Bot
+from callbreak_env.bots.base import is_set
 from callbreak_env.bots.neural import NeuralBot
 from callbreak_env.cards import OPTIONS
 from callbreak_env.game.views import Views
@@ -140,7 +141,7 @@ class OwnModel(nn.Module):
     def __init__(self, network: nn.Module, critic: int) -> None:
         super().__init__()
         self.network, self.critic = network, new_critic(critic)
-        self.reads, self.guarded = named_inputs(network), getattr(network, "guarded", False)
+        self.reads, self.guarded = named_inputs(network), is_set(network, "guarded")
 
     def encode(self, views: Views, device: Device) -> Batch:
         view, actions = views.observe_options(history=bool(self.reads))
