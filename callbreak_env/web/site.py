@@ -15,10 +15,23 @@ from callbreak_env.observations import habits, option_fields
 from callbreak_env.policy import calls
 from callbreak_env.policy.policy import LEANING, Policy
 from callbreak_env.policy.reward import WIN
-from callbreak_env.rules import BIG_CALL, MAX_EXTRA_ROUNDS, MAX_ROUNDS, PRESETS
+from callbreak_env.rules import (
+    BIG_CALL,
+    MAX_EXTRA_ROUNDS,
+    MAX_ROUNDS,
+    PRESETS,
+    SCORING_RULES,
+    SCORINGS,
+    Rules,
+)
 
 STATIC = Path(__file__).parent / "static"
 _SERVED = (".html", ".css", ".js", ".svg", ".png", ".webmanifest")
+
+
+def _scoring(rules: Rules) -> str:
+    """The values of its scoring rules, as JavaScript joins them."""
+    return ",".join(str(getattr(rules, name)).lower() for name in SCORING_RULES)
 
 
 def _constants(name: str, served: str | None, last_call_weight: float) -> bytes:
@@ -30,6 +43,8 @@ def _constants(name: str, served: str | None, last_call_weight: float) -> bytes:
         "MAX_ROUNDS": MAX_ROUNDS,
         "MAX_EXTRA_ROUNDS": MAX_EXTRA_ROUNDS,
         "BIG_CALL": BIG_CALL,
+        "SCORING_RULES": SCORING_RULES,
+        "SCORES": {_scoring(rules): rules.scores.tolist() for rules in SCORINGS},
         "PERSONALITIES": lookup.PERSONALITIES,
         **{name: table.tolist() for name, table in WORTH_TABLES.items()},
         "LEAN": built_in.LEAN,

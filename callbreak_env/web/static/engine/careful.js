@@ -12,7 +12,7 @@ import {
   TRICKS_A_WORTH,
   TRICKS_SPREAD,
 } from "./constants.js";
-import { legalCalls, score } from "./table.js";
+import { legalCalls, score, scoresOf } from "./table.js";
 
 /** @import { Rules } from "./rules.js" */
 /** @import { Table } from "./table.js" */
@@ -42,10 +42,9 @@ const chanceOf = (worth, tricks) =>
 
 /** In tenths. @param {Rules} scoring @param {number} worth @param {number} call */
 function expectedScore(scoring, worth, call) {
-  let tenths = score(scoring, call, 0);
-  for (let won = call; won <= 13; won++) {
-    tenths += (score(scoring, call, won) - score(scoring, call, won - 1)) * chanceOf(worth, won);
-  }
+  const scores = scoresOf(scoring)[call];
+  let tenths = scores[0];
+  for (let won = call; won <= 13; won++) tenths += (scores[won] - scores[won - 1]) * chanceOf(worth, won);
   return tenths;
 }
 
@@ -53,7 +52,7 @@ function expectedScore(scoring, worth, call) {
 export function carefulCall(rules, hand, lean) {
   const worth = expectedTricks(hand) + lean;
   let call = Math.min(Math.max(Math.trunc(worth + 1e-6), rules.min_call), rules.max_call);
-  if (rules.big_call_score || rules.overtricks === "nothing") {
+  if (scoresOf(rules) !== scoresOf(PRESETS.standard)) {
     const [best, usual] = [rules, PRESETS.standard].map((scoring) =>
       worthiest(legalCalls(rules).map((other) => [expectedScore(scoring, worth, other), other])),
     );

@@ -9,6 +9,9 @@ export const PRESETS: Record<string, Rules>;
 export const MAX_ROUNDS: number;
 export const MAX_EXTRA_ROUNDS: number;
 export const BIG_CALL: number;
+/** The rules that a score depends on. Their values, joined by commas, are the keys of `SCORES`. */
+export const SCORING_RULES: (keyof Rules)[];
+export const SCORES: Record<string, number[][]>;
 export const PERSONALITIES: Record<string, number>;
 export const SPADE_HONOURS: number[][];
 export const SIDE_HONOURS: number[][];

@@ -19,7 +19,7 @@ import {
   stronger,
   suitOf,
 } from "./cards.js";
-import { BIG_CALL } from "./constants.js";
+import { SCORES, SCORING_RULES } from "./constants.js";
 import { span, upTo } from "./rules.js";
 
 /** @import { Round } from "./match.js" */
@@ -56,12 +56,11 @@ export function freshDeal(rules) {
   return hands.some((hand) => isThrownIn(rules, bySuit(hand))) ? freshDeal(rules) : hands;
 }
 
-/** A round's score in tenths. @param {Rules} rules @param {number} call @param {number} won */
-export function score(rules, call, won) {
-  if (won < call) return -10 * call;
-  if (rules.big_call_score && call >= BIG_CALL) return 10 * rules.big_call_score;
-  return 10 * call + (rules.overtricks === "tenth" ? won - call : 0);
-}
+/** A round's scores in tenths, by call and tricks won: Python's `Rules.scores`. @param {Rules} rules */
+export const scoresOf = (rules) => SCORES[SCORING_RULES.map((name) => rules[name]).join()];
+
+/** @param {Rules} rules @param {number} call @param {number} won */
+export const score = (rules, call, won) => scoresOf(rules)[call][won];
 
 /** The play that takes a trick, or is taking it. @param {Play[]} plays */
 export const winningPlay = (plays) => plays.reduce((best, next) => (beats(next.card, best.card) ? next : best));

@@ -58,11 +58,9 @@ export function result(table, names) {
 
 /** What a call scores. @param {Rules} rules */
 export function scoringWords(rules, call = Math.min(Math.max(3, rules.min_call), rules.max_call)) {
-  const [short, made, over] = [-1, 0, 1].map((more) => score(rules, call, call + more));
+  const [short, made, over] = [-1, 0, 1].map((more) => score(rules, call, Math.min(call + more, 13)));
   const extra =
-    over > made && call < 13
-      ? `plus ${points(over - made, rules)} for each extra trick`
-      : "with nothing for extra tricks";
+    over > made ? `plus ${points(over - made, rules)} for each extra trick` : "with nothing for extra tricks";
   return `A call of ${call} scores ${points(made, rules)} if you make it, ${extra}, and ${points(short, rules)} if you fall short.`;
 }
 
