@@ -18,6 +18,8 @@ RULES = [
     "standard",
     "tournament",
     "stars",
+    "rounds=2",
+    "rounds=2,hidden_calls,big_call_score=16",
     "min_call=2,big_call_score=13,no_spade_opening=true",
     "min_call=5,max_call=9,overtricks=nothing,trump_to_win=true",
     "min_call=7,big_call_score=26,overtricks=nothing",
@@ -45,7 +47,7 @@ def test_the_module_and_its_onnx_file_make_the_moves_of_hard(tmp_path, capfd):
     assert capfd.readouterr() == ("", "") and list(path.parent.iterdir()) == [path]
     assert b"pretrained.py" not in path.read_bytes()
     hard, module, file = make_bot("hard"), TorchBot(network, "options"), make_bot(path)
-    assert file.network.shapes[0][0] == "batch"
+    assert file.network.shapes["position"][0] == "batch"
     *_, later = batches(steps=58, history=True)
     plain = {key: later[key] for key in ("observation", "action_mask")}
     assert np.abs(hard.probabilities(later) - hard.probabilities(plain)).max() > 0.05

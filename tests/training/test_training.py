@@ -32,6 +32,11 @@ from callbreak_training.workers import Learner, Update, WorkerPool
 SMALL = {"width": 32, "depth": 1, "scorer": 16, "critic": 32, "tables": 64, "minibatch": 512}
 
 
+def a_round(learner):
+    learner.opponents.seat(learner.tables, np.random.default_rng(0), first_weights(learner.config))
+    return learner.rollouts.collect(Stopwatch())
+
+
 def test_the_policy_that_trains_is_the_one_that_plays():
     checkpoint = Checkpoint.load(shipped("hard"))
     critic = len(checkpoint.weights["critic.0.bias"])
@@ -58,7 +63,7 @@ def test_rollouts_obey_the_proofs_and_the_update_sees_the_same_policy(model):
     config = Config(**SMALL, rules="rounds=2", last_call_weight=0.5, model=model and OwnNetwork.of(model, 0))
     learner = Learner(config, (0,))
     learner.device.dtype = torch.float32
-    data = learner.rollouts.collect(Stopwatch())
+    data = a_round(learner)
     assert data.sound.gather(1, data.choices[:, None]).all() and (data.sound != (data.actions >= 0)).any()
     for part, batch in minibatches(data, 512):
         log_probs = learner.model.judge(batch).logits.log_softmax(1).gather(1, part.choices[:, None])
@@ -117,7 +122,7 @@ def test_the_reward_follows_the_standings():
 
 def test_minibatches_keep_each_decision_with_its_own_moves():
     learner = Learner(Config(**SMALL), (0,))
-    data = learner.rollouts.collect(Stopwatch())
+    data = a_round(learner)
     for part, batch in minibatches(data, 512):
         cards = part.actions.flatten()[batch.slots]
         ranks = part.moves[: len(cards), -1].float() * 6 + 6  # a move's last input is its rank
@@ -127,7 +132,7 @@ def test_minibatches_keep_each_decision_with_its_own_moves():
 def test_loss_and_gradients_stay_finite_with_one_legal_action():
     config = Config(**SMALL)
     learner = Learner(config, (0,))
-    part, batch = next(minibatches(learner.rollouts.collect(Stopwatch()), 512))
+    part, batch = next(minibatches(a_round(learner), 512))
     part.sound[:, 0], part.actions[:, 1:], part.choices[:], part.log_probs[:] = True, -1, 0, 0
     part.sound[:, 1:], batch = False, batch._replace(slots=batch.slots[batch.slots % 13 == 0])
     with learner.device.autocast():
@@ -164,13 +169,13 @@ def test_a_slow_worker_holds_up_nobody_and_its_report_still_counts():
 @pytest.mark.parametrize(("first", "last"), [(0, 0), (0, 0.1), (0.1, 0)])
 def test_playouts_are_made_only_for_a_run_that_uses_them(first, last):
     learner = Learner(Config(**SMALL, guidance=first, final_guidance=last), (0,))
-    assert learner.rollouts.collect(Stopwatch()).guidance.any() == bool(first or last)
+    assert a_round(learner).guidance.any() == bool(first or last)
 
 
 def test_a_calls_advantage_comes_from_the_rounds_reward_and_not_from_later_values():
     learner = Learner(Config(**SMALL, gae_lambda=0, variety=0), (0,))
     learner.model.critic[4].weight.data[:] = learner.model.critic[4].bias.data[:] = 0
-    data = learner.rollouts.collect(Stopwatch())
+    data = a_round(learner)
     by_seat = data.advantages[data.actions[:, 0] > 51].view(4, 64)
     assert by_seat.abs().mean() > 0.5 and by_seat.sum(0).abs().max() < 1e-4  # margins add up to 0
 
@@ -229,9 +234,8 @@ def test_the_wild_player_makes_every_call_and_only_legal_moves():
 
 def test_against_seats_one_learner_at_each_table():
     learner = Learner(Config(**SMALL, against="easy"), (0,))
-    learner.opponents.seat(learner.tables, np.random.default_rng(0), {})
+    calls = a_round(learner).actions[:, 0] > 51
     assert ((learner.tables.players == 0).sum(axis=1) == 1).all()
-    calls = learner.rollouts.collect(Stopwatch()).actions[:, 0] > 51
     assert calls.sum() == 64
 
 
@@ -245,9 +249,7 @@ class CallsNine(RuleBot):
 
 def test_an_opponent_with_its_own_act_is_obeyed():
     config = Config(tables=16, rules="standard", against=f"{__name__}:CallsNine")
-    learner, rng = Learner(config, (0,)), np.random.default_rng(0)
-    learner.opponents.seat(learner.tables, rng, {})
-    data = learner.rollouts.collect(Stopwatch())
+    data = a_round(Learner(config, (0,)))
     assert data.positions[-1, 175] == (9 - 3) / 2  # the next seat's call
 
 
