@@ -1,8 +1,8 @@
-"""Write a checkpoint that needs more evidence before it takes a seat for a soft one.
+"""Write a checkpoint that needs more evidence before it takes a seat for a rule-based one.
 
 python tooling/wary.py OUT CHECKPOINT
 
-Training seats many soft players to learn from, so the policy expects too many among strangers.
+Training seats many rule-based players to learn from, so the policy expects too many among strangers.
 """
 
 import sys
