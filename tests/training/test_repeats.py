@@ -123,7 +123,8 @@ def test_a_far_larger_budget_does_not_turn_the_calls_gradient_off_again(tmp_path
 
 
 @pytest.mark.parametrize(
-    ("run", "workers"), [("run-v2", 1), ("run-v2", 2), ("run-v2", 3), ("run-v3", 2), ("run-v4", 2)]
+    ("run", "workers"),
+    [("run-v2", 1), ("run-v2", 2), ("run-v2", 3), ("run-v3", 2), ("run-v4", 2), ("run-v5", 2)],
 )
 def test_a_stored_run_resumes_with_its_optimisers_and_snapshots(tmp_path, threads, run, workers):
     folder = shutil.copytree(FIXTURES / run, tmp_path / "run")

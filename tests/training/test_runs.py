@@ -156,8 +156,8 @@ def test_a_run_is_never_overwritten_or_contradicted(stored):
 
 def test_a_newer_or_damaged_run_is_refused(stored):
     state = stored / "state.safetensors"
-    safetensors.numpy.save_file({}, state, {"run": '{"version": 5}'})
-    with pytest.raises(ValueError, match="run format version 5"):
+    safetensors.numpy.save_file({}, state, {"run": '{"version": 99}'})
+    with pytest.raises(ValueError, match="run format version 99"):
         train(stored, resume=True)
     state.write_bytes(b"cut off")
     with pytest.raises(ValueError, match="is damaged"):

@@ -26,8 +26,9 @@ from callbreak_training.config import ADJUSTABLE, BUDGETS, Config, read_settings
 Arrays: TypeAlias = dict[str, Array]
 Weights: TypeAlias = Arrays
 CONFIG, STATE, METRICS, ERRORS = "config.toml", "state.safetensors", "metrics.jsonl", "errors.log"
-# Format 1 had only the weights and the first six counters, 2 had no `held_back`, and 3 no habits as inputs.
-VERSION = 4
+# Format 1 had only the weights and the first six counters, 2 had no `held_back`, 3 no habits as inputs, and
+# 4 no `fine_tune` among its settings and no record of the constants.
+VERSION = 5
 # The reader of habits before it has learned. It finds no traits, so older weights play the same with it.
 NEW_READER = {
     "habits.weight": np.random.default_rng(0).normal(0, 0.3, READER["habits"]).astype(np.float32),
