@@ -6,31 +6,25 @@ from __future__ import annotations
 import sys
 from collections.abc import Mapping, Sequence
 from copy import copy as shallow_copy
-from copy import deepcopy
 from functools import partial
 from typing import Any
 
-import gymnasium
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from callbreak_env.arrays import Array, Observation, OwnsArrays
-from callbreak_env.bots import BotSpec
-from callbreak_env.bots.pool import Opponents
-from callbreak_env.envs import reset_options, spaces
-from callbreak_env.envs.opponents import OpponentSeats, seat_number
-from callbreak_env.envs.single import EPISODES, METADATA, NEEDS_RESET, NO_LAST_ROUND, is_by_round
+from callbreak_env.arrays import Array, Observation
+from callbreak_env.envs import reset_options
+from callbreak_env.envs.one_seat import METADATA, NO_LAST_ROUND, OneSeat
 from callbreak_env.envs.threads import Threads
 from callbreak_env.errors import IllegalActionError, choose, whole_number
-from callbreak_env.files import PathLike
 from callbreak_env.game.deals import options_by_table
 from callbreak_env.game.game import Game
 from callbreak_env.game.seating import ALL_BUT_LAST, ALWAYS, FORCED, NEVER
 from callbreak_env.game.tables import ONE_SEAT_OPTIONS, Tables, is_given
 from callbreak_env.records.storage import Recorder
 from callbreak_env.render import in_mode
-from callbreak_env.rules import MixedRules, Rules
+from callbreak_env.rules import Rules
 
 Info = dict[str, Any]
 
@@ -49,8 +43,8 @@ def _reported(info: Info, rows: Array) -> Info:
     return info | {f"_{key}": rows.copy() for key in info}
 
 
-class CallBreakVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
-    """`num_envs` tables, with the arguments of `CallBreakEnv` and any of Gymnasium's autoreset modes.
+class CallBreakVectorEnv(OneSeat, VectorEnv[Any, Any, Any]):
+    """`num_envs` tables, with the arguments of `OneSeat` and any of Gymnasium's autoreset modes.
     With `copy=False`, each step overwrites the observations of the last. `threads` shares each step among
     that many cores.
 
@@ -62,59 +56,24 @@ class CallBreakVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
     def __init__(
         self,
         num_envs: int = 1,
-        opponents: Opponents = "normal",
-        rules: MixedRules = None,
-        reward: str = "score",
-        *,
-        seat: int | None = None,
-        calls: BotSpec | None = None,
-        plays: BotSpec | None = None,
-        observation: str = "dict",
-        episode: str = "match",
-        observation_version: int | None = None,
-        history: bool = False,
-        starts: Sequence[Any] | None = None,
-        on_illegal: str = "replace",
-        render_mode: str | None = None,
-        record: PathLike | None = None,
+        *arguments: Any,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         copy: bool = True,
         threads: int = 1,
         max_episode_steps: int | None = None,
         disable_env_checker: bool | None = None,
+        **settings: Any,
     ) -> None:
-        self.num_envs = whole_number("num_envs", num_envs, 1)
+        self.num_envs = self._count = whole_number("num_envs", num_envs, 1)
         self._threads = Threads(threads, self.num_envs)
         self.threads = self._threads.count
-        self._form = choose("observation", observation, spaces.FORMS)
-        self._by_round = is_by_round(episode, reward)
-        self._opponents = OpponentSeats(self.num_envs, opponents, seat, calls, plays)
-        self._tables = Tables(
-            self.num_envs,
-            self._opponents.rules_for(rules),
-            reward,
-            on_illegal,
-            observation_version,
-            self._form == "options",
-            history,
-            starts,
-        )
-        self._opponents.check_starts(self._tables)
-        self._history = history
-        if self._opponents.want_history:
-            self._tables.keep_history()
-        self.autoreset_mode = _autoreset_mode(autoreset_mode)
-        self.metadata = {**deepcopy(METADATA), "autoreset_mode": self.autoreset_mode}
-        self.render_mode = render_mode and choose("render_mode", render_mode, METADATA["render_modes"])
-        self.single_observation_space = spaces.observation_space(self._form, self._tables.version, history)
-        self.single_action_space = spaces.action_space(self._form)
-        self.state_space = spaces.state_space()  # of one table
+        super().__init__(*arguments, **settings)
+        self.autoreset_mode = self.metadata["autoreset_mode"] = _autoreset_mode(autoreset_mode)
+        self.single_observation_space, self.single_action_space = self.observation_space, self.action_space
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self._recorder = Recorder(record, self._tables, self._opponents.names)
+        self._recorder = Recorder(self._record.path, self._tables, self._players_at)
         self._record = self._recorder.file
-        self.rules = self._tables.rules
-        self._masks: Array | None = None  # None unless every table waits for the learner, or is over
         self._last_rounds = np.full(self.num_envs, NO_LAST_ROUND)  # of each table's episode
         self._skip = np.full(self.num_envs, NEVER)
         self._steps = np.zeros(self.num_envs, np.int64)  # of each table's episode
@@ -124,37 +83,22 @@ class CallBreakVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
         self._last_seen: Any = None
         self._set_attributes: dict[str, tuple[Any, ...]] = {}
 
-    def __repr__(self) -> str:
-        shape = {"observation": self._form, "episode": EPISODES[self._by_round]}
-        return f"CallBreakVectorEnv({self._tables.describe(**shape, opponents=self._opponents.on_offer)})"
-
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_last_seen": None}
 
-    def set_opponents(self, opponents: Opponents) -> None:
-        """Play against these from each table's next match on."""
-        self._opponents.set_opponents(opponents)
-        if self._opponents.want_history:
-            self._tables.keep_history()
-
-    def opponents_at(self, table: int) -> tuple[str, ...]:
-        """The names of the opponents at one table, in play order from the learner."""
-        self._require_match()
-        names: tuple[str, ...] = self._opponents.lineups[whole_number("table", table, 0, self.num_envs - 1)]
-        return names
-
-    def close_extras(self, **_: Any) -> None:
-        self._opponents.players.close()
+    def close(self, **_: Any) -> None:
+        super().close()
         self._threads.close()
-        self._record.flush()
+        self.closed = True
 
     def action_masks(self) -> Array:
         """True for each legal action or option, by table."""
-        return self._require_match().copy()
+        self._require_match()
+        return self._masks.copy()
 
     def state(self) -> Array:
         """Every hand and the public play at each table, from its learner's side: for a critic."""
-        return self._tables.all_hands(self._opponents.seating.seats)
+        return self._tables.all_hands(self._seating.seats)
 
     def rules_at(self, table: int) -> Rules:
         """The rules of the match at one table."""
@@ -189,11 +133,6 @@ class CallBreakVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
             raise ValueError(f"{name} cannot be set on a table: make a new env, or use set_opponents")
         self._set_attributes[name] = values
 
-    def _require_match(self) -> Array:
-        if self._masks is None:
-            raise gymnasium.error.ResetNeeded(NEEDS_RESET)
-        return self._masks
-
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, Info]:
@@ -223,7 +162,7 @@ class CallBreakVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
             given |= chosen & [
                 own is not None or is_given(rest) for own, rest in zip(seeds, each, strict=True)
             ]
-        goes_on = chosen & ~given & self._ended() & ~self._tables.over & (self._masks is not None)
+        goes_on = chosen & ~given & self._ended() & ~self._tables.over & self._waiting
         if given.any():
             self._deal(given, seeds, each)
         if chosen.all() and seeds[0] is not None:
@@ -236,12 +175,8 @@ class CallBreakVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
         """Nothing changes unless every table's options are good."""
         tables = shallow_copy(self._tables)
         tables.reset_each(chosen, seeds, options)
-        asked = np.array([seat_number(each.get("seat")) for each in options])
-        self._opponents.seating.check(tables, chosen, asked)
-        self._opponents.seating.check(tables, chosen)
-        self._record.check(tables)
+        self._seat(tables, chosen, [each.get("seat") for each in options])
         self._tables.adopt(tables)
-        self._opponents.draw(self._tables, chosen, asked)
 
     def seeds_by_table(self, seed: Any) -> Sequence[int | None]:
         """What `reset` makes of its `seed`."""
@@ -295,7 +230,7 @@ class CallBreakVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
         self._steps[chosen] = 0
         if new_match.any():
             self._tables.restart(new_match)
-            self._opponents.draw(self._tables, new_match)
+            self._seat(self._tables, new_match)
         if self._by_round:
             self._last_rounds[chosen] = self._tables.round[chosen]
         if self._tables.by_option:
@@ -303,19 +238,19 @@ class CallBreakVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
 
     def _advance(self, actions: Array) -> Array:
         """Play the learner's actions, -1 for none, then the others' up to its turn. Returns its rewards."""
-        self._masks = None  # if a bot fails, the learner must not move in its place
-        if self.threads == 1 or self._record.path or not self._opponents.can_share:
+        self._waiting = False  # if a bot fails, the learner must not move in its place
+        if self.threads == 1 or self._record.path or not self._players.are_pure:
             return self._advance_at(slice(None), self._tables, actions)
         part = self._tables.part
         return np.concatenate(self._threads.share(lambda at: self._advance_at(at, part(at), actions[at])))
 
     def _advance_at(self, at: slice, tables: Tables, actions: Array) -> Array:
-        seating, rewards = self._opponents.seating, self._play(at, tables, actions)
+        seating, rewards = self._seating, self._play(at, tables, actions)
         while True:
             numbers, actions = seating.in_turn(tables, self._last_rounds[at], self._skip[at], at)
             if numbers.max() < 0 and not (tables.by_option and FORCED in numbers):
                 return rewards[np.arange(len(tables)), seating.seats[at]]
-            rewards += self._play(at, tables, self._opponents.players.move(tables, numbers, actions))
+            rewards += self._play(at, tables, self._players.move(tables, numbers, actions))
 
     def _play(self, at: slice, tables: Tables, actions: Array) -> Array:
         self._recorder.note(actions, at)
@@ -327,18 +262,18 @@ class CallBreakVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
 
     def _info(self, about: Observation, replaced: Array, rows: Array) -> Info:
         info = {key: values.copy() if rows.all() else values * rows[:, None] for key, values in about.items()}
-        info |= {"illegal_action": replaced & rows, "seat": self._opponents.seating.seats * rows}
-        return _reported(info | {"opponents": np.where(rows, self._opponents.lineups, None)}, rows)
+        info |= {"illegal_action": replaced & rows, "seat": self._seating.seats * rows}
+        return _reported(info | {"opponents": np.where(rows, self._lineups, np.array(None))}, rows)
 
     def _round_info(self, ended: Array) -> Info:
         if not np.count_nonzero(ended):
             return {}
-        own = np.arange(self.num_envs), self._opponents.seating.seats
+        own = np.arange(self.num_envs), self._seating.seats
         figures = {key: values[own] for key, values in self._tables.last_round(ended).items()}
         return _reported({"round": _reported(figures, ended)}, ended)
 
     def _observe(self, replaced: Array, rows: Array) -> tuple[Any, Info]:
-        tables, seats, last = self._tables, self._opponents.seating.seats, self._last_seen
+        tables, seats, last = self._tables, self._seating.seats, self._last_seen
         seen = obs, actions = last or tables.empty(self._form, self._history)
 
         def write(rows: slice) -> None:
@@ -350,6 +285,7 @@ class CallBreakVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
         else:
             self._threads.share(write)
         self._masks, self._last_seen = obs["action_mask"].view(np.bool_).copy(), None if self._copy else seen
+        self._waiting = True
         if self.render_mode == "human":
             self.render()
         info = self._info(self._about(obs, actions), replaced, rows)
@@ -360,7 +296,7 @@ class CallBreakVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
         rows, final_obs = np.flatnonzero(ended), np.full(self.num_envs, None)
         tables = self._tables.take(rows)
         obs, actions = tables.empty(self._form, self._history)
-        tables.write(self._opponents.seating.seats[rows], obs, actions)
+        tables.write(self._seating.seats[rows], obs, actions)
         for row, *parts in zip(rows.tolist(), *obs.values(), strict=True):
             final_obs[row] = parts[0] if self._form == "box" else dict(zip(obs, parts, strict=True))
         spread = {key: values[ended.cumsum() - 1] for key, values in self._about(obs, actions).items()}
@@ -373,7 +309,7 @@ class CallBreakVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
         return tuple(in_mode(self.render_mode, partial(self._subject, row)) for row in range(self.num_envs))
 
     def _subject(self, row: int) -> tuple[Game, int]:
-        return Game.at(self._recorder.log.lone_table(row)), int(self._opponents.seating.seats[row])
+        return Game.at(self._recorder.log.lone_table(row)), int(self._seating.seats[row])
 
 
 def table_attribute(env: CallBreakVectorEnv, name: str) -> Any:

@@ -1,8 +1,6 @@
 """For bots that remember: which table and seat each row of a batch belongs to, and when a match begins."""
 
 import itertools
-import weakref
-from collections.abc import Iterable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -17,19 +15,13 @@ _ENV_NUMBERS = itertools.count(ARENA + 1)
 class EnvNumber(int):
     """It knows the memories that keep something under it, so that this goes when its env does."""
 
-    memories: "weakref.WeakSet[Memory]"
-
-    def __new__(cls, number: int, memories: Iterable["Memory"] = ()) -> Self:
-        self = super().__new__(cls, number)
-        self.memories = weakref.WeakSet(memories)
-        return self
+    memories: set["Memory"]
 
     @classmethod
     def new(cls) -> Self:
-        return cls(next(_ENV_NUMBERS))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (int(self), list(self.memories))
+        number = cls(next(_ENV_NUMBERS))
+        number.memories = set()
+        return number
 
     def free(self) -> None:
         for memory in self.memories:

@@ -99,6 +99,19 @@ class Players(OwnsArrays):
         self.by_number = {number: self.by_number[number] for number in kept} | dict(players)
         self._envs = {number: self._envs[number] for number in kept} | dict.fromkeys(players, env)
 
+    @property
+    def want_history(self) -> bool:
+        return any(player.history for player in self.by_number.values())
+
+    @property
+    def are_pure(self) -> bool:
+        """Whether threads may ask them at once."""
+        return all(player.pure for player in self.by_number.values())
+
+    @property
+    def usual_rules(self) -> Rules | None:
+        return next(filter(None, (player.usual_rules for player in self.by_number.values())), None)
+
     def new_match(self, chosen: Array) -> None:
         self._asked[chosen] = False
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from callbreak_env.arrays import Array
-from callbreak_env.cards import CALL_ZERO, CALLS, CARDS, SUIT_NAMES, card_name, parse_cards
+from callbreak_env.cards import CALL_ZERO, CALLS, CARDS, SUIT_NAMES, card_name, parse_cards, split_deal
 from callbreak_env.errors import choose, whole_number
 from callbreak_env.game.deals import check_deal
 from callbreak_env.game.history import history_of
@@ -425,7 +425,7 @@ def _give_hands(table: Any, hands: Any, played: list[int]) -> None:
     if isinstance(hands, np.ndarray):
         hands = hands.tolist()
     elif isinstance(hands, str) and "." in hands:
-        hands = hands.split()
+        hands = split_deal(hands) or hands.split()
     if not isinstance(hands, list | tuple):
         raise ValueError("a position's hands must be four lists of cards, one a seat")
     dealt = [card_list("a hand", hand) for hand in hands]

@@ -22,7 +22,7 @@ from ray.rllib.utils.metrics import (
 
 from callbreak_env.envs import reset_options
 from callbreak_env.envs.aec import AGENTS, env
-from callbreak_env.envs.single import EPISODES
+from callbreak_env.envs.one_seat import EPISODES
 from callbreak_env.envs.vector import CallBreakVectorEnv
 from callbreak_env.errors import IllegalActionError, choose
 from callbreak_env.game.tables import RESET_OPTIONS, is_given

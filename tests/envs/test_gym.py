@@ -137,7 +137,7 @@ def test_swapped_opponents_sit_down_at_the_next_match():
         env.set_opponents(Caller(call))
     with pytest.raises(ValueError, match="Did you mean 'normal'"):
         env.set_opponents("norml")
-    assert len(env._opponents.players.by_number) == 2  # old ones do not pile up
+    assert len(env._players.by_number) == 2  # old ones do not pile up
     assert View.from_observation(play_on(env, obs)[-1][0]).calls[1:] == (5, 5, 5)
     assert calls_after_the_learner(env) == (6, 6, 6)
 

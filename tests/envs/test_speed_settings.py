@@ -92,7 +92,7 @@ def test_the_vector_envs_notes_on_the_play_follow_its_resets():
     obs, rng = None, np.random.default_rng(0)
     for step in range(60):
         obs = envs.reset(seed=step % 3)[0] if step % 23 == 0 else envs.step(random_actions(obs, rng))[0]
-        games, seats = envs.call("game"), envs._opponents.seating.seats.tolist()
+        games, seats = envs.call("game"), envs._seating.seats.tolist()
         for row, (game, seat) in enumerate(zip(games, seats, strict=True)):
             assert same({key: rows[row] for key, rows in obs.items()}, as_options(game.observe(seat))[0])
 
