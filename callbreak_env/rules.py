@@ -157,7 +157,8 @@ def codes_of(rules: Rules) -> dict[str, int]:
 def rules_of(row: Any) -> Rules:
     """The way back from `codes_of`, or from a row."""
     settings = {name: _BY_CODE[name][int(row[column])] for name, column in COLUMNS.items()}
-    return Rules(**settings | {"must_beat": settings["must_beat"] and not settings["must_win"]})
+    settings["must_beat"] &= not settings["must_win"]
+    return Rules(**settings)
 
 
 def as_rule_sets(rules: MixedRules) -> tuple[Rules, ...]:

@@ -18,7 +18,18 @@ from callbreak_env import BatchEnv, Game, IllegalActionError, Rules
 from callbreak_env.cards import action_name, call_action, card_name, parse_card, parse_cards
 from callbreak_env.game.views import Views, blank_rows
 from callbreak_env.kernel.table import SCORES, TABLE
-from callbreak_env.rules import ALL_SWITCHES, PRESETS, REDEALS, RULES, SCORINGS, as_rules, rules_of
+from callbreak_env.observations.vector import MAX_TOTAL
+from callbreak_env.rules import (
+    ALL_SWITCHES,
+    MAX_EXTRA_ROUNDS,
+    MAX_ROUNDS,
+    PRESETS,
+    REDEALS,
+    RULES,
+    SCORINGS,
+    as_rules,
+    rules_of,
+)
 
 MANUAL = Path(__file__).parents[1] / "docs" / "rules.md"
 COLUMNS = ["standard", "must_beat", "must_win", "must_trump", "must_win,must_trump"]
@@ -105,6 +116,7 @@ def test_every_table_of_scores_agrees_with_the_reference():
     for rules in SCORINGS:
         plain = [[reference.tenths(rules, call, won) for won in range(14)] for call in range(1, 14)]
         assert rules.scores[1:].tolist() == plain
+    assert abs(SCORES).max() * (MAX_ROUNDS + MAX_EXTRA_ROUNDS) <= 10 * MAX_TOTAL  # what observations can show
     assert SCORES.nbytes < 2**16  # what a GPU has room for among its constants
 
 

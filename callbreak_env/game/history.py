@@ -8,18 +8,14 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 
 from callbreak_env.arrays import Array, Observation
 from callbreak_env.cards import ACTIONS, CALL_ZERO, CALLS, CARDS, STEPS
-from callbreak_env.kernel.compiler import jit
-from callbreak_env.kernel.table import play, seat_after, visible_call
+from callbreak_env.kernel.compiler import jit, uncounted
+from callbreak_env.kernel.table import Table, play, seat_after, visible_call
 from callbreak_env.observations.habits import HABIT_SIZE, TALLIES, tally_round, write_habits
-from callbreak_env.observations.spread import columns_at, copier, lanes_of
-from callbreak_env.observations.vector import place_of
+from callbreak_env.observations.spread import moves_writer, rows_writer
+from callbreak_env.observations.vector import place_of, seats_from
 
 SHAPES = {"moves": (2, STEPS, 2), "habits": (3, HABIT_SIZE)}  # of the keys that history adds
 TABLE_HABITS = 3 * HABIT_SIZE  # the key `habits`, as one row
@@ -75,84 +71,39 @@ def history_of(rounds: Iterable[Array]) -> Array:
     return history
 
 
-def _moves_writer(count: int) -> Any:
-    """An intrinsic that fills `count` rows of `moves`, from `place` on, in a few vector instructions. Those
-    after the first `made` are -1."""
-
-    def typed(
-        _context: Any,
-        moves: Any,
-        place: Any,
-        seats: Any,
-        actions: Any,
-        made: Any,
-        viewer: Any,
-        direction: Any,
-    ) -> Any:
-        def build(context: Any, builder: Any, _signature: Any, args: Any) -> None:
-            zero, kind = args[4].type(0), ir.VectorType(ir.IntType(8), 64)
-
-            def loaded(array_type: Any, array: Any) -> Any:
-                numbers = builder.load(
-                    columns_at(context, builder, array_type, array, [zero], count), align=1
-                )
-                return lanes_of(builder, numbers, numbers.type(None), list(range(64)))
-
-            def everywhere(number: Any) -> Any:
-                first = builder.insert_element(kind(None), builder.trunc(number, kind.element), zero)
-                return lanes_of(builder, first, first, [0] * 64)
-
-            ahead = builder.sub(loaded(seats, args[2]), everywhere(args[5]))
-            clockwise = builder.icmp_signed("==", args[6], args[6].type(1))
-            places = builder.and_(
-                builder.select(clockwise, ahead, builder.sub(kind(None), ahead)), kind([3] * 64)
-            )
-            to_come = builder.sext(
-                builder.icmp_signed(">=", kind(list(range(64))), everywhere(args[4])), kind
-            )
-            columns = builder.or_(places, to_come), builder.or_(loaded(actions, args[3]), to_come)
-            pairs = lanes_of(builder, *columns, [n // 2 + 64 * (n % 2) for n in range(2 * count)])
-            indices = [*cgutils.unpack_tuple(builder, args[1]), zero]
-            builder.store(pairs, columns_at(context, builder, moves, args[0], indices, 2 * count), align=1)
-
-        return types.void(moves, place, seats, actions, *[types.int64] * 3), build
-
-    return intrinsic(typed)
+_write_round, _write_cards, _write_seats = moves_writer(STEPS), moves_writer(CARDS), rows_writer(HABIT_SIZE)
 
 
-_write_round, _write_cards, _copy_habits = _moves_writer(STEPS), _moves_writer(CARDS), copier(HABIT_SIZE)
+@uncounted
+def _write_habits(table: Table, kept: Any, viewer: int, out: Array) -> None:
+    """Fill the last `TABLE_HABITS` columns of `out`."""
+    _, second, third, fourth = seats_from(table, viewer)
+    _write_seats(out, len(out) - TABLE_HABITS, (kept.habits[second], kept.habits[third], kept.habits[fourth]))
 
 
-@jit
+@uncounted
 def _write(tables: Array, history: Array, viewers: Array, moves: Array, habits: Array) -> None:
+    """`moves` and `habits` have a flat row for each table."""
     for row in range(len(tables)):
-        table, kept, viewer = tables[row], history[row], viewers[row] & 3
+        table, kept, viewer, out = tables[row], history[row], viewers[row] & 3, moves[row]
         over = table.step == STEPS  # then the latest finished round is still the one on the table
         before, made = _EARLIER if over else _LATEST, STEPS * (kept.finished > over)
-        _write_round(
-            moves, (row, 0, 0), kept.seats[before], kept.actions[before], made, viewer, table.direction
-        )
-        _write_cards(
-            moves, (row, 1, CALLS), table.players, table.cards, table.step - CALLS, viewer, table.direction
-        )
+        _write_round(out, 0, (kept.seats[before], kept.actions[before], made, viewer, table.direction))
         for step in range(CALLS):
             seat = seat_after(table, table.opener, step)
             call = visible_call(table, viewer, seat)
-            moves[row, 1, step, 0] = place_of(table, viewer, seat) if step < table.step else -1
-            moves[row, 1, step, 1] = CALL_ZERO + call if call else -1
-        for place in range(3):
-            _copy_habits(habits, (row, place), kept.habits, seat_after(table, viewer, place + 1))
+            out[2 * (STEPS + step)] = place_of(table, viewer, seat) if step < table.step else -1
+            out[2 * (STEPS + step) + 1] = CALL_ZERO + call if call else -1
+        cards = table.players, table.cards, table.step - CALLS, viewer, table.direction
+        _write_cards(out, 2 * (STEPS + CALLS), cards)
+        _write_habits(table, kept, viewer, habits[row])
 
 
-@jit
+@uncounted
 def write_movers_habits(tables: Array, history: Array, rows: Array, out: Array) -> None:
-    """Fill the last `TABLE_HABITS` columns of `out` with `habits`, for the seat in turn at these tables."""
+    """End each row of `out` with `habits`, for the seat in turn at these tables."""
     for n, row in enumerate(rows):
-        table, habits = tables[row], history[row].habits
-        for place in range(3):
-            seat, at = seat_after(table, table.turn, place + 1), out.shape[1] - (3 - place) * HABIT_SIZE
-            for habit in range(HABIT_SIZE):
-                out[n, at + habit] = habits[seat, habit]
+        _write_habits(tables[row], history[row], tables[row].turn, out[n])
 
 
 def empty_history(count: int) -> Observation:
@@ -162,13 +113,9 @@ def empty_history(count: int) -> Observation:
 
 def write_history(tables: Array, history: Array | None, viewers: Array, out: Observation) -> None:
     """`moves` and `habits` for one seat at each table. With no `history`, they are as in a first round."""
-    _write(
-        tables,
-        blank_history(len(tables)) if history is None else history,
-        viewers,
-        out["moves"],
-        out["habits"],
-    )
+    history = blank_history(len(tables)) if history is None else history
+    moves, habits = out["moves"].reshape(-1, 4 * STEPS), out["habits"].reshape(-1, TABLE_HABITS)
+    _write(tables, history, viewers, moves, habits)
 
 
 def observe_history(tables: Array, history: Array | None, viewers: Array) -> Observation:
@@ -176,21 +123,21 @@ def observe_history(tables: Array, history: Array | None, viewers: Array) -> Obs
     return out
 
 
-@jit
+@uncounted
 def _write_latest(history: Array, chosen: Array, moves: Array) -> None:
     for row in range(len(history)):
         kept = history[row]
         for viewer in range(4 * chosen[row]):
             seats, actions = kept.seats[_LATEST], kept.actions[_LATEST]
-            _write_round(moves, (row, viewer, 0), seats, actions, STEPS, viewer, kept.direction)
+            _write_round(moves[row, viewer], 0, (seats, actions, STEPS, viewer, kept.direction))
 
 
 def latest_moves(history: Array, chosen: Array | None = None) -> Array:
     """The latest finished round of each match as each of the four seats sees it, (N, 4, STEPS, 2).
     Those that are not `chosen` get zeros."""
-    moves = np.zeros((len(history), 4, STEPS, 2), np.int8)
+    moves = np.zeros((len(history), 4, 2 * STEPS), np.int8)
     _write_latest(history, np.ones(len(history), np.bool_) if chosen is None else chosen, moves)
-    return moves
+    return moves.reshape(-1, 4, STEPS, 2)
 
 
 def decode_history(obs: Mapping[str, Any], tables: Array) -> Array | None:

@@ -9,8 +9,8 @@ from callbreak_env.kernel import worth
 from callbreak_env.kernel.bits import SPADE, highest, lowest, size, stronger, suit_cards
 from callbreak_env.kernel.careful import careful_action, careful_call
 from callbreak_env.kernel.compiler import jit
-from callbreak_env.kernel.moves import seats_behind
-from callbreak_env.kernel.table import Table, legal_cards
+from callbreak_env.kernel.moves import action_of, seats_behind
+from callbreak_env.kernel.table import Table, legal_actions, legal_cards
 
 # For the browser's copy of these players.
 WORTH_TABLES = {
@@ -21,16 +21,8 @@ WORTH_TABLES = {
 @jit
 def _at_random(tables: Array, draws: Array, actions: Array) -> None:
     for row in range(len(tables)):
-        table = tables[row]
-        if table.step < CALLS:
-            actions[row] = (
-                CALL_ZERO + table.min_call + int(draws[row] * (table.max_call - table.min_call + 1))
-            )
-        else:
-            cards = legal_cards(table)
-            for _ in range(int(draws[row] * size(cards))):
-                cards &= cards - 1
-            actions[row] = lowest(cards)
+        legal = legal_actions(tables[row])
+        actions[row] = action_of(abs(legal), legal < 0, int(draws[row] * size(abs(legal))))
 
 
 @jit

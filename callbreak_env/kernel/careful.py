@@ -1,5 +1,5 @@
-"""The careful player: it counts cards and plays by rules of thumb. `normal` plays it, and searches finish
-their deals with it, so it is written for speed."""
+"""The rule-based player, here called careful: it counts cards and plays by rules of thumb. `normal` plays it,
+and it is the searches' rollout policy, so it is written for speed."""
 
 from callbreak_env.cards import CALL_ZERO, CALLS, STEPS
 from callbreak_env.kernel.bits import SPADE, SPADES, above, highest, lowest, size, stronger, suit_cards
@@ -60,9 +60,8 @@ def careful_lead(table: Table, legal: int, hidden: int) -> int:
         else:
             worth = 30 + (24 - 8 * length if spades and length < 3 else 0)
             if higher == 1 and length > 1:
-                if (
-                    above(highest(cards ^ 1 << top)) & hidden == above(top) & hidden
-                ):  # touching: force the master out
+                second = highest(cards ^ 1 << top)
+                if above(second) & hidden == above(top) & hidden:  # touching: force the master out
                     worth, card = worth + 15, top
                 else:  # leading away from a guarded honour gives it up
                     worth -= 18

@@ -8,7 +8,7 @@ import os
 import pickle
 import sys
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from types import CodeType
 from typing import Any, Self, TypeVar, cast
@@ -127,18 +127,22 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
 
 def jit(function: F) -> F:
     """Compile `function` on its first call."""
-    return _compile(function, inline=False)
+    return _compile(function)
 
 
 def inlined(function: F) -> F:
     """`jit`, for the few large functions that run once a table in a batch's inner loop."""
-    return _compile(function, inline=True)
+    return _compile(function, forceinline=True)
 
 
-def _compile(function: F, inline: bool) -> F:
-    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, forceinline=inline)(
-        function
-    )
+def uncounted(function: F) -> F:
+    """`inlined`, for one that neither makes an array nor returns one. It counts no references to arrays,
+    which would cost an atomic instruction for each row that it takes of one."""
+    return _compile(function, forceinline=True, _nrt=False)
+
+
+def _compile(function: F, **options: bool) -> F:
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
     if not numba.config.DISABLE_JIT:
         # No folder is writable, or the module's loader keeps no bytecode.
         with contextlib.suppress(RuntimeError, OSError, AttributeError, ImportError):
@@ -146,18 +150,19 @@ def _compile(function: F, inline: bool) -> F:
     return cast(F, compiled)
 
 
-def getter(names: Iterable[str]) -> Callable[[Any], tuple[int, ...]]:
+def getter(names: Sequence[str]) -> Callable[[Any], tuple[int, ...]]:
     """A compiled function from a record to a tuple of these fields."""
-    return _written_out("def function(record): return {}", names)
+    return _written_out("def {name}(record): return {fields}", names)
 
 
-def setter(names: Iterable[str]) -> Callable[[Any, Any], None]:
+def setter(names: Sequence[str]) -> Callable[[Any, Any], None]:
     """A compiled function `(record, values)` that sets these fields."""
-    return _written_out("def function(record, values): {} = values", names)
+    return _written_out("def {name}(record, values): {fields} = values", names)
 
 
-def _written_out(template: str, names: Iterable[str]) -> Callable[..., Any]:
+def _written_out(template: str, names: Sequence[str]) -> Callable[..., Any]:
     """Compiled code cannot loop over a record's fields, so the source names each, as a dataclass's does."""
     scope: dict[str, Any] = {"__name__": __name__}
-    exec(template.format("".join(f"record.{name}, " for name in names)), scope)
-    return cast(Callable[..., Any], numba.njit(no_cfunc_wrapper=True, forceinline=True)(scope["function"]))
+    name = "_".join(names)  # numba links cached code by name, so no two may share one
+    exec(template.format(name=name, fields="".join(f"record.{field}, " for field in names)), scope)
+    return cast(Callable[..., Any], numba.njit(no_cfunc_wrapper=True, forceinline=True)(scope[name]))

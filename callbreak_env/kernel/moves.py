@@ -64,7 +64,8 @@ def list_options(tables: Array, actions: Array, counts: Array) -> None:
 
 
 @jit
-def _action_of(options: int, calling: bool, index: int) -> int:
+def action_of(options: int, calling: bool, index: int) -> int:
+    """The action that is `index` places above the lowest of a set of cards, or of numbers of tricks."""
     for passed in range(3):  # most are among the first four, which are found without a branch
         options = pick(index > passed, options & options - 1, options)
     for _ in range(3, index):
@@ -78,7 +79,7 @@ def take_options(tables: Array, choices: Array, replaced: Array) -> None:
     for row in range(len(tables)):
         options = options_at(tables[row])
         replaced[row] = not 0 <= choices[row] < size(options)
-        choices[row] = _action_of(options, tables[row].step < CALLS, 0 if replaced[row] else choices[row])
+        choices[row] = action_of(options, tables[row].step < CALLS, 0 if replaced[row] else choices[row])
 
 
 @jit
@@ -88,5 +89,5 @@ def all_options(offered: Array, choices: Array) -> bool:
     for row in range(len(offered)):
         if not 0 <= choices[row] < size(abs(offered[row])):
             return False
-        choices[row] = _action_of(abs(offered[row]), offered[row] < 0, choices[row])
+        choices[row] = action_of(abs(offered[row]), offered[row] < 0, choices[row])
     return True

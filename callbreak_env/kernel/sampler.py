@@ -17,9 +17,7 @@ from callbreak_env.kernel.bits import DECK, branch, draw, fraction, size, suit_c
 from callbreak_env.kernel.compiler import jit
 from callbreak_env.kernel.table import Table, gone, seat_after, stands, unseen
 
-MAX_TRIES = (
-    10_000  # draws for one deal that `redeal` would keep: past this, the history is taken to allow none
-)
+MAX_TRIES = 10_000  # draws for one deal that `redeal` would keep: past this, the play is taken to allow none
 _WAYS = np.array([[math.comb(n, k) for k in range(40)] for n in range(40)], np.float64)
 
 
@@ -99,7 +97,7 @@ def _deal(table: Table, viewer: int, allowed: Array, stream: int, hands: Array) 
 def sample_hands(table: Table, viewer: int, stream: int, hands: Array) -> None:
     """Fill each row of `hands` with four bitboards, reading no hand but the viewer's.
 
-    A history from another table may break our forcing rules, so that no deal fits it. Then only the
+    Play from another app may break our forcing rules, so that no deal fits it. Then only the
     failures to follow suit are believed, and at the last nothing is."""
     allowed = np.empty(4, np.int64)
     for trust in range(3):

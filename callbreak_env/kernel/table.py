@@ -76,7 +76,8 @@ TABLE = np.dtype(
     + [(name, "i1") for name in _RULE_COLUMNS],
     align=True,
 )
-get_rules, set_rules = getter(["rule_set", *_RULE_COLUMNS]), setter(["rule_set", *_RULE_COLUMNS])
+RULE_FIELDS = ("rule_set", *_RULE_COLUMNS)
+get_rules, set_rules = getter(RULE_FIELDS), setter(RULE_FIELDS)
 
 SCORING_COLUMNS = tuple(COLUMNS[name] for name in SCORING_RULES)
 scoring_of = getter(SCORING_COLUMNS)
@@ -218,14 +219,9 @@ def play(table: Table, action: int) -> None:
 
 
 @jit
-def score_under(overtricks: int, big_call_score: int, call: int, won: int) -> int:
-    return SCORES[overtricks, big_call_score, call, won]  # type: ignore[no-any-return]
-
-
-@jit
 def score_by(scoring: tuple[int, ...], call: int, won: int) -> int:
     """A round's score in tenths."""
-    return np.int64(SCORES[(*scoring, call, won)])  # type: ignore[return-value]
+    return np.int64(SCORES[(*scoring, call & 15, won & 15)])  # type: ignore[return-value]
 
 
 @jit

@@ -1,18 +1,22 @@
 """Packed observations, expanded by tensor operations on the tensor's own device."""
 
+import functools
+
 import torch
 from torch import Tensor
 
 from callbreak_env.cards import CALLS, CARDS
 from callbreak_env.observations import OBSERVATION_FIELDS, PACKED_FIELDS
 from callbreak_env.observations.packed import (
+    BYTE,
     NONE,
+    PACKED_RULES,
     PACKED_SIZE,
     PACKED_VERSION,
     why_misshapen,
     why_refused,
 )
-from callbreak_env.observations.vector import LAYOUTS, SIZES
+from callbreak_env.observations.vector import AT, LAYOUTS, SHOWN_RULES, SIZES
 
 _WHOLE_SUIT = 2**13 - 1
 
@@ -36,6 +40,13 @@ def _checked(packed: Tensor) -> tuple[Tensor, int]:
     return rows, int(any_later)
 
 
+@functools.cache
+def _rule_columns(device: torch.device) -> tuple[Tensor, Tensor]:
+    """For each of the vector's rule columns, the packed byte that holds its rule, and its number by that."""
+    places = [BYTE.switches + PACKED_RULES.places.tolist().index(place) for place in SHOWN_RULES.places]
+    return torch.tensor(places, device=device), torch.tensor(SHOWN_RULES.numbers.T, device=device)
+
+
 def unpack(packed: Tensor) -> Tensor:
     """From packed observations, (..., 144), to the ordinary vectors, exactly. If some are of version 1, all
     are given its 16 further columns."""
@@ -57,7 +68,7 @@ def unpack(packed: Tensor) -> Tensor:
     on_table = (played[:, 1:] * this_trick).amax(2, keepdim=True).long() - 1  # -1 where there is no card
     ranks = (on_table % 13 + 1) * (on_table >= 0)
     lacking = field["lacks"].view(torch.int64)[..., None] >> 13 * numbers[:4] & _WHOLE_SUIT
-    calls, won, (lowest, highest) = seats[..., 0], seats[..., 1], field["call_range"].unbind(1)
+    calls, won = seats[..., 0], seats[..., 1]
     values = {  # each field's numbers, and what they are divided by
         "hand": (cards_of("hand", 1), 1),
         "played": (played * (19 + tricks), 32),
@@ -74,18 +85,14 @@ def unpack(packed: Tensor) -> Tensor:
         "step": (step, 64),
         "totals": (seats[..., 2:].view(torch.int16), 128),
         "rounds_left": (field["rounds_left"].view(torch.int8), 8),
-        "rules": (torch.cat([field["switches"], field["extra_rounds"]], 1), 1),
-        "max_call": (highest, 16),
-        "min_call": (lowest - 1, 16),
-        "more_rules": (torch.cat([field["more_rules"], 1 - field["overtricks"]], 1), 1),
-        "big_call_score": (field["big_call_score"], 32),
-        "redeal": (field["redeal"] >> numbers[:2] & 1, 1),
-        "spare": (rows.new_zeros(count, LAYOUTS[1][-1].size), 1),
     }
     vectors = rows.new_empty(count, SIZES[version], dtype=torch.float32)
-    for name, size, *_ in LAYOUTS[version]:
-        whole, divisor = values[name]
-        columns = vectors[:, OBSERVATION_FIELDS[name]].copy_(whole.reshape(count, size))
+    places, by_code = _rule_columns(rows.device)
+    rules = by_code.gather(0, rows[:, places].long())
+    vectors[:, AT.rules :] = torch.nn.functional.pad(rules, (0, SIZES[version] - AT.rules - len(places)))
+    for name, (whole, divisor) in values.items():
+        columns = vectors[:, OBSERVATION_FIELDS[name]]
+        columns.copy_(whole.reshape(columns.shape))
         if divisor > 1:
             columns /= divisor
     return vectors.view(*packed.shape[:-1], SIZES[version])

@@ -39,7 +39,7 @@ EARLY = 7  # a play is early while the seat holds more cards than this
 _HABITS = (
     ("bold_calls", 0.5, "A call against the hand's worth: 0 if 1.4 tricks below it, up to 1 if 0.6 above"),
     ("calls_made", 0.9, "Calls that it made"),
-    ("careful_leads", 0.55, "Leads that the careful player would have made"),
+    ("careful_leads", 0.55, "Leads that `normal` would have made"),
     ("cashes", 0.55, "Early leads of a side suit's best card, when it held one"),
     ("early_trumps", 0.2, "Early leads of a spade, when it held a side card too"),
     ("late_trumps", 0.25, "Later leads of a spade, likewise"),
@@ -128,9 +128,8 @@ def _option_of(options: int, card: int) -> int:
 @inlined
 def _note_card(table: Table, played: int, tallies: Array) -> None:
     options = distinct_cards(table)
-    if (
-        options & (options - 1) == 0 or not legal_cards(table) >> played & 1
-    ):  # another table's rules may differ
+    # A card may be illegal here if it was played under another app's rules.
+    if options & (options - 1) == 0 or not legal_cards(table) >> played & 1:
         return
     card, hidden = _option_of(options, played), unseen(table, table.turn)
     inside = (options & above(card) != 0) & (options & below(card) != 0)

@@ -9,6 +9,7 @@ A mask such as `& 63`, or `np.uint64`, spares an index its check for a sign.
 """
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,11 +28,9 @@ from callbreak_env.kernel.bits import (
     suit_cards,
     suit_of,
 )
-from callbreak_env.kernel.compiler import inlined, jit
+from callbreak_env.kernel.compiler import inlined, jit, uncounted
 from callbreak_env.kernel.moves import options_at, seats_behind
 from callbreak_env.kernel.table import (
-    NEEDS_FACE,
-    NEEDS_SPADE,
     Table,
     follow_suit,
     play_trump,
@@ -56,7 +55,7 @@ from callbreak_env.observations.option_fields import (
     TABLE,
     TABLE_START,
 )
-from callbreak_env.observations.spread import blank_test, borrowed, put, tabulated
+from callbreak_env.observations.rule_columns import CODE, rule_columns, write_rules
 
 Fields = dict[str, Any]
 
@@ -65,6 +64,25 @@ _BIT = np.pad(1 << np.arange(CARDS, dtype=np.int64), (0, 12))
 _SUIT = np.pad(np.repeat(CLUBS * _BIT[:CARDS:13], 13), (0, 12))
 _ABOVE, _BELOW, _STRONGER = _SUIT & -2 * _BIT, _SUIT & _BIT - 1, (_SUIT | SPADES) & -2 * _BIT
 _SHARE = (np.arange(16) / np.arange(16).clip(1)[:, None]).astype(np.float32)  # by the whole, then the part
+
+
+def tabulated(*counts: int) -> Callable[[Callable[..., Fields]], Array]:
+    """Turn a function of small whole numbers, each below its one of `counts`, into a table for `put`. The
+    function gives some neighbouring fields, by name: each a number, or a list of them."""
+
+    def tabulate(function: Callable[..., Fields]) -> Array:
+        kind = [(name, np.float32, np.shape(value)) for name, value in function(*[0] * len(counts)).items()]
+        entries = np.array([tuple(function(*at).values()) for at in np.ndindex(counts)], kind)
+        return entries.view([("numbers", np.float32, (entries.itemsize // 4,))]).reshape(counts)
+
+    return tabulate
+
+
+@uncounted
+def put(out: Array, at: int, entry: Any) -> None:
+    """An entry's length is in its type, so the loop is compiled to a few wide copies."""
+    for n in range(len(entry.numbers)):
+        out[np.uint64(at + n)] = entry.numbers[n]
 
 
 def _one_hot(index: int, count: int) -> list[bool]:
@@ -181,16 +199,12 @@ def _holder_top(played: int, likely_top: int) -> Fields:
     return {"likely_top": likely_top, "played": played / 3}
 
 
-@tabulated(14, 14)
-def _holder_possible(hidden: int, possible: int) -> Fields:
-    return {"void": possible == 0, "possible": possible / max(hidden, 1)}
-
-
 @inlined
 def _write_holder(rival: Rival, cards: int, others: int, out: Array, at: int) -> None:
-    possible, likely = _holder_possible[size(others), size(rival.possible & cards)], rival.likely & cards
+    possible, likely = rival.possible & cards, rival.likely & cards
     has_top = likely > others ^ likely  # as a number, the top card outweighs the rest
-    out[at + HOLDER.void], out[at + HOLDER.possible] = possible.void, possible.possible
+    out[at + HOLDER.void] = possible == 0
+    out[at + HOLDER.possible] = _SHARE[size(others), size(possible)]
     out[at + HOLDER.likely] = _SHARE[size(others), size(likely)]
     put(out, at + HOLDER.likely_top, _holder_top[size(rival.played & cards), int(has_top)])
     out[at + HOLDER.led] = _SHARE[2, size(rival.led & cards)]
@@ -267,13 +281,8 @@ def _rounds_left(rounds: int) -> Fields:
 
 
 @tabulated(16)
-def _switches(bits: int) -> Fields:
-    return {"switches": [bits >> place & 1 for place in range(4)]}
-
-
-@inlined
-def _write_switches(out: Array, at: int, first: int, second: int, third: int, fourth: int) -> None:
-    put(out, at, _switches[(first | second << 1 | third << 2 | fourth << 3) & 15])
+def _rules_of_play(bits: int) -> Fields:
+    return {"rules": [bits >> place & 1 for place in range(4)]}
 
 
 @inlined
@@ -302,7 +311,8 @@ def _write_standing(table: Table, viewer: int, sight: Sight, out: Array) -> None
     out[at + TABLE.called] = called / 3
     out[at + TABLE.spare] = pick(calling, 0, left - needed) / 3
     must_win = table.must_win | table.must_beat & table.trump_to_win
-    _write_switches(out, at + TABLE.rules, table.must_beat, must_win, table.must_trump, table.hidden_calls)
+    switches = table.must_beat | must_win << 1 | table.must_trump << 2 | table.hidden_calls << 3
+    put(out, at + TABLE.rules, _rules_of_play[switches & 15])
     out[at + TABLE.trumped] = on_table & (sight.led >> table.best & 1 == 0)
     out[at + TABLE.higher] = _SHARE[3, min(size(_SUIT[table.best & 63] & sight.winners & sight.hidden), 6)]
     out[at + TABLE.can_win] = legal & sight.winners != 0
@@ -314,21 +324,25 @@ def _write_standing(table: Table, viewer: int, sight: Sight, out: Array) -> None
             out[at + TABLE.gap_by_call + call - 1] = _TANH_OF_THIRDS[min(max(gap - 10 * call, 0), 30)]
 
 
-@tabulated(27, 4)
-def _last_rules(big_call_score: int, redeal: int) -> Fields:
-    needs = [redeal & NEEDS_SPADE != 0, redeal & NEEDS_FACE != 0]
-    return {"big_call_score": big_call_score / 16, "redeal": needs, "reserved": [0] * 6}
+POSITION_RULES, _position_codes = rule_columns(  # from the field `min_call` on
+    ("min_call", (CODE - 1) / 4),
+    ("max_call", (13 - CODE) / 8),
+    ("trump_to_win", CODE),
+    ("no_spade_opening", CODE),
+    ("overtricks", 1 - CODE),
+    ("extra_rounds", CODE),
+    ("big_call_score", CODE / 16),
+    ("redeal", CODE & 1),
+    ("redeal", CODE >> 1),
+    room=RULE.size - RULE.min_call,
+)
 
 
 @inlined
 def _write_rules(table: Table, worth: float, out: Array) -> None:
-    at = RULES_START
-    out[at + RULE.worth] = (worth - 3) / 2
-    out[at + RULE.min_call] = _SHARE[4, table.min_call - 1 & 15]
-    out[at + RULE.max_call] = _SHARE[8, 13 - table.max_call & 15]
-    switches = table.trump_to_win, table.no_spade_opening, table.overtricks ^ 1, table.extra_rounds
-    _write_switches(out, at + RULE.switches, *switches)
-    put(out, at + RULE.big_call_score, _last_rules[table.big_call_score & 31, table.redeal & 3])
+    out[RULES_START + RULE.worth] = (worth - 3) / 2
+    _clear(out, RULES_START + RULE.reserved, RULE.size - RULE.reserved)
+    write_rules(POSITION_RULES, _position_codes(table), out, RULES_START + RULE.min_call)
 
 
 # The options
@@ -401,7 +415,6 @@ def _threat(likely_above: int, void: int) -> Fields:
     return {"threats": [void, min(likely_above, 3) / 3]}
 
 
-_is_blank = blank_test(OPTION_SIZE)
 _RANK = ((np.arange(64) % 13 - 6) / 6).astype(np.float32)
 
 
@@ -447,6 +460,34 @@ def _write_call(table: Table, hand: int, call: int, worth: float, out: Array) ->
     out[at + CALL.over_count] = min(max(call - count, -3), 3)
 
 
+@inlined
+def _is_blank(option: Array) -> bool:
+    bits = np.int32(0)
+    for column in range(len(option)):
+        bits = np.int32(bits | np.float32(option[column]).view(np.int32))
+    return bool(bits == 0)
+
+
+@uncounted
+def _write_option(table: Table, sight: Sight, option: int, worth: float, options: Array, at: int) -> None:
+    out, has_calls = options[np.uint64(at)], options.shape[1] > CALL_START
+    if table.step >= CALLS:
+        _write_card(sight, option, seats_behind(table), out)
+        if has_calls:
+            _clear(out, CALL_START, CALL.size)
+    else:
+        _clear(out, 0, CARD.size)
+        _write_call(table, sight.hand, option, worth, out)
+
+
+@uncounted
+def _clear_rows(options: Array, start: int, stop: int, reused: bool) -> None:
+    for at in range(start, stop):
+        if reused and _is_blank(options[np.uint64(at)]):
+            break
+        _clear(options[np.uint64(at)], 0, OPTION_SIZE)
+
+
 @jit
 def write_view(
     tables: Array,
@@ -461,39 +502,29 @@ def write_view(
     """What each of `seats` sees. Off turn, there are no options.
 
     `options` has OPTIONS rows for each table, or else just the rows that are used, with no gaps. Our own
-    networks take only the first columns: narrow `positions` have no rules, and narrow `options` no calls.
+    networks take only the first columns: narrow `options` have no calls.
     If it is `reused` from an earlier call, a table's rows are cleared only as far as the first blank one.
     `notes` are the tables' own, zeroed whenever a match begins, or else NO_NOTES."""
-    afresh, at, options = len(notes) == 0, 0, borrowed(options)
+    afresh, at = len(notes) == 0, 0
     notes = np.zeros(1, NOTES) if afresh else notes
     padded, has_calls = len(options) == OPTIONS * len(tables), options.shape[1] > CALL_START
     for row in range(len(tables)):
         table, viewer = tables[row], seats[row] & 3
-        calling, behind = table.step < CALLS, seats_behind(table)
-        noted = notes[0 if afresh else row]
+        calling, noted = table.step < CALLS, notes[0 if afresh else row]
         _read_the_play(table, noted, afresh)
         offered, sight = pick(viewer == table.turn, options_at(table), 0), _sight(table, viewer, noted)
         worth = expected_tricks(sight.hand) if calling else 3.0
         _write_suits(sight, positions[row])
         _write_standing(table, viewer, sight, positions[row])
-        if positions.shape[1] > RULES_START:
-            _write_rules(table, worth, positions[row])
+        _write_rules(table, worth, positions[row])
         for index in range(OPTIONS):
             masks[row, index], actions[row, index] = 0, -1
         for index in range(size(offered)):
             option, offered = lowest(offered) & 63, offered & offered - 1
             masks[row, index], actions[row, index] = 1, option + CALL_ZERO * calling
-            if not calling:
-                _write_card(sight, option, behind, options[np.uint64(at)])
-                if has_calls:
-                    _clear(options[np.uint64(at)], CALL_START, CALL.size)
-            elif has_calls:
-                _clear(options[at], 0, CARD.size)
-                _write_call(table, sight.hand, option, worth, options[at])
-            at += has_calls or not calling
+            if has_calls or not calling:
+                _write_option(table, sight, option, worth, options, at)
+                at += 1
         if padded and has_calls:
-            for unused in range(at, OPTIONS * (row + 1)):
-                if reused and _is_blank(options[np.uint64(unused)]):
-                    break
-                _clear(options[np.uint64(unused)], 0, OPTION_SIZE)
+            _clear_rows(options, at, OPTIONS * (row + 1), reused)
             at = OPTIONS * (row + 1)

@@ -6,18 +6,15 @@ Seats are relative, as in the vector. A set of cards is a word in which bit n is
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 
 from callbreak_env.arrays import Array
 from callbreak_env.cards import CALLS, STEPS
 from callbreak_env.kernel.bits import DECK, lowest, pick
-from callbreak_env.kernel.compiler import inlined, jit
-from callbreak_env.kernel.table import Table, gone
+from callbreak_env.kernel.compiler import jit, uncounted
+from callbreak_env.kernel.table import RULE_FIELDS, TABLE, Table, gone
 from callbreak_env.observations.fields import Field, columns_of
-from callbreak_env.observations.spread import columns_at, flags_of, lanes_of
+from callbreak_env.observations.rule_columns import CODE, read_rules, rule_columns
+from callbreak_env.observations.spread import packed_writer
 from callbreak_env.observations.vector import LAYOUTS, MAX_TOTAL, place_of, replay, seats_from
 from callbreak_env.rules import MAX_EXTRA_ROUNDS, MAX_ROUNDS
 
@@ -54,86 +51,16 @@ PACKED_LAYOUT = (  # in bytes
 BYTE = columns_of(PACKED_LAYOUT)
 PACKED_SIZE: int = BYTE.size
 _VERSIONS = len(LAYOUTS)
-
-
-_RULES = (  # the table's fields, in the layout's order
+_RULES = (  # from the field `switches` on
     *("must_beat", "must_win", "must_trump", "hidden_calls", "extra_rounds", "min_call", "max_call"),
     *("trump_to_win", "no_spade_opening", "overtricks", "big_call_score", "redeal"),
 )
-_BYTE, _HALF, _WORD = map(ir.IntType, (8, 32, 64))
+PACKED_RULES = rule_columns(*((rule, CODE) for rule in _RULES), room=BYTE.hand - BYTE.switches, scale=1)[0]
+_FIELDS: Any = TABLE.fields
+_write = packed_writer([_FIELDS[RULE_FIELDS[place]][1] - TABLE.itemsize for place in PACKED_RULES.places])
 
 
-def _four(builder: Any, numbers: list[Any]) -> Any:
-    vector = ir.VectorType(numbers[0].type, 4)(None)
-    for lane, number in enumerate(numbers):
-        vector = builder.insert_element(vector, number, _WORD(lane))
-    return vector
-
-
-def _words(builder: Any, vector: Any) -> Any:
-    return builder.bitcast(vector, ir.VectorType(_WORD, vector.type.count * vector.type.element.width // 64))
-
-
-def _shifted(builder: Any, words: Any, bits: int | range) -> Any:
-    return builder.shl(
-        words, words.type(list(bits) if isinstance(bits, range) else [bits] * words.type.count)
-    )
-
-
-def _body(builder: Any, kind: Any, table: Any, seats: list[Any], cards: Any, shown: Any) -> list[Any]:
-    """The fields from `switches` on, as vectors of words: that is quicker than a number at a time."""
-
-    def load(name: str, loaded: Any, index: Any = None) -> Any:
-        field = builder.gep(builder.bitcast(table, _BYTE.as_pointer()), [_WORD(kind.offset(name))])
-        return builder.load(
-            builder.gep(builder.bitcast(field, loaded.as_pointer()), [index or _WORD(0)]), align=1
-        )
-
-    every_rule = load("rounds", ir.VectorType(_BYTE, 16))
-    places = [kind.offset(name) - kind.offset("rounds") for name in _RULES]
-    rules = lanes_of(builder, every_rule, every_rule.type(None), places + [16] * (16 - len(places)))
-    held = _four(builder, [load("lacks" if n else "hand", _WORD, seat) for n, seat in enumerate(seats)])
-    played = _four(builder, [load("played", _WORD, seat) for seat in seats])
-
-    every_trick = load("trick_of", ir.VectorType(_BYTE, 64))  # stale but for `cards`, and with the next field
-    tricks = builder.select(flags_of(builder, cards, 8), every_trick, every_trick.type(None))
-    low, high = (_words(builder, lanes_of(builder, tricks, tricks, [*range(n, n + 32)])) for n in (0, 32))
-
-    calls, won, totals = (load(name, ir.VectorType(_WORD, 4)) for name in ("calls", "won", "totals"))
-    calls = builder.and_(calls, _four(builder, [shown] * 4))
-    by_seat = builder.or_(calls, builder.or_(_shifted(builder, won, 8), _shifted(builder, totals, 16)))
-    ordered = [builder.trunc(builder.extract_element(by_seat, seat), _HALF) for seat in seats]
-    ordered[0] = builder.or_(ordered[0], load("calls", _HALF, builder.shl(seats[0], _WORD(1))))
-    tricks, standing = builder.or_(low, _shifted(builder, high, 4)), _words(builder, _four(builder, ordered))
-    return [_words(builder, rules), held, played, tricks, standing]
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _write(
-    _context: Any, out: Any, row: Any, head: Any, table: Any, seats: Any, cards: Any, shown: Any
-) -> Any:
-    """A whole row, from its first word. `cards` are those played, and `shown` masks the others' calls."""
-
-    def build(context: Any, builder: Any, _signature: Any, args: Any) -> None:
-        def store(words: Any, column: int) -> None:
-            target = columns_at(context, builder, out, args[0], [args[1], _WORD(column)], 1)
-            builder.store(words, builder.bitcast(target, words.type.as_pointer()), align=1)
-
-        sums, word = ir.VectorType(_WORD, 4)(None), BYTE.switches // 8
-        for words in _body(builder, table, args[3], cgutils.unpack_tuple(builder, args[4]), *args[5:]):
-            store(words, 8 * word)
-            mixed = builder.xor(words, _shifted(builder, words, range(word, word + words.type.count)))
-            sums = builder.add(sums, lanes_of(builder, mixed, mixed.type(None), [0, 1, 2, 3]))
-            word += words.type.count
-        sums = builder.add(lanes_of(builder, sums, sums, [0, 1]), lanes_of(builder, sums, sums, [2, 3]))
-        checksum = builder.add(*(builder.extract_element(sums, _WORD(lane)) for lane in range(2)))
-        store(args[2], 0)
-        store(builder.add(checksum, builder.xor(args[2], builder.shl(args[2], _WORD(1)))), BYTE.checksum)
-
-    return types.void(out, types.int64, types.int64, table, seats, types.int64, types.int64), build
-
-
-@inlined
+@uncounted
 def pack(table: Table, viewer: int, version: int, out: Array, row: int) -> None:
     """Write what `viewer` sees into one row of `out`."""
     turn = pick(table.step < STEPS, place_of(table, viewer, table.turn), NONE)
@@ -142,19 +69,23 @@ def pack(table: Table, viewer: int, version: int, out: Array, row: int) -> None:
     head |= place_of(table, viewer, table.opener) << 8 * BYTE.opener | turn << 8 * BYTE.turn
     head |= trick << 8 * BYTE.led | table.rounds - 1 - table.round << 8 * BYTE.rounds_left
     shown = 0 if table.step < CALLS and table.hidden_calls else -1
-    _write(out, row, head, table, seats_from(table, viewer), gone(table), shown)
+
+    def figures(seat: int, call: int) -> int:
+        return table.calls[seat] & call | table.won[seat] << 8 | table.totals[seat] << 16
+
+    own, second, third, fourth = seats_from(table, viewer)
+    held = table.hand[own], table.lacks[second], table.lacks[third], table.lacks[fourth]
+    played = table.played[own], table.played[second], table.played[third], table.played[fourth]
+    seats = figures(own, -1), figures(second, shown), figures(third, shown), figures(fourth, shown)
+    tricks = table.trick_of, table.trick_of[24:], gone(table)
+    _write(out[np.uint64(row)], 0, (head, table, *tricks, *held, *played, *seats))
 
 
-@jit
-def _decode(row: Array, words: Array, table: Table, order: Array) -> bool:
+@uncounted
+def _decode(row: Array, words: Array, table: Table, order: Array, codes: Array) -> bool:
     """Every number is held within its range, whatever the row."""
-    table.must_beat, table.must_win = row[BYTE.switches] & 1, row[BYTE.switches + 1] & 1
-    table.must_trump, table.hidden_calls = row[BYTE.switches + 2] & 1, row[BYTE.switches + 3] & 1
-    table.trump_to_win, table.no_spade_opening = row[BYTE.more_rules] & 1, row[BYTE.more_rules + 1] & 1
-    table.min_call, table.max_call = min(max(row[BYTE.call_range], 1), 13), min(row[BYTE.call_range + 1], 13)
-    table.overtricks, table.extra_rounds = row[BYTE.overtricks] & 1, row[BYTE.extra_rounds] & 1
-    table.big_call_score = row[BYTE.big_call_score] if 13 <= row[BYTE.big_call_score] <= 26 else 0
-    table.redeal, table.opener = row[BYTE.redeal] & 3, row[BYTE.opener] & 3
+    read_rules(PACKED_RULES, row[BYTE.switches :], table, codes)
+    table.opener = row[BYTE.opener] & 3
     order[:] = -1
     for seat in range(4):
         table.calls[seat] = min(row[BYTE.seats + 4 * seat], 13)
@@ -172,13 +103,10 @@ def _decode(row: Array, words: Array, table: Table, order: Array) -> bool:
 @jit
 def decode_packed(rows: Array, views: Array) -> int:
     """`vector.decode`, for rows of bytes. A row is sound if its table packs to the same row again."""
-    order, again, words = (
-        np.empty((13, 4), np.int64),
-        np.empty((1, PACKED_SIZE), np.uint8),
-        rows.view(np.int64),
-    )
+    order, codes = np.empty((13, 4), np.int64), np.empty(len(RULE_FIELDS), np.int8)
+    again, words = np.empty((1, PACKED_SIZE), np.uint8), rows.view(np.int64)
     for n in range(len(views)):
-        if not _decode(rows[n], words[n], views[n], order):
+        if not _decode(rows[n], words[n], views[n], order, codes):
             return n
         pack(views[n], 0, min(rows[n, BYTE.version], _VERSIONS - 1), again, 0)
         changes = 0

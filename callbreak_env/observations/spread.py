@@ -1,191 +1,167 @@
-"""Write many columns in a few vector instructions: a bitboard as 52, a number for each seat as four, or
-some that were worked out beforehand.
+"""The writers that are worth their LLVM: each fills many columns in a few vector instructions.
 
-The intrinsics are for compiled code only. They take contiguous rows, and check no bounds. They name no
-instruction of any processor: LLVM lowers them to what there is.
+In plain numba, each makes a whole step of the env 5% to 40% slower. Their plain twins are in
+tests/observations/test_spread.py. They name no instruction of any processor: LLVM lowers them to what
+there is.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from callbreak_env.arrays import Array
 from callbreak_env.cards import CARDS
 
-_FLOATS, _FOUR = ir.VectorType(ir.FloatType(), CARDS), ir.VectorType(ir.FloatType(), 4)
+_BYTE, _HALF, _WORD = map(ir.IntType, (8, 32, 64))
+_BYTES, _FLOATS = ir.VectorType(_BYTE, 64), ir.VectorType(ir.FloatType(), CARDS)
 
 
-def lanes_of(builder: Any, first: Any, second: Any, numbers: list[int]) -> Any:
-    return builder.shuffle_vector(first, second, ir.VectorType(ir.IntType(32), len(numbers))(numbers))
+def _writer(vectors_of: Callable[..., Iterable[Any]], count: int = 0) -> Any:
+    """An intrinsic `(out, column, terms)`, for compiled code only. From `out[column]` on, it stores the
+    vectors of `vectors_of(builder, *terms)` end to end. There a term is an int64, or a vector of `count`
+    items: an array's first, or a record's last bytes. Arrays are flat and contiguous, and NUMBA_BOUNDSCHECK
+    covers them."""
+
+    def typed(_context: Any, out: Any, column: Any, terms: Any) -> Any:
+        def build(context: Any, builder: Any, _signature: Any, args: Any) -> None:
+            def items(kind: Any, array: Any, start: Any, length: int) -> Any:
+                parts = context.make_array(kind)(context, builder, array)
+                if context.enable_boundscheck:
+                    for index in (start, builder.add(start, start.type(length - 1))):
+                        cgutils.do_boundscheck(context, builder, index, parts.nitems)
+                vector = ir.VectorType(context.get_data_type(kind.dtype), length)
+                return builder.bitcast(builder.gep(parts.data, [start]), vector.as_pointer())
+
+            def value(kind: Any, term: Any) -> Any:
+                if isinstance(kind, types.Array):
+                    return builder.load(items(kind, term, _WORD(0), count), align=1)
+                if isinstance(kind, types.Record):
+                    last = ir.VectorType(_BYTE, count)
+                    end = cgutils.get_record_member(builder, term, kind.size - count, last)
+                    return builder.load(end, align=1)
+                return context.cast(builder, term, kind, types.int64)
+
+            start, values = args[1], map(value, terms, cgutils.unpack_tuple(builder, args[2]))
+            for vector in vectors_of(builder, *values):
+                builder.store(vector, items(out, args[0], start, vector.type.count), align=1)
+                start = builder.add(start, start.type(vector.type.count))
+
+        flat = all((kind.ndim, kind.layout) == (1, "C") for kind in (out, *terms) if hasattr(kind, "ndim"))
+        return (types.void(out, types.int64, terms), build) if flat else None
+
+    return intrinsic(typed)
 
 
-def flags_of(builder: Any, bits: Any, width: int) -> Any:
+def _lanes(builder: Any, first: Any, second: Any, numbers: list[int]) -> Any:
+    return builder.shuffle_vector(first, second, ir.VectorType(_HALF, len(numbers))(numbers))
+
+
+def _vector(builder: Any, kind: Any, count: int, numbers: Iterable[Any]) -> Any:
+    """`count` lanes of that kind, filled out with zeros."""
+    vector = ir.VectorType(kind, count)(None)
+    for lane, number in enumerate(numbers):
+        vector = builder.insert_element(vector, builder.trunc(number, kind), _WORD(lane))
+    return vector
+
+
+def _cast(builder: Any, vector: Any, kind: Any) -> Any:
+    bits = vector.type.count * vector.type.element.width
+    return builder.bitcast(vector, ir.VectorType(kind, bits // kind.width))
+
+
+def _flags(builder: Any, bits: Any, width: int) -> Any:
     """The 64 bits as a vector of conditions, for choosing among numbers of `width` bits. A plain cast is
     shorter, but without AVX-512 it can be compiled bit by bit."""
     pieces = builder.bitcast(bits, ir.VectorType(ir.IntType(width), 64 // width))
-    copies = lanes_of(builder, pieces, pieces, [bit // width for bit in range(64)])
+    copies = _lanes(builder, pieces, pieces, [bit // width for bit in range(64)])
     own_bits = copies.type([1 << bit % width for bit in range(64)])
     return builder.icmp_signed("==", builder.and_(copies, own_bits), own_bits)
 
 
-def _first(builder: Any, vector: Any, count: int) -> Any:
-    return lanes_of(builder, vector, vector, list(range(count)))
+@_writer
+def spread_bits(builder: Any, bits: Any) -> Iterator[Any]:
+    """64 int8 columns, of which the nth is bit n."""
+    yield builder.zext(_flags(builder, bits, 8), _BYTES)
 
 
-def columns_at(context: Any, builder: Any, kind: Any, array: Any, place: Any, count: int = CARDS) -> Any:
-    """A pointer to `count` items of an array, from `place` on."""
-    parts = cgutils.create_struct_proxy(kind)(context, builder, value=array)
-    first = cgutils.get_item_pointer(context, builder, kind, parts, place)
-    return builder.bitcast(first, ir.VectorType(context.get_data_type(kind.dtype), count).as_pointer())
+def rows_writer(count: int) -> Any:
+    """Its terms are arrays, and it copies `count` items of each."""
+    return _writer(lambda _builder, *rows: rows, count)
 
 
-def spreading(count: int) -> Any:
-    """An intrinsic `(out, row, column, bits)`: `out[row, column + n]` becomes bit n, for `count` of them."""
-
-    def typed(_context: Any, out: Any, row: Any, column: Any, bits: Any) -> Any:
-        def build(context: Any, builder: Any, _signature: Any, args: Any) -> None:
-            vector = ir.VectorType(context.get_data_type(out.dtype), 64)
-            ones = builder.select(
-                flags_of(builder, args[3], out.dtype.bitwidth), vector([1] * 64), vector(None)
-            )
-            target = columns_at(context, builder, out, args[0], args[1:3], count)
-            builder.store(_first(builder, ones, count), target, align=1)
-
-        return (types.void(out, *[types.int64] * 3), build) if out.layout == "C" else None
-
-    return intrinsic(typed)
-
-
-def spreader(size: int, by_card: range, offset: int, scale: int) -> Any:
-    """An intrinsic `(out, row, words, values)` that writes a float32 row of `size` columns. Column n is 0
-    unless bit n of `words` is set. It is then 1, or within `by_card`, `(values[card] + offset) / scale`.
+def cards_writer(by_card: range, offset: int, scale: int) -> Any:
+    """Its terms are `(values, *words)`, and it writes 64 float32 columns a word. Column n is 0 unless bit n
+    of the words is set. It is then 1, or within `by_card`, `(values[card] + offset) / scale`.
 
     Stores that straddle cache lines take twice as long, so the row is cut into words and not into fields."""
 
-    def typed(_context: Any, out: Any, row: Any, words: Any, values: Any) -> Any:
-        def build(context: Any, builder: Any, _signature: Any, args: Any) -> None:
-            whole = builder.load(columns_at(context, builder, values, args[3], [args[1].type(0)]), align=1)
-            shifted = builder.fadd(builder.sitofp(whole, _FLOATS), _FLOATS([offset] * CARDS))
-            scaled = builder.fdiv(shifted, _FLOATS([scale] * CARDS))
-            for start, bits in zip(range(0, size, 64), cgutils.unpack_tuple(builder, args[2]), strict=True):
-                columns = range(start, min(start + 64, size))
-                lanes = [(n - by_card.start) % CARDS if n in by_card else CARDS for n in columns]
-                numbers = lanes_of(builder, scaled, _FLOATS([1] * CARDS), lanes)
-                chosen = builder.select(
-                    _first(builder, flags_of(builder, bits, 32), len(lanes)), numbers, numbers.type(None)
-                )
-                place = [args[1], args[1].type(start)]
-                builder.store(chosen, columns_at(context, builder, out, args[0], place, len(lanes)), align=1)
+    def vectors_of(builder: Any, values: Any, *words: Any) -> Iterator[Any]:
+        shifted = builder.fadd(builder.sitofp(values, _FLOATS), _FLOATS([offset] * CARDS))
+        scaled = builder.fdiv(shifted, _FLOATS([scale] * CARDS))
+        for number, bits in enumerate(words):
+            columns = range(64 * number, 64 * number + 64)
+            lanes = [(n - by_card.start) % CARDS if n in by_card else CARDS for n in columns]
+            numbers = _lanes(builder, scaled, _FLOATS([1] * CARDS), lanes)
+            yield builder.select(_flags(builder, bits, 32), numbers, numbers.type(None))
 
-        return (types.void(out, types.int64, words, values), build) if out.layout == "C" else None
-
-    return intrinsic(typed)
+    return _writer(vectors_of, CARDS)
 
 
-def _spread_seats(_context: Any, out: Any, row: Any, column: Any, values: Any, seats: Any, scale: Any) -> Any:
-    """`out[row, column + place]` becomes `values[seats[place]] / scale`, for four places."""
+def moves_writer(count: int) -> Any:
+    """Its terms are `(seats, actions, made, viewer, direction)`, and it writes `count` pairs of int8: a
+    seat's place from the viewer, and its action. Those after the first `made` are -1."""
 
-    def build(context: Any, builder: Any, _signature: Any, args: Any) -> None:
-        whole = builder.load(columns_at(context, builder, values, args[3], [args[1].type(0)], 4), align=1)
-        numbers, ordered = builder.sitofp(whole, _FOUR), _FOUR(None)
-        for place, seat in enumerate(cgutils.unpack_tuple(builder, args[4])):
-            ordered = builder.insert_element(
-                ordered, builder.extract_element(numbers, seat), seat.type(place)
-            )
-        scaled = builder.fdiv(ordered, _FOUR([scale.literal_value] * 4))
-        builder.store(scaled, columns_at(context, builder, out, args[0], args[1:3], 4), align=1)
+    def vectors_of(builder: Any, seats: Any, actions: Any, made: Any, viewer: Any, direction: Any) -> Any:
+        def everywhere(number: Any) -> Any:
+            first = _vector(builder, _BYTE, 1, [number])
+            return _lanes(builder, first, first, [0] * 64)
 
-    return types.void(out, types.int64, types.int64, values, seats, scale), build
+        seats, actions = (_lanes(builder, each, each, list(range(64))) for each in (seats, actions))
+        ahead = builder.sub(seats, everywhere(viewer))
+        clockwise = builder.icmp_signed("==", direction, direction.type(1))
+        places = builder.select(clockwise, ahead, builder.sub(_BYTES(None), ahead))
+        to_come = builder.sext(builder.icmp_signed(">=", _BYTES(list(range(64))), everywhere(made)), _BYTES)
+        places = builder.or_(builder.and_(places, _BYTES([3] * 64)), to_come)
+        actions = builder.or_(actions, to_come)
+        yield _lanes(builder, places, actions, [n // 2 + 64 * (n % 2) for n in range(2 * count)])
 
-
-def _spread_shortfall(_context: Any, out: Any, row: Any, column: Any, wanted: Any, had: Any) -> Any:
-    """Four columns become those from `wanted` on, less those from `had` on, or else 0."""
-
-    def build(context: Any, builder: Any, _signature: Any, args: Any) -> None:
-        target, *terms = (
-            columns_at(context, builder, out, args[0], [args[1], start], 4) for start in args[2:]
-        )
-        gap = builder.fsub(*(builder.load(term, align=1) for term in terms))
-        builder.store(
-            builder.select(builder.fcmp_ordered(">", gap, _FOUR(None)), gap, _FOUR(None)), target, align=1
-        )
-
-    return types.void(out, *[types.int64] * 4), build
+    return _writer(vectors_of, count)
 
 
-def tabulated(*counts: int) -> Callable[[Callable[..., dict[str, Any]]], Array]:
-    """Turn a function of small whole numbers, each below its one of `counts`, into a table for `put`. The
-    function gives some neighbouring fields, by name: each a number, or a list of them."""
+def packed_writer(rules: list[int]) -> Any:
+    """It writes a packed observation. `rules` are the places of their bytes, back from a table's end.
 
-    def tabulate(function: Callable[..., dict[str, Any]]) -> Array:
-        kind = [(name, np.float32, np.shape(value)) for name, value in function(*[0] * len(counts)).items()]
-        return np.array([tuple(function(*at).values()) for at in np.ndindex(counts)], kind).reshape(counts)
+    The terms are the first word; the table; its `trick_of`, from card 0 and from card 24; the cards that are
+    gone, as it is stale for any other; the eight sets of cards; and each seat's four bytes."""
 
-    return tabulate
+    def vectors_of(builder: Any, head: Any, table: Any, low: Any, high: Any, gone: Any, *rest: Any) -> Any:
+        by_card = _lanes(builder, low, high, [*range(32), *range(40, 64), *range(8)])
+        tricks = builder.select(_flags(builder, gone, 8), by_card, _BYTES(None))
+        halves = (_lanes(builder, tricks, tricks, [*range(n, n + 32)]) for n in (0, 32))
+        low, high = (_cast(builder, half, _WORD) for half in halves)
+        codes = _lanes(builder, table, table.type(None), [32 + at for at in rules] + [32] * (16 - len(rules)))
+        body = [
+            _cast(builder, codes, _WORD),
+            _vector(builder, _WORD, 4, rest[:4]),
+            _vector(builder, _WORD, 4, rest[4:8]),
+            builder.or_(low, builder.shl(high, high.type([4] * 4))),
+            _cast(builder, _vector(builder, _HALF, 4, rest[8:]), _WORD),
+        ]
+        first = (_vector(builder, _WORD, 1, [word]) for word in (head, _checksum(builder, head, body)))
+        return [_cast(builder, words, _BYTE) for words in (*first, *body)]
 
-
-def _put(_context: Any, out: Any, column: Any, entry: Any) -> Any:
-    """Copy an entry of a `tabulated` table to `out[column]` and on."""
-
-    def build(context: Any, builder: Any, _signature: Any, args: Any) -> None:
-        target = columns_at(context, builder, out, args[0], args[1:2], 1)
-        cgutils.raw_memcpy(builder, target, args[2], args[1].type(entry.size), 1)
-
-    return (types.void(out, types.int64, entry), build) if out.layout == "C" else None
-
-
-def copier(count: int) -> Any:
-    """An intrinsic `(out, place, source, row)` to copy `count` items of `source[row]` to `out[place]`."""
-
-    def typed(_context: Any, out: Any, place: Any, source: Any, row: Any) -> Any:
-        def build(context: Any, builder: Any, _signature: Any, args: Any) -> None:
-            start, indices = args[3].type(0), cgutils.unpack_tuple(builder, args[1])
-            items = builder.load(
-                columns_at(context, builder, source, args[2], [args[3], start], count), align=1
-            )
-            builder.store(
-                items, columns_at(context, builder, out, args[0], [*indices, start], count), align=1
-            )
-
-        return (types.void(out, place, source, types.int64), build) if out.layout == "C" else None
-
-    return intrinsic(typed)
+    return _writer(vectors_of, 32)
 
 
-def blank_test(size: int) -> Any:
-    """An intrinsic that tells whether a float32 row of `size` columns, in eights, is all zeros."""
-
-    def typed(_context: Any, out: Any) -> Any:
-        def build(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-            bits = ir.VectorType(ir.IntType(32), 8)(None)
-            for start in range(0, size, 8):
-                eight = builder.load(
-                    columns_at(context, builder, out, args[0], [ir.IntType(64)(start)], 8), align=1
-                )
-                bits = builder.or_(bits, builder.bitcast(eight, bits.type))
-            return builder.icmp_signed("==", builder.bitcast(bits, ir.IntType(256)), ir.IntType(256)(0))
-
-        return (types.boolean(out), build) if out.layout == "C" else None
-
-    return intrinsic(typed)
-
-
-def _borrowed(_context: Any, array: Any) -> Any:
-    """An argument that Python keeps alive, with no owner: so a view of a row costs no atomic count."""
-
-    def build(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        parts = cgutils.create_struct_proxy(array)(context, builder, value=args[0])
-        parts.meminfo = parts.meminfo.type(None)
-        return parts._getvalue()  # noqa: SLF001
-
-    return array(array), build
-
-
-borrowed, put, spread_shortfall = map(intrinsic, (_borrowed, _put, _spread_shortfall))
-spread = spreading(CARDS)
-spread_seats = intrinsic(prefer_literal=True)(_spread_seats)
+def _checksum(builder: Any, head: Any, body: list[Any]) -> Any:
+    sums, word = ir.VectorType(_WORD, 4)(None), 2
+    for words in body:
+        mixed = builder.xor(words, builder.shl(words, words.type([*range(word, word + words.type.count)])))
+        sums = builder.add(sums, _lanes(builder, mixed, mixed.type(None), [0, 1, 2, 3]))
+        word += words.type.count
+    sums = builder.add(_lanes(builder, sums, sums, [0, 1]), _lanes(builder, sums, sums, [2, 3]))
+    checksum = builder.add(*(builder.extract_element(sums, _WORD(lane)) for lane in range(2)))
+    return builder.add(checksum, builder.xor(head, builder.shl(head, _WORD(1))))

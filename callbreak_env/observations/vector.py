@@ -9,19 +9,11 @@ import numpy as np
 from callbreak_env.arrays import Array
 from callbreak_env.cards import ACTIONS, CALL_ZERO, CALLS, CARDS, STEPS
 from callbreak_env.kernel.bits import ACES, TWOS, lowest, size, suit_of
-from callbreak_env.kernel.compiler import inlined, jit
-from callbreak_env.kernel.table import (
-    NEEDS_FACE,
-    NEEDS_SPADE,
-    Table,
-    clear_round,
-    gone,
-    legal_actions,
-    play,
-    seat_after,
-)
+from callbreak_env.kernel.compiler import inlined, jit, uncounted
+from callbreak_env.kernel.table import RULE_FIELDS, Table, clear_round, gone, legal_actions, play, seat_after
 from callbreak_env.observations.fields import Field, columns_of
-from callbreak_env.observations.spread import spread, spread_seats, spread_shortfall, spreader, spreading
+from callbreak_env.observations.rule_columns import CODE, read_rules, rule_columns, whole, write_rules
+from callbreak_env.observations.spread import cards_writer, spread_bits
 from callbreak_env.rules import MAX_EXTRA_ROUNDS, MAX_ROUNDS
 
 LAYOUT = (
@@ -58,8 +50,20 @@ SIZES: tuple[int, ...] = tuple(columns_of(layout).size for layout in LAYOUTS)
 SIZE = SIZES[0]
 MAX_TOTAL = 26 * (MAX_ROUNDS + MAX_EXTRA_ROUNDS)  # points: the most in each round of the longest match
 _RANKS = np.pad(np.tile(np.arange(1, 14, dtype=np.float32) / 16, 4), (0, 13))  # by card; 64 is no card
-_spread_64 = spreading(64)
-_spread_row = spreader(SIZE, range(AT.played, AT.trick), 19, 32)
+_write_cards = cards_writer(range(AT.played, AT.trick), 19, 32)
+SHOWN_RULES, _shown_codes = rule_columns(  # from the field `rules` on
+    *((rule, CODE) for rule in ("must_beat", "must_win", "must_trump", "hidden_calls", "extra_rounds")),
+    ("max_call", CODE / 16),
+    ("min_call", (CODE - 1) / 16),
+    ("trump_to_win", CODE),
+    ("no_spade_opening", CODE),
+    ("overtricks", 1 - CODE),
+    ("big_call_score", CODE / 32),
+    ("redeal", CODE & 1),
+    ("redeal", CODE >> 1),
+    room=AT.size - AT.rules,
+)
+_RULES_IN_VERSION_0 = SIZE - AT.rules
 
 
 def bounds(version: int) -> tuple[Array, Array]:
@@ -89,19 +93,6 @@ def _over(number: int, scale: int) -> np.float32:
     return np.float32(number) / np.float32(scale)
 
 
-@inlined
-def _observe_version_1(table: Table, out: Array, row: int) -> None:
-    out[row, AT.min_call] = _over(table.min_call - 1, 16)
-    out[row, AT.more_rules] = table.trump_to_win
-    out[row, AT.more_rules + 1] = table.no_spade_opening
-    out[row, AT.more_rules + 2] = not table.overtricks
-    out[row, AT.big_call_score] = _over(table.big_call_score, 32)
-    out[row, AT.redeal] = table.redeal & NEEDS_SPADE != 0
-    out[row, AT.redeal + 1] = table.redeal & NEEDS_FACE != 0
-    for column in range(AT.spare, AT.size):
-        out[row, column] = 0
-
-
 @jit
 def _voids(lacks: int) -> int:
     """Four bits: the suits of which a seat lacks every card."""
@@ -126,76 +117,59 @@ def _flags(table: Table, viewer: int) -> int:
     return int(flags)
 
 
-@inlined
+@uncounted
 def write_mask(table: Table, viewer: int, masks: Array, row: int) -> int:
     """Returns the viewer's `legal_actions`: none off turn."""
-    legal = legal_actions(table) if viewer == table.turn else 0
+    legal, mask = legal_actions(table) if viewer == table.turn else 0, masks[np.uint64(row)]
     if legal < 0:  # the one action past 63 calls 13
-        _spread_64(masks, row, 0, -legal << CALL_ZERO)
-        masks[np.uint64(row), ACTIONS - 1] = -legal >> 13
+        spread_bits(mask, 0, (-legal << CALL_ZERO,))
+        mask[ACTIONS - 1] = -legal >> 13
     else:
-        _spread_64(masks, row, 0, legal)
-        masks[np.uint64(row), ACTIONS - 1] = 0
+        spread_bits(mask, 0, (legal,))
+        mask[ACTIONS - 1] = 0
     return legal
 
 
-@inlined
-def observe(table: Table, viewer: int, out: Array, masks: Array, row: int) -> int:
-    """`write_mask`, and what `viewer` sees into one row of `out`. The row's length tells the version."""
-    step, legal, unsigned = table.step, write_mask(table, viewer, masks, row), np.uint64(row)
+@uncounted
+def observe(table: Table, viewer: int, rows: Array, masks: Array, row: int) -> int:
+    """`write_mask`, and what `viewer` sees into one of `rows`, whose length tells the version."""
+    out, legal = rows[np.uint64(row)], write_mask(table, viewer, masks, row)
     seats = seats_from(table, viewer)
     played = table.played[seats[0]], table.played[seats[1]], table.played[seats[2]], table.played[seats[3]]
-    flags, rules = _flags(table, viewer), table.must_beat | table.must_win << 1 | table.must_trump << 2
     words = (  # five bitboards of 52 bits and then the flags, end to end
         table.hand[seats[0]] | played[0] << 52,
         played[0] >> 12 | played[1] << 40,
         played[1] >> 24 | played[2] << 28,
         played[2] >> 36 | played[3] << 16,
-        played[3] >> 48 | flags << 4,
-        (rules | table.hidden_calls << 3 | table.extra_rounds << 4) << (AT.rules - 5 * 64),
+        played[3] >> 48 | _flags(table, viewer) << 4,
     )
-    _spread_row(out, row, words, table.trick_of)
-    spread_seats(out, row, AT.totals, table.totals, seats, 128)
-    spread_seats(out, row, AT.won, table.won, seats, 4)
-    spread_seats(out, row, AT.calls, table.calls, seats, 4)
-    spread_shortfall(out, row, AT.needed, AT.calls, AT.won)
+    _write_cards(out, 0, (table.trick_of, *words))
+    for place in range(4):
+        call, won = _over(table.calls[seats[place]], 4), _over(table.won[seats[place]], 4)
+        out[AT.calls + place], out[AT.won + place] = call, won
+        out[AT.needed + place] = max(call - won, np.float32(0))
+        out[AT.totals + place] = _over(table.totals[seats[place]], 128)
     for place in range(1, 4):
-        out[unsigned, AT.trick + 5 * place - 1] = _RANKS[np.uint64(lowest(table.trick & played[place]))]
-    if table.hidden_calls and step < CALLS:
+        out[AT.trick + 5 * place - 1] = _RANKS[np.uint64(lowest(table.trick & played[place]))]
+    if table.hidden_calls and table.step < CALLS:
         for place in range(1, 4):
-            out[unsigned, AT.calls + place] = out[unsigned, AT.needed + place] = 0
-    if out.shape[1] > SIZE:
-        _observe_version_1(table, out, row)
-    # Last, for if `out` were last used within a branch, numba would count references to it at every row.
-    out[unsigned, AT.step] = _over(step, 64)
-    out[unsigned, AT.rounds_left] = _over(table.rounds - 1 - table.round, 8)
-    out[unsigned, AT.max_call] = _over(table.max_call, 16)
+            out[AT.calls + place] = out[AT.needed + place] = 0
+    out[AT.step] = _over(table.step, 64)
+    out[AT.rounds_left] = _over(table.rounds - 1 - table.round, 8)
+    if len(out) == SIZE:
+        write_rules(SHOWN_RULES, _shown_codes(table)[:_RULES_IN_VERSION_0], out, AT.rules)
+    else:
+        for column in range(AT.spare, AT.size):
+            out[column] = 0
+        write_rules(SHOWN_RULES, _shown_codes(table), out, AT.rules)
     return legal
-
-
-@jit
-def _whole(value: float, scale: int, low: int, high: int) -> int:
-    """The integer that was divided by `scale`, held within its range whatever the input."""
-    number = np.rint(value * scale)
-    return int(min(number, high)) if number > low else low
-
-
-@jit
-def _decode_version_1(obs: Array, row: int, table: Table) -> None:
-    table.min_call = 1 + _whole(obs[row, AT.min_call], 16, 0, 12)
-    table.trump_to_win, table.no_spade_opening = obs[row, AT.more_rules] > 0, obs[row, AT.more_rules + 1] > 0
-    table.overtricks = not obs[row, AT.more_rules + 2] > 0
-    big = _whole(obs[row, AT.big_call_score], 32, 0, 26)
-    table.big_call_score = big if big >= 13 else 0
-    table.redeal = NEEDS_SPADE * (obs[row, AT.redeal] > 0) | NEEDS_FACE * (obs[row, AT.redeal + 1] > 0)
 
 
 @jit
 def replay(table: Table, rounds_left: int, steps: int, order: Array, hand: int) -> bool:
     """Finish decoding a table that has its rules, opener, totals and calls. `order` holds each seat's card
     in each trick, or -1. False if they make no position."""
-    table.direction = table.dealer_to_opener = table.score_scale = 1
-    table.round, table.rounds = max(-rounds_left, 0), max(rounds_left, 0) + 1
+    table.round, table.rounds = max(-rounds_left, 0), max(rounds_left, 0) + 1  # type: ignore[attr-defined]
     calls = table.calls[0], table.calls[1], table.calls[2], table.calls[3]
     clear_round(table)
     for step in range(steps):
@@ -212,42 +186,38 @@ def replay(table: Table, rounds_left: int, steps: int, order: Array, hand: int) 
     return counted and not hand & everyone and table.max_call >= table.min_call
 
 
-@jit
-def _decode(obs: Array, row: int, table: Table, order: Array) -> bool:
-    table.must_beat, table.must_win = obs[row, AT.rules] > 0, obs[row, AT.rules + 1] > 0
-    table.must_trump, table.hidden_calls = obs[row, AT.rules + 2] > 0, obs[row, AT.rules + 3] > 0
-    table.extra_rounds = obs[row, AT.rules + 4] > 0
-    table.max_call = _whole(obs[row, AT.max_call], 16, 0, 13)
-    table.min_call = table.overtricks = 1
-    if obs.shape[1] > SIZE:
-        _decode_version_1(obs, row, table)
+@inlined
+def _cards_in(obs: Array, start: int) -> int:
+    cards = 0
+    for card in range(CARDS):
+        cards |= (obs[np.uint64(start + card)] > 0) << card
+    return cards
+
+
+@uncounted
+def _decode(obs: Array, table: Table, order: Array, codes: Array) -> bool:
+    read_rules(SHOWN_RULES, obs[AT.rules :], table, codes)
     order[:] = -1
     for seat in range(4):
-        table.calls[seat] = _whole(obs[row, AT.calls + seat], 4, 0, 13)
-        table.totals[seat] = _whole(obs[row, AT.totals + seat], 128, -10 * MAX_TOTAL, 10 * MAX_TOTAL)
-        if obs[row, AT.opener + seat] > 0:
+        table.calls[seat] = whole(obs[AT.calls + seat], 4, 0, 13)
+        table.totals[seat] = whole(obs[AT.totals + seat], 128, -10 * MAX_TOTAL, 10 * MAX_TOTAL)
+        if obs[AT.opener + seat] > 0:
             table.opener = seat
-        cards = 0
-        for card in range(CARDS):
-            cards |= (obs[row, np.uint64(AT.played + CARDS * seat + card)] > 0) << card
+        cards = _cards_in(obs, AT.played + CARDS * seat)
         while cards:
-            card = lowest(cards)
-            order[_whole(obs[row, AT.played + CARDS * seat + card], 32, 20, 32) - 20, seat] = card
-            cards &= cards - 1
-    hand = 0
-    for card in range(CARDS):
-        hand |= (obs[row, AT.hand + card] > 0) << card
-    left, steps = _whole(obs[row, AT.rounds_left], 8, -10, 99), _whole(obs[row, AT.step], 64, 0, STEPS)
-    return replay(table, left, steps, order, hand)
+            card, cards = lowest(cards), cards & cards - 1
+            order[whole(obs[AT.played + CARDS * seat + card], 32, 20, 32) - 20, seat] = card
+    left, steps = whole(obs[AT.rounds_left], 8, -10, 99), whole(obs[AT.step], 64, 0, STEPS)
+    return replay(table, left, steps, order, _cards_in(obs, AT.hand))
 
 
 @jit
 def decode(obs: Array, views: Array) -> int:
     """Fill zeroed `views` with the tables that the rows of `obs` show, the observer in seat 0 and the other
     hands empty. Returns the first row that is no observation, or -1."""
-    order = np.empty((13, 4), np.int64)
+    order, codes = np.empty((13, 4), np.int64), np.empty(len(RULE_FIELDS), np.int8)
     for row in range(len(views)):
-        if not _decode(obs, row, views[row], order):
+        if not _decode(obs[row], views[row], order, codes):
             return row
     return -1
 
@@ -276,8 +246,9 @@ def write_states(tables: Array, seats: Array, out: Array) -> None:
         observe(table, seats[row], out, masks, row)
         for place in range(4):
             seat = seat_after(table, seats[row], place)
+            hand = table.hand[seat]
             out[row, STATE.calls + place] = table.calls[seat] / 4
             out[row, STATE.needed + place] = max(table.calls[seat] - table.won[seat], 0) / 4
-            if place:
-                spread(out, row, STATE.other_hands + CARDS * (place - 1), table.hand[seat])
+            for card in range(CARDS if place else 0):
+                out[row, np.uint64(STATE.other_hands + CARDS * (place - 1) + card)] = hand >> card & 1
         out[row, STATE.seat + seats[row]] = 1

@@ -71,12 +71,12 @@ def test_the_extremes_stay_inside_the_space():
         game.step(game.legal_actions()[-1])
 
 
-def test_version_1_inputs_are_its_first_columns():
+def test_our_networks_read_its_position_and_its_cards():
     env, rng = BatchEnv(40, "tournament,rounds=2"), np.random.default_rng(0)
     now = env.reset(seed=0)
     for _ in range(112):
         (view, actions), inputs = as_options(now.obs), ENCODERS[1].encode(Views.from_observation(now.obs))
-        assert same((view["position"][:, :256], actions), inputs[:2])
+        assert same((view["position"], actions), inputs[:2])
         assert same(view["options"].reshape(40 * 13, -1)[inputs.slots, :48], inputs.moves)
         now = env.step(random_actions(now.obs, rng))
 
