@@ -122,9 +122,9 @@ def test_every_table_of_scores_agrees_with_the_reference():
 
 @pytest.mark.parametrize("form", ["dict", "packed"])
 def test_views_decoded_from_observations_have_the_scores_of_their_rules(form):
-    env = BatchEnv(300, list(SCORINGS), observation=form)
+    env = BatchEnv(10 * len(SCORINGS), list(SCORINGS), observation=form)
     views = Views.from_observation(env.reset(seed=0).obs)
-    rules = [env._tables.rules_at(row) for row in range(300)]
+    rules = [env._tables.rules_at(row) for row in range(len(views))]
     assert set(rules) == set(SCORINGS)
     assert np.array_equal(views.scores(), [each.scores for each in rules])
     assert np.array_equal(views.scores(np.array([7, 2])), [rules[7].scores, rules[2].scores])
