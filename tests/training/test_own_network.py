@@ -8,7 +8,8 @@ import pytest
 import torch
 from torch import nn
 
-from callbreak_env import BatchEnv, as_options, evaluate, make_bot
+from callbreak_env import BatchEnv, evaluate, make_bot
+from callbreak_env.game.views import Views
 from callbreak_env.integrations.torch import OptionScorer, TorchBot, export_onnx
 from callbreak_env.policy.checkpoint import checkpoint_of, standing
 from callbreak_training import Config, train, trainer
@@ -61,9 +62,8 @@ def assert_plays(run, module, checkpoint):
     env, bot, twin = BatchEnv(8), make_bot(run), TorchBot(module, "options")
     now = env.reset(seed=0)
     for _ in range(12):
-        view = as_options(now.obs)[0]
-        exported, legal = bot.network([view["position"], view["options"]])[0], view["action_mask"] > 0
-        np.testing.assert_allclose(exported[legal], twin.rate(view)[legal], atol=1e-5)
+        views = Views.from_observation(now.obs)
+        np.testing.assert_allclose(bot.rate(views)[1], twin.rate(views)[1], atol=1e-5)
         now = env.step(bot.act(now.obs))
 
 
