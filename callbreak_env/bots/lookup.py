@@ -11,7 +11,7 @@ from callbreak_env.bots.built_in import RandomBot, RuleBot, SearchBot, VariedBot
 from callbreak_env.bots.custom import WAYS_TO_A_BOT, as_bot, as_player, import_named
 from callbreak_env.bots.expert import ExpertBot
 from callbreak_env.bots.neural import NeuralBot, RatingBot
-from callbreak_env.bots.onnx import OnnxBot
+from callbreak_env.bots.onnx import OnnxBot, require_current
 from callbreak_env.errors import choose, unknown, whole_number
 from callbreak_env.files import as_path
 from callbreak_env.game.players import Player
@@ -57,9 +57,11 @@ def _is_path(name: str) -> bool:
     return "/" in name or "\\" in name or name.endswith(".safetensors") or os.path.lexists(name)
 
 
-def _saved(path: Path, boldness: float = 0.0) -> Player:
-    path = playing(as_path(path))
+def _saved(given: Path, boldness: float = 0.0) -> Player:
+    path = playing(given)
     if _is_onnx(path.name) and not path.is_dir():
+        if given.is_dir():
+            require_current(given)
         return OnnxBot.load(path, boldness)
     try:
         return NeuralBot(Checkpoint.load(path).policy(), boldness)
@@ -133,7 +135,7 @@ def _find(spec: BotSpec, seed: int | None, drawn: bool) -> Bot:
         return RemoteBot(name)
     if kind == "code":
         return as_bot(import_named(name, "bot"))
-    bot = _level(name, boldness, seed, drawn) if kind == "level" else _saved(Path(name), boldness)
+    bot = _level(name, boldness, seed, drawn) if kind == "level" else _saved(as_path(name), boldness)
     bot.name = name_of(spec) + f" with seed {seed}" * (name in _BY_SEED and seed is not None and not drawn)
     return bot
 

@@ -14,7 +14,7 @@ from callbreak_env.game.history import SHAPES
 from callbreak_env.game.memory import Memory, Seats
 from callbreak_env.game.views import Views
 from callbreak_env.observations.vector import SIZES
-from callbreak_env.policy.encoders import LATEST
+from callbreak_env.policy.proofs import sound_options
 from callbreak_env.rules import Rules
 
 HIDDEN, NEXT_HIDDEN = "hidden", "next_hidden"  # a recurrent network's further input and output
@@ -72,7 +72,7 @@ class NetworkBot(RatingBot):
             ratings, following = self.run(view)
             steps = (views.options()[1] > 1) | self.forced_moves
             self._memory.write(seats, np.where(steps[:, None], cast(Array, following), view[HIDDEN]))
-        allowed = LATEST.encode(views).sound if self.guarded and "options" in self.inputs else actions >= 0
+        allowed = sound_options(views, actions) if self.guarded and "options" in self.inputs else actions >= 0
         ratings = np.where(allowed, ratings, -np.inf)  # a network may rule out some moves too, but not all
         if not np.isfinite(best := ratings.max(axis=1)).all():
             raise BotError(

@@ -30,7 +30,7 @@ class RatingBot(Player):
     def decide(self, views: Views, turn: Turn = ANYWHERE) -> Array:
         logits = self._logits(views, turn.seats)
         if self.temperature is None or turn.steady:
-            return logits.argmax(axis=1)
+            return np.asarray(logits.argmax(axis=1))
         luck = self._rng.random(len(views)) if turn.drawn is None else turn.drawn
         passed = self._chances(logits).cumsum(axis=1)
         moves: Array = (passed <= luck[:, None] * passed[:, -1:]).sum(axis=1)

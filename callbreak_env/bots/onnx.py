@@ -20,6 +20,7 @@ from callbreak_env.game.views import Views
 from callbreak_env.heuristics.players import rule_moves
 from callbreak_env.observations import OPTION_SIZE, POSITION_SIZE
 from callbreak_env.observations.vector import SIZES
+from callbreak_env.policy.checkpoint import BEST_ONNX, checkpoint_of, read_file, standing
 from callbreak_env.policy.policy import leaning
 
 Shape: TypeAlias = tuple[int | str | None, ...]  # an axis of any length has a name, or None
@@ -82,6 +83,31 @@ def _checked_model(data: bytes, name: str) -> Any:
                 "export it with only the standard ONNX operators"
             )
     return model
+
+
+def require_current(run: Path) -> None:
+    """A run of an older release exported only when it stopped, so its ONNX file may lack its weights."""
+    checkpoint, exported = checkpoint_of(run), run / BEST_ONNX
+    if not checkpoint.is_file() or standing(checkpoint)[1]:
+        return
+    onnx, parts = import_extra("onnx"), parts_of(_checked_model(exported.read_bytes(), str(exported)))
+    held = {
+        np.sort(onnx.numpy_helper.to_array(part), None).tobytes()
+        for part in parts
+        if isinstance(part, onnx.TensorProto)
+    }
+    learned = (
+        array
+        for name, array in read_file(checkpoint)[1].items()
+        if name.startswith("network") and array.any()
+    )
+    if not any(
+        np.sort(array, None).tobytes() in held for array in learned
+    ):  # sorted, as an export may transpose
+        raise ValueError(
+            f"{exported} is older than the run's checkpoint: renew it with "
+            f"callbreak train --resume --out {run} --model, and the run's model"
+        )
 
 
 class OnnxNetwork:

@@ -48,6 +48,7 @@ class OneSeat(OwnsArrays):
     """
 
     metadata = METADATA
+    action_space: gymnasium.Space[Any]
     _count: int | None = None  # of tables; None for a lone one
     _waiting = False  # whether every table waits for the learner, or is over
 

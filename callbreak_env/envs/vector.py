@@ -263,7 +263,9 @@ class CallBreakVectorEnv(OneSeat, VectorEnv[Any, Any, Any]):
     def _info(self, about: Observation, replaced: Array, rows: Array) -> Info:
         info = {key: values.copy() if rows.all() else values * rows[:, None] for key, values in about.items()}
         info |= {"illegal_action": replaced & rows, "seat": self._seating.seats * rows}
-        return _reported(info | {"opponents": np.where(rows, self._lineups, np.array(None))}, rows)
+        info["opponents"] = self._lineups.copy()
+        info["opponents"][~rows] = None
+        return _reported(info, rows)
 
     def _round_info(self, ended: Array) -> Info:
         if not np.count_nonzero(ended):

@@ -90,7 +90,11 @@ class Players(OwnsArrays):
         self._envs: dict[int, int] = {}
         self._plain_turn, self._streams, self._env = Turn(lone=count is None), streams, env
         self._asked = np.zeros((count or 1, 4), np.bool_)  # in this match, by table and seat
+        self._lone_view: Views | None = None
         self.seat(players)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_lone_view": None}
 
     def seat(self, players: Mapping[int, Player], staying: Iterable[int] = ()) -> None:
         """These take the place of all but the numbers `staying`."""
@@ -131,8 +135,9 @@ class Players(OwnsArrays):
     def ask(self, number: int, tables: Rows, rows: Array = ONLY_TABLE, turn: Turn | None = None) -> Array:
         """One player's moves at these tables. It is shown only what the seat in turn knows."""
         player, turn = self.by_number[number], turn or self._plain_turn
-        views = tables.views(rows, history=player.history)
-        if player.draws in self._streams:
+        views = tables.views(rows, self._lone_view, player.history)
+        self._lone_view = views if self._plain_turn.lone else None  # allocating one would slow a lone table
+        if player.draws and player.draws in self._streams:
             turn = turn._replace(drawn=self._streams[player.draws](tables, rows))
         if player.remembers:
             first, self._asked[rows, views.turn] = ~self._asked[rows, views.turn], True

@@ -4,6 +4,7 @@ A `Position` is one seat's report, for advice and the server. It is replayed len
 differ between tables. A `Start` has every hand, for an env's reset, and must keep to every rule.
 """
 
+import functools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -306,10 +307,15 @@ def _replay_round(state: Array, given: Any, rules: Rules) -> None:
     replay_strictly(unforced, actions, "move {}")
 
 
+@functools.lru_cache(64)
+def _least_tenths(rules: Rules) -> int:
+    return int(np.gcd.reduce(rules.scores, axis=None))
+
+
 def read_totals(totals: Any, rules: Rules) -> list[int]:
     """In tenths of a point, from totals as the rules' `score_scale` shows them."""
     limit = (MAX_TOTAL if rules.big_call_score else MAX_TOTAL // 2) * rules.score_scale
-    least_score = rules.score_scale / (10 if rules.overtricks == "tenth" else 1)
+    least_score = rules.score_scale * _least_tenths(rules) / 10
     tenths = []
     for total in by_seat("totals", totals):
         if (

@@ -69,7 +69,7 @@ class CallBreakGame(pyspiel.Game):  # type: ignore[misc]
         self.reward = choose("reward", params["reward"], REWARDS)
         self.rules = rules = as_rules({name: params[name] for name in params if name != "reward"})
         rounds = most_rounds(rules)
-        best = max(13, rules.big_call_score)
+        best = int(rules.scores.max()) / 10
         least, most = {"score": (-13, best), "margin": (-13 - best, 13 + best), "win": (-1, 1)}[self.reward]
         scale = 1 if self.reward == "win" else rounds * rules.score_scale
         info = pyspiel.GameInfo(

@@ -86,22 +86,7 @@ def playing(path: Path) -> Path:
     checkpoint, exported = checkpoint_of(path), path / BEST_ONNX
     if not exported.is_file():
         return checkpoint
-    if not checkpoint.is_file():
-        return exported
-    metadata, weights = read_file(checkpoint)
-    if OWN_KEY not in metadata:
-        return checkpoint
-    if not standing(checkpoint)[1]:  # an older run, which exported only when it stopped
-        data, learned = (
-            exported.read_bytes(),
-            [a for name, a in weights.items() if name.startswith("network")],
-        )
-        if not any(form.tobytes() in data for array in learned if array.any() for form in (array, array.T)):
-            raise ValueError(
-                f"{exported} is older than the run's checkpoint: renew it with "
-                f"callbreak train --resume --out {path} --model, and the run's model"
-            )
-    return exported
+    return checkpoint if checkpoint.is_file() and OWN_KEY not in read_file(checkpoint)[0] else exported
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,7 @@ class Encoder(NamedTuple):
         write_view(views.state, views.turn.copy(), positions, moves, masks, actions, NO_NOTES, False)
         if self.reads_habits:
             views.write_habits(np.arange(len(views)), positions)
-        sound = sound_options(views.state, actions) if self.guarded else actions >= 0
+        sound = sound_options(views, actions) if self.guarded else actions >= 0
         return Inputs(positions, actions, moves, slots, sound)
 
 

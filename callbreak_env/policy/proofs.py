@@ -7,6 +7,7 @@ import numpy as np
 
 from callbreak_env.arrays import Array
 from callbreak_env.cards import CALL_ZERO, CALLS, CARDS, OPTIONS
+from callbreak_env.game.views import Views
 from callbreak_env.kernel.bits import SPADE, SPADES, above, highest, size, stronger, suit_cards, suit_of
 from callbreak_env.kernel.compiler import jit
 from callbreak_env.kernel.moves import may_hold, seats_behind
@@ -49,10 +50,14 @@ def _sure_tricks(table: Table, card: int) -> int:
     return sure_spades(hand, hidden) if suit_of(card) == SPADE else later
 
 
-@jit
-def sound_options(views: Array, actions: Array) -> Array:
+def sound_options(views: Views, actions: Array) -> Array:
     """Which options are left without a call below the tricks won by force, and without a card that puts the
     mover's call at risk when another is sure to make it."""
+    return _sound(views.state, actions)
+
+
+@jit
+def _sound(views: Array, actions: Array) -> Array:
     sound = actions >= 0
     for row in range(len(views)):
         table, safe = views[row], 0

@@ -71,7 +71,7 @@ def test_a_call_that_was_once_sure_is_made_even_by_a_network_of_random_weights(r
     for step in range(56):
         views, mine = Views.from_observation(now.obs), env._tables.turn == 0
         options = views.options()[0]
-        sure |= mine & (step >= 4) & (sound_options(views.state, options) != (options >= 0)).any(axis=1)
+        sure |= mine & (step >= 4) & (sound_options(views, options) != (options >= 0)).any(axis=1)
         actions = np.where(mine, bot.act(now.obs), others.act(now.obs))
         now = env.step(actions if step >= 4 else make_bot("normal").act(now.obs))
     state = env._tables.state

@@ -151,7 +151,7 @@ class OwnModel(nn.Module):
             actions=device.tensor(actions),
             moves=device.inputs(view["options"].reshape(-1, OPTION_SIZE)[slots]),
             slots=device.tensor(slots),
-            sound=device.tensor(sound_options(views.state, actions) if self.guarded else actions >= 0),
+            sound=device.tensor(sound_options(views, actions) if self.guarded else actions >= 0),
             callers=device.tensor(callers),
             prices=torch.empty(len(callers), 0, device=device.name),
             history={key: device.tensor(view[key]) for key in self.reads},

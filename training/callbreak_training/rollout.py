@@ -129,7 +129,7 @@ class Rollouts:
         rewards, hindsight = tables.settle()
         in_order = tables.seats_from(rows, seats)
         returns = lambda_returns(rows, in_order, values, rewards, self.config.gae_lambda)
-        for_calls = hindsight[rows, seats, tables.state["calls"][rows, seats] - 1]
+        for_calls = hindsight[rows, seats, tables.calls(rows, seats) - 1]
         outcomes = np.where(calls, for_calls, returns[:, 0])
         return Decisions(
             advantages=device.tensor(outcomes - values[:, 0]),

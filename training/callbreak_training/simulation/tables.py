@@ -134,6 +134,9 @@ class TrainingTables(Playouts):
         self.history[self.round == 0] = blank_history(1)
         self.history["habits"][self.unread] = 0
 
+    def calls(self, rows: Array, seats: Array) -> Array:
+        return self.state["calls"][rows, seats]
+
     def tricks_won(self, rows: Array, seats: Array) -> Array:
         return self.state["won"][rows, seats]
 
