@@ -1,10 +1,9 @@
-"""The env of a data set: one seat against the records' opponents, which can also replay any record."""
+"""The env of a data set: one seat against the records' opponents, which can also replay those records."""
 
 import hashlib
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any, SupportsFloat
 
 import gymnasium
@@ -15,6 +14,7 @@ from callbreak_env.bots.pool import Opponents
 from callbreak_env.envs.single import METADATA, CallBreakEnv
 from callbreak_env.errors import as_integer, whole_number
 from callbreak_env.files import as_path
+from callbreak_env.game.game import Game
 from callbreak_env.policy.checkpoint import playing
 from callbreak_env.records.episodes import episode_of
 from callbreak_env.records.record import Record, from_fields
@@ -38,30 +38,25 @@ def recipe_for(name: str) -> dict[str, Any] | None:
     None for any other name, as a stored file may not import code or reach a URL."""
     found = _NAME.fullmatch(name.strip())
     assert found
-    bot, personality = found["bot"], (found["personality"] or "").lower()
+    bot, personality, digest = found["bot"], (found["personality"] or "").lower(), None
     try:
-        recipe = {"personality": personality, "temperature": float(found["temperature"] or 0) or None}
         if bot.lower() in LEVELS:
-            return recipe | {"bot": bot.lower()}
-        if re.search(r"^[/\\]{2}|://", bot) or not (file := playing(as_path(bot))).is_file():
+            bot = bot.lower()
+        elif re.search(r"^[/\\]{2}|://", bot) or not (file := playing(as_path(bot))).is_file():
             return None
-        return recipe | {"bot": str(file.resolve()), "sha256": _digest(file)}
+        else:
+            with file.open("rb") as saved:
+                bot, digest = str(file.resolve()), hashlib.file_digest(saved, "sha256").hexdigest()
+        return {"bot": bot + personality, "temperature": float(found["temperature"] or 0), "sha256": digest}
     except (OSError, ValueError):
         return None
 
 
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def remade(recipe: Mapping[str, Any] | None) -> str | Bot | None:
     """What an env takes as that bot. None unless the recipe still holds, so a changed file plays no part."""
-    if not recipe or (now := recipe_for(recipe["bot"] + recipe["personality"])) is None:
+    if not recipe or not (now := recipe_for(recipe["bot"])) or now["sha256"] != recipe["sha256"]:
         return None
-    if now.get("sha256") != recipe.get("sha256"):
-        return None
-    spec: str = now["bot"] + now["personality"]
+    spec: str = now["bot"]
     return make_bot(spec, 0, recipe["temperature"]) if recipe["temperature"] else spec
 
 
@@ -79,9 +74,10 @@ class RecordedEnv(gymnasium.Wrapper[Any, Any, Any, Any]):
     """`CallBreakEnv` with these `settings`. Unless `opponents` are given, each match draws three names from
     `lineups`, which lists them with their weights, and `bots` has the recipe of each name.
 
-    `reset(options={"record": line, "seat": seat})` replays a record: its rules and deals, and the others'
-    moves for as long as the learner makes its own. From any other move on, the opponents decide."""
+    `reset(options={"record": line, "seat": seat})` replays one of the records: its rules and deals, and the
+    others' moves for as long as the learner makes its own. From any other move on, the opponents decide."""
 
+    env: CallBreakEnv
     metadata = METADATA
 
     def __init__(
@@ -100,16 +96,15 @@ class RecordedEnv(gymnasium.Wrapper[Any, Any, Any, Any]):
         if opponents is None:
             opponents = {tuple(self._bots[name] for name in names): weight for names, weight in lineups}
         self._opponents, self._settings = opponents, settings
-        self._usual = CallBreakEnv(opponents, **settings)
         self._replay: tuple[Record, int, int | None] | None = None  # with its seat and seed
         self._to_come: list[int] = []  # the learner's actions in the replay, last first
-        super().__init__(self._usual)
+        super().__init__(CallBreakEnv(opponents, **settings))
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         if not (isinstance(options, Mapping) and "record" in options):
-            self._play_in(self._usual)
+            self._replay = None
             return self.env.reset(seed=seed, options=options)
         if set(options) != {"record", "seat"}:
             raise ValueError(f"a replay takes the options 'record' and 'seat', not {list(options)!r:.100}")
@@ -121,11 +116,11 @@ class RecordedEnv(gymnasium.Wrapper[Any, Any, Any, Any]):
         if not episode.actions:
             raise ValueError(f"seat {seat} has no whole step in this record: choose another")
         moves = iter(episode.others)
-        self._play_in(
-            self._table(record, seat, [_Script(name, moves) for name in opponents_of(record, seat)])
-        )
+        scripts = [_Script(name, moves) for name in opponents_of(record, seat)]
+        game = Game(record.rules, seed=seed, hands=record.deals, dealer=record.dealer)
+        first = self._play_on(game, seat, seed, scripts)
         self._replay, self._to_come = (record, seat, seed), episode.actions[::-1]
-        return self.env.reset(seed=seed, options={"hands": record.deals, "dealer": record.dealer})
+        return first
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
         if self._replay is None:
@@ -134,23 +129,15 @@ class RecordedEnv(gymnasium.Wrapper[Any, Any, Any, Any]):
             obs, reward, terminated, _, info = self.env.step(self._to_come.pop())
             self._replay = None if terminated else self._replay
             return obs, reward, terminated, not (terminated or self._to_come), info
-        (record, seat, seed), game = self._replay, self.env.get_wrapper_attr("game")
+        (record, seat, seed), self._replay = self._replay, None
         own = [self._bots.get(name) for name in opponents_of(record, seat)]
-        self._play_in(self._table(record, seat, own if all(own) else self._opponents))
-        self.env.reset(seed=seed, options={"position": game})
+        self._play_on(self.env.game, seat, seed, own if all(own) else self._opponents)
         return self.env.step(action)
 
-    def _table(self, record: Record, seat: int, opponents: Any) -> CallBreakEnv:
-        settings: dict[str, Any] = self._settings | {"rules": record.rules, "seat": seat}
-        env = CallBreakEnv(opponents, **settings)
-        env.spec = self._usual.spec
-        return env
-
-    def _play_in(self, env: CallBreakEnv) -> None:
-        if self.env is not self._usual:
-            self.env.close()
-        self.env, self._replay = env, None
-
-    def close(self) -> None:
-        self._play_in(self._usual)
-        self.env.close()
+    def _play_on(self, game: Game, seat: int, seed: int | None, opponents: Any) -> tuple[Any, dict[str, Any]]:
+        """Reset to this position, with these opponents for the one match."""
+        self.env.set_opponents(opponents)
+        try:
+            return self.env.reset(seed=seed, options={"position": game, "seat": seat})
+        finally:
+            self.env.set_opponents(self._opponents)

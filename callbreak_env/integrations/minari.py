@@ -9,35 +9,40 @@ import shutil
 import sys
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from importlib.util import find_spec
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, TypeAlias, cast
 
 import gymnasium
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
-from callbreak_env.bots import make_bot
+from callbreak_env.bots import make_bot, player_for
 from callbreak_env.bots.pool import Opponents, Pool
 from callbreak_env.envs import spaces
 from callbreak_env.envs.recorded import RecordedEnv, opponents_of, recipe_for, remade
 from callbreak_env.envs.single import CallBreakEnv
-from callbreak_env.errors import choose, unknown, whole_number
+from callbreak_env.errors import choose, whole_number
 from callbreak_env.files import LEASE, locked, naming
+from callbreak_env.game.players import Player, Players
 from callbreak_env.game.tables import REWARDS
 from callbreak_env.game.views import as_options, option_of, version_for
 from callbreak_env.processes import Worker, WorkerDied
-from callbreak_env.records import Record, read_records, to_arrays, write_records
+from callbreak_env.records import Record, read_records, write_records
+from callbreak_env.records.arrays import with_seats
 from callbreak_env.records.episodes import episode_of
 from callbreak_env.records.record import to_line
-from callbreak_env.rules import Rules
 
 REFERENCE_MATCHES = 100  # for each reference score, as in Minari
 _BY_CHANCE = ("random", "varied", "search", "expert")  # their moves follow from a seed that no record has
-_SAMPLE = 1000  # moves of an opponent's matches, on which its name is checked
+_SAMPLE = 500  # moves of an opponent, on which its name is checked
 _AGREEMENT = 0.95  # short of all, as a near tie may fall the other way on another machine
 _SCORES = ("ref_min_score", "ref_max_score", "expert_policy", "num_episodes_average_score")
+_NO_STEPS = "there are no moves to make a data set of: give records, as from read_records(path)"
+Lineups: TypeAlias = Mapping[tuple[str, ...], float]  # the weight of each three opponents, in play order
+Recipes: TypeAlias = dict[str, dict[str, Any] | None]  # by name
 
 
 def to_minari(
@@ -69,11 +74,18 @@ def to_minari(
     form = choose("observation", observation, spaces.FORMS)
     spaces.observation_space(form, history=history)  # which refuses a flat view with history
     view = {"reward": choose("reward", reward, REWARDS), "observation": form, "history": bool(history)}
-    folder, survey = get_dataset_path(dataset_id), _Survey(player)
-    with _drafting(folder) as draft:
-        write_records(draft / "records.jsonl", survey.of(records))  # the spaces depend on all their rules
-        view["observation_version"] = 1 if form == "options" else version_for(survey.rules)
-        settings = view | survey.settings(opponents)
+    with _drafting(folder := get_dataset_path(dataset_id)) as draft:
+        saved = draft / "records.jsonl"  # to be read again, as the env and its spaces depend on all of them
+        if not write_records(saved, (record for _, record, _ in with_seats(records, player))):
+            raise ValueError(_NO_STEPS)
+        rules = list(dict.fromkeys(record.rules for record in read_records(saved)))
+        view["observation_version"] = 1 if form == "options" else version_for(rules)
+        lineups, bots = _recorded_opponents(saved, player) if opponents is None else _given(Pool(opponents))
+        settings = view | {
+            "rules": list(map(str, rules)) if rules[1:] else str(rules[0]),
+            "lineups": [[list(three), lineups[three] / sum(lineups.values())] for three in sorted(lineups)],
+            "bots": {name: bots.get(name) for name in sorted(set(chain(*lineups)))},
+        }
         spec = EnvSpec("CallBreak-v0", f"{RecordedEnv.__module__}:RecordedEnv", kwargs=settings)
         given = {name: metadata.pop(name) for name in _SCORES if metadata.get(name) is not None}
         about = {"description": "Call Break matches, an episode for each seat", **metadata}
@@ -81,7 +93,8 @@ def to_minari(
         scores = _reference_scores(
             about["eval_env"], None if metadata.get("eval_env") else opponents, **given
         )
-        _apart(functools.partial(_write, draft, player, view, spec, about, scores), dataset_id, draft)
+        episodes = functools.partial(_episodes, saved, player, view)
+        _apart(functools.partial(_write, episodes, spec, about, scores), dataset_id, draft)
         if (namespace := dataset_id.rpartition("/")[0]) and namespace not in list_local_namespaces():
             create_namespace(namespace)
         (draft / dataset_id).rename(folder)
@@ -112,81 +125,43 @@ def _drafting(folder: Path) -> Iterator[Path]:
         yield draft
 
 
-class _Survey:
-    """The rules and the opponents that `player` met, from one pass over the records."""
+def _recorded_opponents(saved: Path, player: str | None) -> tuple[Lineups, Recipes]:
+    """How often `player` met each three, and the recipe of each name that its moves bear out."""
+    seated = with_seats(read_records(saved), player)
+    lineups = Counter(opponents_of(record, seat) for _, record, seats in seated for seat in seats)
+    return lineups, {name: recipe_for(name) for name in set(chain(*lineups)) if _is_its_bot(name, saved)}
 
-    def __init__(self, player: str | None) -> None:
-        self._player, self._names = player, dict[str, None]()
-        self.rules, self._lineups = dict[Rules, None](), Counter[tuple[str, ...]]()
-        self._samples: dict[str, list[Record]] = {}  # the first matches of each opponent that has a recipe
-        self._recipe = functools.cache(recipe_for)
 
-    def of(self, records: Iterable[Record]) -> Iterator[Record]:
-        """Those in which the player has a seat."""
-        for record in records:
-            if len(self._names) < 20:
-                self._names.update(dict.fromkeys(record.players))
-            if not (seats := _seats(record, self._player)):
-                continue
-            self.rules[record.rules] = None
-            self._lineups.update(lineups := [opponents_of(record, seat) for seat in seats])
-            for name in filter(self._recipe, {name for lineup in lineups for name in lineup}):
-                if sum(len(each.moves) for each in self._samples.setdefault(name, [])) < _SAMPLE:
-                    self._samples[name].append(record)
-            yield record
-        if not self._lineups:
-            raise unknown("player", self._player, self._names) if self._names else _no_steps()
-
-    def settings(self, opponents: Opponents | None) -> dict[str, Any]:
-        """Those of a `RecordedEnv`, as JSON. Any `opponents` take the place of the records' names."""
-        if opponents is None:
-            lineups: dict[tuple[str, ...], float] = dict(self._lineups)
-        else:
-            lineups = _lineups_of(Pool(opponents))
-        names = sorted({name for lineup in lineups for name in lineup})
-        trusted = [name for name in names if opponents is not None or self._is_its_bot(name)]
-        rules = list(map(str, self.rules))
-        return {
-            "rules": rules if rules[1:] else rules[0],
-            "lineups": [
-                [list(lineup), lineups[lineup] / sum(lineups.values())] for lineup in sorted(lineups)
-            ],
-            "bots": dict.fromkeys(names) | {name: self._recipe(name) for name in trusted},
-        }
-
-    def _is_its_bot(self, name: str) -> bool:
-        """Anyone may be called "hard", and a file may have been trained on: so does it make these moves?"""
-        try:
-            if (spec := remade(recipe := self._recipe(name))) is None:
-                return False
-            if recipe and (recipe["temperature"] or recipe["bot"] in _BY_CHANCE):
-                return True
-            agreed = []
-            for record in filter(lambda record: record.moves, self._samples[name]):
-                (rows,) = to_arrays([record], player=name, history=True)
-                obs = {key: getattr(rows, key) for key in ("observation", "action_mask", "moves", "habits")}
-                agreed += list(make_bot(spec).act(obs) == rows.action) if len(rows.action) else []
-        except ValueError:  # the file is no bot, or none for these rules
+def _is_its_bot(name: str, saved: Path) -> bool:
+    """Anyone may be called "hard", and a file may have been trained on: so does it make these moves?"""
+    try:
+        if not (recipe := recipe_for(name)) or (bot := remade(recipe)) is None:
             return False
-        return sum(agreed) >= _AGREEMENT * len(agreed)
+        if recipe["temperature"] or recipe["bot"].partition(":")[0] in _BY_CHANCE:
+            return True
+        agreed = list(islice(_agreement(player_for(bot), name, saved), _SAMPLE))
+    except ValueError:  # the file is no bot, or none for these rules
+        return False
+    return sum(agreed) >= _AGREEMENT * len(agreed)
 
 
-def _seats(record: Record, player: str | None) -> list[int]:
-    return [seat for seat, name in enumerate(record.players) if player in (None, name)]
+def _agreement(bot: Player, name: str, saved: Path) -> Iterator[bool]:
+    """Whether `bot` makes each move of `name`. It is asked in order, as it may remember its match."""
+    for _, record, seats in with_seats(read_records(saved), name):
+        game, players = record.game(0), Players(None, {0: bot}, streams={})
+        for move in record.moves:
+            if game.turn in seats:
+                yield players.ask(0, game.mover_view()).item() == move
+            game.step(move)
 
 
-def _no_steps() -> ValueError:
-    return ValueError("there are no moves to make a data set of: give records, as from read_records(path)")
-
-
-def _lineups_of(pool: Pool) -> dict[tuple[str, ...], float]:
-    """The chance of each three opponents. A bot that is no text has only its class to go by."""
-    names = [
-        os.fspath(s) if isinstance(s, str | os.PathLike) else f"<{type(s).__name__}>" for s in pool.specs
-    ]
+def _given(pool: Pool) -> tuple[Lineups, Recipes]:
+    """The chance of each three, and the recipes. An object has none, as it may give itself any name."""
     shares, odds = (np.diff(cumulative, prepend=0) for cumulative in pool.odds)
-    chances = np.einsum("k,ka,kb,kc->abc", shares, *odds.swapaxes(0, 1))
-    return {tuple(names[n] for n in three): float(chances[*three]) for three in np.argwhere(chances)}
+    chances, names = np.einsum("k,ka,kb,kc->abc", shares, *odds.swapaxes(0, 1)), pool.names
+    lineups = {tuple(names[n] for n in three): float(chances[*three]) for three in np.argwhere(chances)}
+    named = zip(names, pool.specs, strict=True)
+    return lineups, {name: recipe_for(name) for name, bot in named if isinstance(bot, str | os.PathLike)}
 
 
 def _reference_scores(
@@ -247,50 +222,39 @@ def _apart(write: Callable[[str], None], dataset_id: str, draft: Path) -> None:
 
 
 def _write(
-    draft: Path,
-    player: str | None,
-    view: dict[str, Any],
-    spec: EnvSpec,
-    about: dict[str, Any],
-    scores: dict[str, Any],
-    dataset_id: str,
+    episodes: Callable[[], Any], spec: EnvSpec, about: dict[str, Any], scores: dict[str, Any], dataset_id: str
 ) -> None:
     import minari
-    from minari.data_collector import EpisodeBuffer
 
     sys.unraisablehook = lambda _: os._exit(1)  # h5py only prints the error of a write that it had put off
     warnings.filterwarnings("ignore", "`.*` is set to None")
     env: Any = gymnasium.Env()  # Minari wants the spec and the spaces, and the opponents may be unknown
-    env.spec, env.action_space = spec, spaces.action_space(form := view["observation"])
+    env.spec, view = spec, spec.kwargs
+    env.action_space = spaces.action_space(form := view["observation"])
     env.observation_space = spaces.observation_space(form, view["observation_version"], view["history"])
-    episodes = _episodes(read_records(draft / "records.jsonl"), player, view)
-    dataset = minari.create_dataset_from_buffers(
-        dataset_id, (EpisodeBuffer(**e) for e in episodes), env, **about
-    )
+    dataset = minari.create_dataset_from_buffers(dataset_id, episodes(), env, **about)
     if not len(dataset):
-        raise _no_steps()
+        raise ValueError(_NO_STEPS)
     dataset.storage.update_metadata(scores)
-    for path in filter(Path.is_file, (draft / dataset_id).rglob("*")):
+    for path in filter(Path.is_file, dataset.storage.data_path.rglob("*")):
         with path.open("r+b") as file:
             os.fsync(file.fileno())
 
 
-def _episodes(
-    records: Iterable[Record], player: str | None, view: dict[str, Any]
-) -> Iterator[dict[str, Any]]:
-    for record in records:
-        for seat in _seats(record, player):
+def _episodes(saved: Path, player: str | None, view: dict[str, Any]) -> Iterator[Any]:
+    from minari.data_collector import EpisodeBuffer
+
+    for _, record, seats in with_seats(read_records(saved), player):
+        for seat in seats:
             seen, actions, rewards, terminated, _ = episode_of(record, seat, **view)
-            if not actions:
-                continue
-            columns = {key: np.stack([obs[key] for obs in seen]) for key in seen[0]}
             last, flat = np.arange(len(actions)) == len(actions) - 1, view["observation"] == "box"
-            yield {
-                "options": {"record": to_line(record), "seat": seat},
-                "observations": columns.pop("observation") if flat else columns,
-                "infos": columns if flat else None,  # the mask, as the env gives it
-                "actions": np.array(actions),
-                "rewards": np.array(rewards),
-                "terminations": last & terminated,
-                "truncations": last & (not terminated),
-            }
+            if actions:
+                yield EpisodeBuffer(
+                    options={"record": to_line(record), "seat": seat},
+                    observations=seen.pop("observation") if flat else seen,
+                    infos=seen if flat else None,  # the mask, as the env gives it
+                    actions=np.array(actions),
+                    rewards=np.array(rewards),
+                    terminations=last & terminated,
+                    truncations=last & (not terminated),
+                )

@@ -3,21 +3,12 @@
 import pkgutil
 from typing import Any
 
-from callbreak_env.records.arrays import OptionTransitions, Transitions, to_arrays
+from callbreak_env.records.arrays import to_arrays
 from callbreak_env.records.reading import read_records
 from callbreak_env.records.record import Record
 from callbreak_env.records.storage import Recorder, write_records
 
-__all__ = [
-    "OptionTransitions",
-    "Record",
-    "Recorder",
-    "Transitions",
-    "read_records",
-    "to_arrays",
-    "to_minari",  # noqa: F822
-    "write_records",
-]
+__all__ = ["Record", "Recorder", "read_records", "to_arrays", "to_minari", "write_records"]  # noqa: F822
 
 
 def __getattr__(name: str) -> Any:

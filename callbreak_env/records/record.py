@@ -10,7 +10,7 @@ from typing import Any, Self
 from callbreak_env.cards import ACTIONS, CALL_ZERO, CARDS, call_action, card_name, parse_card, parse_cards
 from callbreak_env.errors import choose, whole_number
 from callbreak_env.game.game import Game
-from callbreak_env.game.moves import Moves, check_moves
+from callbreak_env.game.moves import Moves, Replay
 from callbreak_env.rules import Rules, as_rules
 
 PLAYERS = ("player_0", "player_1", "player_2", "player_3")
@@ -59,7 +59,10 @@ class Record:
 
     def check(self) -> None:
         """Raise ValueError, with the round, move and reason, unless the match is legal."""
-        check_moves(self.rules, Moves(self.dealer, self.deals, self.actions))
+        self.replay()
+
+    def replay(self, reward: str = "score") -> Replay:
+        return Replay(self.rules, Moves(self.dealer, self.deals, self.actions), reward)
 
 
 def _four_names(players: Any) -> tuple[str, ...]:

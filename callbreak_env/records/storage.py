@@ -16,7 +16,7 @@ import numpy as np
 from callbreak_env.arrays import Array
 from callbreak_env.files import PathLike, as_path, clear_drafts, locked, naming, replacing
 from callbreak_env.game.game import Game
-from callbreak_env.game.moves import RoundLog, require_whole_matches
+from callbreak_env.game.moves import RoundLog
 from callbreak_env.game.tables import Tables
 from callbreak_env.records.reading import MAX_LINE, entries, is_whole, last_read
 from callbreak_env.records.record import OPENING, PLAYERS, Record, to_line
@@ -150,6 +150,14 @@ def _is_like_a_record(entry: str) -> bool:
     return _begins_as_written(text) or (text.startswith("{") and "deals" in text and "actions" in text)
 
 
+def _require_whole_matches(tables: Tables) -> None:
+    if any(earlier is None and tables.placed[row] for row, earlier in tables.earlier.items()):
+        raise ValueError(
+            "record= saves whole matches, and a position in a later round lacks the rounds before "
+            "it: start from a Game that has played them, or leave record= out"
+        )
+
+
 class RecordFile:
     """An env's `record=`, which refuses any of the `starts` of its `tables` that could not be saved.
 
@@ -158,7 +166,7 @@ class RecordFile:
 
     def __init__(self, path: PathLike | None, tables: Tables | None = None) -> None:
         for start in () if path is None or tables is None else tables.each_start():
-            require_whole_matches(start)
+            _require_whole_matches(start)
         self.path = None if path is None else prepare_to_append(path)
         self._unsaved: list[Record] | None = None  # during `step`, and after one whose write has failed
         self._result: Any = None  # of that step
@@ -169,7 +177,7 @@ class RecordFile:
     def check(self, tables: Tables) -> None:
         """Refuse a reset to positions whose matches could not be saved."""
         if self.path is not None:
-            require_whole_matches(tables)
+            _require_whole_matches(tables)
 
     def add(self, game: Game, players: Sequence[str]) -> None:
         """Append the match that a lone env has finished."""
@@ -219,4 +227,4 @@ class Recorder:
 
     def _record(self, row: int) -> Record:
         players = self._players(row) if self._players else PLAYERS
-        return Record.from_moves(self._tables.rules_at(row), self.log.whole_match(row), players)
+        return Record.from_moves(self._tables.rules_at(row), self.log.moves(row), players)

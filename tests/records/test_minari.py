@@ -93,12 +93,11 @@ def test_the_recovered_env_replays_every_episode(played, observation, history, r
 )
 def test_options_replay_though_a_higher_touching_card_was_played(played, rules, history):
     view = {"observation": "options", "history": history}
-    env = RecordedEnv([], {}, "easy", **view)
+    env = RecordedEnv([], {}, "easy", rules=rules, **view)
     for record in played("random", "random", rules, 8):
         for part, seat in [(record, 0), (record, 3), (cut(record, 41), 1)]:
             seen, actions, rewards, over, _ = episode_of(part, seat, **view)
-            columns = {key: [obs[key] for obs in seen] for key in seen[0]}
-            assert_replays(env, {"record": to_line(part), "seat": seat}, columns, actions, rewards, over)
+            assert_replays(env, {"record": to_line(part), "seat": seat}, seen, actions, rewards, over)
             assert not over or sum(rewards) == pytest.approx(record.game().totals[seat])
 
 
@@ -107,12 +106,9 @@ def test_a_round_that_is_all_forced_has_one_step():
     while not game.over:
         game.step(game.legal_actions()[-1])
     seen, actions, rewards, over, _ = episode_of(record := Record.from_game(game), 2, observation="options")
-    columns, env = (
-        {key: [obs[key] for obs in seen] for key in seen[0]},
-        RecordedEnv([], {}, "easy", observation="options"),
-    )
+    env = RecordedEnv([], {}, "easy", rules=game.rules, observation="options")
     assert actions == [0]
-    assert_replays(env, {"record": to_line(record), "seat": 2}, columns, actions, rewards, over)
+    assert_replays(env, {"record": to_line(record), "seat": 2}, seen, actions, rewards, over)
 
 
 def test_the_opponents_make_their_recorded_moves_by_themselves(played):
@@ -131,7 +127,7 @@ def test_the_opponents_make_their_recorded_moves_by_themselves(played):
 def test_after_another_move_the_records_own_opponents_play_on_with_its_deals(played):
     record = played("random", ["easy", "normal", "easy:kiran"], "rounds=3")[1]
     names = ("easy", "normal", "easy:kiran", "random")
-    env = RecordedEnv([(["random"] * 3, 1)], {name: recipe_for(name) for name in names})
+    env = RecordedEnv([(["random"] * 3, 1)], {name: recipe_for(name) for name in names}, rules="rounds=3")
     plain = gymnasium.make("callbreak_env:CallBreak-v0", opponents=names[:3], rules="rounds=3", seat=1)
     obs, _ = env.reset(options={"record": to_line(record), "seat": 1})
     plain.reset(options={"hands": record.deals, "dealer": record.dealer})
@@ -185,6 +181,18 @@ def test_opponents_that_cannot_be_made_again_are_asked_for(played, tmp_path, mon
     assert told.storage.metadata["ref_min_score"] < told.storage.metadata["ref_max_score"] == 9
 
 
+def test_a_bot_object_is_never_made_again_as_another_bot(played):
+    def normal(obs):
+        return obs["action_mask"].argmax()
+
+    opponents = [normal, make_bot("varied", seed=3), "easy"]
+    records = played("random", opponents)
+    for name, told in [("found-v0", None), ("told-v0", opponents)]:
+        dataset = to_minari(records, name, player="random", opponents=told, **QUICK)
+        with pytest.raises(ValueError, match="against 'normal', 'varied with seed 3', which cannot"):
+            dataset.recover_environment()
+
+
 def test_a_recipe_is_a_level_or_an_unchanged_file(tmp_path):
     file = shutil.copy(shipped("hard"), tmp_path / "a.safetensors")
     assert remade(recipe_for("HARD:Kiran (2)")) == "hard:kiran"
@@ -193,7 +201,7 @@ def test_a_recipe_is_a_level_or_an_unchanged_file(tmp_path):
     assert remade(recipe) is None
     for name in ("http://127.0.0.1:1/", "os:getcwd", "", "\0", "a" * 5000, "hard at temperature e"):
         assert recipe_for(name) is None
-    assert remade({"bot": "os:getcwd", "personality": "", "temperature": None}) is None
+    assert remade({"bot": "os:getcwd", "temperature": 0, "sha256": None}) is None
 
 
 def test_a_failure_leaves_no_data_set_and_harms_none(monkeypatch, datasets):
