@@ -7,23 +7,15 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain, compress, permutations
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
-from callbreak_env.arena.duplicate import (
-    MARGIN,
-    MAX_WORKERS,
-    MEASURES,
-    WINS,
-    Block,
-    Contest,
-    Lineup,
-    play_blocks,
-)
+from callbreak_env.arena.duplicate import MARGIN, MAX_WORKERS, MEASURES, Block, Contest, Lineup, play_blocks
 from callbreak_env.arena.entrants import Bots, Entrant, Group, Groups, field_of, groups_of
 from callbreak_env.arena.results import Comparison, Difference, Evaluation, League, Result, Standing
-from callbreak_env.arena.statistics import Estimate, Moments, Samples, over_seeds
+from callbreak_env.arena.statistics import Estimate, Moments, over_seeds
+from callbreak_env.arrays import Array
 from callbreak_env.bots import BotSpec
 from callbreak_env.bots.base import BotError
 from callbreak_env.bots.pool import Opponents, Pool
@@ -62,8 +54,8 @@ def evaluate(
     already has, unless a seed is given. `progress` is called now and then with the result so far.
     A bot that raises or moves illegally ends the run with a `BotError`.
     """
-    board = _Table(Entrant(bot), Pool(opponents))
-    return _hold(board, matches, precision, rules, seed, workers, record, progress)
+    board = _Board([_alone(Entrant(bot))], Pool(opponents))
+    return _hold(board, board.evaluation, matches, precision, rules, seed, workers, record, progress)
 
 
 def compare(
@@ -84,8 +76,8 @@ def compare(
     intervals then cover the luck of training too. `precision` is that of the leads, over deals alone.
     The rest is as in `evaluate`.
     """
-    board = _Paired(groups_of(bots), Pool(against))
-    return _hold(board, matches, precision, rules, seed, workers, record, progress)
+    board = _Board(groups_of(bots), Pool(against))
+    return _hold(board, board.comparison, matches, precision, rules, seed, workers, record, progress)
 
 
 def league(
@@ -106,8 +98,8 @@ def league(
     groups = groups_of(bots)
     if any(len(group.members) > 1 for group in groups):
         raise ValueError("a league rates single bots: give groups of training seeds to compare")
-    board = _RoundRobin(groups)
-    return _hold(board, matches, precision, rules, seed, workers, record, progress)
+    board = _Board(groups, None)
+    return _hold(board, board.league, matches, precision, rules, seed, workers, record, progress)
 
 
 def planned_matches(matches: int | None, precision: float | None) -> int:
@@ -120,7 +112,8 @@ def planned_matches(matches: int | None, precision: float | None) -> int:
 
 
 def _hold(
-    board: "_Board[R]",
+    board: "_Board",
+    report: Callable[..., R],
     matches: int | None,
     precision: float | None,
     rules: RulesLike,
@@ -144,9 +137,10 @@ def _hold(
                 if path is not None:
                     records = [match for block in blocks for match in block.records]
                     repeats += len(records) - append_records(path, records, new)
-                result = board.add(contest, blocks)
-                precise = precision and result.deals >= DEALS_FOR_PRECISION and result.half_width <= precision
-                if precise or result.deals == deals:
+                done = board.add(blocks)
+                result = report(complete=False, rules=contest.rules, seed=seed, deals=done, matches=4 * done)
+                precise = precision and done >= DEALS_FOR_PRECISION and result.half_width <= precision
+                if precise or done == deals:
                     result = dataclasses.replace(result, complete=True)
                 if progress is not None:
                     progress(result)
@@ -162,15 +156,20 @@ def _hold(
     return result
 
 
+def _alone(entrant: Entrant) -> Group:
+    return Group(entrant.name, (entrant,))
+
+
 class _Tally:
     """A group's running totals: as the lone bot, or else as an opponent on the deals where it has a seat."""
 
-    def __init__(self, group: Group, lineups: Sequence[Lineup], lone: bool) -> None:
+    def __init__(self, group: Group, lineups: Sequence[Lineup], lone: bool = True) -> None:
         self.name, self.lone = group.name, lone
         chairs = {n: np.array([who in group.members for who in lineup]) for n, lineup in enumerate(lineups)}
         self.chairs = {n: its for n, its in chairs.items() if its.any()}  # by line-up, which are the group's
         self.moments, self.outcomes, self.faults = Moments(), np.zeros((14, 14), np.int64), Counter[str]()
-        self.samples, self.latest = Samples(len(MEASURES)), np.zeros((0, len(MEASURES)))
+        self.samples: list[Array] = []  # for each block, (deals, MEASURES)
+        self.seeds = [_Tally(_alone(member), lineups) for member in group.members if group.members[1:]]
 
     def add(self, blocks: list[Block]) -> None:
         values, seated = [], []
@@ -181,153 +180,105 @@ class _Tally:
             self.outcomes += blocks[n].outcomes[counted].sum(axis=0)
             self.faults = sum(compress(blocks[n].faults, chairs), self.faults)
         with np.errstate(invalid="ignore"):  # NaN on a deal for which a pool did not draw it
-            self.latest = np.sum(values, axis=0, where=np.array(seated)) / np.sum(seated, axis=0)
-        self.samples.add(self.latest)
-        if len(played := self.latest[~np.isnan(self.latest[:, 0])]):
+            latest = np.sum(values, axis=0, where=np.array(seated)) / np.sum(seated, axis=0)
+        self.samples.append(latest)
+        if len(played := latest[~np.isnan(latest[:, 0])]):
             self.moments.add(played)
+        for seed in self.seeds:
+            seed.add(blocks)
+
+    def on_deals(self, measure: str) -> Estimate:
+        return (self.moments.share if measure in SHARES else self.moments.estimate)(MEASURES.index(measure))
 
     def standing(self) -> Standing:
-        estimates = {
-            name: (self.moments.share if name in SHARES else self.moments.estimate)(column)
-            for column, name in enumerate(MEASURES)
-        }
+        estimates = {name: _widened(self.on_deals(name), name, self) for name in MEASURES}
+        estimates |= {name: estimates[name].as_share() for name in SHARES}
         outcomes = tuple(map(tuple, self.outcomes.tolist()))
         return Standing(self.name, **estimates, outcomes=outcomes, faults=dict(sorted(self.faults.items())))
 
 
-class _Board(Generic[R]):
-    """The running result of line-ups that each have a lone bot in place 0."""
-
-    def __init__(self, lineups: Sequence[Lineup], groups: Sequence[Group]) -> None:
-        self.lineups = lineups
-        self.pool: Pool | None = None
-        self.tallies = [_Tally(group, lineups, lone=True) for group in groups]
-
-    def add(self, contest: Contest, blocks: list[Block]) -> R:
-        for tally in self.tallies:
-            tally.add(blocks)
-        deals = self.tallies[0].moments.count
-        return self.result(
-            blocks, complete=False, rules=contest.rules, seed=contest.seed, deals=deals, matches=4 * deals
-        )
-
-    def result(self, blocks: list[Block], **setting: Any) -> R:
-        """The result so far, once the tallies have taken in these latest blocks."""
-        raise NotImplementedError
+def _widened(on_deals: Estimate, measure: str, *tallies: _Tally) -> Estimate:
+    """For the luck of training, in those of the groups that have several seeds."""
+    groups = [tally for tally in tallies if tally.seeds]
+    return over_seeds(
+        on_deals, [(g.on_deals(measure), [s.on_deals(measure) for s in g.seeds]) for g in groups]
+    )
 
 
 def _standings(tallies: Iterable[_Tally]) -> dict[str, Any]:
     """Those of a result. A bot that a pool has not yet drawn has none."""
-    tallies = [tally for tally in tallies if tally.moments.count]
-    return {
-        "standings": tuple(tally.standing() for tally in tallies),
-        "_samples": [tally.samples.so_far() for tally in tallies],
-    }
+    drawn = [tally for tally in tallies if tally.moments.count]
+    return {"standings": tuple(map(_Tally.standing, drawn)), "_samples": [tally.samples for tally in drawn]}
 
 
-def _alone(entrant: Entrant) -> Group:
-    return Group(entrant.name, (entrant,))
+class _Board:
+    """The running totals of a contest, and its result so far. Each member of each group is the lone bot in
+    place 0: against the `pool`, or with none, against three of every other."""
 
-
-class _Against(_Board[R]):
-    """Each member of each group, against the same opponents."""
-
-    def __init__(self, groups: Sequence[Group], pool: Pool) -> None:
+    def __init__(self, groups: Sequence[Group], pool: Pool | None) -> None:
         members = [member for group in groups for member in group.members]
-        field = field_of(pool, members)
-        super().__init__([(member, *field) for member in members], groups)
-        self.opponents = [
-            _Tally(_alone(entrant), self.lineups, lone=False) for entrant in dict.fromkeys(field)
-        ]
-        self.pool = None if pool.is_fixed else pool
+        field = field_of(pool, members) if pool else ()
+        if pool:
+            self.lineups = [(member, *field) for member in members]
+        else:
+            self.lineups = [(one, other, other, other) for one, other in permutations(members, 2)]
+        self.pool = pool if pool and not pool.is_fixed else None
         self.against = (f"the pool {pool}",) * 3 if self.pool else tuple(entrant.name for entrant in field)
+        self.tallies = [_Tally(group, self.lineups) for group in groups]
+        self.opponents = [_Tally(_alone(who), self.lineups, lone=False) for who in dict.fromkeys(field)]
+        self.leads, self.pairings, self.ratings = Moments(), Moments(), Moments()
 
-    def add(self, contest: Contest, blocks: list[Block]) -> R:
-        for tally in self.opponents:
+    def add(self, blocks: list[Block]) -> int:
+        """Take in each line-up's block, and return the number of deals so far."""
+        for tally in self.tallies + self.opponents:
             tally.add(blocks)
-        return super().add(contest, blocks)
+        if self.opponents:
+            values = np.stack([tally.samples[-1] for tally in self.tallies], axis=1)
+            self.leads.add(values[:, :1] - values)
+        else:
+            self._rate(np.stack([block.values[:, 0, MARGIN] for block in blocks], axis=1))
+        return self.tallies[0].moments.count
 
+    def _rate(self, by_lineup: Array) -> None:
+        """Ratings are the least-squares fit of `margin of i against three of j = rating i - rating j`.
 
-class _Table(_Against[Evaluation]):
-    def __init__(self, entrant: Entrant, pool: Pool) -> None:
-        super().__init__([_alone(entrant)], pool)
+        The fit is linear, so each deal gives ratings of its own, and their spread gives the intervals."""
+        count = len(self.tallies)
+        margins = np.zeros((len(by_lineup), count, count))
+        margins[:, ~np.eye(count, dtype=np.bool_)] = by_lineup
+        self.pairings.add(margins)
+        self.ratings.add((margins.mean(axis=2) - margins.mean(axis=1)) / 2)
 
-    def result(self, blocks: list[Block], **setting: Any) -> Evaluation:
+    def evaluation(self, **setting: Any) -> Evaluation:
         setting |= _standings(self.tallies + self.opponents)
         first = setting["standings"][0]
         headline = {name: getattr(first, name) for name in ("margin", "wins", "call", "made")}
         return Evaluation(**setting, **headline, players=(first.name, *self.against))
 
-
-class _Paired(_Against[Comparison]):
-    def __init__(self, groups: Sequence[Group], pool: Pool) -> None:
-        super().__init__(groups, pool)
-        self.leads = Moments()
-        self.seeds = [
-            [_Tally(_alone(member), self.lineups, lone=True) for member in group.members if group.members[1:]]
-            for group in groups
-        ]
-
-    def result(self, blocks: list[Block], **setting: Any) -> Comparison:
-        for tally in chain.from_iterable(self.seeds):
-            tally.add(blocks)
-        values = np.stack([tally.latest for tally in self.tallies], axis=1)
-        self.leads.add(values[:, :1] - values)
-        setting |= _standings(self.tallies)
-        wholes, seeds = (
-            setting.pop("standings"),
-            tuple(_standings(group)["standings"] for group in self.seeds),
-        )
-
-        def widened(on_deals: Estimate, measure: str, *groups: int) -> Estimate:
-            parts = [(getattr(wholes[n], measure), [getattr(s, measure) for s in seeds[n]]) for n in groups]
-            return over_seeds(on_deals, parts)
-
-        def standing(n: int) -> Standing:
-            whole: Standing = wholes[n]
-            estimates: dict[str, Any] = {name: widened(getattr(whole, name), name, n) for name in MEASURES}
-            estimates |= {name: estimates[name].as_share() for name in SHARES}
-            return dataclasses.replace(whole, **estimates)
-
-        def difference(n: int) -> Difference:
-            margin, wins = self.leads.estimate(n, MARGIN), self.leads.estimate(n, WINS)
-            return Difference(
-                wholes[n].name, widened(margin, "margin", 0, n), widened(wins, "wins", 0, n), margin
-            )
-
+    def comparison(self, **setting: Any) -> Comparison:
         return Comparison(
             **setting,
-            standings=tuple(map(standing, range(len(wholes)))),
+            **_standings(self.tallies),
             against=self.against,
-            differences=tuple(map(difference, range(1, len(wholes)))),
+            differences=tuple(map(self._difference, range(1, len(self.tallies)))),
             opponents=_standings(self.opponents)["standings"],
-            seeds=seeds,
+            seeds=tuple(_standings(tally.seeds)["standings"] for tally in self.tallies),
         )
 
+    def _difference(self, n: int) -> Difference:
+        pair = self.tallies[0], self.tallies[n]
+        margin, wins = (self.leads.estimate(n, MEASURES.index(name)) for name in ("margin", "wins"))
+        return Difference(
+            pair[1].name, _widened(margin, "margin", *pair), _widened(wins, "wins", *pair), margin
+        )
 
-class _RoundRobin(_Board[League]):
-    """Ratings are the least-squares fit of `margin of i against three of j = rating i - rating j`.
-
-    The fit is linear, so each deal gives ratings of its own, and their spread gives the intervals.
-    """
-
-    def __init__(self, groups: Sequence[Group]) -> None:
-        pairs = permutations([group.members[0] for group in groups], 2)
-        super().__init__([(one, other, other, other) for one, other in pairs], groups)
-        self.margins, self.ratings = Moments(), Moments()
-
-    def result(self, blocks: list[Block], **setting: Any) -> League:
-        count, lone = len(self.tallies), np.stack([block.values[:, 0, MARGIN] for block in blocks], axis=1)
-        margins = np.zeros((len(lone), count, count))
-        margins[:, ~np.eye(count, dtype=np.bool_)] = lone
-        self.margins.add(margins)
-        self.ratings.add((margins.mean(axis=2) - margins.mean(axis=1)) / 2)
-        order = sorted(range(count), key=lambda n: -self.ratings.estimate(n).mean)
+    def league(self, **setting: Any) -> League:
+        order = sorted(range(len(self.tallies)), key=lambda n: -self.ratings.estimate(n).mean)
         return League(
             **setting,
             **_standings(self.tallies[n] for n in order),
             ratings=tuple(self.ratings.estimate(n) for n in order),
             pairings=tuple(
-                tuple(None if i == j else self.margins.estimate(i, j) for j in order) for i in order
+                tuple(None if i == j else self.pairings.estimate(i, j) for j in order) for i in order
             ),
         )

@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, InitVar, dataclass, field
+from typing import ClassVar
 
 import numpy as np
 
@@ -41,14 +42,13 @@ class Result(Report):
     matches: int  # of each line-up
     standings: tuple[Standing, ...]
     _: KW_ONLY
-    # (deals, MEASURES) for each standing. It is not a field, so that `==` and `asdict` see plain values.
-    _samples: InitVar[Sequence[Array]] = ()
+    # For each standing, blocks shaped (deals, MEASURES). A result so far shares the lists, which grow on.
+    # It is not a field, so that `==` and `asdict` see plain values.
+    _samples: InitVar[Sequence[list[Array]]] = ()
+    _EACH: ClassVar[str] = ""  # what `matches` is the number for
 
-    def __post_init__(self, samples: Sequence[Array]) -> None:
+    def __post_init__(self, samples: Sequence[list[Array]]) -> None:
         object.__setattr__(self, "_samples", samples)
-
-    def _by_standing(self) -> Sequence[Array]:
-        return self._samples  # type: ignore[attr-defined, no-any-return]
 
     @property
     def title(self) -> str:
@@ -64,30 +64,29 @@ class Result(Report):
         """Each measure as a read-only array shaped (deals, standings). Its means are the reported ones.
 
         A bot of a pool has NaN on the deals for which it was not drawn."""
-        values = np.stack(self._by_standing(), axis=1)
+        samples = self._samples  # type: ignore[attr-defined]
+        values = np.stack([np.concatenate(blocks)[: self.deals] for blocks in samples], axis=1)
         values.flags.writeable = False
         return {name: values[..., n] for n, name in enumerate(MEASURES)}
 
     def as_csv(self) -> str:
         """`per_deal`, with a line for each standing and deal. If unfinished, every line says so."""
         mark = {} if self.complete else {"status": "unfinished"}
+        by_deal = np.stack(list(self.per_deal.values()), axis=-1)
         rows = (
             (standing.name, n, deal, *values.tolist(), *mark.values())
             for n, standing in enumerate(self.standings)
-            for deal, values in enumerate(self._by_standing()[n])
+            for deal, values in enumerate(by_deal[:, n])
             if not np.isnan(values[0])
         )
         return as_csv(("bot", "standing", "deal", *MEASURES, *mark), rows)
 
     def _summary(self) -> Summary:
         setting = (
-            f"{self.matches:,} matches{self._each()} on {self.deals:,} deals, rules {self.rules}, "
+            f"{self.matches:,} matches{self._EACH} on {self.deals:,} deals, rules {self.rules}, "
             f"seed {self.seed}; ± is a 95% interval"
         )
         return Summary(self.title, setting, self._grids(), [(s.name, s.outcomes) for s in self.standings])
-
-    def _each(self) -> str:
-        return ""
 
     def _grids(self) -> list[Grid]:
         strength = Grid(
@@ -110,12 +109,8 @@ class Result(Report):
             [(s.name, *_tricks_by_call(s.outcomes)) for s in self.standings],
         )
         faults = [(s.name, kind, f"{n:,}") for s in self._everyone() for kind, n in s.faults.items()]
-        return [
-            strength,
-            habits,
-            calls,
-            *([Grid("Faults", ("Bot", "Fault", "Times"), faults)] if faults else []),
-        ]
+        grids = strength, habits, calls, Grid("Faults", ("Bot", "Fault", "Times"), faults)
+        return [grid for grid in grids if grid.rows]
 
     def _everyone(self) -> tuple[Standing, ...]:
         return self.standings
@@ -160,9 +155,8 @@ class Comparison(Result):
     against: tuple[str, ...]
     differences: tuple[Difference, ...]  # one for each bot after the first
     opponents: tuple[Standing, ...]  # over all the line-ups
-    seeds: tuple[
-        tuple[Standing, ...], ...
-    ]  # for each standing, those of its training seeds if it has several
+    seeds: tuple[tuple[Standing, ...], ...]  # by standing, its training seeds if it has several
+    _EACH = " each"
 
     @property
     def title(self) -> str:
@@ -176,9 +170,6 @@ class Comparison(Result):
         leads = ", ".join(f"by {d.margin:+.3f} over {d.other}" for d in self.differences)
         first = self.standings[0].name
         return f"against {_three(self.against)}, {first} leads {leads}, {self.matches:,} matches each"
-
-    def _each(self) -> str:
-        return " each"
 
     def _everyone(self) -> tuple[Standing, ...]:
         return self.standings + self.opponents
@@ -204,6 +195,7 @@ class League(Result):
 
     ratings: tuple[Estimate, ...]  # in points a round, with the league's mean at 0
     pairings: tuple[tuple[Estimate | None, ...], ...]  # [i][j] is the margin of i against three of j
+    _EACH = " a pairing"
 
     @property
     def title(self) -> str:
@@ -216,9 +208,6 @@ class League(Result):
     def _gist(self) -> str:
         ratings = (f"{s.name} {rating:+.3f}" for s, rating in zip(self.standings, self.ratings, strict=True))
         return f"{', '.join(ratings)}, {self.matches:,} matches a pairing"
-
-    def _each(self) -> str:
-        return " a pairing"
 
     def _grids(self) -> list[Grid]:
         names = [f"{rank}. {standing.name}" for rank, standing in enumerate(self.standings, 1)]

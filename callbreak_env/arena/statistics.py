@@ -79,23 +79,6 @@ def over_seeds(on_deals: Estimate, groups: Sequence[tuple[Estimate, Sequence[Est
     return Estimate(on_deals.mean, error, on_deals.mean - width, on_deals.mean + width)
 
 
-class Samples:
-    """Rows that only grow. Room is doubled when it runs out, so the time and memory stay linear."""
-
-    def __init__(self, columns: int) -> None:
-        self._rows, self._count = np.empty((0, columns)), 0
-
-    def add(self, values: Array) -> None:
-        start, self._count = self._count, self._count + len(values)
-        if self._count > len(self._rows):
-            self._rows = np.pad(self._rows[:start], ((0, self._count), (0, 0)))
-        self._rows[start : self._count] = values
-
-    def so_far(self) -> Array:
-        """A view, which later rows leave as it is."""
-        return self._rows[: self._count]
-
-
 class Moments:
     """The running mean, spread and skew of an array of measures, in constant memory."""
 

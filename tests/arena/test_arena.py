@@ -76,10 +76,10 @@ def test_the_deals_are_those_of_a_batch_env_with_the_same_seed(tmp_path):
 
 
 def test_default_deals_are_not_those_of_any_small_seed(tmp_path):
-    path = tmp_path / "a.jsonl"
+    evaluated = set()
     for contest, bots in [(evaluate, "easy"), (compare, ["easy", "normal"]), (league, ["easy", "normal"])]:
-        contest(bots, matches=40, rules=SHORT, record=path)
-    evaluated = {hand for record in read_records(path) for hand in record.deals[0]}
+        contest(bots, matches=40, rules=SHORT, record=(path := tmp_path / f"{contest.__name__}.jsonl"))
+        evaluated |= {hand for record in read_records(path) for hand in record.deals[0]}
     firsts = [BatchEnv(64, SHORT).reset(seed=seed).obs for seed in range(50)]
     firsts.append(gymnasium.make_vec("CallBreak-v0", 1000, rules=SHORT).reset(seed=0)[0])
     hands = np.concatenate([obs["observation"][:, :52] for obs in firsts])

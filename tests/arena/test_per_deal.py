@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 
 from callbreak_env.arena import compare, evaluate, league
-from callbreak_env.arena.statistics import Samples
 from callbreak_env.records import read_records
 
 SHORT = {"rules": "rounds=1", "matches": 200, "seed": 5}
@@ -77,12 +76,10 @@ def test_a_result_stays_a_frozen_value():
 
 
 def test_the_results_so_far_share_their_rows():
-    samples, views = Samples(1), []
-    for n in range(1000):
-        samples.add(np.array([[n]]))
-        views.append(samples.so_far())
-    assert views[-1][:, 0].tolist() == list(range(1000))
-    assert sum({id(view.base): len(view.base) for view in views}.values()) < 4000
+    seen = []
+    result = evaluate("easy", progress=seen.append, **SHORT)
+    assert [len(each.per_deal["margin"]) for each in seen] == [16, 32, 50]
+    assert all(each._samples[0] is result._samples[0] for each in seen)
 
 
 def test_names_stay_text_in_a_spreadsheet():
