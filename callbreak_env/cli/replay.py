@@ -17,16 +17,12 @@ from callbreak_env.render.text import position, transcript
 HELP = "→ or Enter: next   ←: back   ↓ ↑: by trick   r R: by round   q: quit"
 # How far each key goes. Arrows come in three spellings: two from terminals, and one from Windows.
 STRIDES = {
-    key: stride
-    for stride, keys in {
-        1: ("\r", "\n", " ", "n", "\x1b[C", "\x1bOC", "\xe0M"),
-        -1: ("b", "\x7f", "\x1b[D", "\x1bOD", "\xe0K"),
-        4: ("t", "\x1b[B", "\x1bOB", "\xe0P"),
-        -4: ("T", "\x1b[A", "\x1bOA", "\xe0H"),
-        STEPS: ("r",),
-        -STEPS: ("R",),
-    }.items()
-    for key in keys
+    1: ("\r", "\n", " ", "n", "\x1b[C", "\x1bOC", "\xe0M"),
+    -1: ("b", "\x7f", "\x1b[D", "\x1bOD", "\xe0K"),
+    4: ("t", "\x1b[B", "\x1bOB", "\xe0P"),
+    -4: ("T", "\x1b[A", "\x1bOA", "\xe0H"),
+    STEPS: ("r",),
+    -STEPS: ("R",),
 }
 
 
@@ -82,5 +78,6 @@ def _browse(record: Record, moves: int, viewer: int | None) -> None:
             return
         if key in ("q", "Q", "\x1b", ""):
             return
-        if stride := STRIDES.get(key):
-            moves = min(max((moves // stride + 1) * stride, 0), len(record.moves))
+        for stride, keys in STRIDES.items():
+            if key in keys:
+                moves = min(max((moves // stride + 1) * stride, 0), len(record.moves))
