@@ -5,18 +5,21 @@
 The other frameworks' examples run in the environments that `make setup-frameworks` builds.
 """
 
+import contextlib
 import runpy
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
 from callbreak_env import evaluate
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).resolve().parents[1]
 LOOPBACK = ["sh", ROOT / "tooling" / "frameworks" / "loopback.sh"]
 ENVIRONMENTS = {  # None is this one
     "plain_ppo": None,
+    "recurrent_ppo": None,
     "batch_self_play": None,
     "sb3_maskable_ppo": None,
     "torchrl_ppo": ".venv-newest",
@@ -70,4 +73,5 @@ def section(brief: bool = False) -> str:
 
 if __name__ == "__main__":
     sys.stdout.reconfigure(encoding="utf-8")
-    print(row(sys.argv[1], *map(int, sys.argv[2:])))
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):  # for the files that one writes
+        print(row(sys.argv[1], *map(int, sys.argv[2:])))

@@ -62,7 +62,12 @@ class OwnBot(Player):
         obs = views.observe(history=self.history)
         if turn.seats is not None:
             return self._checked(self.bot.act_at(obs, turn.seats), views, lone=False)
-        lone = turn.lone or (self.one_table_at_a_time and len(views) == 1)
+        if self.one_table_at_a_time and len(views) > 1:
+            raise ValueError(
+                "this bot plays one table at a time, and is asked about several at once: use the single env "
+                "or the arena, or give it act_at(obs, seats)"
+            )
+        lone = turn.lone or self.one_table_at_a_time
         return self._checked(self.bot.act(first_of(obs) if lone else obs), views, lone)
 
     def _checked(self, answer: Any, views: Views, lone: bool) -> Array:

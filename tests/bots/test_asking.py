@@ -48,6 +48,13 @@ def test_a_wrong_answer_names_the_bot(answer, message):
         player_for(bot).decide(env._tables.views())
 
 
+def test_a_bot_that_follows_one_table_is_not_given_several():
+    bot = CallsNine()
+    bot.one_table_at_a_time = True
+    with pytest.raises(ValueError, match="one table at a time"):
+        gymnasium.make_vec("CallBreak-v0", 8, opponents=bot).reset(seed=0)
+
+
 def test_whole_numbers_in_an_array_of_objects_are_actions():
     env, bot = BatchEnv(2), make_bot("normal")
     env.reset(seed=0)

@@ -25,6 +25,12 @@ def test_a_short_run_learns_to_play(name, steps):
 
 
 @pytest.mark.slow
+def test_a_short_recurrent_run_learns_and_plays_from_its_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert margin_of("recurrent_ppo", 200_000) > UNSKILLED and make_bot("recurrent.onnx").remembers
+
+
+@pytest.mark.slow
 def test_the_attention_network_is_exported(tmp_path):
     bot = TorchBot(runpy.run_path(EXAMPLES / "attention_network.py")["Attention"](), "options")
     export_onnx(bot, tmp_path / "attention.onnx")
