@@ -20,7 +20,7 @@ from callbreak_env.bots.base import BotError, WrongAnswer
 from callbreak_env.bots.pool import Pool
 from callbreak_env.cards import STEPS
 from callbreak_env.game.memory import ARENA
-from callbreak_env.game.moves import RoundLog
+from callbreak_env.game.moves import moves_at
 from callbreak_env.game.players import ONLY_TABLE, Player, Players, Turn
 from callbreak_env.game.seating import styles
 from callbreak_env.game.tables import Tables
@@ -75,6 +75,7 @@ class _Session(Players):
         self.contest, self.lineup, self.deals = contest, lineup, deals
         self.serial = any(entrant.serial for entrant in lineup)
         self.tables = Tables(4 * len(deals), contest.rules, history=any(who.history for who in lineup))
+        self.tables.keep_rounds()
         self.tables.reset(contest.seed, streams=np.repeat(deals, 4))
         self.chairs = np.tile(np.arange(4), (len(self.tables), 1))  # by match and place
         if contest.pool:
@@ -90,7 +91,6 @@ class _Session(Players):
             players[chair] = lineup[chair].player(seeds[chair], players.values())
         # A deal's four matches share their table's stream, so luck comes from each player's own seed.
         super().__init__(len(self.tables), players, {"style": styles}, ARENA)
-        self.log = RoundLog(self.tables)
 
     def play(self) -> Block:
         before = {chair: Counter(player.faults) for chair, player in self.by_number.items()}
@@ -108,11 +108,9 @@ class _Session(Players):
 
     def _play_round(self, live: Array) -> None:
         actions, movers = np.full((2, len(self.tables)), -1)
-        for step in range(STEPS):
+        for _ in range(STEPS):
             movers[live] = self.owners.take(4 * live + self.tables.turn[live])
             self.move(self.tables, movers, actions)
-            if step == STEPS - 1:
-                self.log.note(actions)
             self.tables.step(actions)
 
     def ask(self, number: int, tables: Rows, rows: Array = ONLY_TABLE, turn: Turn | None = None) -> Array:
@@ -145,7 +143,7 @@ class _Session(Players):
         self._blame(culprit, deed, error)
 
     def _blame(self, row: int, deed: str, cause: Exception | None = None) -> NoReturn:
-        record = self._record(row, finished=False)
+        record = self._record(row)
         game, seat = record.game(), int(self.tables.turn[row])
         raise BotError(
             f"the bot {record.players[seat]!r} {deed}\n"
@@ -156,12 +154,12 @@ class _Session(Players):
             record,
         ) from cause
 
-    def _record(self, row: int, finished: bool = True) -> Record:
+    def _record(self, row: int) -> Record:
         players = [self.lineup[chair].name for chair in self.seated[row]]
-        return Record.from_moves(self.contest.rules, self.log.moves(row, finished), players)
+        return Record.from_moves(self.contest.rules, moves_at(self.tables, row), players)
 
     def _measure(self) -> tuple[Array, Array]:
-        matches, (totals, *sheets) = np.arange(len(self.tables))[:, None], self.log.score_sheets()
+        matches, (totals, *sheets) = np.arange(len(self.tables))[:, None], self.tables.score_sheets()
         seats = (matches + np.arange(4)) % 4
         calls, won = (sheet[matches, :, seats].astype(np.int64) for sheet in sheets)
         totals, played = totals[matches, seats], calls > 0  # (matches, places), and the same by round

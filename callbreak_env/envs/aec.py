@@ -144,9 +144,8 @@ class CallBreakAEC(AECEnv):  # type: ignore[misc]
             self._was_dead_step(None)
             return
         if self._record.path and sum(game.won) == 12:  # saved first, so that a failed write can be retried
-            (ending := game.clone()).step_or_replace(action)
-            if ending.over:
-                self._record.add(ending, AGENTS)
+            Game.at(ending := copy.copy(self._tables)).step_or_replace(action)
+            self._record.add(ending)
         paid, replaced = game.step_or_replace(action)
         self.infos[agent] = self._info(agent, replaced)
         self._cumulative_rewards[agent] = 0.0

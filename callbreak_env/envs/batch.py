@@ -15,7 +15,7 @@ from callbreak_env.errors import choose, whole_number
 from callbreak_env.files import PathLike
 from callbreak_env.game.history import latest_moves
 from callbreak_env.game.tables import StepArrays, Tables
-from callbreak_env.records import Recorder
+from callbreak_env.records.storage import RecordFile
 from callbreak_env.rules import MixedRules, Rules
 
 
@@ -91,7 +91,9 @@ class BatchEnv:
         self._copy = copy
         self._legal: Array | None = None  # as the last step left it
         self._reused: StepArrays | None = None
-        self._recorder = None if record is None else Recorder(record, self._tables)
+        self._record = RecordFile(record, self._tables)
+        if record is not None:
+            self._tables.keep_rounds()
         self.rules = self._tables.rules
         self.single_observation_space = spaces.observation_space(form, self._tables.version, history)
         self.single_action_space = spaces.action_space(form)
@@ -106,16 +108,15 @@ class BatchEnv:
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> BatchStep:
         tables = shallow_copy(self._tables) if options else self._tables  # a refusal changes nothing
         tables.reset(seed, reset_options.checked(options))
-        if self._recorder is not None:
-            self._recorder.file.check(tables)
-        self._tables.adopt(tables)
+        self._record.check(tables)
+        self._tables = tables
         return self._advance(np.full(self.num_tables, -1), np.zeros(self.num_tables, np.bool_))
 
     def step(self, actions: Any) -> BatchStep:
         """Play one action at each table, for the seat in turn. A step that raises plays and saves nothing."""
         legal, replaced = self._tables.check_after(self._legal, actions)
-        if self._recorder is not None:
-            self._recorder.note(legal)
+        if self._record.path:
+            self._record.add(self._tables.try_last_cards(legal))
         return self._advance(legal, replaced)
 
     def state(self) -> Array:

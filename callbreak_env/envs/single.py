@@ -80,7 +80,7 @@ class CallBreakEnv(OneSeat, gymnasium.Env[Any, Any]):
         paid, replaced = game.step_or_replace(action)
         reward, round_ended = self._let_others_move(game, paid, ALWAYS)
         if game.over:
-            self._record.add(game, self._players_at(0))
+            self._record.add(self._tables, self._players_at)
         obs, info = self._observe(replaced)
         if round_ended:
             info["round"] = {
@@ -105,9 +105,8 @@ class CallBreakEnv(OneSeat, gymnasium.Env[Any, Any]):
             number = numbers[game.turn]
             if number == LEARNER and (tables.by_option or HELPER in seating.phases):
                 skips = np.array([skip if tables.by_option else NEVER])
-                number, action = map(
-                    int, np.concatenate(seating.in_turn(tables, np.array([NO_LAST_ROUND]), skips))
-                )
+                if due := seating.in_turn(tables, np.array([NO_LAST_ROUND]), skips):
+                    number, action = due[0].item(), due[1].item()
             if number == LEARNER:
                 break
             if number != FORCED:

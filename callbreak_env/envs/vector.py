@@ -20,9 +20,8 @@ from callbreak_env.envs.threads import Threads
 from callbreak_env.errors import IllegalActionError, choose, whole_number
 from callbreak_env.game.deals import options_by_table
 from callbreak_env.game.game import Game
-from callbreak_env.game.seating import ALL_BUT_LAST, ALWAYS, FORCED, NEVER
+from callbreak_env.game.seating import ALL_BUT_LAST, ALWAYS, NEVER
 from callbreak_env.game.tables import ONE_SEAT_OPTIONS, Tables, is_given
-from callbreak_env.records.storage import Recorder
 from callbreak_env.render import in_mode
 from callbreak_env.rules import Rules
 
@@ -72,8 +71,7 @@ class CallBreakVectorEnv(OneSeat, VectorEnv[Any, Any, Any]):
         self.single_observation_space, self.single_action_space = self.observation_space, self.action_space
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self._recorder = Recorder(self._record.path, self._tables, self._players_at)
-        self._record = self._recorder.file
+        self._tables.keep_rounds()
         self._last_rounds = np.full(self.num_envs, NO_LAST_ROUND)  # of each table's episode
         self._skip = np.full(self.num_envs, NEVER)
         self._steps = np.zeros(self.num_envs, np.int64)  # of each table's episode
@@ -176,7 +174,7 @@ class CallBreakVectorEnv(OneSeat, VectorEnv[Any, Any, Any]):
         tables = shallow_copy(self._tables)
         tables.reset_each(chosen, seeds, options)
         self._seat(tables, chosen, [each.get("seat") for each in options])
-        self._tables.adopt(tables)
+        self._tables = tables
 
     def seeds_by_table(self, seed: Any) -> Sequence[int | None]:
         """What `reset` makes of its `seed`."""
@@ -207,6 +205,7 @@ class CallBreakVectorEnv(OneSeat, VectorEnv[Any, Any, Any]):
             self._autoreset(waiting)
         before = tables.round.copy()
         rewards = self._advance(legal)
+        self._record.add(tables, self._players_at)
         terminated, truncated = self._ended(), self._steps >= self._most_steps
         scored, final = (tables.round > before) | tables.over, {}
         if self.autoreset_mode is AutoresetMode.SAME_STEP and (done := terminated | truncated).any():
@@ -239,22 +238,16 @@ class CallBreakVectorEnv(OneSeat, VectorEnv[Any, Any, Any]):
     def _advance(self, actions: Array) -> Array:
         """Play the learner's actions, -1 for none, then the others' up to its turn. Returns its rewards."""
         self._waiting = False  # if a bot fails, the learner must not move in its place
-        if self.threads == 1 or self._record.path or not self._players.are_pure:
+        if self.threads == 1 or not self._players.are_pure:
             return self._advance_at(slice(None), self._tables, actions)
         part = self._tables.part
         return np.concatenate(self._threads.share(lambda at: self._advance_at(at, part(at), actions[at])))
 
     def _advance_at(self, at: slice, tables: Tables, actions: Array) -> Array:
-        seating, rewards = self._seating, self._play(at, tables, actions)
-        while True:
-            numbers, actions = seating.in_turn(tables, self._last_rounds[at], self._skip[at], at)
-            if numbers.max() < 0 and not (tables.by_option and FORCED in numbers):
-                return rewards[np.arange(len(tables)), seating.seats[at]]
-            rewards += self._play(at, tables, self._players.move(tables, numbers, actions))
-
-    def _play(self, at: slice, tables: Tables, actions: Array) -> Array:
-        self._recorder.note(actions, at)
-        return tables.step(actions)
+        seating, rewards = self._seating, tables.step(actions)
+        while due := seating.in_turn(tables, self._last_rounds[at], self._skip[at], at):
+            tables.step(self._players.move(tables, *due), rewards)
+        return rewards[np.arange(len(tables)), seating.seats[at]]
 
     def _about(self, obs: Observation, actions: Array | None) -> Observation:
         """What `info` says of the actions."""
@@ -311,7 +304,7 @@ class CallBreakVectorEnv(OneSeat, VectorEnv[Any, Any, Any]):
         return tuple(in_mode(self.render_mode, partial(self._subject, row)) for row in range(self.num_envs))
 
     def _subject(self, row: int) -> tuple[Game, int]:
-        return Game.at(self._recorder.log.lone_table(row)), int(self._seating.seats[row])
+        return Game.at(self._tables.take([row])), int(self._seating.seats[row])
 
 
 def table_attribute(env: CallBreakVectorEnv, name: str) -> Any:

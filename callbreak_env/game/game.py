@@ -10,14 +10,14 @@ from callbreak_env.arrays import Array, Observation, first_of
 from callbreak_env.cards import ACTIONS, CALLS, STEPS, members
 from callbreak_env.errors import IllegalActionError, as_integer, whole_number
 from callbreak_env.game.history import history_of
-from callbreak_env.game.moves import Moves, moves_of
+from callbreak_env.game.moves import Moves, moves_at
 from callbreak_env.game.positions import Start
 from callbreak_env.game.tables import Tables
 from callbreak_env.game.views import Play, View, Views, stream_of, tricks_of
 from callbreak_env.kernel import batch
 from callbreak_env.kernel.reasons import broken_rule
 from callbreak_env.kernel.sampler import sample_one
-from callbreak_env.kernel.table import leaders, play, score
+from callbreak_env.kernel.table import leaders, score
 from callbreak_env.observations.batch import observe_one
 from callbreak_env.observations.packed import PACKED_SIZE
 from callbreak_env.observations.vector import SIZES
@@ -66,10 +66,6 @@ class Game:
     def _sit_at(self, tables: Tables) -> None:
         self._tables = tables
         self._turn = None if tables.state["step"][0] == STEPS else int(tables.turn[0])
-        earlier = tables.earlier.get(0, [])
-        self._finished = list(earlier or ())  # each round's row, as it stood after the last card
-        # Whether every earlier round is known.
-        self.from_the_start = earlier is not None and len(earlier) == self.round + self.over
 
     def __repr__(self) -> str:
         doing = "call" if self.calling else f"play to trick {sum(self.won) + 1}"
@@ -145,16 +141,12 @@ class Game:
 
     def moves_so_far(self) -> Moves:
         """The first dealer, and the deal and the actions of each round begun."""
-        if not self.from_the_start:
-            raise ValueError(
-                "this match began at a position whose earlier rounds are unknown, so it has no record"
-            )
-        return moves_of([state[0] for state in self._finished] + ([] if self.over else [self._table]))
+        return moves_at(self._tables, 0)
 
     @property
     def history(self) -> tuple[Round, ...]:
         """The finished rounds: the score sheet."""
-        return tuple(self._read_round(state[0]) for state in self._finished)
+        return tuple(map(self._read_round, self._tables.finished(0)))
 
     def _read_round(self, table: Any) -> Round:
         calls, won = tuple(table["calls"].tolist()), tuple(table["won"].tolist())
@@ -187,8 +179,6 @@ class Game:
         if outcome != batch.ROUND_ENDED:
             self._turn = outcome
             return NO_REWARDS
-        self._finished.append(self._tables.state.copy())
-        play(self._finished[-1][0], int(action))
         rewards = self._tables.step(np.array([number]))
         self._turn = None if self._table["step"] == STEPS else int(self._table["turn"])
         return tuple(rewards[0].tolist())
@@ -221,10 +211,7 @@ class Game:
             raise ValueError("the position's match is over: give a Game that is still in play")
         state, deals = self._tables.state.copy(), np.zeros((most_rounds(self.rules), 4), np.int64)
         batch.later_deals(state.copy(), self._tables.deals, deals)
-        known = self.from_the_start and (self._finished or not (self.round or any(self.totals)))
-        return Start(
-            self.rules, state, deals, self._finished.copy() if known else None, self.keep_history().copy()
-        )
+        return Start(self.rules, state, deals, self._tables.finished(0), self.keep_history().copy())
 
     def broken_rule(self, action: int) -> str:
         """The rule that forbids an illegal action, in words."""
@@ -237,7 +224,7 @@ class Game:
     def keep_history(self) -> Array:
         """The table's history. It is worked out when it is first wanted, and kept up from then on."""
         if self._tables.history is None:
-            self._tables.history = history_of(self._finished)
+            self._tables.history = history_of(self._tables.finished(0)[:, None].copy())
         return self._tables.history
 
     def _history_of(self, seat: int) -> Observation:
@@ -270,7 +257,7 @@ class Game:
     def clone(self) -> Self:
         """A copy that plays on apart from this one, with the same later deals."""
         twin = object.__new__(type(self))
-        vars(twin).update(vars(self), _tables=copy.copy(self._tables), _finished=self._finished.copy())
+        vars(twin).update(vars(self), _tables=copy.copy(self._tables))
         return twin
 
     __copy__ = clone

@@ -1,12 +1,12 @@
-"""A match as its deals and actions: logged as many tables play, checked, and played again."""
+"""A match as its deals and actions: read from the tables, checked, and played again."""
 
 from collections.abc import Sequence
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from callbreak_env.arrays import Array, OwnsArrays
+from callbreak_env.arrays import Array
 from callbreak_env.cards import CALL_ZERO, CARDS, STEPS
 from callbreak_env.errors import whole_number
 from callbreak_env.game.deals import check_deal
@@ -15,7 +15,7 @@ from callbreak_env.game.tables import Tables
 from callbreak_env.game.views import Rows, blank_rows
 from callbreak_env.kernel import batch
 from callbreak_env.kernel.compiler import jit
-from callbreak_env.kernel.table import TABLE, finish_round, is_legal, play
+from callbreak_env.kernel.table import is_legal, play
 from callbreak_env.rules import Rules
 
 _HIGH_FIRST = np.arange(CARDS)[::-1]
@@ -28,9 +28,13 @@ class Moves(NamedTuple):
     actions: tuple[tuple[int, ...], ...]  # by round, in the order made
 
 
-def moves_of(rounds: Sequence[Any]) -> Moves:
-    """From the row of each round."""
-    rows, first = np.array(rounds, TABLE), rounds[0]
+def moves_at(tables: Tables, row: int) -> Moves:
+    """The match so far at one of `tables`, which keep their rounds."""
+    if (rows := tables.whole_match(row)) is None:
+        raise ValueError(
+            "this match began at a position whose earlier rounds are unknown, so it has no record"
+        )
+    first = rows[0]
     dealer = int(first["opener"] - first["dealer_to_opener"] * first["direction"]) % 4
     dealt = (rows["hand"] | rows["played"])[..., None] >> _HIGH_FIRST & 1 == 1
     deals = _HIGH_FIRST[dealt.nonzero()[-1]].reshape(-1, 4, 13).tolist()
@@ -39,53 +43,6 @@ def moves_of(rounds: Sequence[Any]) -> Moves:
     actions = np.hstack([CALL_ZERO + calls, rows["cards"]]).tolist()
     made = tuple(tuple(each[:step]) for each, step in zip(actions, rows["step"], strict=True))
     return Moves(dealer, tuple(tuple(map(tuple, deal)) for deal in deals), made)
-
-
-@jit
-def _log_rounds(tables: Array, actions: Array, log: Array, over: Array) -> None:
-    """Log each round that `actions` are about to end, and mark the matches that end with it."""
-    for row in range(len(tables)):
-        if actions[row] >= 0 and tables[row].step >= STEPS - 1:
-            scratch = tables[row : row + 1].copy()
-            play(scratch[0], actions[row])
-            log[row, tables[row].round] = scratch[0]
-            over[row] = finish_round(scratch[0])
-
-
-class RoundLog(OwnsArrays):
-    """The row of each finished round of the match at each of `tables`. Resets need no notice."""
-
-    def __init__(self, tables: Tables) -> None:
-        self._tables, self._log = tables, np.zeros((len(tables), tables.most_rounds), TABLE)
-
-    def note(self, actions: Array, at: slice = slice(None)) -> Array:
-        """Call this just before `tables.step(actions)`, or that of their part `at`, at least for each round's
-        last card. Returns which matches are about to end."""
-        over = np.zeros(len(actions), np.bool_)
-        _log_rounds(self._tables.state[at], actions, self._log[at], over)
-        return over
-
-    def _rounds(self, row: int, until: int) -> list[Array]:
-        """Those before the round `until`, with any that came with the position that the match began at."""
-        began = self._tables.began[row]
-        earlier = self._tables.earlier[row] if began >= 0 else None
-        return [*(earlier or ()), *self._log[row, max(began, 0) : until, None]]
-
-    def lone_table(self, row: int) -> Tables:
-        """A copy of one table that knows its finished rounds, for a `Game`."""
-        lone = self._tables.take([row])
-        lone.earlier[0] = [state.copy() for state in self._rounds(row, lone.round[0] + lone.over[0])]
-        return lone
-
-    def moves(self, row: int, finished: bool = True) -> Moves:
-        """The match at one table: `finished` as of the last `note`, or else as far as it has come."""
-        table = self._tables.state[row]
-        last = self._log[row, table["round"]] if finished else table
-        return moves_of([*(state[0] for state in self._rounds(row, table["round"])), last])
-
-    def score_sheets(self) -> tuple[Array, Array, Array]:
-        """Totals in tenths, (tables, 4), then calls and tricks, (tables, rounds, 4): 0 if never played."""
-        return self._tables.state["totals"], self._log["calls"], self._log["won"]
 
 
 @jit

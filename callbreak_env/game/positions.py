@@ -362,7 +362,7 @@ class Start(NamedTuple):
     rules: Rules
     state: Array  # one row
     deals: Array  # (rounds, 4) bitboards for the rounds to come; zeros, or no row, leave one to chance
-    earlier: list[Array] | None  # the row of each finished round, or None if they are not known
+    finished: Array  # the row of each earlier round that is known
     history: Array | None = None
 
 
@@ -387,7 +387,7 @@ def start_at(position: Any, dealt: Array, rule_sets: Sequence[Rules]) -> Start:
     }
     state, rules = dealt.view(np.uint8).copy().view(TABLE), rule_sets[dealt["rule_set"][0]]
     _lay_out(state, given, rules)
-    return Start(rules, state, np.zeros((0, 4), np.int64), None if state["round"][0] else [])
+    return Start(rules, state, np.zeros((0, 4), np.int64), state[:0])
 
 
 def _lay_out(state: Array, given: Mapping[str, Any], rules: Rules) -> None:

@@ -10,7 +10,7 @@ from callbreak_env.kernel import batch
 from callbreak_env.kernel.table import TABLE
 from callbreak_env.rules import MixedRules
 
-_NO_DEALS = np.zeros((0, 0, 4), np.int64)
+_NO_DEALS, _NO_ROUNDS = np.zeros((0, 0, 4), np.int64), np.zeros((0, 0), TABLE)
 _STREAM = stream_of(0)
 
 
@@ -62,7 +62,7 @@ class PureTables:
         legal, illegal = (rows.actions_of_options if self.form == "options" else rows.legalised)(actions)
         legal[illegal | ~active] = -1
         out["rewards"][:], ended[:], out["illegal"][:] = 0, False, illegal & active
-        batch.step(rows.state, legal, _NO_DEALS, self.lone.reward, out["rewards"], ended)
+        batch.step(rows.state, legal, _NO_DEALS, self.lone.reward, out["rewards"], ended, _NO_ROUNDS)
         ended |= out["illegal"]
         if restart:
             batch.restart(rows.state, self.lone.blanks, ended)

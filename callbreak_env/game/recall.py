@@ -47,7 +47,10 @@ def _earlier_turns(view: Views) -> list[tuple[Rows, int]]:
 
 def move_in(view: Views, player: Player, turn: Turn) -> int:
     """The player's move in a lone view."""
-    players, turn = Players(None, {0: player}, streams={}), turn._replace(lone=True)
-    for rows, row in _earlier_turns(view) if player.remembers else ():
-        players.ask(0, rows.views(np.array([row])), turn=turn)
+    turn = turn._replace(lone=True)
+    if not player.remembers:
+        return int(player.decide(view, turn)[0])
+    players = Players(None, {0: player}, streams={})
+    for rows, row in _earlier_turns(view):
+        players.ask(0, rows, np.array([row]), turn)
     return int(players.ask(0, view, turn=turn)[0])

@@ -103,7 +103,8 @@ def _in_turn(
     skip: Array,
     numbers: Array,
     actions: Array,
-) -> None:
+) -> bool:
+    waiting = True
     for row in range(len(tables)):
         table, number = tables[row], at[row, tables[row].turn]
         if table.step == STEPS or table.round > last_rounds[row]:
@@ -116,6 +117,8 @@ def _in_turn(
             if size(options) == 1 and (skip[row] == ALWAYS or not _is_last_turn(table, phases[1])):
                 number, actions[row] = FORCED, CALL_ZERO * (table.step < CALLS) + lowest(options)
         numbers[row] = number
+        waiting &= number == LEARNER or number == NOBODY
+    return waiting
 
 
 class Seating(OwnsArrays):
@@ -158,10 +161,10 @@ class Seating(OwnsArrays):
 
     def in_turn(
         self, tables: Tables, last_rounds: Array, skip: Array, at: slice = slice(None)
-    ) -> tuple[Array, Array]:
+    ) -> tuple[Array, Array] | None:
         """For each table, the number of the bot to move, or LEARNER, FORCED or NOBODY; and a FORCED action,
-        or -1. Play stops after `last_rounds`, and `skip` says which forced moves are played.
-        `tables` may be just the part `at` of those seated."""
+        or -1. None if only the learner has a move. Play stops after `last_rounds`, and `skip` says which
+        forced moves are played. `tables` may be just the part `at` of those seated."""
         numbers, actions = np.empty(len(skip), np.int64), np.empty(len(skip), np.int64)
-        _in_turn(tables.state, self.bots[at], self.phases, last_rounds, skip, numbers, actions)
-        return numbers, actions
+        waiting = _in_turn(tables.state, self.bots[at], self.phases, last_rounds, skip, numbers, actions)
+        return None if waiting else (numbers, actions)

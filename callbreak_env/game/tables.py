@@ -3,13 +3,13 @@
 import contextlib
 import copy
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from callbreak_env.arrays import Array, Observation
-from callbreak_env.cards import OPTIONS
+from callbreak_env.cards import OPTIONS, STEPS
 from callbreak_env.errors import IllegalActionError, as_integer, choose, whole_number
 from callbreak_env.game.deals import fixed_deals, positions_by_table
 from callbreak_env.game.history import blank_history, remember, write_history
@@ -102,13 +102,15 @@ class Tables(Rows):
         self.blanks["rule_set"] = range(len(self.rule_sets))
         self.most_rounds = max(map(most_rounds, self.rule_sets))
         self.deals: Array = np.zeros((count, 0, 4), np.int64)
-        self.earlier: dict[int, list[Array] | None] = {}  # by table, if its first match began at a position
-        self.began: Array = np.full(count, -1)  # the round of the position at which each match began, if any
+        self.rounds: Array = np.zeros((count, 0), TABLE)  # each one's row, as it stood after the last card
+        self.placed: Array = np.zeros(count, np.bool_)  # whose matches began at a position
         self.started = self._warned = False
         if by_option and count > 1:
             self.notes = np.zeros(count, NOTES)
         if history:
             self.keep_history()
+        if not self._leading:
+            self.keep_rounds()
         if starts is not None and not (isinstance(starts, list | tuple) and starts):
             raise ValueError(f"starts must be a list of one position or more, not {starts!r:.60}")
         self._starts = copy.deepcopy(tuple(starts or ()))
@@ -117,16 +119,33 @@ class Tables(Rows):
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         """Every copy gets arrays of its own: unpickled ones may be read-only, as in Ray."""
         vars(self).update(attributes)
-        self.state = self.state.view(np.uint8).copy().view(TABLE)  # far quicker than field by field
-        self.deals, self.began = self.deals.copy(), self.began.copy()
+        rows = np.arange(len(self))  # `copy` would go field by field, which is far slower
+        self.state, self.rounds = self.state.take(rows), self.rounds.take(rows, axis=0)
+        self.deals, self.placed = self.deals.copy(), self.placed.copy()
         self.notes = np.zeros(len(self), NOTES) if len(self.notes) else NO_NOTES
         if self.history is not None:
             self.history = self.history.take(range(len(self)))
 
-    @property
-    def placed(self) -> Array:
-        """Whose matches began at a position."""
-        return self.began >= 0
+    def keep_rounds(self) -> None:
+        """Keep the rounds that `step` finishes, for games and records. Call this before the first."""
+        self.rounds = np.zeros((len(self), self.most_rounds), TABLE)
+
+    def finished(self, row: int) -> Array:
+        """The finished rounds of one table's match, less any that its starting position did not give."""
+        table = self.state[row]
+        rounds = self.rounds[row, : table["round"] + (table["step"] == STEPS)]
+        known: Array = rounds[rounds["step"] == STEPS]
+        return known
+
+    def whole_match(self, row: int) -> Array | None:
+        """Every round begun at one table, or None if the first ones are unknown."""
+        rounds = self.rounds[row, : self.round[row] + 1]
+        rounds[-1] = self.state[row]
+        return rounds if (rounds["step"][:-1] == STEPS).all() else None
+
+    def score_sheets(self) -> tuple[Array, Array, Array]:
+        """Totals in tenths, (tables, 4), then calls and tricks, (tables, rounds, 4): 0 if never played."""
+        return self.state["totals"], self.rounds["calls"], self.rounds["won"]
 
     def keep_history(self) -> None:
         """Remember the rounds that finish from now on."""
@@ -158,30 +177,20 @@ class Tables(Rows):
         return self.rule_sets[number]
 
     def take(self, rows: Sequence[int] | Array) -> "Tables":
-        """A copy of some of the tables, to look at."""
-        part = object.__new__(Tables)
-        vars(part).update(
-            vars(self), state=self.state.take(rows), deals=self.deals[rows], earlier={}, notes=NO_NOTES
-        )
-        part.began, part.history = self.began[rows], None if self.history is None else self.history.take(rows)
-        return part
+        """A copy of some of the tables."""
+        return self._some(lambda array: array.take(rows, axis=0))
 
     def part(self, rows: slice) -> "Tables":
         """Some of the tables, in the same memory, for a thread to step and observe."""
-        part = object.__new__(Tables)
-        history = None if self.history is None else self.history[rows]
-        vars(part).update(
-            vars(self),
-            state=self.state[rows],
-            deals=self.deals[rows],
-            history=history,
-            notes=self.notes[rows],
-        )
-        return part
+        return self._some(lambda array: array[rows])
 
-    def adopt(self, other: "Tables") -> None:
-        """Take on the matches of a copy."""
-        vars(self).update(vars(other))
+    def _some(self, select: Callable[[Array], Array]) -> "Tables":
+        some = object.__new__(Tables)
+        vars(some).update(vars(self))
+        for name in ("state", "deals", "rounds", "placed", "history", "notes"):
+            if (array := getattr(self, name)) is not None and len(array):
+                setattr(some, name, select(array))
+        return some
 
     def reset(
         self, seed: object = None, options: Mapping[str, Any] | None = None, streams: Array | None = None
@@ -215,7 +224,7 @@ class Tables(Rows):
             for row, each in enumerate(() if position is None else positions_by_table(position, len(self)))
             if each is not None
         }
-        self.state, self.deals, self.earlier, self.started = state, deals, {}, True
+        self.state, self.deals, self.started = state, deals, True
         by_chance = np.full(len(self), hands is None and dealer is None)
         by_chance[list(starts)] = False
         self.begin_matches(np.ones(len(self), np.bool_), by_chance)
@@ -225,7 +234,7 @@ class Tables(Rows):
     def begin_matches(self, dealt: Array, by_chance: Array | None = None) -> bool:
         """The kernel has `dealt` new matches: forget the old, and move those that were left to chance to one
         of `starts`. True if that changed what any seat sees."""
-        self.began[dealt] = -1
+        self.placed[dealt] = False
         if len(self.notes):
             self.notes[dealt] = 0
         if self.history is not None:
@@ -249,7 +258,10 @@ class Tables(Rows):
             self.deals = np.pad(self.deals, ((0, 0), (0, more), (0, 0)))
         self.state[row], self.deals[row], self.notes[row : row + 1] = start.state[0], 0, 0
         self.deals[row, : len(start.deals)] = start.deals
-        self.earlier[row], self.began[row], self.state["match"][row] = start.earlier, self.round[row], 0
+        self.placed[row], self.state["match"][row] = True, 0
+        if self.rounds.size:
+            self.rounds["step"][row] = 0
+            self.rounds[row, start.finished["round"]] = start.finished
         if self.history is not None:
             self.history[row] = (blank_history(1) if start.history is None else start.history)[0]
 
@@ -257,22 +269,21 @@ class Tables(Rows):
         self, chosen: Array, seeds: Sequence[int | None], options: Sequence[Mapping[str, Any]]
     ) -> None:
         """Reset each chosen table as a lone one. Nothing changes unless every table's options are good."""
-        lone, starts, began = (
+        lone, starts, placed = (
             Tables(None, self.rules, history=self.history is not None),
             {},
-            self.began.copy(),
+            self.placed.copy(),
         )
         lone._starts = self._starts
         for row in np.flatnonzero(chosen).tolist():
             lone.state, lone.started = self.state[row : row + 1].copy(), self.started
             with _naming_table(row):
                 lone.reset(seeds[row], options[row])
-            history, began[row] = copy.copy(lone.history), lone.began[0]
-            starts[row] = Start(lone.rules_at(0), lone.state, lone.deals[0], lone.earlier.get(0, []), history)
-        self.earlier, self.started = dict(self.earlier), True
+            history, placed[row] = copy.copy(lone.history), lone.placed[0]
+            starts[row] = Start(lone.rules_at(0), lone.state, lone.deals[0], lone.finished(0), history)
         for row, start in starts.items():
             self._place(row, start)
-        self.began = began
+        self.placed, self.started = placed, True
 
     def restart(self, chosen: Array) -> None:
         """Begin the next match at the chosen tables, as a reset without a seed would."""
@@ -313,17 +324,26 @@ class Tables(Rows):
             stacklevel=stacklevel,
         )
 
-    def step(self, actions: Array) -> Array:
-        """Play checked actions, and return the rewards by seat. A match that ends stays as it is."""
-        rewards, done = np.zeros((len(actions), 4)), np.zeros(len(actions), np.bool_)
-        self.remember(actions)
-        batch.step(self.state, actions, self.deals, self.reward, rewards, done)
-        return rewards
-
-    def remember(self, actions: Array) -> None:
-        """Add to any history the rounds that `actions` are about to end. `step` does this itself."""
+    def step(self, actions: Array, earned: Array | None = None) -> Array:
+        """Play checked actions, and return the rewards by seat, added to any that were `earned` before.
+        A match that ends stays as it is."""
+        rewards, done = (
+            np.zeros((len(actions), 4)) if earned is None else earned,
+            np.empty(len(actions), _BOOL),
+        )
         if self.history is not None:
             remember(self.state, actions, self.history)
+        batch.step(self.state, actions, self.deals, self.reward, rewards, done, self.rounds)
+        return rewards
+
+    def try_last_cards(self, actions: Array) -> "Tables":
+        """A copy of the tables whose rounds these actions would end, after them. The rounds are kept here
+        too, as `advance` keeps none."""
+        rows = np.flatnonzero(self.state["step"] == STEPS - 1)
+        ending = self.take(rows)
+        ending.step(actions[rows])
+        self.rounds[rows] = ending.rounds
+        return ending
 
     def last_round(self, chosen: Array | None = None) -> Observation:
         """The last finished round at each table, by seat, with points as the rules show them.

@@ -20,6 +20,7 @@ from callbreak_env.cards import (
     CARDS,
     STEPS,
     action_name,
+    call_action,
     card_name,
     card_names,
 )
@@ -266,8 +267,11 @@ class _PartObserver:
 
 def _round_so_far(match: Game) -> list[int]:
     """The chance outcomes and actions that lead from the start of a round to `match`."""
-    _, deals, actions = match.moves_so_far()
-    return [card for hand in deals[-1] for card in sorted(hand)] + list(actions[-1])
+    plays = [play for trick in (*match.tricks, match.trick) for play in trick]
+    dealt = [[*hand, *(card for by, card in plays if by == seat)] for seat, hand in enumerate(match.hands)]
+    calls = (match.calls[(match.opener + match.rules.way_round * place) % 4] for place in range(4))
+    moves = [*(call_action(call) for call in calls if call), *(card for _, card in plays)]
+    return [card for hand in dealt for card in sorted(hand)] + moves
 
 
 def _replay(game: CallBreakGame, history: Iterable[int]) -> CallBreakState:

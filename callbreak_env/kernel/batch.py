@@ -100,19 +100,19 @@ def replace_illegal(tables: Array, actions: Array, replaced: Array) -> None:
 
 @jit
 def pay(table: Table, deals: Array, reward: int, rewards: Array, row: int) -> bool:
-    """Close a round that has been played out. True if it ends the match."""
+    """Close a round that has been played out, and add to `rewards`. True if it ends the match."""
     for seat in range(4):
         if reward == SCORE:
-            rewards[row, seat] = table.score_scale * score(table, table.calls[seat], table.won[seat]) / 10
+            rewards[row, seat] += table.score_scale * score(table, table.calls[seat], table.won[seat]) / 10
         elif reward == MARGIN:
-            rewards[row, seat] = table.score_scale * margin(table, seat)
+            rewards[row, seat] += table.score_scale * margin(table, seat)
     if not finish_round(table):
         _use_fixed_deal(table, deals, row)
         return False
     if reward == WIN:
         first = leaders(table)
         for seat in range(4):
-            rewards[row, seat] = (first >> seat & 1) / size(first) - 0.25
+            rewards[row, seat] += (first >> seat & 1) / size(first) - 0.25
     return True
 
 
@@ -132,13 +132,18 @@ def last_rounds(
 
 
 @jit
-def step(tables: Array, actions: Array, deals: Array, reward: int, rewards: Array, done: Array) -> None:
-    """Play one checked action at each table; -1 leaves a table alone. `rewards` and `done` come zeroed."""
+def step(
+    tables: Array, actions: Array, deals: Array, reward: int, rewards: Array, done: Array, rounds: Array
+) -> None:
+    """Play one checked action at each table; -1 leaves a table alone. `rewards` and `done` come zeroed.
+    A round that ends is copied to `rounds`, by table and round, if that has room."""
     for row in range(len(tables)):
         table = tables[row]
         if actions[row] >= 0:
             play(table, actions[row])
             if table.step == STEPS:
+                if table.round < rounds.shape[1]:
+                    rounds[row, table.round] = table
                 done[row] = pay(table, deals, reward, rewards, row)
 
 

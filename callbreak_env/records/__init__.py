@@ -6,9 +6,9 @@ from typing import Any
 from callbreak_env.records.arrays import to_arrays
 from callbreak_env.records.reading import read_records
 from callbreak_env.records.record import Record
-from callbreak_env.records.storage import Recorder, write_records
+from callbreak_env.records.storage import write_records
 
-__all__ = ["Record", "Recorder", "read_records", "to_arrays", "to_minari", "write_records"]  # noqa: F822
+__all__ = ["Record", "read_records", "to_arrays", "to_minari", "write_records"]  # noqa: F822
 
 
 def __getattr__(name: str) -> Any:

@@ -13,10 +13,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from callbreak_env.arrays import Array
 from callbreak_env.files import PathLike, as_path, clear_drafts, locked, naming, replacing
-from callbreak_env.game.game import Game
-from callbreak_env.game.moves import RoundLog
+from callbreak_env.game.moves import moves_at
 from callbreak_env.game.tables import Tables
 from callbreak_env.records.reading import MAX_LINE, entries, is_whole, last_read
 from callbreak_env.records.record import OPENING, PLAYERS, Record, to_line
@@ -151,7 +149,8 @@ def _is_like_a_record(entry: str) -> bool:
 
 
 def _require_whole_matches(tables: Tables) -> None:
-    if any(earlier is None and tables.placed[row] for row, earlier in tables.earlier.items()):
+    matches = map(tables.whole_match, np.flatnonzero(tables.placed).tolist())
+    if any(rounds is None or rounds[0]["totals"].any() for rounds in matches):
         raise ValueError(
             "record= saves whole matches, and a position in a later round lacks the rounds before "
             "it: start from a Game that has played them, or leave record= out"
@@ -179,10 +178,13 @@ class RecordFile:
         if self.path is not None:
             _require_whole_matches(tables)
 
-    def add(self, game: Game, players: Sequence[str]) -> None:
-        """Append the match that a lone env has finished."""
+    def add(self, tables: Tables, players: Callable[[int], Sequence[str]] = lambda _: PLAYERS) -> None:
+        """Append the matches that are over at `tables`. `players` names a table's seats."""
         if self.path is not None:
-            self.extend([Record.from_game(game, players)])
+            rows = np.flatnonzero(tables.over).tolist()
+            self.extend(
+                [Record.from_moves(tables.rules_at(n), moves_at(tables, n), players(n)) for n in rows]
+            )
 
     def extend(self, records: list[Record]) -> None:
         if self._unsaved is not None:
@@ -207,24 +209,3 @@ class RecordFile:
         if self._unsaved and self.path is not None:
             append_records(self.path, self._unsaved)
         self._unsaved = self._result = None
-
-
-class Recorder:
-    """Logs the rounds at `tables`, and appends each finished match to any `path`. `players` names a table's
-    seats."""
-
-    def __init__(
-        self, path: PathLike | None, tables: Tables, players: Callable[[int], Sequence[str]] | None = None
-    ) -> None:
-        self.file, self._tables, self._players = RecordFile(path, tables), tables, players
-        self.log = RoundLog(tables)
-
-    def note(self, actions: Array, at: slice = slice(None)) -> None:
-        """Call this just before `tables.step(actions)`. If it raises, it has saved none of their matches."""
-        over = self.log.note(actions, at)
-        if self.file.path is not None and (ended := np.flatnonzero(over).tolist()):
-            self.file.extend(list(map(self._record, ended)))
-
-    def _record(self, row: int) -> Record:
-        players = self._players(row) if self._players else PLAYERS
-        return Record.from_moves(self._tables.rules_at(row), self.log.moves(row), players)

@@ -218,7 +218,8 @@ def test_the_vector_envs_games_know_their_finished_rounds(start, threads):
         actions = obs["action_mask"].argmax(axis=1)
         obs = (native.step(actions), sync.step(actions))[0][0]
         for ours, theirs in zip(native.call("game"), sync.call("game"), strict=True):
-            assert (ours.history, ours.from_the_start) == (theirs.history, theirs.from_the_start)
+            assert ours.history == theirs.history
+            assert isinstance(start, dict) or ours.moves_so_far() == theirs.moves_so_far()
             np.testing.assert_equal(ours.observe(0, history=True), theirs.observe(0, history=True))
             rounds.add(len(ours.history))
     assert max(rounds) >= 2

@@ -249,3 +249,9 @@ def test_the_example_runs():
     example = Path(__file__).parents[2] / "examples" / "openspiel_ismcts.py"
     command = [sys.executable, example, "--simulations", "2", "--matches", "4"]
     assert "Margin a round" in subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
+def test_ismcts_plays_in_an_extra_round():
+    env = BatchEnv(1, "tiebreak=extra_round")
+    obs = env.reset(seed=0, options={"position": {"round": 6, "totals": [9, 9, 0, 0]}}).obs
+    assert obs["action_mask"][0, ISMCTSBot(2).act(obs)[0]]

@@ -112,7 +112,7 @@ def test_a_step_of_several_moves_is_played_once_and_saved_once(tmp_path, retried
     def step(action):
         steps.append(action)
         for record in RECORDS:
-            file.add(record.game(), record.players)
+            file.extend([record])
         return "result"
 
     with disk_full_at(len(WRITTEN) - 100):
