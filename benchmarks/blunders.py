@@ -106,7 +106,7 @@ def match_sense(matches: int, fewer: int) -> str:
         result = evaluate(bot, others, matches=count, seed=SEED)
         rows.append((f"`{bot}`", who, f"{count:,}", f"{result.margin:+.2f}", f"{result.wins:.1%}"))
     method = (
-        "Whether `hard` uses the standings, and keeps its head among absurd calls. In the reward's model "
+        "Whether `hard` uses the totals, and keeps its head among absurd calls. In the reward's model "
         f"of the chance to win, a spread of {fitted_spread(fewer)} fits {fewer:,} of its matches best, and "
         f"training uses {SPREAD}."
     )

@@ -74,7 +74,10 @@ def section(brief: bool = False) -> str:
     return (
         on_the_benchmark(2 if brief else suite.DEALS)
         + duels(
-            "hard and hard-v1", "Each at a strong table and at a soft one", networks, 8 if brief else 12_000
+            "hard and hard-v1",
+            "Each against a network and against a rule-based player",
+            networks,
+            8 if brief else 12_000,
         )
         + duels("Personalities", "`maya` is `hard` itself", leaning, 8 if brief else 4000)
         + house_rules(4 if brief else 2000)

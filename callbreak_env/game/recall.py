@@ -31,8 +31,8 @@ def _rewind(rounds: Array, seat: int, turns: Array) -> int:
     return count
 
 
-def _earlier_turns(view: Views) -> list[tuple[Rows, int]]:
-    """Each as a row of its round's turns."""
+def _earlier_turns(view: Views) -> list[Views]:
+    """What the seat saw at each, as a lone view."""
     earlier, limit = (view.earlier, view.turns) if isinstance(view, Recalled) else ((), None)
     totals, found = view.state["totals"] - sum(map(scores_of, earlier)), []
     for number, state in enumerate([*earlier, view.state]):
@@ -41,7 +41,7 @@ def _earlier_turns(view: Views) -> list[tuple[Rows, int]]:
         turns["totals"], totals = totals, totals + scores_of(state)
         history = view.history if state is view.state else history_of(earlier[:number])
         rows = Rows(turns, view.version, None if history is None else history.repeat(count))
-        found += [(rows, row) for row in range(count)]
+        found += [rows.views(np.array([row])) for row in range(count)]
     return found if limit is None else found[max(len(found) - limit, 0) :]
 
 
@@ -51,6 +51,6 @@ def move_in(view: Views, player: Player, turn: Turn) -> int:
     if not player.remembers:
         return int(player.decide(view, turn)[0])
     players = Players(None, {0: player}, streams={})
-    for rows, row in _earlier_turns(view):
-        players.ask(0, rows, np.array([row]), turn)
+    for earlier in _earlier_turns(view):
+        players.ask(0, earlier, turn=turn)
     return int(players.ask(0, view, turn=turn)[0])

@@ -117,7 +117,7 @@ def _in_turn(
             if size(options) == 1 and (skip[row] == ALWAYS or not _is_last_turn(table, phases[1])):
                 number, actions[row] = FORCED, CALL_ZERO * (table.step < CALLS) + lowest(options)
         numbers[row] = number
-        waiting &= number == LEARNER or number == NOBODY
+        waiting &= number < 0 and number != FORCED
     return waiting
 
 
