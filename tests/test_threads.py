@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from callbreak_env.threads import ThreadPool
+from callbreak_env.envs.threads import ThreadPool
 
 OUTLIVING = """
 import threading
@@ -25,7 +25,7 @@ threading.Thread(target=play).start()
 
 def test_it_gives_results_and_errors_and_its_threads_end_when_it_is_dropped():
     pool = ThreadPool(2)
-    assert list(pool.map(abs, [-1, -2, -3])) == [1, 2, 3]
+    assert [pool.submit(abs, n).result() for n in (-1, -2, -3)] == [1, 2, 3]
     with pytest.raises(ValueError, match="literal"):
         pool.submit(int, "x").result()
     pool.submit(id, pool).result()

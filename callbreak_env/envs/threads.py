@@ -4,33 +4,64 @@ import contextlib
 import ctypes
 import os
 import sys
+import threading
+import weakref
 from collections.abc import Callable
-from concurrent.futures import wait
+from concurrent.futures import Future, wait
 from itertools import pairwise
-from typing import Any, TypeVar
+from queue import SimpleQueue
+from typing import Any, TypeAlias, TypeVar
 
 from callbreak_env.errors import whole_number
 from callbreak_env.machine import allowed_cores
-from callbreak_env.threads import ThreadPool
 
 T = TypeVar("T")
+_Job: TypeAlias = tuple[Future[Any], Callable[[Any], Any], Any]
 
 
-class _Pool(ThreadPool):
-    """Linux often wakes a thread on the core of the one that woke it, above all in a virtual machine, and the
-    two then take turns. So there, the pool's threads are allowed every core but the caller's."""
+class ThreadPool:
+    """Its threads end when it is closed or dropped, and never keep Python from ending. Any thread may use it:
+    the pool of `concurrent.futures` refuses all work once the main one has ended."""
 
-    def __init__(self, threads: int) -> None:
-        super().__init__(threads)
+    def __init__(self, count: int) -> None:
         self.process, self._avoided = os.getpid(), -1
         self._current_core: Any = ctypes.PyDLL(None).sched_getcpu if sys.platform == "linux" else None
+        self._jobs: SimpleQueue[_Job | None] = SimpleQueue()
+        self._stop = weakref.finalize(self, self._jobs.put, None)
+        self.threads = [threading.Thread(target=_work, args=[self._jobs], daemon=True) for _ in range(count)]
+        for thread in self.threads:
+            thread.start()
+
+    def submit(self, function: Callable[[Any], T], argument: object) -> Future[T]:
+        future = Future[T]()
+        self._jobs.put((future, function, argument))
+        return future
 
     def avoid_caller(self) -> None:
+        """Linux often wakes a thread on the core of the one that woke it, above all in a virtual machine, and
+        the two then take turns. So there, allow the threads every core but the caller's."""
         if sys.platform == "linux" and (core := self._current_core()) != self._avoided:
             self._avoided, allowed = core, allowed_cores()
             for thread in self.threads:
                 with contextlib.suppress(OSError):  # a sandbox may forbid it, which costs only time
                     os.sched_setaffinity(thread.native_id or 0, allowed - {core} or allowed)
+
+    def close(self) -> None:
+        """All the jobs that were given are done first."""
+        self._stop()
+        for thread in self.threads:
+            thread.join()
+
+
+def _work(jobs: SimpleQueue[_Job | None]) -> None:
+    while job := jobs.get():
+        future, function, argument = job
+        try:
+            future.set_result(function(argument))
+        except BaseException as error:
+            future.set_exception(error)
+        del job, future, function, argument  # or they would keep the pool's owner alive
+    jobs.put(None)  # for the next thread
 
 
 class Threads:
@@ -39,7 +70,7 @@ class Threads:
         self._parts = [
             slice(*ends) for ends in pairwise(tables * n // self.count for n in range(self.count + 1))
         ]
-        self._pool: _Pool | None = None
+        self._pool: ThreadPool | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_pool": None}
@@ -47,7 +78,7 @@ class Threads:
     def share(self, work: Callable[[slice], T]) -> list[T]:
         """Do `work` on each thread's rows. The caller's thread takes the first of them."""
         if self._pool is None or self._pool.process != os.getpid():  # threads do not survive a fork
-            self._pool = _Pool(self.count - 1)
+            self._pool = ThreadPool(self.count - 1)
         self._pool.avoid_caller()
         jobs = [self._pool.submit(work, rows) for rows in self._parts[1:]]
         try:
@@ -59,5 +90,5 @@ class Threads:
     def close(self) -> None:
         """Stop the threads. More work starts them again."""
         if self._pool is not None:
-            self._pool.shutdown()
+            self._pool.close()
         self._pool = None

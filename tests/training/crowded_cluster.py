@@ -13,8 +13,8 @@ import psutil
 import pytest
 from two_nodes import keep_ray_at_home, start_head, wait_for
 
+from callbreak_env.envs.threads import ThreadPool
 from callbreak_env.processes import WorkerDied
-from callbreak_env.threads import ThreadPool
 from callbreak_training import Config
 from callbreak_training import ray as back_end
 from callbreak_training.run import TrainingError

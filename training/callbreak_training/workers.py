@@ -14,8 +14,8 @@ import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 
+from callbreak_env.envs.threads import ThreadPool
 from callbreak_env.processes import Worker, WorkerDied
-from callbreak_env.threads import ThreadPool
 from callbreak_training.config import Config
 from callbreak_training.model import Device, load_weights, model_of, require_gpus, weights_of
 from callbreak_training.opponents import Opponents, PoolPlay, SelfPlay
@@ -180,4 +180,4 @@ class WorkerPool:
     def close(self) -> None:
         for worker in self._workers.values():
             worker.stop()
-        self._waiters.shutdown()
+        self._waiters.close()
