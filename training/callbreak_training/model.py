@@ -9,9 +9,8 @@ from llvmlite.binding import get_host_cpu_features
 from torch import Tensor, nn
 
 from callbreak_env.arrays import Array
-from callbreak_env.bots import Bot
 from callbreak_env.bots.base import is_set
-from callbreak_env.bots.neural import NeuralBot
+from callbreak_env.bots.neural import NeuralBot, RatingBot
 from callbreak_env.cards import OPTIONS
 from callbreak_env.game.views import Views
 from callbreak_env.networks.bot import TorchBot, named_inputs, run
@@ -175,10 +174,13 @@ def architecture_of(config: Config) -> Architecture:
     return Architecture(config.width, config.depth, config.scorer)
 
 
-def model_of(config: Config) -> AnyModel:
-    if isinstance(config.model, OwnNetwork):
-        return OwnModel(config.model.build(), config.critic)
-    return Model(config)
+def model_of(config: Config, weights: Weights | None = None) -> AnyModel:
+    """What `weights` lacks is drawn from the run's seed."""
+    own = config.model
+    with seeded(config.seed):
+        model = OwnModel(own.build(), config.critic) if isinstance(own, OwnNetwork) else Model(config)
+    load_weights(model, weights or {})
+    return model
 
 
 def weights_of(model: AnyModel) -> Weights:
@@ -190,11 +192,10 @@ def load_weights(model: AnyModel, weights: Weights) -> None:
 
 
 def first_weights(config: Config) -> Weights:
-    with seeded(config.seed):
-        return weights_of(model_of(config))
+    return weights_of(model_of(config))
 
 
-def bot_of(config: Config, weights: Weights) -> Bot:
-    if isinstance(config.model, OwnNetwork):
-        return TorchBot(config.model.build(weights), observation="options")
+def bot_of(config: Config, weights: Weights) -> RatingBot:
+    if config.model:
+        return TorchBot(model_of(config, weights).get_submodule("network"), observation="options")
     return NeuralBot(Policy(architecture_of(config), weights, last_call_weight=config.last_call_weight))

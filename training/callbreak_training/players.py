@@ -1,20 +1,16 @@
 """Players that exist only to be trained against."""
 
-from collections.abc import Callable
-from typing import cast
-
 import numpy as np
 import torch
 
 from callbreak_env.arrays import Array
-from callbreak_env.bots.neural import NeuralBot
+from callbreak_env.bots.neural import RatingBot
 from callbreak_env.game.players import ANYWHERE, Player, Turn
 from callbreak_env.game.views import Views
 from callbreak_env.heuristics.players import rule_moves
 from callbreak_env.policy.policy import leaning
 from callbreak_training.config import Config
-from callbreak_training.model import Device, bot_of, load_weights, model_of
-from callbreak_training.own_network import seeded
+from callbreak_training.model import Device, bot_of, model_of
 from callbreak_training.run import Weights
 
 WILD_CALLS, WILD_CARDS = 0.5, 0.1
@@ -51,22 +47,20 @@ class Snapshot(Player):
     """An earlier policy. Its styles lean, and a third of them sample their cards."""
 
     draws, history = "style", True
-    _rate: Callable[[Views], tuple[Array, Array]]  # the action of each option, and its logit
 
     def __init__(self, config: Config, device: Device, weights: Weights, rng: np.random.Generator) -> None:
         """Its batches are small, so on a CPU our own network is much quicker in NumPy."""
         self._device, self._rng = device, rng
-        if config.device == "cpu" and not config.model:
-            self._rate = cast(NeuralBot, bot_of(config, weights)).rate
-            return
-        with seeded(config.seed):
-            self._model, self._rate = model_of(config).to(config.device), self._rate_on_device
-        load_weights(self._model, weights)
+        in_numpy = config.device == "cpu" and not config.model
+        self._policy = bot_of(config, weights) if in_numpy else model_of(config, weights).to(config.device)
 
-    def _rate_on_device(self, views: Views) -> tuple[Array, Array]:
+    def _rate(self, views: Views) -> tuple[Array, Array]:
+        """The action of each option, and its logit."""
+        if isinstance(self._policy, RatingBot):
+            return self._policy.rate(views)
         with torch.no_grad(), self._device.autocast():
-            batch = self._model.encode(views, self._device)
-            return batch.actions.cpu().numpy(), self._model.judge(batch).logits.cpu().numpy()
+            batch = self._policy.encode(views, self._device)
+            return batch.actions.cpu().numpy(), self._policy.judge(batch).logits.cpu().numpy()
 
     def decide(self, views: Views, turn: Turn = ANYWHERE) -> Array:
         assert turn.drawn is not None

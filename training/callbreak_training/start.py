@@ -74,7 +74,7 @@ def _own_start(settings: Mapping[str, Any]) -> tuple[Config, Weights]:
     config = dataclasses.replace(config, model=own)
     if not config.init:
         return config, first_weights(config)
-    weights = read_weights(config.init)
+    weights = upgraded(read_weights(config.init))
     _require_fit(config, weights, config.init)
     return config, weights
 

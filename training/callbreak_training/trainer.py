@@ -17,7 +17,7 @@ from callbreak_env.arena import Evaluation, evaluate
 from callbreak_env.bots import Bot
 from callbreak_env.bots.base import BotError
 from callbreak_env.files import as_path
-from callbreak_env.policy.checkpoint import BEST, BEST_ONNX, NEWEST, Checkpoint, standing
+from callbreak_env.policy.checkpoint import BEST, BEST_ONNX, NEWEST, Checkpoint, read_file, standing
 from callbreak_training.config import MIXED, Config
 from callbreak_training.constants import (
     EVALUATION_SEED,
@@ -26,8 +26,8 @@ from callbreak_training.constants import (
     SNAPSHOTS,
     record_constants,
 )
-from callbreak_training.model import architecture_of, bot_of
-from callbreak_training.own_network import Exporter, OwnNetwork, read_weights, save_weights
+from callbreak_training.model import architecture_of, bot_of, model_of
+from callbreak_training.own_network import Exporter, OwnNetwork, save_weights
 from callbreak_training.ppo import CALLS_WARM_UP
 from callbreak_training.ray import ray_workers
 from callbreak_training.run import ERRORS, Run, State, Task, TrainingError, Weights, upgraded
@@ -142,10 +142,7 @@ class Trainer:
         return scores
 
     def best_weights(self) -> Weights:
-        path = self.run.folder / BEST
-        if self.config.model:
-            return read_weights(path)
-        return upgraded(Checkpoint.load(path).weights)
+        return upgraded(read_file(self.run.folder / BEST)[1])
 
     def log(self, board: SummaryWriter, extra: dict[str, float]) -> None:
         state, lines = self.state, self.unlogged
@@ -183,7 +180,8 @@ class Trainer:
             return
         best = folder / BEST
         best_plays = name != BEST and best.exists() and (state.held_back or standing(best)[0] > state.steps)
-        self.exporter.write(folder / BEST_ONNX, self.best_weights() if best_plays else state.weights)
+        playing = model_of(config, self.best_weights() if best_plays else state.weights)
+        self.exporter.write(folder / BEST_ONNX, playing.state_dict())
         save_weights(folder / name, state.weights, about)
 
 
