@@ -10,8 +10,8 @@ from callbreak_env.game.players import Turn
 from callbreak_env.integrations.torch import OptionScorer
 from callbreak_training import Config, train
 from callbreak_training.model import Device, first_weights, weights_of
+from callbreak_training.opponents import Snapshot
 from callbreak_training.own_network import OwnNetwork, read_weights
-from callbreak_training.players import Snapshot
 from callbreak_training.rollout import Stopwatch
 from callbreak_training.run import Run, Task
 from callbreak_training.simulation.tables import TrainingTables
@@ -27,7 +27,7 @@ def rounds_of(learner, count):
     rng, tables = np.random.default_rng(0), learner.tables
     for _ in range(count):
         learner.opponents.seat(tables, rng, weights_of(learner.model))
-        yield tables.state["match"].copy(), tables.players.copy(), learner.rollouts.collect(Stopwatch())
+        yield tables.state["match"].copy(), tables.players.copy(), learner.collect(Stopwatch())
 
 
 class Remembering(nn.Module):
@@ -73,7 +73,7 @@ def test_the_policy_and_the_critic_get_the_habits_of_the_seats_that_are_read():
     assert 0.05 < tables.unread.mean() < 0.3
     assert (tables.history["habits"].any(axis=2) == ~tables.unread).all()
     shown = torch.tensor(tables.observe(history=True)["habits"]).flatten(1).to(learner.device.dtype)
-    second = learner.rollouts.collect(Stopwatch())
+    second = learner.collect(Stopwatch())
     assert torch.equal(second.positions[:128, -57:], shown)
     assert torch.equal(second.all_hands[:128, -57:], shown / 4)
 

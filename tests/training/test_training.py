@@ -20,8 +20,8 @@ from callbreak_env.policy.reward import WIN, chance_to_win, reward
 from callbreak_training import Config
 from callbreak_training.constants import EVALUATION_SEED
 from callbreak_training.model import Device, Model, architecture_of, first_weights
+from callbreak_training.opponents import Wild
 from callbreak_training.own_network import OwnNetwork
-from callbreak_training.players import Wild
 from callbreak_training.ppo import Muon, Schedule, loss_of, minibatches
 from callbreak_training.rollout import Stopwatch
 from callbreak_training.run import State, Task
@@ -34,7 +34,7 @@ SMALL = {"width": 32, "depth": 1, "scorer": 16, "critic": 32, "tables": 64, "min
 
 def a_round(learner):
     learner.opponents.seat(learner.tables, np.random.default_rng(0), first_weights(learner.config))
-    return learner.rollouts.collect(Stopwatch())
+    return learner.collect(Stopwatch())
 
 
 def test_the_policy_that_trains_is_the_one_that_plays():
@@ -262,10 +262,10 @@ def test_no_table_trains_on_the_deals_of_the_evaluation(seed):
 
 
 def test_mixed_tables_cover_every_switch_and_several_lengths():
-    tables = Learner(Config(**{**SMALL, "tables": 512}), (0,)).rollouts.tables.state
+    tables = Learner(Config(**{**SMALL, "tables": 512}), (0,)).tables.state
     for switch in ("must_beat", "must_win", "must_trump", "hidden_calls"):
         assert 0.1 < tables[switch].mean() < 0.6
     for rule in ("min_call", "trump_to_win", "no_spade_opening", "overtricks", "big_call_score", "redeal"):
         assert 0.05 < np.mean(tables[rule] != np.median(tables[rule])) < 0.25
     assert len(set(tables["rounds"])) > 5
-    assert (Learner(Config(**SMALL, rules="tournament"), (0,)).rollouts.tables.state["must_win"] == 1).all()
+    assert (Learner(Config(**SMALL, rules="tournament"), (0,)).tables.state["must_win"] == 1).all()

@@ -38,8 +38,7 @@ from callbreak_env.policy.beliefs import (
 )
 from callbreak_training.config import Config
 from callbreak_training.model import Device
-from callbreak_training.opponents import UNREAD_TABLES
-from callbreak_training.players import Reckless, Wild
+from callbreak_training.opponents import UNREAD_TABLES, Reckless, Wild
 from callbreak_training.simulation.belief_examples import Examples, examples_at, higher_equals
 from callbreak_training.simulation.tables import TrainingTables
 

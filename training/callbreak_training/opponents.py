@@ -1,45 +1,100 @@
-"""Who sits with the learner: the pool that `against` names, or self-play's own mix."""
+"""Who sits with the learner: the pool that `against` names, or self-play's own mix.
 
-from typing import Protocol
+All luck is in the generator and the tables that they are given, so that a run repeats.
+"""
 
 import numpy as np
+import torch
 
 from callbreak_env.arrays import Array
 from callbreak_env.bots import player_for
-from callbreak_env.game.players import Players
+from callbreak_env.bots.neural import RatingBot
+from callbreak_env.game.players import ANYWHERE, Player, Players, Turn
+from callbreak_env.game.views import Views
+from callbreak_env.heuristics.players import rule_moves
+from callbreak_env.policy.policy import leaning
 from callbreak_training.config import Config, pool_of
-from callbreak_training.model import Device
-from callbreak_training.players import Reckless, Snapshot, Wild
+from callbreak_training.model import Device, bot_of, model_of
 from callbreak_training.run import Weights
 from callbreak_training.simulation.tables import TrainingTables
 
-# Self-play's players. The soft ones, which go by rules, follow `VARIED`, and have these shares.
+# Self-play's players. The rule-based ones follow `VARIED`, and have these shares.
 SNAPSHOT, LEARNER, VARIED = -1, 0, 1
 SOFT_SHARES = {"varied": 0.64, "normal": 0.14, "easy": 0.1, "wild": 0.09, "reckless": 0.03}
-ALIKE, SOFT_IF_ALIKE = 0.45, 0.7  # the share of tables with three of one player, and of those, the soft ones
+ALIKE, SOFT_IF_ALIKE = 0.45, 0.7  # the share of tables with three of one player, and of those, rule-based
 SNAPSHOT_IF_STRONG = 0.35  # at the other tables, where the learner has the rest of the strong seats
 TABLE_CHANGES, SEAT_CHANGES = 0.1, 0.02  # the chances that all three, or one, change their style in a round
 UNREAD_TABLES, UNREAD_SEATS = 0.12, 0.05  # whose habits are not shown, as a bot may be given no history
+WILD_CALLS, WILD_CARDS = 0.5, 0.1
+BOLDEST, HOTTEST = 1.2, 4.0  # of a snapshot's styles
+SNAPSHOTS, SNAPSHOT_EVERY = 8, 0.05  # how many are kept, and the share of the budget between two
+SNAPSHOT_STAYS = 20  # rounds for which one is drawn, so that it plays whole matches
 
 
-class Opponents(Protocol):
-    """All luck is in `rng` and the tables, so that a run repeats."""
+class Wild(Player):
+    """`normal`, but for some calls and cards made at random, as people's can be. Low ones are likelier."""
 
-    def seat(self, tables: TrainingTables, rng: np.random.Generator, snapshot: Weights) -> None:
-        """Set the players for one round."""
+    def __init__(self, rng: np.random.Generator) -> None:
+        self._rng = rng
 
-    def act(self, tables: TrainingTables, actions: Array, choosing: Array) -> None:
-        """Fill in `actions` wherever the mover is not the learner. Only those `choosing` have a choice."""
+    def decide(self, views: Views, turn: Turn = ANYWHERE) -> Array:
+        options, counts = views.options()
+        mood, pick = self._rng.random((2, len(views)))
+        wild = mood < np.where(views.calling, WILD_CALLS, WILD_CARDS)
+        at_random = options[np.arange(len(views)), (counts * pick**2).astype(np.int64)]
+        return np.where(wild, at_random, rule_moves(views))
+
+
+class Reckless(Player):
+    """`normal`, but it calls far more than it can win, and often the most that it may."""
+
+    def __init__(self, rng: np.random.Generator) -> None:
+        self._rng = rng
+
+    def decide(self, views: Views, turn: Turn = ANYWHERE) -> Array:
+        options, counts = views.options()
+        highest = (counts - self._rng.geometric(0.4, len(views))).clip(0)
+        return np.where(views.calling, options[np.arange(len(views)), highest], rule_moves(views))
+
+
+class Snapshot(Player):
+    """An earlier policy. Its styles are biased, and a third of them sample their cards."""
+
+    draws, history = "style", True
+
+    def __init__(self, config: Config, device: Device, weights: Weights, rng: np.random.Generator) -> None:
+        """Its batches are small, so on a CPU our own network is much quicker in NumPy."""
+        self._device, self._rng = device, rng
+        in_numpy = config.device == "cpu" and not config.model
+        self._policy = bot_of(config, weights) if in_numpy else model_of(config, weights).to(config.device)
+
+    def _rate(self, views: Views) -> tuple[Array, Array]:
+        """The action of each option, and its logit."""
+        if isinstance(self._policy, RatingBot):
+            return self._policy.rate(views)
+        with torch.no_grad(), self._device.autocast():
+            batch = self._policy.encode(views, self._device)
+            return batch.actions.cpu().numpy(), self._policy.judge(batch).logits.cpu().numpy()
+
+    def decide(self, views: Views, turn: Turn = ANYWHERE) -> Array:
+        assert turn.drawn is not None
+        options, logits = self._rate(views)
+        boldness, heat = (turn.drawn[:, None] >> bits & 255 for bits in (0, 8))  # two random bytes
+        logits += BOLDEST * (boldness / 127.5 - 1) ** 3 * leaning(options, logits)
+        temperature = HOTTEST * (heat / 85 - 2).clip(0) * ~views.calling[:, None]
+        logits += temperature * self._rng.gumbel(size=logits.shape)
+        return np.take_along_axis(options, logits.argmax(axis=1)[:, None], axis=1)[:, 0]
 
 
 class SelfPlay:
-    """Tables worth reading: from three soft players to three strong ones, who keep their seats for a match,
-    but may change their style. The learner always has seat 0, as the first dealer is drawn."""
+    """Tables worth reading: from three rule-based players to three networks, who keep their seats for a
+    match, but may change their style. The learner always has seat 0, as the first dealer is drawn."""
 
     def __init__(self, config: Config, device: Device) -> None:
         self._config, self._device = config, device
 
     def seat(self, tables: TrainingTables, rng: np.random.Generator, snapshot: Weights) -> None:
+        """Set the players for one round."""
         self._rng = rng
         by_rules = [*map(player_for, ("varied", "normal", "easy")), Wild(rng), Reckless(rng)]
         players = {
@@ -71,6 +126,7 @@ class SelfPlay:
         ), styles
 
     def act(self, tables: TrainingTables, actions: Array, choosing: Array) -> None:
+        """Fill in `actions` wherever the mover is not the learner. Only those `choosing` have a choice."""
         self._players.move(tables, np.where(choosing, tables.movers, LEARNER), actions)
 
 

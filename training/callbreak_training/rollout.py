@@ -16,8 +16,8 @@ from torch import Tensor
 from callbreak_env.arrays import Array
 from callbreak_env.cards import CALLS, STEPS
 from callbreak_training.config import Config
-from callbreak_training.model import AnyModel, Device, log_softmax, padded
-from callbreak_training.opponents import Opponents
+from callbreak_training.model import Device, log_softmax, model_of, padded
+from callbreak_training.opponents import PoolPlay, SelfPlay
 from callbreak_training.simulation.all_hands import lambda_returns
 from callbreak_training.simulation.tables import TrainingTables
 
@@ -58,12 +58,13 @@ class Decisions(NamedTuple):
     moves: Tensor
 
 
-class Rollouts:
-    def __init__(
-        self, config: Config, model: AnyModel, device: Device, opponents: Opponents, tables: TrainingTables
-    ) -> None:
-        self.config, self.model, self.device = config, model, device
-        self.opponents, self.tables = opponents, tables
+class Collector:
+    """A model at its tables, among its opponents. `rng` gives the tables their rules and deals."""
+
+    def __init__(self, config: Config, rng: np.random.Generator) -> None:
+        self.config, self.device = config, Device(config.device)
+        self.opponents = PoolPlay(config) if config.against else SelfPlay(config, self.device)
+        self.model, self.tables = model_of(config).to(config.device), TrainingTables(config, rng)
         self._guided = bool(config.guidance or config.final_guidance)
 
     @torch.no_grad()

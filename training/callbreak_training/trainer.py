@@ -19,20 +19,15 @@ from callbreak_env.bots.base import BotError
 from callbreak_env.files import as_path
 from callbreak_env.policy.checkpoint import BEST, BEST_ONNX, NEWEST, Checkpoint, read_file, standing
 from callbreak_training.config import MIXED, Config
-from callbreak_training.constants import (
-    EVALUATION_SEED,
-    SNAPSHOT_EVERY,
-    SNAPSHOT_STAYS,
-    SNAPSHOTS,
-    record_constants,
-)
+from callbreak_training.constants import EVALUATION_SEED, record_constants
 from callbreak_training.model import architecture_of, bot_of, model_of
+from callbreak_training.opponents import SNAPSHOT_EVERY, SNAPSHOT_STAYS, SNAPSHOTS
 from callbreak_training.own_network import Exporter, OwnNetwork, save_weights
 from callbreak_training.ppo import CALLS_WARM_UP
 from callbreak_training.ray import ray_workers
 from callbreak_training.run import ERRORS, Run, State, Task, TrainingError, Weights, upgraded
 from callbreak_training.start import fresh_start, keeps_workers, resumed_start
-from callbreak_training.workers import StartWorker, Stream, Update, WorkerPool, local_worker
+from callbreak_training.workers import Stream, Update, WorkerPool, local_worker
 
 Listener: TypeAlias = Callable[[dict[str, float]], None]
 LOG_SECONDS, SAVE_SECONDS = 5, 20
@@ -63,7 +58,7 @@ def train(
         else:
             run.require_unused()
             config, state = fresh_start(settings)
-        start_worker: StartWorker = local_worker
+        start_worker = local_worker
         if config.backend == "ray":
             cluster = ray_workers(config, keeps_workers(config, settings, resume))
             config, start_worker = stack.enter_context(cluster)

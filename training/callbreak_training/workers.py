@@ -17,12 +17,10 @@ from threadpoolctl import threadpool_limits
 from callbreak_env.envs.threads import ThreadPool
 from callbreak_env.processes import Worker, WorkerDied
 from callbreak_training.config import Config
-from callbreak_training.model import Device, load_weights, model_of, require_gpus, weights_of
-from callbreak_training.opponents import Opponents, PoolPlay, SelfPlay
+from callbreak_training.model import load_weights, require_gpus, weights_of
 from callbreak_training.ppo import Optimiser, Schedule, loss_of, minibatches
-from callbreak_training.rollout import Rollouts, Stopwatch
+from callbreak_training.rollout import Collector, Stopwatch
 from callbreak_training.run import Arrays, State, Task, TrainingError, Weights
-from callbreak_training.simulation.tables import TrainingTables
 
 # glibc would hand each update's buffers back to the system, and then fault them in again.
 KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(1 << 25), "MALLOC_TRIM_THRESHOLD_": str(1 << 29)}
@@ -46,7 +44,7 @@ class Update(NamedTuple):
         return {name: array + share * self.change[name] for name, array in weights.items()}
 
 
-class Learner:
+class Learner(Collector):
     """`stream` tells its deals from every other worker's.
 
     From one task to the next it keeps only its optimiser and its tables. Every update has a copy of them,
@@ -55,11 +53,8 @@ class Learner:
     def __init__(self, config: Config, stream: tuple[int, ...], saved: Arrays | None = None) -> None:
         rng = np.random.default_rng([config.seed, *stream, Stream.TABLES])
         torch.manual_seed(int(rng.integers(2**63)))
-        self.config, self.device = config, Device(config.device)
-        self.opponents: Opponents = PoolPlay(config) if config.against else SelfPlay(config, self.device)
-        self.model, self.tables = model_of(config).to(config.device), TrainingTables(config, rng)
+        super().__init__(config, rng)
         self.optimiser = Optimiser(self.model, self.device.dtype)
-        self.rollouts = Rollouts(config, self.model, self.device, self.opponents, self.tables)
         if saved:
             self.tables.restore(saved)
             self.optimiser.restore(saved)
@@ -72,7 +67,7 @@ class Learner:
         torch.manual_seed(int(rng.integers(2**63)))
         self.opponents.seat(self.tables, rng, task.snapshot or weights)
         load_weights(self.model, weights)
-        data = self.rollouts.collect(watch)
+        data = self.collect(watch)
         logs = []
         with watch("update"):
             for part, batch in minibatches(data, config.minibatch):
@@ -123,10 +118,7 @@ class AnyWorker(Protocol):
 
 
 StartWorker: TypeAlias = Callable[[RemoteLearner], AnyWorker]
-
-
-def local_worker(learner: RemoteLearner) -> AnyWorker:
-    return Worker(learner, KEEP_MEMORY)
+local_worker: StartWorker = functools.partial(Worker, environment=KEEP_MEMORY)
 
 
 class WorkerPool:
