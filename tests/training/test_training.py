@@ -22,7 +22,7 @@ from callbreak_training.constants import EVALUATION_SEED
 from callbreak_training.model import Device, Model, architecture_of, first_weights
 from callbreak_training.opponents import Wild
 from callbreak_training.own_network import OwnNetwork
-from callbreak_training.ppo import Muon, Schedule, loss_of, minibatches
+from callbreak_training.ppo import Schedule, loss_of, minibatches, muon_step
 from callbreak_training.rollout import Stopwatch
 from callbreak_training.run import State, Task
 from callbreak_training.simulation.all_hands import lambda_returns
@@ -93,10 +93,11 @@ def test_muon_steps_as_pytorchs_does(shape, dtype):
     start, *gradients = torch.randn((4, *shape), generator=torch.Generator().manual_seed(0))
     ours, theirs = torch.nn.Parameter(start.clone()), torch.nn.Parameter(start.clone())
     settings = {"weight_decay": 0.01, "momentum": 0.9, "ns_steps": 4, "adjust_lr_fn": "match_rms_adamw"}
-    for matrix, optimiser in (ours, Muon([ours], dtype)), (theirs, torch.optim.Muon([theirs], **settings)):
-        optimiser.param_groups[0]["lr"] = 0.5
-        for matrix.grad in gradients:
-            optimiser.step()
+    optimiser, momentum = torch.optim.Muon([theirs], lr=0.5, **settings), torch.zeros(shape)
+    for gradient in gradients:
+        ours.grad, theirs.grad = gradient.clone(), gradient.clone()
+        muon_step(ours, momentum, 0.5, dtype)
+        optimiser.step()
     assert (ours - theirs).norm() < 0.05 * (theirs - start).norm()
 
 

@@ -5,7 +5,7 @@ gradient comes from guidance, which values several cards on the same deal: biase
 """
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -126,20 +126,20 @@ class Optimiser:
         named = dict(model.named_parameters())
         reader = [name for name in named if name in NEW_READER]
         matrices = [name for name in named if name.endswith("weight") and named[name].ndim == 2]
-        hidden = [
-            name for name in matrices if min(named[name].shape) > 1 and name not in (*OUTPUT_LAYERS, *reader)
-        ]
-        self._muon = Muon([named[name] for name in hidden], dtype)
-        others = [name for name in named if name not in hidden + reader]
+        self._hidden = {
+            name: named[name]
+            for name in matrices
+            if min(named[name].shape) > 1 and name not in (*OUTPUT_LAYERS, *reader)
+        }
+        others = [name for name in named if name not in (*self._hidden, *reader)]
         groups = [{"params": [named[name] for name in names]} for names in (others, reader)]
         self._adam = torch.optim.Adam(groups, betas=(0.9, 0.99), fused=True)
         self._networks = [
             [named[name] for name in named if name.startswith("critic") == side] for side in (False, True)
         ]
-        self._moments = {
-            name: (self._muon if name in hidden else self._adam).state[named[name]] for name in named
-        }
-        self._device, self._steps = next(model.parameters()).device, 0
+        self._moments = {name: self._adam.state[named[name]] for name in others + reader}
+        self._moments |= {name: {"momentum": torch.zeros_like(named[name])} for name in self._hidden}
+        self._device, self._dtype, self._steps = next(model.parameters()).device, dtype, 0
 
     def saved(self) -> Arrays:
         """The count of steps, and each parameter's moments, under names like `stem.weight:momentum`."""
@@ -163,31 +163,24 @@ class Optimiser:
         for parameters in self._networks:
             torch.nn.utils.clip_grad_norm_(parameters, 1.0, foreach=True)
         self._steps += 1
-        for optimiser, shares in ((self._muon, [1.0]), (self._adam, [ADAM_SHARE, READER_SHARE])):
-            for group, share in zip(optimiser.param_groups, shares, strict=True):
-                group["lr"] = step_size * share * min(self._steps / WARM_UP, 1)
-            optimiser.step()
-            optimiser.zero_grad()
+        warmed = min(self._steps / WARM_UP, 1)
+        for name, matrix in self._hidden.items():
+            muon_step(matrix, self._moments[name]["momentum"], step_size * warmed, self._dtype)
+        for group, share in zip(self._adam.param_groups, (ADAM_SHARE, READER_SHARE), strict=True):
+            group["lr"] = step_size * share * warmed
+        self._adam.step()
+        self._adam.zero_grad()
 
 
-class Muon(torch.optim.Optimizer):
+@torch.no_grad()
+def muon_step(matrix: Tensor, momentum: Tensor, size: float, dtype: torch.dtype) -> None:
     """Momentum, made nearly orthogonal and scaled to the size of Adam's steps. `torch.optim.Muon` always
     works in bfloat16, which more than doubles the whole trainer's time on a processor without it."""
-
-    def __init__(self, matrices: list[torch.nn.Parameter], dtype: torch.dtype) -> None:
-        super().__init__(matrices, {"lr": 0.0})
-        self.state.update({matrix: {"momentum": torch.zeros_like(matrix)} for matrix in matrices})
-        self._dtype = dtype
-
-    @torch.no_grad()
-    def step(self, closure: Any = None) -> Any:
-        size = self.param_groups[0]["lr"]
-        for matrix, state in self.state.items():
-            if matrix.grad is None:
-                continue
-            ahead = matrix.grad.lerp(state["momentum"].lerp_(matrix.grad, 1 - MOMENTUM), MOMENTUM)
-            matrix.mul_(1 - size * DECAY)
-            matrix.sub_(_orthogonal(ahead.to(self._dtype)), alpha=size * 0.2 * max(matrix.shape) ** 0.5)
+    if matrix.grad is not None:
+        ahead = matrix.grad.lerp(momentum.lerp_(matrix.grad, 1 - MOMENTUM), MOMENTUM)
+        matrix.mul_(1 - size * DECAY)
+        matrix.sub_(_orthogonal(ahead.to(dtype)), alpha=size * 0.2 * max(matrix.shape) ** 0.5)
+        matrix.grad = None
 
 
 def _orthogonal(matrix: Tensor) -> Tensor:
