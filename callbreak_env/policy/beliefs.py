@@ -93,9 +93,11 @@ def _count(clues: Array, hidden: int, cards: int, place: int, column: int) -> No
 
 
 @jit
-def write_clues(table: Table, clues: Array, styles: Array) -> None:
-    """Fill zeroed `clues`, (unseen cards, 3, CLUE.size), and `styles`, (3, STYLE.size)."""
+def clues_of(tables: Array, row: int) -> tuple[Array, Array]:
+    """The mover's clues, (unseen cards, 3, CLUE.size), and the others' styles of play, (3, STYLE.size)."""
+    table = tables[row]
     me, hidden, live, best = table.turn, unseen(table, table.turn), DECK, 0
+    clues, styles = np.zeros((size(hidden), 3, CLUE.size), np.float32), np.zeros((3, STYLE.size), np.float32)
     for n in range(max(table.step - CALLS, 0)):
         card, seat, led = table.cards[n] + 0, table.players[n] + 0, suit_of(table.cards[n & ~3] + 0)
         winners, place = stronger(best) if n & 3 else DECK, ((seat - me) * table.direction & 3) - 1
@@ -124,26 +126,19 @@ def write_clues(table: Table, clues: Array, styles: Array) -> None:
         styles[place, STYLE.downwards] += table.played[seat] & live & down != 0
         styles[place, STYLE.upwards] += table.played[seat] & live & up != 0
 
-    for row, card in enumerate(unseen_cards(table)):
+    for n, card in enumerate(unseen_cards(table)):
         suit = suit_cards(suit_of(card))
         for place in range(3):
-            clues[row, place, CLUE.spade] = suit_of(card) == SPADE
-            clues[row, place, CLUE.rank] = (card % 13 - 6) / 4
-            clues[row, place, CLUE.standing + min(size(live & above(card)), 3)] = 1
-            clues[row, place, CLUE.unseen] = size(hidden & suit) / 5
-            clues[row, place, CLUE.unseen_below] = size(hidden & below(card)) / 4
-            clues[row, place, CLUE.played] = size(table.played[seat_after(table, me, place + 1)] & suit) / 2
-            clues[row, place, CLUE.held] = size(table.hand[me] & suit) / 3
+            clues[n, place, CLUE.spade] = suit_of(card) == SPADE
+            clues[n, place, CLUE.rank] = (card % 13 - 6) / 4
+            clues[n, place, CLUE.standing + min(size(live & above(card)), 3)] = 1
+            clues[n, place, CLUE.unseen] = size(hidden & suit) / 5
+            clues[n, place, CLUE.unseen_below] = size(hidden & below(card)) / 4
+            clues[n, place, CLUE.played] = size(table.played[seat_after(table, me, place + 1)] & suit) / 2
+            clues[n, place, CLUE.held] = size(table.hand[me] & suit) / 3
             for other in range(2):
                 seat = seat_after(table, me, (place + other + 1) % 3 + 1)
-                clues[row, place, CLUE.lacked + other] = table.lacks[seat] >> card & 1
-
-
-@jit
-def clues_of(view: Array) -> tuple[Array, Array]:
-    clues = np.zeros((len(unseen_cards(view[0])), 3, CLUE.size), np.float32)
-    styles = np.zeros((3, STYLE.size), np.float32)
-    write_clues(view[0], clues, styles)
+                clues[n, place, CLUE.lacked + other] = table.lacks[seat] >> card & 1
     return clues, styles
 
 
@@ -191,7 +186,7 @@ class Beliefs:
 
     def weigh(self, view: Views) -> Weights:
         """For a lone view."""
-        clues, styles = clues_of(view.state)
+        clues, styles = clues_of(view.state, 0)
         (seen,) = seen_in(view, styles)
         stem = self._layer("stem", seen).clip(0)
         seats = self._layer("seats", self._layer("trunk", stem).clip(0)).reshape(3, -1)

@@ -62,7 +62,7 @@ def test_each_play_is_counted_against_the_cards_that_it_bears_on():
     tables["step"], tables["direction"] = 4, 1
     for card in (4, 2, 8):
         play(tables[0], card)
-    clues, order = clues_of(tables)[0], unseen_cards(tables[0])
+    clues, order = clues_of(tables, 0)[0], unseen_cards(tables[0])
 
     def counted(place, way):
         return [sorted(order[clues[:, place, CLUE.plays + 6 * way + kind] > 0]) for kind in range(6)]

@@ -3,20 +3,9 @@
 import numpy as np
 
 from callbreak_env.arrays import Array
-from callbreak_env.cards import CALL_ZERO
 from callbreak_env.kernel.compiler import jit
 from callbreak_env.kernel.table import margin
 from callbreak_env.policy.reward import reward
-from callbreak_env.search.playouts import move_values
-
-
-@jit
-def playout_rewards(tables: Array, rows: Array, actions: Array, match_weight: float) -> Array:
-    """The mover's reward after each card, less its reward after the first, if the careful player then
-    finishes the real deal in every seat."""
-    cards = np.where(actions <= CALL_ZERO, actions, -1)
-    values = move_values(tables, rows, cards, match_weight)
-    return np.where(cards >= 0, values - values[:, :1], 0.0).astype(np.float32)
 
 
 @jit

@@ -8,7 +8,7 @@ from callbreak_env.arrays import Array
 from callbreak_env.kernel.bits import above, lowest, size
 from callbreak_env.kernel.compiler import jit
 from callbreak_env.kernel.table import legal_cards, unseen
-from callbreak_env.policy.beliefs import CLUE, SO_FAR, STYLE, hand_so_far, seen_in, unseen_cards, write_clues
+from callbreak_env.policy.beliefs import CLUE, SO_FAR, STYLE, clues_of, hand_so_far, seen_in, unseen_cards
 from callbreak_env.search.deals import deal_odds, other_seats
 from callbreak_env.search.playouts import Playouts
 
@@ -37,7 +37,7 @@ def _write(tables: Array, rows: Array, count: int) -> tuple[Array, Array, Array,
         table = tables[rows[row]]
         cards, seats = unseen_cards(table), other_seats(table)
         all_odds, hands = deal_odds(table, seats, cards), table.played[seats]
-        write_clues(table, clues[row], styles[row])
+        clues[row], styles[row] = clues_of(tables, rows[row])
         for n, card in enumerate(cards):
             for place, seat in enumerate(seats):
                 odds[row, n, place] = chance = all_odds[n, 13 - size(hands[0]), 13 - size(hands[1]), place]
@@ -57,7 +57,8 @@ def examples_at(tables: Playouts, rows: Array, kinds: Array) -> Examples:
 
 
 @jit
-def _higher_equals(tables: Array, cards: Array, raised: Array) -> Array:
+def higher_equals(tables: Array, cards: Array, raised: Array) -> Array:
+    """`cards`, each that is `raised` replaced by the highest legal card that touches it."""
     cards = cards.copy()
     for row in np.flatnonzero(raised):
         table = tables[row]
@@ -66,8 +67,3 @@ def _higher_equals(tables: Array, cards: Array, raised: Array) -> Array:
         while higher & -higher & legal_cards(table):
             cards[row], higher = lowest(higher), higher & higher - 1
     return cards
-
-
-def higher_equals(tables: Playouts, cards: Array, raised: Array) -> Array:
-    """`cards`, each that is `raised` replaced by the highest legal card that touches it."""
-    return _higher_equals(tables.state, cards, raised)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from callbreak_env.arrays import Array
+from callbreak_env.cards import CALL_ZERO
 from callbreak_env.game.history import blank_history, remember
 from callbreak_env.game.views import blank_rows, version_for
 from callbreak_env.kernel import batch
@@ -13,7 +14,7 @@ from callbreak_env.kernel.bits import SPADES, branch, draw, fraction, size, unde
 from callbreak_env.kernel.compiler import jit
 from callbreak_env.kernel.table import Table, deal, finish_round, seat_after, stands
 from callbreak_env.rules import REDEALS, SWITCHES, Rules, as_rules
-from callbreak_env.search.playouts import Playouts
+from callbreak_env.search.playouts import Playouts, move_values
 from callbreak_training.config import MIXED, Config
 from callbreak_training.simulation import all_hands
 
@@ -147,7 +148,11 @@ class TrainingTables(Playouts):
         return np.stack([by_rules, no_more, outscores], axis=2).astype(np.float32)
 
     def playout_rewards(self, rows: Array, actions: Array) -> Array:
-        return all_hands.playout_rewards(self.state, rows, actions, self.match_weight)
+        """The mover's reward after each card, less its reward after the first, if the rollout policy then
+        finishes the real deal in every seat."""
+        cards = np.where(actions <= CALL_ZERO, actions, -1)
+        values = move_values(self.state, rows, cards, self.match_weight)
+        return np.where(cards >= 0, values - values[:, :1], 0.0).astype(np.float32)
 
     def settle(self) -> tuple[Array, Array]:
         return all_hands.settle(self.state, self.match_weight, self._last_call_weight)
