@@ -189,7 +189,7 @@ def test_the_manual_lists_every_setting():
 
 @pytest.mark.slow
 def test_a_full_disk_stops_the_run_with_its_last_save_intact(stored, monkeypatch):
-    (stored / ".state.safetensors.0a.draft").write_text("left by a kill")
+    (stored / ".state.safetensors.0123456789ab.draft").write_text("left by a kill")
 
     def fill_the_disk(_metrics):
         def full(_descriptor):

@@ -85,42 +85,6 @@ class State:
         """From 0 to 1, which ends the run."""
         return self.spent(config) / config.budget
 
-    def save(self, path: Path) -> None:
-        """Write the file whole or not at all."""
-        groups = {f"snapshots/{number}": weights for number, weights in enumerate(self.snapshots)}
-        groups |= {f"learners/{place}": arrays for place, arrays in self.learners.items()}
-        for place, task in self.tasks.items():
-            groups |= {f"tasks/{place}/weights": task.weights, f"tasks/{place}/snapshot": task.snapshot or {}}
-        arrays = {f"{group}/{name}": array for group in groups for name, array in groups[group].items()}
-        header = {name: value for name, value in vars(self).items() if not isinstance(value, dict | list)}
-        header |= {
-            "version": VERSION,
-            "snapshots": len(self.snapshots),
-            "learners": list(self.learners),
-            "tasks": [(at, task.progress, task.number, task.warmed_up) for at, task in self.tasks.items()],
-        }
-        write_atomically(path, safetensors.numpy.save(self.weights | arrays, {"run": json.dumps(header)}))
-
-    @classmethod
-    def load(cls, path: Path) -> "State":
-        try:
-            with safetensors.safe_open(path, "numpy") as file:
-                header = json.loads(file.metadata()["run"])
-                groups = _grouped({name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
-            if (version := header.pop("version")) <= VERSION:
-                header["snapshots"] = [groups[f"snapshots/{n}"] for n in range(header.get("snapshots", 0))]
-                header["learners"] = {at: groups[f"learners/{at}"] for at in header.get("learners", ())}
-                tasks, header["tasks"] = header.get("tasks", ()), {}
-                for at, progress, number, warmed_up in tasks:
-                    weights, snapshot = groups[f"tasks/{at}/weights"], groups.get(f"tasks/{at}/snapshot")
-                    header["tasks"][at] = Task(weights, progress, number, warmed_up, snapshot)
-                return cls(groups[""], **header)
-        except (safetensors.SafetensorError, ValueError, KeyError, TypeError, RecursionError):
-            raise ValueError(
-                f"{path} is damaged: restore it, or start a new run with --init {path.parent}"
-            ) from None
-        raise ValueError(f"{path.parent} has run format version {version}, newer than this release: upgrade")
-
 
 def upgraded(arrays: Arrays) -> Arrays:
     """Weights or their moments, with the reader and zeros for the inputs that came after their time."""
@@ -222,11 +186,42 @@ class Run:
 
     def read_state(self) -> State | None:
         """None if the run was killed before its first save."""
-        path = self.folder / STATE
-        return State.load(path) if path.exists() else None
+        if not (path := self.folder / STATE).exists():
+            return None
+        try:
+            with safetensors.safe_open(path, "numpy") as file:
+                header = json.loads(file.metadata()["run"])
+                groups = _grouped({name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
+            if (version := header.pop("version")) <= VERSION:
+                header["snapshots"] = [groups[f"snapshots/{n}"] for n in range(header.get("snapshots", 0))]
+                header["learners"] = {at: groups[f"learners/{at}"] for at in header.get("learners", ())}
+                tasks, header["tasks"] = header.get("tasks", ()), {}
+                for at, progress, number, warmed_up in tasks:
+                    weights, snapshot = groups[f"tasks/{at}/weights"], groups.get(f"tasks/{at}/snapshot")
+                    header["tasks"][at] = Task(weights, progress, number, warmed_up, snapshot)
+                return State(groups[""], **header)
+        except (safetensors.SafetensorError, ValueError, KeyError, TypeError, RecursionError):
+            raise ValueError(
+                f"{path} is damaged: restore it, or start a new run with --init {self.folder}"
+            ) from None
+        raise ValueError(f"{self.folder} has run format version {version}, newer than this release: upgrade")
 
     def write_state(self, state: State) -> None:
-        state.save(self.folder / STATE)
+        """Write the file whole or not at all."""
+        groups = {f"snapshots/{number}": weights for number, weights in enumerate(state.snapshots)}
+        groups |= {f"learners/{place}": arrays for place, arrays in state.learners.items()}
+        for place, task in state.tasks.items():
+            groups |= {f"tasks/{place}/weights": task.weights, f"tasks/{place}/snapshot": task.snapshot or {}}
+        arrays = {f"{group}/{name}": array for group in groups for name, array in groups[group].items()}
+        header = {name: value for name, value in vars(state).items() if not isinstance(value, dict | list)}
+        header |= {
+            "version": VERSION,
+            "snapshots": len(state.snapshots),
+            "learners": list(state.learners),
+            "tasks": [(at, task.progress, task.number, task.warmed_up) for at, task in state.tasks.items()],
+        }
+        data = safetensors.numpy.save(state.weights | arrays, {"run": json.dumps(header)})
+        write_atomically(self.folder / STATE, data)
 
     def log_error(self, error: BaseException) -> None:
         with contextlib.suppress(OSError), (self.folder / ERRORS).open("ab") as file:

@@ -68,8 +68,6 @@ def train(
             if run.exists():
                 raise ValueError(f"another run has just begun in {run.folder}: choose another --out")
         try:
-            for draft in run.folder.glob(".*.draft"):  # which a kill in the middle of a save leaves
-                draft.unlink()
             run.write_config(config)
             record_constants(run.folder, state.steps)
             trainer.save()
