@@ -37,17 +37,9 @@ _OUTCOME = {"rewards": np.zeros((1, 4), np.float32), "ended": np.zeros(1, bool),
 @dataclasses.dataclass(frozen=True)
 class State(pgx.State):  # type: ignore[misc]
     _table: jax.Array
-    _actions: jax.Array | None
+    actions: jax.Array | None  # in the options view, the action behind each option, or -1
     _rule_sets: tuple[Rules, ...] = dataclasses.field(metadata={"static": True})
-
-    @property
-    def env_id(self) -> str:
-        return ENV_ID
-
-    @property
-    def actions(self) -> jax.Array | None:
-        """In the options view, the action behind each option, or -1."""
-        return self._actions
+    env_id = ENV_ID
 
     def games(self) -> list[Game]:
         """A copy of the match at each table, with every hand in sight. Not for use under `jit`."""
@@ -79,6 +71,10 @@ class CallBreak(pgx.Env):  # type: ignore[misc]
     With `auto_reset`, the step that ends a match returns the next one's first state, as pgx's wrapper of that
     name does, but deals only when it must."""
 
+    id = ENV_ID
+    version = "v0"
+    num_players = 4
+
     def __init__(
         self,
         rules: MixedRules = None,
@@ -97,18 +93,6 @@ class CallBreak(pgx.Env):  # type: ignore[misc]
 
     def __repr__(self) -> str:
         return f"CallBreak({self._tables.lone.describe(observation=self._tables.form)})"
-
-    @property
-    def id(self) -> str:
-        return ENV_ID
-
-    @property
-    def version(self) -> str:
-        return "v0"
-
-    @property
-    def num_players(self) -> int:
-        return 4
 
     @property
     def observation_shape(self) -> Any:
@@ -167,7 +151,7 @@ class CallBreak(pgx.Env):  # type: ignore[misc]
             legal_action_mask=(shown["action_mask"] != 0) | terminated & (not self.auto_reset),
             _step_count=steps,
             _table=shown["words"],
-            _actions=shown.get("actions"),
+            actions=shown.get("actions"),
             _rule_sets=self._tables.lone.rule_sets,
         )
 

@@ -94,13 +94,11 @@ class CallBreakGame(pyspiel.Game):  # type: ignore[misc]
     def max_chance_nodes_in_history(self) -> int:
         return self._chance_nodes
 
-    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> "_Observer | _PartObserver":
+    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> "_Observer":
         if params:
             raise ValueError(f"the observations of {NAME} have no parameters: leave out {params!r:.100}")
         kind = iig_obs_type or pyspiel.IIGObservationType(perfect_recall=False)
-        if kind.public_info and kind.private_info == pyspiel.PrivateInfoType.SINGLE_PLAYER:
-            return _Observer(kind.perfect_recall, SIZES[version_for([self.rules])])
-        return _PartObserver(kind)
+        return _Observer(kind, SIZES[version_for([self.rules])])
 
 
 class CallBreakState(pyspiel.State):  # type: ignore[misc]
@@ -218,33 +216,27 @@ class CallBreakState(pyspiel.State):  # type: ignore[misc]
 
 
 class _Observer:
-    """The envs' observation. With `recall`, its text is the information state's."""
+    """All that one seat sees is the envs' observation, and with recall, its text is the information state's.
+    OpenSpiel's other kinds of observation are text alone: what is public, what is private, or both."""
 
-    def __init__(self, recall: bool, size: int) -> None:
-        self._recall, self.tensor = recall, np.zeros(size, np.float32)
-        self.dict = {"info_state" if recall else "observation": self.tensor}
+    def __init__(self, kind: Any, size: int) -> None:
+        self._kind = kind
+        whole = kind.public_info and kind.private_info == pyspiel.PrivateInfoType.SINGLE_PLAYER
+        self.tensor = np.zeros(size, np.float32) if whole else None
+        self.dict = {"info_state" if kind.perfect_recall else "observation": self.tensor} if whole else {}
 
     def set_from(self, state: CallBreakState, player: int) -> None:
-        self.tensor[:] = state.match.observe(player)["observation"] if state.match else 0
+        if self.tensor is not None:
+            self.tensor[:] = state.match.observe(player)["observation"] if state.match else 0
 
     def string_from(self, state: CallBreakState, player: int) -> str:
-        if self._recall:
+        if self.tensor is None:
+            return self._parts(state, player)
+        if self._kind.perfect_recall:
             return state.known_to(player)
         return as_text(state.match, player) if state.match else "Dealing"
 
-
-class _PartObserver:
-    """OpenSpiel's other kinds of observation, as text alone: what is public, what is private, or both."""
-
-    tensor = None
-
-    def __init__(self, kind: Any) -> None:
-        self._kind, self.dict = kind, dict[str, Any]()
-
-    def set_from(self, state: CallBreakState, player: int) -> None:
-        """There is no tensor to fill."""
-
-    def string_from(self, state: CallBreakState, player: int) -> str:
+    def _parts(self, state: CallBreakState, player: int) -> str:
         kinds = pyspiel.PrivateInfoType
         seats = {kinds.NONE: (), kinds.SINGLE_PLAYER: (player,), kinds.ALL_PLAYERS: range(4)}
         private = [self._private(state, seat) for seat in seats[self._kind.private_info]]

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import torch
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
-from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import VecEnv
 
 from callbreak_env.arrays import Array
@@ -104,14 +103,10 @@ class CallBreakVecEnv(VecEnv):  # type: ignore[misc]
         self.env.close()
 
 
-class _WholeView(BaseFeaturesExtractor):  # type: ignore[misc]
-    """Passes the view on as it is, where SB3 would flatten it."""
+class _WholeView(torch.nn.Identity):
+    """A features extractor that passes the view on as it is, where SB3 would flatten it."""
 
-    def __init__(self, observation_space: Any) -> None:
-        super().__init__(observation_space, features_dim=1)
-
-    def forward(self, view: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
-        return view
+    features_dim = 1
 
 
 class _ScorerAndCritic(torch.nn.Module):
@@ -174,6 +169,7 @@ class _Actor(torch.nn.Module):
         self.keys, self.is_box = keys, bool(policy.observation_space.shape)
         self.policy, self.scales = copy.copy(policy), torch.nn.ModuleDict()
         self.policy.optimizer = None  # which a bot has no use for
+        self.policy.action_dist = _Logits()
         if wrapper is not None and wrapper.norm_obs:
             statistics = {"observation": wrapper.obs_rms} if self.is_box else wrapper.obs_rms
             for key, running in statistics.items():
@@ -182,9 +178,7 @@ class _Actor(torch.nn.Module):
     def forward(self, *parts: torch.Tensor, **history: torch.Tensor) -> Any:
         obs = dict(zip(self.keys, parts, strict=True)) | history
         obs |= {key: scale(obs[key]) for key, scale in self.scales.items()}
-        policy = copy.copy(self.policy)
-        policy.action_dist = _Logits()
-        return policy.get_distribution(obs["observation"] if self.is_box else obs)
+        return self.policy.get_distribution(obs["observation"] if self.is_box else obs)
 
 
 def _is_unscaled(obs: Any) -> bool:

@@ -23,6 +23,7 @@ FELT, CENTRE, PLATE, CHALK, GOLD = "#17603f", "#1d714b", "#0d3a26", "#f2f5ee", "
 _HANDS = ((448, 522), (154, 258), (448, 54), (742, 258))
 _PLATES = ((448, 446), (154, 334), (448, 130), (742, 334))
 _PLAYED = ((448, 332), (382, 288), (448, 244), (514, 288))
+font = functools.cache(ImageFont.load_default)  # by size
 
 
 def draw_table(game: Game, viewer: int | None) -> Array:
@@ -81,11 +82,6 @@ def _draw_plate(
         f"call {call_text(game, seat, viewer)}     won {game.won[seat]}     total {game.totals[seat]:.1f}"
     )
     pen.text((x, y + 11), figures, CHALK, font(16), "mm")
-
-
-@functools.cache
-def font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
-    return ImageFont.load_default(size)
 
 
 def _outlines(suit: int) -> list[Array]:
