@@ -1,7 +1,7 @@
 """Train on a Ray cluster of two nodes, kill one in mid-run, and compare with a run on local workers.
 
-The test starts this in a network namespace, where the system allows one. It is the head's, and the other node
-then gets its own, joined by a virtual cable. Neither has a route to anywhere else.
+The test starts this in a network namespace, and it fails where the system allows none. That is the head's,
+and the other node gets its own, joined by a virtual cable. Neither has a route to anywhere else.
 """
 
 import contextlib
@@ -83,15 +83,15 @@ def start_head(stack, folder, host, *flags):
 
 
 def main(folder, stack):
+    if [name for name, link in psutil.net_if_stats().items() if link.isup] != ["lo"] or os.getuid() != 0:
+        sys.exit(
+            "two Ray nodes need network namespaces, as Ray refuses a second node while it is kept to "
+            "loopback: run this through tooling/frameworks/loopback.sh, on a Linux that allows `unshare -rn`"
+        )
     keep_ray_at_home(folder)
-    apart = [name for name, link in psutil.net_if_stats().items() if link.isup] == ["lo"] and os.getuid() == 0
-    if not apart:
-        os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # or Ray swaps loopback for a routable address
-    inside, head, other = (
-        (second_namespace(stack), "10.0.0.1", "10.0.0.2") if apart else ([], *["127.0.0.1"] * 2)
-    )
-    address = start_head(stack, folder, head)
-    node, killed_at = start_node(stack, inside, other, f"--address={address}"), []
+    inside = second_namespace(stack)
+    address = start_head(stack, folder, "10.0.0.1")
+    node, killed_at = start_node(stack, inside, "10.0.0.2", f"--address={address}"), []
 
     def kill_the_node(metrics):
         if metrics["steps"] >= 8 * ITERATION and not killed_at:
@@ -106,7 +106,6 @@ def main(folder, stack):
         Run(each).read_state().weights for each in (run, train(folder / "local", **SETTINGS, **BUDGET))
     )
     assert all((ours[name] == theirs[name]).all() for name in theirs)
-    print("two namespaces" if apart else "one namespace")
 
 
 if __name__ == "__main__":
