@@ -4,7 +4,6 @@ import numpy as np
 
 from callbreak_env.arrays import Array
 from callbreak_env.kernel.compiler import jit
-from callbreak_env.kernel.table import margin
 from callbreak_env.policy.reward import reward
 
 
@@ -22,11 +21,6 @@ def settle(tables: Array, match_weight: float, last_call_weight: float) -> tuple
                 hindsight[row, seat, call - 1] = reward(table, seat, weight)
             table.calls[seat] = made
     return rewards, hindsight
-
-
-@jit
-def margins(tables: Array) -> Array:
-    return np.array([[margin(tables[row], seat) for seat in range(4)] for row in range(len(tables))])
 
 
 @jit

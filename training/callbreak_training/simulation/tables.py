@@ -144,7 +144,8 @@ class TrainingTables(Playouts):
     def traits(self) -> Array:
         """`network.TRAITS` by seat, (N, 4, 3), once the round is played. A pool's bots may be of any kind."""
         by_rules = np.where(self._self_play, self.players > 0, -1)
-        no_more, outscores = self.state["won"] <= self.state["calls"], all_hands.margins(self.state) > 0
+        margins, _ = all_hands.settle(self.state, match_weight=0.0, last_call_weight=0.0)
+        no_more, outscores = self.state["won"] <= self.state["calls"], margins > 0
         return np.stack([by_rules, no_more, outscores], axis=2).astype(np.float32)
 
     def playout_rewards(self, rows: Array, actions: Array) -> Array:
