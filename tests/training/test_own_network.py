@@ -16,6 +16,7 @@ from callbreak_training import Config, train, trainer
 from callbreak_training.model import bot_of, first_weights
 from callbreak_training.own_network import OwnNetwork, read_weights, save_weights
 from callbreak_training.run import Run, Task
+from callbreak_training.start import fresh_start
 from callbreak_training.workers import Learner
 
 SHORT = {"steps": 3 * 16 * 56, "tables": 16, "critic": 8, "workers": 1, "eval_matches": 8, "variety": 1.0}
@@ -187,3 +188,13 @@ def test_it_learns_and_leaves_the_callers_module_alone():
         weights = learner.iterate(Task(weights, iteration / 100, iteration)).added_to(weights)
     assert evaluate(bot_of(config, weights), "normal", matches=400, seed=1).margin.mean > -0.5
     assert torch.equal(module.option.weight, start)
+
+
+def test_init_widens_the_critic_of_an_older_run(tmp_path):
+    settings = {"model": OptionScorer, "critic": 8}
+    weights = fresh_start(settings)[1].weights
+    save_weights(
+        tmp_path / "old", weights | {"critic.0.weight": weights["critic.0.weight"][:, :-57].copy()}, {}
+    )
+    weights["critic.0.weight"][:, -57:] = 0  # the habits
+    np.testing.assert_equal(fresh_start(settings | {"init": tmp_path / "old"})[1].weights, weights)
