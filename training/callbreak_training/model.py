@@ -196,6 +196,6 @@ def first_weights(config: Config) -> Weights:
 
 
 def bot_of(config: Config, weights: Weights) -> RatingBot:
-    if config.model:
-        return TorchBot(model_of(config, weights).get_submodule("network"), observation="options")
+    if isinstance(config.model, OwnNetwork):
+        return TorchBot(config.model.build(weights), observation="options")
     return NeuralBot(Policy(architecture_of(config), weights, last_call_weight=config.last_call_weight))

@@ -25,6 +25,7 @@ from callbreak_env.observations import OPTION_SIZE, POSITION_SIZE
 from callbreak_env.policy.checkpoint import OWN_KEY, checkpoint_of
 from callbreak_training.run import Weights
 
+PREFIX = "network."  # of its weights' names, beside the critic's
 _SIGNATURE = (
     f"Give a torch module whose forward maps (position, options), shaped (N, {POSITION_SIZE}) and "
     f"(N, {OPTIONS}, {OPTION_SIZE}), to one tensor of logits, (N, {OPTIONS}). "
@@ -68,8 +69,12 @@ class OwnNetwork(str):
             _check(network, own)
         return own
 
-    def build(self) -> nn.Module:
+    def build(self, weights: Weights | None = None) -> nn.Module:
         network: nn.Module = cloudpickle.loads(self.pickled)
+        ours = {
+            name.removeprefix(PREFIX): a for name, a in (weights or {}).items() if name.startswith(PREFIX)
+        }
+        network.load_state_dict({name: torch.tensor(array) for name, array in ours.items()}, strict=False)
         return network
 
 
@@ -77,10 +82,11 @@ class Exporter:
     """An export takes seconds, so the graph is made once, and each save only puts new weights in it."""
 
     def __init__(self, own: OwnNetwork) -> None:
+        self._own = own
         self._model = onnx_model(own.build(), "options", optimize=False)  # which keeps the weights' names
 
-    def write(self, path: Path, named: dict[str, Tensor]) -> None:
-        """`named` is a model's `state_dict`, which has tied weights under each of their names."""
+    def write(self, path: Path, weights: Weights) -> None:
+        named = self._own.build(weights).state_dict(prefix=PREFIX)  # tied weights under each of their names
         from_array = import_extra("onnx.numpy_helper").from_array
         for tensor in self._model.graph.initializer:
             if tensor.name in named:

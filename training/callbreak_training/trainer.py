@@ -20,7 +20,7 @@ from callbreak_env.files import as_path
 from callbreak_env.policy.checkpoint import BEST, BEST_ONNX, NEWEST, Checkpoint, read_file, standing
 from callbreak_training.config import MIXED, Config
 from callbreak_training.constants import EVALUATION_SEED, record_constants
-from callbreak_training.model import architecture_of, bot_of, model_of
+from callbreak_training.model import architecture_of, bot_of
 from callbreak_training.opponents import SNAPSHOT_EVERY, SNAPSHOT_STAYS, SNAPSHOTS
 from callbreak_training.own_network import Exporter, OwnNetwork, save_weights
 from callbreak_training.ppo import CALLS_WARM_UP
@@ -173,8 +173,7 @@ class Trainer:
             return
         best = folder / BEST
         best_plays = name != BEST and best.exists() and (state.held_back or standing(best)[0] > state.steps)
-        playing = model_of(config, self.best_weights() if best_plays else state.weights)
-        self.exporter.write(folder / BEST_ONNX, playing.state_dict())
+        self.exporter.write(folder / BEST_ONNX, self.best_weights() if best_plays else state.weights)
         save_weights(folder / name, state.weights, about)
 
 
