@@ -38,7 +38,7 @@ def command(
         raise ValueError("serving needs FastAPI and uvicorn: pip install 'callbreak-env[serve]'")
     from callbreak_env.server.app import create_app
     from callbreak_env.server.listen import bind, origin_of, run
-    from callbreak_env.server.players import load_players, name_at_the_table
+    from callbreak_env.server.players import DEFAULT, load_players, name_at_the_table
     from callbreak_env.web import site_files
 
     table_rules, origins = as_rules(rules), [origin_of(text) for text in allow_origin or ()]
@@ -47,6 +47,6 @@ def command(
         players = load_players(bot, offer or OFFERED, seed)
         for player in players.values():
             check_reads(player.bot, table_rules)
-        seated = name_at_the_table(bot)
-        app = create_app(players, table_rules, origins, site_files(served=seated), seated)
+        seated = name_at_the_table(bot, players[DEFAULT].bot)
+        app = create_app(players, table_rules, origins, site_files(served=True), seated)
         run(app, listener, log_requests)

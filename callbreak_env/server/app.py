@@ -158,10 +158,16 @@ def create_app(
             return reply({"detail": str(error)}, 422)
         return reply(vars(await player.advice(view, asked.costs, request.receive)))
 
+    @app.get("/v1/move", include_in_schema=False)
+    async def who_moves() -> Response:
+        """For the page's menu."""
+        return reply({"bot": seated})
+
     @app.post("/v1/move", include_in_schema=False)
     async def move_at_the_table(asked: AdviceRequest, request: Request) -> Response:
-        """For the page alone. It names the bot that its match began with, so that no other plays on."""
-        if asked.bot != seated:
+        """For the page alone. It names the bot that its match began with, so that no other plays on.
+        The matches that earlier releases stored have the name without its mark."""
+        if not seated or asked.bot not in (seated, seated.rpartition(" #")[0]):
             return reply({"detail": f"the server now runs {seated or 'hard'}"}, 409)
         player = players[DEFAULT]
         try:

@@ -1,8 +1,10 @@
 """The bots that the operator loaded, and how each is run without holding up the other requests."""
 
 import asyncio
+import hashlib
 import math
 import re
+import sys
 import time
 from collections.abc import Awaitable, Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -11,8 +13,9 @@ from typing import TypeAlias, TypeVar
 
 from callbreak_env.bots import Bot, make_bot
 from callbreak_env.bots.custom import OwnBot, as_player
-from callbreak_env.bots.lookup import LEVELS, PERSONALITIES, is_outside, with_personality
-from callbreak_env.bots.onnx import OnnxBot
+from callbreak_env.bots.lookup import LEVELS, PERSONALITIES, is_outside, name_of, with_personality
+from callbreak_env.bots.neural import RatingBot
+from callbreak_env.bots.onnx import OnnxBot, trial_views
 from callbreak_env.coach.advice import Advice, advice_at
 from callbreak_env.game.players import Turn
 from callbreak_env.game.positions import read_position
@@ -137,11 +140,27 @@ def _named(offer: str) -> tuple[str, str]:
     return name, offer.partition("=")[2]
 
 
-def name_at_the_table(spec: str) -> str | None:
-    """What the page calls the served bot, with no folder or address. None for `hard`, which the page has."""
-    if spec.strip().lower() == "hard":
+def _identity(spec: str, bot: Bot) -> str:
+    """What tells a bot from others of its name, and stays the same when the server starts again."""
+    if "://" in spec:  # with a secret, or guesses at the address could be checked against the mark
+        return f"{spec} {Path(__file__).stat().st_mtime_ns}"
+    if isinstance(bot, RatingBot):
+        return str(bot.rate(trial_views())[1].round(2).tolist())
+    if is_outside(spec):
+        return Path(sys.modules[spec.partition(":")[0]].__file__ or "").read_bytes().hex()
+    return name_of(bot)  # which has its seed
+
+
+def name_at_the_table(spec: str, bot: Bot) -> str | None:
+    """What the page calls the served bot, with no folder or address, as in `best.onnx #3f9a1c`. Another bot
+    of that name gets another mark. None for `hard`, which the page has."""
+    spec = spec.strip()
+    if spec.lower() == "hard":
         return None
-    return "outside bot" if "://" in spec else Path(spec.strip()).resolve().name
+    if spec.lower().partition(":")[0] in set(LEVELS) - {"varied"}:  # whose style comes from the seed
+        return spec
+    name = "outside bot" if "://" in spec else Path(spec).resolve().name
+    return f"{name} #{hashlib.sha256(_identity(spec, bot).encode()).hexdigest()[:6]}"
 
 
 def _load(spec: str, seed: int) -> Bot:

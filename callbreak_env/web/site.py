@@ -34,11 +34,11 @@ def _scoring(rules: Rules) -> str:
     return ",".join(str(getattr(rules, name)).lower() for name in SCORING_RULES)
 
 
-def _constants(name: str, served: str | None, last_call_weight: float) -> bytes:
+def _constants(name: str, served: bool, last_call_weight: float) -> bytes:
     """`engine/constants.js`: the numbers that Python owns. `constants.d.ts` gives their types."""
     values = {
         "NETWORK_NAME": name,
-        "SERVED_BOT": served,
+        "HAS_SERVER": served,
         "PRESETS": {preset: asdict(rules) for preset, rules in PRESETS.items()},
         "MAX_ROUNDS": MAX_ROUNDS,
         "MAX_EXTRA_ROUNDS": MAX_EXTRA_ROUNDS,
@@ -80,11 +80,11 @@ def _integrity(data: bytes) -> str:
     return f"sha256-{base64.b64encode(hashlib.sha256(data).digest()).decode()}"
 
 
-def site_files(bot: str = "hard", served: str | None = None) -> dict[str, bytes]:
+def site_files(bot: str = "hard", served: bool = False) -> dict[str, bytes]:
     """Every file of the static site, by relative path.
 
-    The network of `bot` plays the hard level and gives the hints. `served` names a bot whose moves the page
-    may ask of its server."""
+    The network of `bot` plays the hard level and gives the hints. If it is `served`, the page asks
+    its server for a further bot."""
     player, hard = make_bot(bot), lookup.hard_policy()
     if type(player) is not neural.NeuralBot or player.boldness:
         raise ValueError(

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import subprocess
 import sys
 import threading
@@ -275,14 +276,43 @@ def test_no_other_bot_plays_on_in_a_match():
     assert (answer.status_code, answer.json()) == (409, {"detail": "the server now runs mine"})
 
 
-@pytest.mark.parametrize(
-    ("spec", "name"),
-    [
-        (" Hard", None),
-        ("expert", "expert"),
-        ("runs/first/", "first"),
-        ("http://127.0.0.1:1/key", "outside bot"),
-    ],
-)
-def test_the_table_names_a_bot_without_its_folder_or_address(spec, name):
-    assert name_at_the_table(spec) == name
+@pytest.mark.parametrize(("asked", "status"), [("mine #abc", 200), ("mine #def", 409), ("mine", 200)])
+def test_a_match_goes_on_under_its_mark_or_an_earlier_releases_name(asked, status):
+    app = create_app({"default": ServedBot(make_bot("easy"))}, as_rules("standard"), [], {}, "mine #abc")
+    client, body = TestClient(app), asking(next(positions("standard", 0)), bot=asked)
+    assert client.get("/v1/move").json() == {"bot": "mine #abc"}
+    assert client.post("/v1/move", json=body).status_code == status
+
+
+def seated(spec, seed=0):
+    return name_at_the_table(spec, make_bot("easy" if "://" in spec else spec, seed))
+
+
+def test_a_level_sits_under_its_own_name():
+    assert [seated(spec) for spec in (" Hard", "expert", "easy:kiran")] == [None, "expert", "easy:kiran"]
+
+
+def test_bots_of_one_name_get_marks_that_last_and_show_no_folder_or_address(tmp_path, monkeypatch):
+    def network(bias):
+        (tmp_path / str(bias)).mkdir(exist_ok=True)
+        return seated(network_file(tmp_path / str(bias), bias))
+
+    def code(source):
+        (tmp_path / "marked.py").write_text(source)
+        sys.modules.pop("marked", None)
+        return seated("marked:play")
+
+    def network_in_code(bias):
+        network_file(tmp_path, bias)
+        return code(f"import callbreak_env; play = callbreak_env.make_bot({str(tmp_path / 'mine.onnx')!r})")
+
+    monkeypatch.syspath_prepend(tmp_path)
+    for name, seat in [
+        ("mine.onnx", network),
+        ("marked:play", lambda n: code(f"play = lambda obs: {n}")),
+        ("marked:play", network_in_code),
+        ("varied", lambda n: seated("varied", n)),
+        ("outside bot", lambda n: seated(f"http://127.0.0.1:{n}/key")),
+    ]:
+        first, other, again = map(seat, (1000, 20000, 1000))
+        assert first == again != other and re.fullmatch(f"{name} #[0-9a-f]{{6}}", first)

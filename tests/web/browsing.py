@@ -22,6 +22,7 @@ CHROMIUM_FLAGS = [
 SIZES = {
     "phone": (360, 640),
     "small": (320, 500),
+    "tiny": (320, 444),
     "sideways": (640, 280),
     "long": (802, 293),
     "tablet": (768, 1024),

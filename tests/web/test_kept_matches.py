@@ -137,12 +137,31 @@ def test_an_earlier_releases_download_is_restored_and_pushes_nothing_out(visit):
     page = visit(history=history)
     button(page, "Progress").click()
     restore(page, "\n".join(map(json.dumps, old)).encode())
-    expect(page.locator("#restored")).to_have_text("Restored 2 of 3. There is no room for 1 more.")
+    expect(page.locator("#restored")).to_have_text(
+        "Restored 2 of 3. There is no room for 1 more, older or undated."
+    )
     kept = stored(page, HISTORY)["matches"]
     assert [one for one in kept if one["level"] == "hard"] == json.loads(history)["matches"]
     assert [one["match"]["deals"] for one in kept if one["level"] == "easy"] == [
         one["deals"] for one in old[1:]
     ]
+
+
+def test_a_full_history_keeps_the_newest_of_its_own_and_the_files(visit):
+    page = visit(history=(history := history_of(*[(played(56, "rounds=1"), "hard", 0)] * 100)))
+    names = {"players": ["You", "Pasang (easy)", "Kiran (easy)", "Maya (easy)"]}
+    dates = [f"{year}-01-01T00:00:00.000Z" for year in (2025, 2027, 2028)]
+    lines = [played(56, "rounds=1", n) | names | {"finished": date} for n, date in enumerate(dates)]
+    button(page, "Progress").click()
+    restore(page, "\n".join(map(json.dumps, lines)).encode())
+    expect(page.locator("#restored")).to_have_text(
+        "Restored 2 of 3. The oldest 2 here made way. There is no room for 1 more, as the newest are kept."
+    )
+    kept = stored(page, HISTORY)["matches"]
+    assert (
+        kept[:98] == json.loads(history)["matches"][2:]
+        and [one["finished"] for one in kept[98:]] == dates[1:]
+    )
 
 
 def test_a_history_that_an_older_tab_set_aside_comes_back(visit):

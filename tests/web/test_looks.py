@@ -35,13 +35,13 @@ VIOLATIONS = """async () => (await axe.run({ resultTypes: ["violations"], preloa
     .filter(({ impact }) => ["serious", "critical"].includes(impact))
     .map(({ id, nodes }) => `${id}: ${nodes.map((node) => node.target)}`)"""
 MISPLACED = """() => {
-    const all = (selector) => [...document.querySelectorAll(selector)].filter((one) => one.checkVisibility());
-    const top = "dialog[open]:not(.under)";
+    const seen = (one) => one.checkVisibility({ visibilityProperty: true });
+    const all = (selector) => [...document.querySelectorAll(selector)].filter(seen);
+    const top = "dialog[open]:not(.under, #lesson)";
     const parts = all(top).length
         ? all(`${top} > .error:not(:empty), ${top} > :is(header, footer) :is(h2, p, button, select, label)`)
         : all(`.plate, .avatar *, #call, #trick .card, #hand text, #hand use:first-of-type,
-            #prompt:not(:empty), #proceed, .tool, .title, .menu :is(h1, h2, p, button)`);
-    if (all("#lesson").length) parts.push(...all("#lesson, #trick .card, #hand text, #call"));
+            #prompt:not(:empty), #proceed, #lesson, .tool, .title, .menu :is(h1, h2, p, button)`);
     const boxes = parts.map((part) => [part, part.getBoundingClientRect()]);
     const before = (a, b) => a.right <= b.left + 1 || a.bottom <= b.top + 1;
     const covered = ([one, a]) => boxes.some(([other, b]) =>
@@ -49,7 +49,7 @@ MISPLACED = """() => {
     const outside = ([, a]) => a.left < 0 || a.top < 0 || a.right > innerWidth || a.bottom > innerHeight;
     return [
         ...boxes.filter((box) => outside(box) || covered(box)).map(([part]) => part),
-        ...all("dialog, .body, .menu, .title, button:not(#open-terms, #hand *)")
+        ...all("dialog, .body, .menu, .title, #round, .scores td, button:not(#open-terms, #hand *)")
             .filter((part) => part.scrollWidth > part.clientWidth),
         ...all("#lesson .body, .podium").filter((part) => part.scrollHeight > part.clientHeight + 1),
         ...all(".podium span").filter((name) => name.offsetTop < name.closest(".podium").offsetTop - 1),
@@ -60,6 +60,7 @@ LONG_REASON = (  # as long as a hint may be
     " The queen of diamonds is your last diamond, so you can then trump diamonds. In the playouts, you make "
     "your call 100% of the time after the queen, and 60% else."
 )
+LONG_NAMES = [f"runs/a-long-experiment/with-seed-{n}" for n in (1, 2)] + ["easy"] * 2
 EVERY_RULE = f"{ALL_VERSION_1_RULES},must_beat,must_win,must_trump,hidden_calls"
 
 
@@ -101,6 +102,24 @@ def test_a_lesson_leaves_the_trick_and_the_hand_in_sight(visit, look, name):
     look(page, f"lesson-{name}")
 
 
+@pytest.mark.parametrize("calling", [True, False])
+def test_a_notice_covers_nothing(visit, look, calling):
+    page = visit(save=save_of(played(59, seed=3) if calling else last_to_play()), history="damaged")
+    next_duty(page)
+    assert page.locator("#notices").bounding_box()["width"] < 20
+    look(page, f"notice-{'calling' if calling else 'playing'}")
+    if calling:
+        button(page, "Set aside").click()
+        look(page, "notices")
+        return
+    button(page, "Menu").click()
+    for size, (width, height) in SIZES.items():
+        page.set_viewport_size({"width": width, "height": height})
+        notice, menu = (page.locator(part).bounding_box() for part in (".notice", "#home"))
+        assert notice["height"] > 40 and notice["y"] + notice["height"] <= menu["y"], size
+        expect(page.locator("#resume")).to_be_in_viewport(ratio=1)
+
+
 def test_a_finish_under_many_house_rules(visit, look):
     page = visit(save=save_of(played(56, f"{EVERY_RULE},rounds=1", seed=3)))
     next_duty(page)
@@ -115,12 +134,14 @@ def test_the_menu(visit, look):
         look(page, name.lower().replace(" ", "-"))
         page.keyboard.press("Escape")
     button(page, "Replays").click()
-    open_record(page, f"cut off\n{json.dumps(played(280) | {'players': ['hard', *['easy'] * 3]})}")
+    open_record(page, f"cut off\n{json.dumps(played(280) | {'players': LONG_NAMES})}")
     expect(page.locator("#replay-error")).to_be_visible()
     look(page, "replay-damaged")
     page.get_by_role("spinbutton").press("ArrowUp")
     page.get_by_role("slider").fill("70")
     look(page, "replay-file")
+    page.locator("#replay-flip").dispatch_event("click")
+    look(page, "replay-file-scores")
 
 
 def test_the_table(visit, look):
@@ -165,7 +186,8 @@ def test_house_rules(visit, look):
 
 
 def test_a_served_bot_with_a_long_name(visit, look, tmp_path):
-    write_site(tmp_path, site_files(served="my_package.networks.attention:make_bot"))
+    offer = b'{"bot": "my_package.networks.attention:make_bot #3f9a1c"}'
+    write_site(tmp_path, site_files(served=True) | {"v1/move": offer})
     page = visit()
     page.route("**/v1/move", lambda route: route.fulfill(json={"detail": "it cannot read these rules, " * 9}))
     look(page, "menu-with-a-served-bot")

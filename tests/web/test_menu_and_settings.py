@@ -6,11 +6,13 @@ from browsing import (
     TAUGHT,
     after_mayas_lead,
     button,
+    card,
     next_duty,
     played,
     save_of,
     saved_match,
     stored,
+    tap,
     teaching,
     unfold,
 )
@@ -26,10 +28,13 @@ LESSONS += ["trumped"]
 def test_a_beginner_starts_on_easy_and_learns_to_call_once(visit):
     page = visit(save=None)
     button(page, "No, teach me").click()
-    expect(page.locator("#lesson-title")).to_have_text("Make your call")
+    expect(page.locator("#lesson-title")).to_have_text("Call the tricks you’ll win")
+    expect(page.locator("#lesson")).to_contain_text("A trick is a card from each player")
     expect(page.locator("#lesson")).to_contain_text("plus 0.1 for each extra trick")
     expect(page.locator("#call")).to_be_visible()
     assert saved_match(page)["players"][1] == "Pasang (easy)"
+    page.reload()
+    button(page, "Got it").click()
     page.reload()
     assert next_duty(page) == "call" and not page.locator("dialog[open]").count()
     page.keyboard.type("2\n")
@@ -50,13 +55,55 @@ def test_trumping_is_explained_when_it_first_comes_up(visit):
 
     page = visit(save=save_of(after_mayas_lead("9D"), lessons=LESSONS))
     expect(page.locator("#lesson")).to_contain_text("You have no diamonds, so you may play a spade.")
+    page.keyboard.press("Escape")
     assert stored(page)["settings"]["lessons"] == [name for name in LESSONS if name != "trump"]
 
     moves = [3, 3, 3, 3, "2C", "TC", "JC", "AC", "KC", "3C"]  # Pasang has no club left, and must trump
     record = played(0, "must_trump", hands=HANDS) | {"actions": [moves]}
     page = visit(save=save_of(record, "easy", lessons=LESSONS))
-    expect(page.locator("#lesson")).to_contain_text("Pasang has no clubs, and played the 3 of spades.")
-    assert saved_match(page)["actions"] == [[*moves, "3S"]]
+    for _ in range(2):
+        expect(page.locator("#lesson")).to_contain_text("Pasang has no clubs, and played the 3 of spades.")
+        assert saved_match(page)["actions"] == [[*moves, "3S"]]
+        page.reload()
+
+
+def test_a_lesson_outlasts_a_reload_and_one_tap_plays_a_card(visit):
+    page = visit(save=save_of(after_mayas_lead("9H"), lessons=["trick"]), clock=True)
+    for reload in (page.reload, lambda: None):
+        while not page.locator("#lesson[open]").count():
+            page.clock.run_for(100)
+        reload()
+    page.clock.run_for(1000)
+    tap(page, card(page, "4 of hearts"))
+    assert saved_match(page)["actions"][0][9] == "4H" and stored(page)["settings"]["lessons"] == []
+    expect(page.locator("#lesson")).to_be_hidden()
+
+
+def test_a_lesson_words_the_rule_that_greys_a_card_out(visit):
+    page = visit(save=save_of(after_mayas_lead("9H", "must_beat"), lessons=LESSONS))
+    expect(page.locator("#lesson")).to_contain_text("by a house rule you must beat the 9 of hearts")
+    page = visit(save=save_of(played(4, "no_spade_opening", hands=HANDS), lessons=LESSONS))
+    expect(page.locator("#lesson")).to_contain_text("the first trick may not be led with a spade")
+
+
+@pytest.mark.parametrize(
+    ("rules", "said"),
+    [
+        ("standard", "A trick is one card|after the dealer|1 to 13|follow, play what you like|is shared"),
+        ("tournament,min_call=2", "2 to 8|that beats the winning one|a spade that takes the lead"),
+        ("stars,must_trump,hidden_calls", "before the dealer|even one that loses|Nobody sees a call"),
+        (
+            "no_spade_opening,redeal=no_spade,big_call_score=13,tiebreak=extra_round,direction=anticlockwise",
+            "but a spade|no spade, the cards are dealt again|scores 13 if made|played off|anticlockwise",
+        ),
+    ],
+)
+def test_how_to_play_tells_the_rules_in_force(visit, rules, said):
+    page = visit(save=save_of(None, rules=rules))
+    button(page, "How to play").click()
+    text = page.locator("#rules").inner_text()
+    assert [words for words in said.split("|") if words not in text] == []
+    assert ("to 13" in text) != ("tournament" in rules)
 
 
 @pytest.mark.parametrize("name", TAUGHT)

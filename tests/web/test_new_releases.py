@@ -21,6 +21,12 @@ HASH_OF_THE_WEIGHTS = """async () => {
     const kept = await (await caches.match("weights.safetensors")).arrayBuffer();
     return [...new Uint8Array(await crypto.subtle.digest("SHA-256", kept))];
 }"""
+UNTIL_WHOLE = """async (files) => {
+    for (const end = Date.now() + 30_000; Date.now() < end; await new Promise(requestAnimationFrame))
+        for (const name of await caches.keys())
+            if ((await (await caches.open(name)).keys()).length === files) return;
+    throw new Error("the copy is not whole");
+}"""
 COME_BACK = "() => document.dispatchEvent(new Event('visibilitychange'))"
 
 
@@ -70,3 +76,19 @@ def test_half_a_release_is_refused_and_an_open_page_learns_of_the_whole(visit, t
         button(page, "Reload").click()
     expect(page.locator("#summary")).to_contain_text("“mine”")
     assert bytes(page.evaluate(HASH_OF_THE_WEIGHTS)) == hashlib.sha256(newer["weights.safetensors"]).digest()
+
+
+@pytest.mark.parametrize(
+    "lose", ["caches.delete(name)", "(await caches.open(name)).delete('icons/icon-512.png')"]
+)
+def test_a_copy_that_was_cleared_is_made_again(visit, host, files, lose):
+    page = visit(worker=True)
+    page.wait_for_function(INSTALLED)
+    assert page.evaluate(f"async () => {{ const [name] = await caches.keys(); return {lose} }}")
+    page.reload()
+    page.evaluate(UNTIL_WHOLE, len(files) - 1)
+    host.stop()
+    page.context.new_cdp_session(page).send("Network.clearBrowserCache")
+    page.reload()
+    button(page, "New match").click()
+    assert next_duty(page) == "call"

@@ -61,6 +61,20 @@ def test_storage_that_fails_is_explained_once(visit, script, cause):
     expect(page.locator(".notice")).to_contain_text(f"storage is {cause}, so the match is not being saved")
 
 
+def test_a_notice_goes_with_its_cause(visit):
+    page = visit(save=save_of(played(0)))
+    next_duty(page)
+    page.evaluate(f"() => {{ {FILL} }}")
+    play_a_card(page)
+    button(page, "Unsaved").click()
+    expect(page.locator("#notice-board")).to_contain_text("the match is not being saved")
+    page.keyboard.press("Escape")
+    next_duty(page)
+    page.evaluate("() => localStorage.removeItem(0)")
+    tap(page, page.locator("#hand .playable").first)
+    expect(page.locator(".notice, #open-notices:visible")).to_have_count(0)
+
+
 def test_full_storage_drops_the_oldest_history_and_never_the_match(visit):
     history = history_of(*[(played(56, "rounds=1"), "easy", 0)] * 3)
     page = visit(save=save_of(played(0)), history=history)
@@ -89,6 +103,7 @@ def test_an_unreadable_save_is_set_aside(visit, save, message):
     button(page, "New match").click()
     play_a_card(page)
     assert page.evaluate("key => localStorage.getItem(key)", f"{KEY} unreadable") == save
+    expect(page.locator("#notices")).to_be_empty()
 
 
 def test_a_match_is_given_up_only_when_asked_twice(visit):

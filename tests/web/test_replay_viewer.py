@@ -98,7 +98,7 @@ def test_names_in_a_record_stay_text(visit):
     names = ["<img src=x onerror=f()>", "<i>Bold</i> &amp;", "सीता", "x" * 5000]
     page = viewer(visit)
     open_record(page, json.dumps(played(8) | {"players": names}), name="<i>a</i>.jsonl")
-    for place in ("#replay bdi", "#replay thead th + th"):
+    for place in ("#replay-hands bdi", "#replay thead th + th"):
         expect(page.locator(place)).to_have_text([*names[:3], "x" * 23 + "…"])
     expect(page.locator("#replay-caption")).to_contain_text(names[0])
     open_record(page, "?", name="<i>a</i>.jsonl")
@@ -117,3 +117,20 @@ def test_players_can_be_told_apart_in_narrow_columns(visit, names):
     expect(page.locator("#replay-hands bdi + span")).to_have_text(seats)
     button(page, "Scores").click()
     assert page.locator("#replay thead small").evaluate_all(whole) == seats
+
+
+@pytest.mark.parametrize("rest", ["", "/checkpoints/best.onnx"])
+def test_long_names_show_where_they_differ(visit, rest):
+    page, names = viewer(visit, "tiny"), [f"runs/a-long-experiment/with-seed-{n}{rest}" for n in "1234"]
+    open_record(page, json.dumps(played(60) | {"players": names}))
+    uncut = """(names) => names.map((name) => {
+        const range = new Range();
+        range.selectNode(name.lastChild);
+        const [tail, room] = [range, name.closest("th, header")].map((one) => one.getBoundingClientRect());
+        return tail.left >= room.left && tail.right <= room.right && name.lastChild.data;
+    })"""
+    expect(page.locator("#replay-caption")).to_contain_text("-1")
+    for place in ("#replay-hands .name", "#replay thead .name"):
+        tails = page.locator(place).evaluate_all(uncut)
+        assert [re.search(r"\d", tail)[0] for tail in tails] == list("1234")
+        page.locator("#replay-flip").click()

@@ -9,6 +9,7 @@ from browsing import (
     blundered,
     button,
     card,
+    next_duty,
     played,
     replayed,
     save_of,
@@ -147,6 +148,36 @@ def test_any_call_can_be_typed_and_it_stays_chosen(visit):
     run_until(page, "#call:not([hidden])")
     button(page, "Call 13").click()
     assert saved_match(page)["actions"] == [[13]]
+
+
+@pytest.mark.parametrize("lessons", [[], ["call"]])
+def test_enter_alone_chooses_a_call_and_then_makes_it(visit, lessons):
+    page = visit(save=save_of(played(0, "min_call=2"), lessons=lessons))
+    next_duty(page)
+    for _ in range(1 + len(lessons)):
+        page.keyboard.press("Enter")
+    expect(page.locator("#confirm-call")).to_have_text("Call 2")
+    assert saved_match(page)["actions"] == [[]]
+    page.keyboard.press("Enter")
+    assert saved_match(page)["actions"][0][0] == 2
+
+
+def test_enter_shows_a_card_before_it_plays_it(visit):
+    page = visit(save=save_of(record := after_mayas_lead("9H")))
+    next_duty(page)
+    page.keyboard.press("Enter")
+    expect(card(page, "king of hearts")).to_be_focused()
+    assert saved_match(page) == record
+
+
+@pytest.mark.parametrize("rounds", [1, 2])
+def test_enter_brings_back_a_sheet_that_was_closed(visit, rounds):
+    page = visit(save=save_of(played(55, f"rounds={rounds}"), autoplay=True))
+    next_duty(page)
+    page.keyboard.press("Escape")
+    expect(page.locator("#proceed")).to_be_focused()
+    page.keyboard.press("Enter")
+    expect(page.locator("#sheet")).to_be_visible()
 
 
 def test_back_closes_one_layer_at_a_time_and_then_leaves(visit):

@@ -5,7 +5,7 @@ import { freshDeal } from "./engine/table.js";
 import { YOU } from "./engine/words.js";
 import { playersAt } from "./opponents.js";
 import { isLasting, store } from "./storage.js";
-import { byId } from "./view/dom.js";
+import { byId, withdraw } from "./view/dom.js";
 import { showTerms } from "./view/house-rules.js";
 import { download } from "./view/records.js";
 import { celebrate, showSheet } from "./view/scores.js";
@@ -47,6 +47,7 @@ export class CurrentMatch {
     const { level, rules } = this.save.settings;
     const { match } = this.save;
     if (match && !match.over) this.save.previous ??= { level: this.save.level, match };
+    withdraw("New bot");
     this.save.level = level;
     this.save.match = new Match(rules, Math.floor(4 * Math.random()), playersAt(level), freshDeal(rules));
     store(this.save);

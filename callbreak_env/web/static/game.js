@@ -4,10 +4,10 @@ import { CARDS } from "./engine/cards.js";
 import { hint } from "./engine/coach.js";
 import { CALLS } from "./engine/table.js";
 import { NAMES, shortened, whyForbidden, YOU } from "./engine/words.js";
-import { isServed, levelName, localAction, servedAction } from "./opponents.js";
+import { isServed, localAction, servedAction, shortLevelName } from "./opponents.js";
 import { store } from "./storage.js";
 import { byId, sleep } from "./view/dom.js";
-import { lessonsAfter, lessonsBefore, showLesson } from "./view/lessons.js";
+import { LessonPanel, lessonsAfter, lessonsBefore } from "./view/lessons.js";
 import { tableInSight } from "./view/screens.js";
 import { sound } from "./view/sound.js";
 import { drawBar, showLastTrick, TableView } from "./view/table.js";
@@ -39,6 +39,7 @@ export class Game {
   #awaited = null;
   /** @type {Sitting | null} */
   #seated = null;
+  #lesson = new LessonPanel((name) => this.#learned(name));
 
   /** @param {Save} save @param {Network | null} network */
   constructor(save, network) {
@@ -54,10 +55,12 @@ export class Game {
     byId("proceed").onclick = () => this.#sitting.ended(false);
     window.addEventListener("keydown", (event) => {
       const id = { h: "hint", l: "open-last", s: "open-sheet" }[event.key.toLowerCase()];
-      if (!tableInSight() || event.ctrlKey || event.metaKey || event.altKey) return;
+      if (!(tableInSight() || this.#lesson.open) || event.ctrlKey || event.metaKey || event.altKey) return;
       if (!id) this.view.press(event);
       else if (!byId(id).hidden) byId(id).click();
     });
+    for (const dialog of document.querySelectorAll("dialog"))
+      dialog.addEventListener("close", () => tableInSight() && this.view.regainFocus());
   }
 
   get #sitting() {
@@ -69,6 +72,10 @@ export class Game {
     return this.#sitting.match.table;
   }
 
+  get #round() {
+    return this.#sitting.match.rounds[this.#table.round];
+  }
+
   get #pace() {
     return PACE[this.save.settings.speed];
   }
@@ -76,9 +83,11 @@ export class Game {
   /** Play on from where a sitting stands. @param {Sitting} sitting @param {boolean} dealing Whether its cards are new. */
   sit(sitting, dealing = false) {
     this.#seated = sitting;
+    this.#lesson.withdraw();
     drawBar(sitting, this.save.previous !== null);
     this.#run(async (pause) => {
       if (dealing) this.view.deal();
+      this.#teach(lessonsAfter(this.#round));
       await pause(dealing ? DEAL : 0, DOUBLE_TAP);
     });
   }
@@ -133,7 +142,7 @@ export class Game {
     const after = this.#table.view(YOU);
     this.view.move(before.turn, action, after);
     sound(settings, action < CARDS ? "card" : "call");
-    this.#teach(lessonsAfter(before, action));
+    this.#teach(lessonsAfter(this.#round));
     if (after.step <= CALLS || !after.leading) return;
     await pause(ADMIRE, DOUBLE_TAP);
     this.view.gather(after.turn);
@@ -155,7 +164,7 @@ export class Game {
   async #botAction(pause) {
     const [{ level, match }, run] = [this.#sitting, this.#runs];
     if (!isServed(level)) return localAction(level, match.table, this.network);
-    const waiting = `Waiting for ${shortened(levelName(level))}`;
+    const waiting = `Waiting for ${shortLevelName(level)}`;
     const slow = setTimeout(() => run === this.#runs && this.view.say(`${waiting}…`), SLOW);
     while (true) {
       const answer = await servedAction(level, match).catch((/** @type {Error} */ error) => error);
@@ -169,12 +178,15 @@ export class Game {
 
   /** Give the first of these lessons that is still to come. @param {Lesson[]} lessons */
   #teach(lessons) {
+    const lesson = lessons.find(({ name }) => this.save.settings.lessons.includes(name));
+    if (lesson) this.#lesson.show(lesson);
+  }
+
+  /** @param {string} name */
+  #learned(name) {
     const { settings } = this.save;
-    const lesson = lessons.find(({ name }) => settings.lessons.includes(name));
-    if (!lesson) return;
-    settings.lessons = settings.lessons.filter((name) => name !== lesson.name);
+    settings.lessons = settings.lessons.filter((other) => other !== name);
     store(this.save);
-    showLesson(lesson);
   }
 
   async #hint() {

@@ -3,31 +3,34 @@
 import { CurrentMatch } from "./current.js";
 import { warmNetwork } from "./engine/bots.js";
 import { Game } from "./game.js";
-import { SERVED_LEVEL } from "./opponents.js";
+import { isServed, servedLevel, shortLevelName } from "./opponents.js";
 import { practise, practising } from "./practice.js";
 import { freshSave, load, onOtherTabSave, store } from "./storage.js";
-import { byId, notify } from "./view/dom.js";
+import { byId, notify, tell, withdraw } from "./view/dom.js";
 import { showHowToPlay } from "./view/house-rules.js";
 import { LESSONS } from "./view/lessons.js";
 import { bindMenu, drawMenu } from "./view/menu.js";
 import { Progress } from "./view/progress.js";
 import { Replay } from "./view/replay.js";
 import { Review, Reviews } from "./view/review.js";
-import { close, guardPresses, open, prepareScreens, show } from "./view/screens.js";
+import { close, guardPresses, open, prepareScreens, show, tableInSight } from "./view/screens.js";
 import { bindSettings } from "./view/settings.js";
+
+const ASK_EVERY = 2000; // milliseconds
 
 async function loadNetwork() {
   try {
     return warmNetwork(await (await fetch("weights.safetensors")).arrayBuffer());
   } catch {
     notify(
+      "No hints",
       "The hard bot could not be loaded, so the normal one stands in and there are no hints. Reload to try again.",
     );
     return null;
   }
 }
 
-const network = await loadNetwork();
+const [network, servedAtFirst] = await Promise.all([loadNetwork(), servedLevel()]);
 const saved = load();
 const save = saved ?? freshSave();
 const game = new Game(save, network);
@@ -52,6 +55,20 @@ function showMenu() {
   drawMenu(save);
   show("home");
   byId(save.match ? "resume" : "start").focus();
+  servedLevel().then(offer);
+}
+
+/** A bot that is newly served plays the next match. @param {string | null | undefined} served */
+function offer(served) {
+  const { settings, match, level } = save;
+  if (served === undefined || served === settings.served) return;
+  settings.level = served ?? (isServed(settings.level) ? "hard" : settings.level);
+  settings.served = served;
+  drawMenu(save);
+  withdraw("New bot");
+  if (!served || served === level || !match || match.over || !byId("home").hidden) return;
+  const name = shortLevelName(served);
+  tell("New bot", `The server offers “${name}” for a new match. A match that has begun keeps its opponents.`);
 }
 
 /** @param {Partial<typeof save.settings>} settings */
@@ -65,7 +82,7 @@ prepareScreens();
 guardPresses();
 bindMenu(change);
 byId("beginner").onclick = () => {
-  change({ level: SERVED_LEVEL ?? "easy", lessons: LESSONS });
+  change({ level: save.settings.served ?? "easy", lessons: LESSONS });
   current.start();
 };
 byId("player").onclick = () => {
@@ -87,6 +104,8 @@ onOtherTabSave((other) => {
   close("sheet");
   current.resume();
 });
+offer(servedAtFirst);
+setInterval(() => document.hidden || tableInSight() || servedLevel().then(offer), ASK_EVERY);
 drawMenu(save);
 if (saved) current.resume();
 else show("welcome");

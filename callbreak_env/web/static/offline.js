@@ -11,7 +11,7 @@ let touched = false;
 
 function moveOn() {
   const reload = () => location.reload();
-  if (touched) notify("A new version of the game is ready.", button("Reload", reload));
+  if (touched) notify("Update", "A new version of the game is ready.", button("Reload", reload));
   else reload();
 }
 
@@ -19,7 +19,9 @@ function moveOn() {
 async function look(again) {
   try {
     if (again && !(await workers.getRegistration())?.installing) firstCopy = false;
-    await (await workers.register("sw.js")).update();
+    const registration = await workers.register("sw.js");
+    registration.active?.postMessage("check your copy");
+    await registration.update();
   } catch {
     // There is no connection, or blocked storage rules out a worker.
   }

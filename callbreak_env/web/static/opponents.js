@@ -2,9 +2,9 @@
 
 import { neuralAction, ruleAction } from "./engine/bots.js";
 import { CALL_ZERO, cardName, parseCard } from "./engine/cards.js";
-import { NETWORK_NAME, PERSONALITIES, SERVED_BOT } from "./engine/constants.js";
+import { HAS_SERVER, NETWORK_NAME, PERSONALITIES } from "./engine/constants.js";
 import { latest } from "./engine/match.js";
-import { capital, NAMES, YOU } from "./engine/words.js";
+import { capital, NAMES, shortened, YOU } from "./engine/words.js";
 
 /** @import { Match } from "./engine/match.js" */
 /** @import { Network } from "./engine/network.js" */
@@ -14,8 +14,8 @@ import { capital, NAMES, YOU } from "./engine/words.js";
 
 export const LEVELS = ["easy", "normal", "hard"];
 const SERVED = "served ";
-/** The level that this server adds, if any. */
-export const SERVED_LEVEL = SERVED_BOT === null ? null : SERVED + SERVED_BOT;
+const MARK = " #3f9a1c".length; // it ends a name, and tells two bots of that name apart
+const PATIENCE = 1500; // milliseconds
 
 /** @param {Level} level */
 export const isServed = (level) => level.startsWith(SERVED);
@@ -28,6 +28,17 @@ const isOwnNetwork = (level) => level === "hard" && NETWORK_NAME !== "hard";
 export function levelName(level) {
   if (isServed(level)) return level.slice(SERVED.length);
   return isOwnNetwork(level) ? NETWORK_NAME : capital(level);
+}
+
+/** @param {Level} level */
+export const shortLevelName = (level) => shortened(levelName(level), 24, MARK);
+
+/** The level that the server adds now: null for none, or undefined if it does not say. */
+export async function servedLevel() {
+  if (!HAS_SERVER) return null;
+  const response = await fetch("v1/move", { signal: AbortSignal.timeout(PATIENCE) }).catch(() => null);
+  const { bot } = (await response?.json().catch(() => null)) ?? {};
+  return typeof bot === "string" ? SERVED + bot : bot;
 }
 
 /** The players as a record names them. @param {Level} level */

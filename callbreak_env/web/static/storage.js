@@ -1,12 +1,12 @@
 // What the browser keeps: the settings and the match, after every move, and the finished matches.
 // Each is versioned JSON in a storage that may be full, blocked or damaged.
 
-import { PRESETS, SERVED_BOT } from "./engine/constants.js";
+import { PRESETS } from "./engine/constants.js";
 import { latest, Match } from "./engine/match.js";
 import { asRules, isObject, quoted, upTo } from "./engine/rules.js";
 import { YOU } from "./engine/words.js";
-import { isLevel, isServed, SERVED_LEVEL } from "./opponents.js";
-import { notify } from "./view/dom.js";
+import { isLevel } from "./opponents.js";
+import { notify, tell, withdraw } from "./view/dom.js";
 import { LESSONS } from "./view/lessons.js";
 
 /** @import { Rules } from "./engine/rules.js" */
@@ -44,7 +44,8 @@ class Slot {
     try {
       return text === null ? null : this.parse(text);
     } catch (error) {
-      notify(`${this.title} ${error instanceof TooNew ? error.message : "is damaged"}, so it has been set aside.`);
+      const fault = error instanceof TooNew ? error.message : "is damaged";
+      tell("Set aside", `${this.title} ${fault}, so it has been set aside.`);
       this.clear();
       put(`${this.key} unreadable`, String(text));
       return null;
@@ -151,7 +152,7 @@ function storeNewest(matches) {
     dropped += 1;
   if (!dropped || toldOfDrops) return;
   const outcome = dropped < matches.length ? "has dropped its oldest matches" : "cannot keep your matches";
-  notify(`This browser’s storage is full, so Progress ${outcome}.`);
+  tell("No room", `This browser’s storage is full, so Progress ${outcome}.`);
   toldOfDrops = true;
 }
 
@@ -177,19 +178,23 @@ function keep(match, level) {
   storeNewest([...matches, asKept(match, level, new Date())].slice(-KEPT_MATCHES));
 }
 
+/** @param {Kept} a @param {Kept} b */
+const byDate = (a, b) => Date.parse(a.finished) - Date.parse(b.finished);
+
 /**
- * Add the newest of some matches that are missing. None that is kept makes way for them.
- * @param {Kept[]} found @returns {{ added: number, leftOut: number }}
+ * Add the matches that are missing, and keep the newest of all. No match makes way for one whose date is a guess.
+ * @param {Kept[]} found @param {Kept[]} undated Those among them.
  */
-export function restore(found) {
-  /** @param {Kept} a @param {Kept} b */
-  const byDate = (a, b) => Date.parse(a.finished) - Date.parse(b.finished);
+export function restore(found, undated = []) {
   const [matches, missing] = [keptMatches(), new Map(found.map((kept) => [kept.id, kept]))];
   for (const { id } of matches) missing.delete(id);
-  const added = [...missing.values()].sort(byDate).slice(Math.max(matches.length + missing.size - KEPT_MATCHES, 0));
-  while (added.length && finishedMatches.write({ matches: [...matches, ...added].sort(byDate) }) !== "saved")
-    added.shift();
-  return { added: added.length, leftOut: missing.size - added.length };
+  const all = [...matches, ...missing.values()]
+    .sort((a, b) => Number(undated.includes(b)) - Number(undated.includes(a)) || byDate(a, b))
+    .slice(-KEPT_MATCHES);
+  const countAdded = () => all.filter(({ id }) => missing.has(id)).length;
+  while (countAdded() && finishedMatches.write({ matches: [...all].sort(byDate) }) !== "saved") all.shift();
+  const added = countAdded();
+  return { added, leftOut: missing.size - added, dropped: added && matches.length + added - all.length };
 }
 
 /** @param {string} id @param {number} lost */
@@ -212,7 +217,7 @@ const SPEEDS = /** @type {const} */ (["slow", "normal", "fast"]);
  * @typedef {object} Settings
  * @property {Level} level For the next match, like the rules.
  * @property {Rules} rules
- * @property {Level | null} served The level that the server added when the page was last opened.
+ * @property {Level | null} served The level that the server added when it last answered.
  * @property {typeof SPEEDS[number]} speed
  * @property {boolean} sounds
  * @property {boolean} autoplay Whether a forced card plays itself.
@@ -229,8 +234,8 @@ const SPEEDS = /** @type {const} */ (["slow", "normal", "fast"]);
 /** @returns {Save} */
 export const freshSave = () => ({
   settings: {
-    level: SERVED_LEVEL ?? "hard",
-    served: SERVED_LEVEL,
+    level: "hard",
+    served: null,
     speed: "normal",
     rules: PRESETS.standard,
     sounds: false,
@@ -246,7 +251,7 @@ const FIRST_LESSONS = ["call", "trick", "trump", "trumped"];
 
 /** Version 2 adds served levels, `previous`, and more lessons, which a beginner is given too. @type {Slot<Save>} */
 const savedGame = new Slot("", 2, "The saved game", ({ settings: given, level, match, previous = null }, version) => {
-  const settings = { ...freshSave().settings, served: null, ...given, rules: asRules(given.rules) };
+  const settings = { ...freshSave().settings, ...given, rules: asRules(given.rules) };
   const known = [level, settings.level, (previous ?? settings).level].every(isLevel) && SPEEDS.includes(settings.speed);
   if (!known || !Array.isArray(settings.lessons)) throw new Error("damaged");
   if (version === 1 && settings.lessons.length) {
@@ -260,20 +265,11 @@ const savedGame = new Slot("", 2, "The saved game", ({ settings: given, level, m
   };
 });
 
-/** The save, or null on a first visit. A bot that is newly served plays the next match. */
+/** The save, or null on a first visit. */
 export function load() {
   const save = savedGame.read();
   restore(finishedMatches.reclaim() ?? []);
-  if (!save) return null;
-  const { settings, match, level } = save;
-  if (match?.over) keep(match, level);
-  if (settings.served !== SERVED_LEVEL) {
-    settings.level = SERVED_LEVEL ?? (isServed(settings.level) ? "hard" : settings.level);
-    settings.served = SERVED_LEVEL;
-    if (SERVED_LEVEL && match && !match.over && level !== SERVED_LEVEL) {
-      notify(`The server offers “${SERVED_BOT}” for a new match. A match that has begun keeps its opponents.`);
-    }
-  }
+  if (save?.match?.over) keep(save.match, save.level);
   return save;
 }
 
@@ -286,8 +282,9 @@ export function store({ settings, level, match, previous }) {
   const write = () => savedGame.write({ settings, level, match: match?.toRecord() ?? null, previous: givenUp });
   let outcome = write();
   if (outcome === "full") outcome = giveWayTo(write);
-  if (outcome !== "saved" && !toldUnsaved)
-    notify(`This browser’s storage is ${outcome}, so the match is not being saved. Play on, but keep this tab open.`);
+  const warning = `This browser’s storage is ${outcome}, so the match is not being saved. Play on, but keep this tab open.`;
+  if (outcome === "saved") withdraw("Unsaved");
+  else if (!toldUnsaved) notify("Unsaved", warning);
   toldUnsaved = outcome !== "saved";
   if (match?.over) keep(match, level);
 }

@@ -18,8 +18,14 @@ async function copy(cache) {
   await (await caches.open(CACHE)).addAll(requests);
 }
 
-async function install() {
+/** The browser or the player may clear the cache, or a part of it, and leave the worker. */
+async function makeWhole() {
+  if ((await (await caches.open(CACHE)).keys()).length === HASHES.size) return;
   await copy("no-cache").catch(() => copy("reload")); // a host may say "not modified" of a file that was
+}
+
+async function install() {
+  await makeWhole();
   await worker.skipWaiting();
 }
 
@@ -31,6 +37,7 @@ async function activate() {
 
 worker.addEventListener("install", (event) => event.waitUntil(install()));
 worker.addEventListener("activate", (event) => event.waitUntil(activate()));
+worker.addEventListener("message", (event) => event.waitUntil(makeWhole().catch(() => {}))); // a page will ask again
 worker.addEventListener("fetch", (event) => {
   const url = address(event.request.url);
   if (event.request.method !== "GET" || !HASHES.has(url)) return;

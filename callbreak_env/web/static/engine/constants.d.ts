@@ -3,8 +3,8 @@ import type { Rules } from "./rules.js";
 
 /** "hard", or the name of the user's own checkpoint. */
 export const NETWORK_NAME: string;
-/** The name of the bot that `callbreak serve --bot` seats, or null. */
-export const SERVED_BOT: string | null;
+/** Whether the site comes from `callbreak serve`, which may seat a bot of its own. */
+export const HAS_SERVER: boolean;
 export const PRESETS: Record<string, Rules>;
 export const MAX_ROUNDS: number;
 export const MAX_EXTRA_ROUNDS: number;

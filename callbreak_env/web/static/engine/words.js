@@ -20,9 +20,12 @@ export const cardWords = (card) => `${rankWords(card)} of ${SUIT_NAMES[suitOf(ca
 export const counted = (count, thing) => `${count} ${thing}${count === 1 ? "" : "s"}`;
 /** @param {string} text */
 export const capital = (text) => text[0].toUpperCase() + text.slice(1);
-/** @param {string} text */
-export const shortened = (text, room = 24) =>
-  [...text].length > room ? `${[...text].slice(0, room - 1).join("")}…` : text;
+/** At most `room` letters, of which the last `kept` are the text's own last. @param {string} text */
+export function shortened(text, room = 24, kept = 0) {
+  const letters = [...text];
+  if (letters.length <= room) return text;
+  return [...letters.slice(0, room - kept - 1), "…", ...letters.slice(letters.length - kept)].join("");
+}
 /** @param {number} place From 1 to 4. */
 export const ordinal = (place) => ["1st", "2nd", "3rd", "4th"][place - 1];
 /** "You call" or "Maya calls". @param {string} name @param {string} verb */
@@ -65,7 +68,7 @@ export function scoringWords(rules, call = Math.min(Math.max(3, rules.min_call),
 }
 
 /** What a big call is worth, or nothing at a table that has none. @param {Rules} rules */
-const bigCallWords = ({ big_call_score: worth, max_call, score_scale }) =>
+export const bigCallWords = ({ big_call_score: worth, max_call, score_scale }) =>
   worth && max_call >= BIG_CALL ? `A call of ${BIG_CALL} or more scores ${worth * score_scale} if made.` : "";
 
 /** @param {Rules} rules */

@@ -69,6 +69,13 @@ export class CallPanel {
     (this.#checked ?? this.#inputs[0]).focus();
   }
 
+  /** Enter makes the chosen call. Until there is one, it chooses the call that has the focus. @param {KeyboardEvent} event */
+  enter(event) {
+    if (this.#chosen) return; // the form submits itself
+    event.preventDefault();
+    this.#inputs.find((input) => input === document.activeElement)?.click();
+  }
+
   /** @param {number} call @param {number[]} chances Of winning at least each number of tricks. */
   hint(call, chances) {
     this.form.querySelectorAll("small").forEach((small, n) => {

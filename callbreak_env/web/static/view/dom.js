@@ -61,15 +61,36 @@ export function closer(label, onclick) {
   return h("button", { type: "button", className: "close", ariaLabel: label, onclick }, icon);
 }
 
-/** A message that stays until it is dismissed. @param {string} text @param {Child} [action] */
-export function notify(text, action) {
-  if (byId("notices").textContent.includes(text)) return;
-  const notice = h(
-    "div",
-    "notice",
-    h("p", {}, text),
-    action,
-    closer("Dismiss", () => notice.remove()),
-  );
-  byId("notices").append(notice);
+/** On the table, where a notice would cover something, a button in the bar stands for them all. */
+function drawNoticeButton() {
+  const latest = byId("notices").lastElementChild;
+  byId("open-notices").hidden = !latest;
+  byId("latest-notice").textContent = latest?.getAttribute("data-label") ?? "";
+  if (!latest) byId("notice-board", HTMLDialogElement).close();
 }
+
+/** @param {Iterable<Element>} notices */
+function remove(notices) {
+  for (const notice of notices) notice.remove();
+  drawNoticeButton();
+}
+
+/**
+ * Say how things stand, until it is dismissed or withdrawn.
+ * @param {string} label A word or two, for the bar. @param {string} text @param {Child} [action]
+ */
+export function notify(label, text, action, className = "notice") {
+  if (byId("notices").textContent.includes(text)) return;
+  const notice = h("div", className, h("p", {}, text), action);
+  notice.append(closer("Dismiss", () => remove([notice])));
+  notice.dataset.label = label;
+  byId("notices").append(notice);
+  drawNoticeButton();
+}
+
+/** Say what has happened. It goes once it has been seen in full. @param {string} label @param {string} text */
+export const tell = (label, text) => notify(label, text, null, "notice news");
+export const dropNews = () => remove(byId("notices").querySelectorAll(".news"));
+
+/** @param {string} label */
+export const withdraw = (label) => remove(byId("notices").querySelectorAll(`[data-label="${label}"]`));

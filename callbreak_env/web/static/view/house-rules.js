@@ -2,7 +2,7 @@
 
 import { BIG_CALL, MAX_ROUNDS } from "../engine/constants.js";
 import { BIG_CALL_SCORES, isChanged, upTo } from "../engine/rules.js";
-import { counted, points, scoringWords } from "../engine/words.js";
+import { bigCallWords, counted, points, scoringWords } from "../engine/words.js";
 import { levelName } from "../opponents.js";
 import { byId, fill, h } from "./dom.js";
 import { open } from "./screens.js";
@@ -158,10 +158,41 @@ export function showTerms(now, next) {
   open("terms");
 }
 
-/** The standard game, and how this table's differs. @param {Rules} rules */
+/** @param {(string | false)[]} some */
+const sentences = (...some) => some.filter(Boolean).join(" ");
+
+/** @param {Rules} rules */
+function callingWords({ redeal, opener, direction, min_call: lowest, max_call: highest, hidden_calls }) {
+  const calls = lowest === highest ? `exactly ${counted(lowest, "trick")}` : `from ${lowest} to ${highest} tricks`;
+  return sentences(
+    redeal !== "never" && `${REDEALS[redeal].slice(0, -1)}, the cards are dealt again.`,
+    `Starting just ${opener === "after_dealer" ? "after" : "before"} the dealer and going ${direction}, each player calls ${calls}.`,
+    hidden_calls && "Nobody sees a call until all four have called.",
+  );
+}
+
+/** @param {Rules} rules */
+function playingWords({ no_spade_opening, must_beat, must_win, must_trump, trump_to_win }) {
+  const winningSpade = must_win || trump_to_win;
+  const trump = `you must play a spade if you hold one, ${winningSpade ? "and a winning one if you can" : "even one that loses"}`;
+  const free = `${winningSpade ? "you must play a spade that takes the lead if you hold one; otherwise " : ""}play what you like`;
+  return sentences(
+    `The first caller leads any card${no_spade_opening ? " but a spade, unless they hold nothing else" : ""}.`,
+    `Follow that suit if you can${must_beat || must_win ? ", with a card that beats the winning one if you have it" : ""}.`,
+    `If you cannot follow, ${must_trump ? trump : free}.`,
+  );
+}
+
+/** The game as it is played at this table. @param {Rules} rules */
 export function showHowToPlay(rules) {
-  byId("rules-scoring").textContent =
-    `${scoringWords(rules)} The highest total after ${counted(rules.rounds, "round")} wins.`;
+  byId("rules-calling").textContent = callingWords(rules);
+  byId("rules-playing").textContent = playingWords(rules);
+  byId("rules-scoring").textContent = sentences(
+    scoringWords(rules),
+    bigCallWords(rules),
+    `The highest total after ${counted(rules.rounds, "round")} wins.`,
+    `A tie for first is ${rules.tiebreak === "shared" ? "shared" : "played off in extra rounds"}.`,
+  );
   byId("rules-in-force").textContent = `At your table: ${houseRules(rules)}.`;
   open("rules");
 }

@@ -2,8 +2,8 @@
 
 import { parseCard } from "../engine/cards.js";
 import { NETWORK_NAME } from "../engine/constants.js";
-import { roundName, shortened } from "../engine/words.js";
-import { levelName, SERVED_LEVEL } from "../opponents.js";
+import { roundName } from "../engine/words.js";
+import { shortLevelName } from "../opponents.js";
 import { cardFace } from "./cards.js";
 import { byId, h, place } from "./dom.js";
 import { houseRules, rulesSummary } from "./house-rules.js";
@@ -25,23 +25,22 @@ export function bindMenu(change) {
   const fan = () => ["TD", "JC", "QH", "KC", "AS"].map((name, n) => place(cardFace(parseCard(name)), { slot: n - 2 }));
   for (const title of document.querySelectorAll(".menu h1"))
     title.before(h("div", { className: "emblem", ariaHidden: "true" }, ...fan()));
-  if (SERVED_LEVEL) {
-    const input = h("input", { type: "radio", name: "level", value: SERVED_LEVEL });
-    byId("levels").append(h("label", {}, input, levelName(SERVED_LEVEL)));
-  }
   for (const input of levels()) input.onchange = () => change({ level: input.value });
 }
 
 /** @param {Save} save */
 export function drawMenu({ settings, level, match }) {
   const unfinished = Boolean(match && !match.over);
+  byId("served").hidden = !settings.served;
+  byId("served-level", HTMLInputElement).value = settings.served ?? "";
+  byId("served-name").textContent = settings.served && shortLevelName(settings.served);
   for (const input of levels()) input.checked = input.value === settings.level;
-  const note = LEVEL_NOTES[settings.level] ?? `All three are “${shortened(levelName(settings.level))}”.`;
+  const note = LEVEL_NOTES[settings.level] ?? `All three are “${shortLevelName(settings.level)}”.`;
   byId("summary").textContent = `${note}\n${rulesSummary(settings.rules, 24)}`;
   byId("in-play").hidden = !match;
   byId("resume").className = unfinished ? "primary" : "";
   byId("start").className = unfinished ? "" : "primary";
   if (!match) return;
   const stage = match.over ? "Finished" : roundName(match.table);
-  byId("standing").textContent = `${stage} · ${shortened(levelName(level))} · ${houseRules(match.rules, 14)}`;
+  byId("standing").textContent = `${stage} · ${shortLevelName(level)} · ${houseRules(match.rules, 14)}`;
 }

@@ -39,18 +39,20 @@ async function matchesIn(file) {
   const lines = await readLines(file);
   if (lines.length > MOST_LINES) throw new Error(`it has over ${MOST_LINES} lines, so it is not from Download all`);
   const [found, problems] = [/** @type {Kept[]} */ ([]), /** @type {string[]} */ ([])];
+  const undated = /** @type {Kept[]} */ ([]);
   for (const [n, line] of lines.entries()) {
     try {
       const [match, { finished }] = [readMatch(line), JSON.parse(line)];
       const [level, time] = [levelOf(match.players), typeof finished === "string" && Date.parse(finished)];
       if (!level || !match.over) throw new Error("it is not a finished match of this game");
       found.push(asKept(match, level, new Date(time || file.lastModified - lines.length + n)));
+      if (!time) undated.push(found[found.length - 1]);
     } catch (error) {
       problems.push(/** @type {Error} */ (error).message);
     }
   }
   if (!found.length) throw new Error(problems[0]);
-  return { found, problems };
+  return { found, undated, problems };
 }
 
 /** @param {Kept[]} matches @param {(lost: number) => string} asPoints */
@@ -102,16 +104,19 @@ export class Progress {
   /** @param {File} file */
   async #restore(file) {
     try {
-      const { found, problems } = await matchesIn(file);
-      const { added, leftOut } = restore(found);
+      const { found, undated, problems } = await matchesIn(file);
+      const { added, leftOut, dropped } = restore(found, undated);
       this.open();
       byId("restored").textContent = [
         added || leftOut ? `Restored ${added} of ${found.length}.` : "Every match in the file is here already.",
-        leftOut ? `There is no room for ${leftOut} more.` : "",
+        dropped ? `The oldest ${dropped} here made way.` : "",
+        leftOut
+          ? `There is no room for ${leftOut} more, ${undated.length ? "older or undated" : "as the newest are kept"}.`
+          : "",
         problems.length ? `${problems.length} could not be read: ${problems[0]}.` : "",
       ]
-        .join(" ")
-        .trim();
+        .filter(Boolean)
+        .join(" ");
     } catch (error) {
       byId("restored").textContent =
         `“${shortened(file.name)}” cannot be restored: ${/** @type {Error} */ (error).message}.`;

@@ -15,14 +15,37 @@ import { front, open } from "./screens.js";
 /** @import { Network } from "../engine/network.js" */
 /** @import { Table } from "../engine/table.js" */
 
-/** @typedef {{ name: string, short: string, seat: string }} Player `seat` is given where the name may not tell. */
+/** A name whose `head` may be cut, but never its `tail`. @typedef {{ head: string, tail: string }} Name */
+/** @typedef {{ name: Name, short: Name, seat: string }} Player `seat` is given where the name may not tell. */
 
-/** A column shows only a name's first letters, so names that begin alike get their seats. @param {Match} match @returns {Player[]} */
-function playersOf({ players }) {
-  const shorts = levelOf(players) ? NAMES : players.map((name) => shortened(name));
-  const alike = new Set(shorts.map((name) => name.trim().slice(0, 5)).filter(Boolean)).size < 4;
-  return players.map((name, n) => ({ name: shortened(name), short: shorts[n], seat: alike ? `seat ${n}` : "" }));
+const COLUMN = 5; // the letters that the narrowest column shows
+
+/** Its tail is where it parts from the name that is most like it. @param {string} name @param {string[]} names @returns {Name} */
+function toldApart(name, names) {
+  const letters = [...name];
+  const others = names.filter((other) => other !== name).map((other) => [...other]);
+  const shared = Math.max(...others.map((other) => [...letters, null].findIndex((letter, n) => letter !== other[n])));
+  if (shared < COLUMN) return { head: shortened(name), tail: "" };
+  const from = Math.min(shared - 1, letters.length - COLUMN + 1);
+  return {
+    head: shortened(letters.slice(0, from).join(""), 18),
+    tail: shortened(letters.slice(from).join(""), COLUMN),
+  };
 }
+
+/** Names that begin alike get their seats too. @param {Match} match @returns {Player[]} */
+function playersOf({ players }) {
+  const shorts = levelOf(players) ? NAMES : players;
+  const alike = new Set(shorts.map((name) => name.trim().slice(0, COLUMN)).filter(Boolean)).size < 4;
+  return SEATS.map((n) => ({
+    name: toldApart(players[n], players),
+    short: toldApart(shorts[n], shorts),
+    seat: alike ? `seat ${n}` : "",
+  }));
+}
+
+/** @param {Name} name */
+const nameTag = ({ head, tail }) => h("bdi", "name", h("span", {}, head), tail);
 
 /** @param {Table} table @param {Player} player @param {number} seat */
 function openHand(table, player, seat) {
@@ -33,7 +56,7 @@ function openHand(table, player, seat) {
   return h(
     "section",
     table.turn === seat && !table.over ? "in-turn" : "",
-    h("header", {}, h("bdi", {}, player.name), player.seat && h("span", {}, player.seat), tally(table, seat), total),
+    h("header", {}, nameTag(player.name), player.seat && h("span", {}, player.seat), tally(table, seat), total),
     place(h("div", "held", ...held.map(cardFace)), { count: held.length }),
     h(
       "div",
@@ -215,7 +238,7 @@ export class Replay {
     this.#slider.ariaValueText = whereabouts(table);
     this.#roundMenu.selectedIndex = table.round;
     const earlier = Array.from({ length: table.round }, (_, round) => this.#frames[FRAMES * round + STEPS].table);
-    const columns = this.#players.map(({ short, seat }) => h("span", {}, short, seat && h("small", {}, seat)));
+    const columns = this.#players.map(({ short, seat }) => h("span", {}, nameTag(short), seat && h("small", {}, seat)));
     fill(byId("replay-hands"), ...SEATS.map((seat) => openHand(table, this.#players[seat], seat)));
     fill(byId("replay-sheet"), scoreTable([...earlier, table], columns), h("p", "aside", rulesSummary(table.rules)));
     byId("replay-place").textContent = whereabouts(table);
@@ -225,7 +248,7 @@ export class Replay {
   /** @param {number} index */
   #caption(index) {
     const { table, action } = this.#frames[index];
-    const names = this.#players.map(({ short, seat }) => (seat ? `${short} (${seat})` : short));
+    const names = this.#players.map(({ short: { head, tail }, seat }) => head + tail + (seat && ` (${seat})`));
     if (action === undefined) return `The cards are dealt. ${does(names[table.turn], "open")}.`;
     const before = this.#frames[index - 1].table;
     const sentences = [moveWords(names[before.turn], action)];

@@ -1,10 +1,10 @@
 // What is in front: one screen, and the layers over it. Each layer has an entry in the browser's history,
 // so that Back closes it. No tap or key that was meant for one screen acts on the next.
 
-import { byId, closer } from "./dom.js";
+import { byId, closer, dropNews } from "./dom.js";
 
 const SCREENS = /** @type {const} */ (["loading", "welcome", "home", "game"]);
-const LIGHT = ["last", "lesson", "rules", "terms"]; // the dialogs that a tap outside closes
+const LIGHT = ["last", "notice-board", "rules", "terms"]; // the dialogs that a tap outside closes
 
 /** A dialog, or anything else that Back leaves. @typedef {{ open: boolean, close: () => void }} Layer */
 
@@ -23,6 +23,7 @@ export const tableInSight = () => !document.hidden && screen === "game" && !(fro
 
 /** @param {typeof SCREENS[number]} name */
 export function show(name) {
+  if (name === "game" && (screen === "home" || screen === "welcome")) dropNews(); // the menus show it in full
   screen = name;
   for (const id of SCREENS) byId(id).hidden = id !== name;
 }
@@ -37,7 +38,9 @@ function stack(layer) {
 export function open(id, unasked = false) {
   const dialog = byId(id, HTMLDialogElement);
   if (dialog.open) return;
-  dialog.showModal();
+  if (id === "lesson")
+    dialog.show(); // the cards that it speaks of can be played
+  else dialog.showModal();
   stack(dialog);
   if (unasked) surprised = performance.now();
 }
@@ -95,6 +98,14 @@ export function prepareScreens() {
       if (target === dialog && LIGHT.includes(dialog.id)) dialog.close();
     };
   }
+  byId("open-notices").onclick = () => {
+    byId("notice-board").append(byId("notices"));
+    open("notice-board");
+  };
+  byId("notice-board").onclose = () => {
+    dropNews();
+    byId("loading").before(byId("notices"));
+  };
   window.addEventListener("popstate", () => {
     if (!travelling) for (const layer of layers().slice(depth()).reverse()) layer.close();
     travelling = false;

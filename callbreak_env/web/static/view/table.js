@@ -85,6 +85,7 @@ const seatBox = (seat) => byId(`seat-${seat}`).getBoundingClientRect();
 
 export class TableView {
   #trick = byId("trick");
+  #yourMove = false;
   #keyboard = false; // whether a key was the last thing pressed
 
   /** @param {(action: number) => void} choose @param {() => number} flight A card's time in the air. */
@@ -98,7 +99,21 @@ export class TableView {
 
   /** The focus follows the turn for a player on the keys, but never leaves a control that they have gone to. */
   get #movesFocus() {
-    return this.#keyboard && !document.activeElement?.matches(".bar button, #hint, #notices button");
+    return this.#keyboard && !document.activeElement?.matches(".bar button, #hint");
+  }
+
+  #focusYourMove() {
+    if (this.call.form.hidden) this.hand.focus(0);
+    else this.call.focus();
+  }
+
+  /** If no control has the focus, give it to what comes next: the scores, the call, or a card. */
+  regainFocus() {
+    const focused = document.activeElement;
+    if (focused !== document.body && focused?.getClientRects().length) return false;
+    if (!byId("proceed").hidden) byId("proceed").focus();
+    else if (this.#keyboard && this.#yourMove) this.#focusYourMove();
+    return true;
   }
 
   /** @param {string} text @param {"" | "turn" | "advice" | "warning" | "trouble"} tone */
@@ -130,6 +145,7 @@ export class TableView {
     this.call.form.hidden = true;
     byId("proceed").hidden = !view.over || plays.length > 0;
     byId("hint").ariaDisabled = "true";
+    this.#yourMove = false;
     this.say("");
   }
 
@@ -144,9 +160,9 @@ export class TableView {
     if (calling) this.call.open(legalCalls(view.rules), view.cardsOf(YOU));
     else this.hand.draw(view.cardsOf(YOU), view.legalActions());
     byId("hint").ariaDisabled = "false";
+    this.#yourMove = true;
     this.say(calling ? callWords(view.rules) : turnWords(view), "turn");
-    if (this.#movesFocus && calling) this.call.focus();
-    else if (this.#movesFocus) this.hand.focus(0);
+    if (this.#movesFocus) this.#focusYourMove();
   }
 
   /** Show a move and the position after it. A finished trick stays on the table. @param {number} seat @param {number} action @param {Table} view */
@@ -201,6 +217,10 @@ export class TableView {
   press(event) {
     const way = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
     const calling = !this.call.form.hidden;
+    if (event.key === "Enter" && !event.repeat) {
+      if (this.regainFocus() && byId("hand").contains(document.activeElement)) event.preventDefault(); // show the card first
+      if (calling && this.call.form.contains(document.activeElement)) this.call.enter(event);
+    }
     if (calling && /^\d$/.test(event.key) && !event.repeat) this.call.type(Number(event.key));
     if (!way || this.call.form.contains(document.activeElement)) return;
     event.preventDefault();
