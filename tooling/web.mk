@@ -1,4 +1,5 @@
-# The browser game's checks. They need Node 20 or later, and `chromium` and `firefox-esr` (or `firefox`) on PATH.
+# The browser game's checks. They need Node 20 or later, and on PATH `chromium`, `firefox-esr` (or `firefox`),
+# `WebKitWebDriver` and `xvfb-run`.
 .PHONY: test-web
 
 test-web: $(READY) node_modules/.package-lock.json
