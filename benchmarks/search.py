@@ -12,12 +12,14 @@ from parts import part
 
 from callbreak_env import Game, make_bot
 from callbreak_env.arena import compare
+from callbreak_env.bots.lookup import hard_policy
 
 SEED = 9001
 STRANGER_STEPS = 3_000_000
 
 
 def leads(brief: bool) -> str:
+    hard_policy().layers.last_call_weight = 0.0
     rules, rows = "rounds=1" if brief else "standard", []
     torch.set_num_threads(1)
     stranger = trained_by("plain_ppo", 1 if brief else STRANGER_STEPS, 3)
@@ -32,7 +34,8 @@ def leads(brief: bool) -> str:
         rows.append((f"`{bot}`", f"`{base}`", name, result.matches, f"{result.differences[0].margin:+.3f}"))
     method = (
         "A search and the player that it builds on meet the same deals. The stranger is the network of "
-        f"`examples/plain_ppo.py` after {STRANGER_STEPS:,} steps, which had no part in any training of ours."
+        f"`examples/plain_ppo.py` after {STRANGER_STEPS:,} steps, which had no part in any training of ours. "
+        "The [price of the last call](bots.md#the-last-call), which both share, is switched off."
     )
     return part("Search", method, ("Bot", "Built on", "Against", "Matches", "Lead in margin"), rows)
 
