@@ -28,7 +28,6 @@ ENVIRONMENTS = {  # None is this one
     "rllib_ppo": ".venv-rllib",
     "rllib_self_play": ".venv-rllib",
     "agilerl_ppo": ".venv-agilerl",
-    "jax_self_play": None,
     "opponent_modelling": None,
     "sequence_network": None,
     "deep_monte_carlo": None,
@@ -48,9 +47,7 @@ def row(name: str, *steps: int) -> str:
 
     torch.set_num_threads(1)
     example, start = runpy.run_path(ROOT / "examples" / f"{name}.py"), time.process_time()
-    if name == "jax_self_play":
-        [result] = example["main"](*steps, seeds=1)
-    elif "main" in example:
+    if "main" in example:
         _, result = example["main"](*steps)
     else:
         result = evaluate(example["train"](*steps), "normal", matches=4000)
