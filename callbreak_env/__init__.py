@@ -1,6 +1,6 @@
 """Call Break for reinforcement learning: environments, bots and evaluation."""
 
-from callbreak_env.arena import compare, evaluate, league
+from callbreak_env.arena import compare, evaluate, exploit, league
 from callbreak_env.arena.suite import PACKAGE_VERSION as _VERSION
 from callbreak_env.bots import Bot, OptionsBot, make_bot
 from callbreak_env.coach.advice import Advice, advise
@@ -28,6 +28,7 @@ __all__ = [
     "compare",
     "env",
     "evaluate",
+    "exploit",
     "league",
     "make_bot",
     "raw_env",

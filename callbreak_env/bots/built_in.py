@@ -54,6 +54,8 @@ class VariedBot(Player):
 class SearchBot(Player):
     """`deals` is its budget for a decision. It draws them from `seed`, 0 by default, and the position."""
 
+    slow = True
+
     def __init__(self, seed: int | None = None, boldness: float = 0.0, deals: int = 400) -> None:
         self.deals = whole_number("deals", deals, 1, MAX_DEALS)
         self._stream, self.boldness = stream_of(seed or 0), boldness

@@ -1,51 +1,31 @@
-"""`expert`: a policy with one step of look-ahead."""
+"""The search of `expert`, for any bot that rates its moves."""
 
-import math
-import time
-
-import numpy as np
-
-from callbreak_env.arrays import Array
-from callbreak_env.bots.built_in import RuleBot, VariedBot
+from callbreak_env.bots.lookup import BotSpec, is_network, name_of, player_for
 from callbreak_env.bots.neural import NeuralBot
-from callbreak_env.errors import whole_number
-from callbreak_env.game.players import ANYWHERE, Player, Turn
-from callbreak_env.game.views import Views, stream_of
-from callbreak_env.policy.beliefs import EASY, NETWORK, NORMAL, VARIED
+from callbreak_env.bots.searching import DEALS, SearchingBot
+from callbreak_env.errors import as_integer
 from callbreak_env.policy.policy import Policy
-from callbreak_env.search.deals import MAX_DEALS
-from callbreak_env.search.lookahead import look_ahead
-
-MOST_IN_TIME = 2000  # deals: with time to spare, it still stops here
 
 
-class ExpertBot(NeuralBot):
-    """`deals` is its budget for a decision, unless the caller gives a time. With no time, its moves are the
-    policy's own."""
-
-    pure, searches = False, True
+class ExpertBot(SearchingBot):
+    """`bot`, with its cards improved by a search of `deals` deals a decision, which `seed` and the position
+    pick. With `opponents`, the playouts seat that bot, and not the beliefs' guess."""
 
     def __init__(
-        self, network: Policy, seed: int | None = None, boldness: float = 0.0, deals: int = 320
+        self,
+        bot: BotSpec | Policy,
+        seed: int | None = None,
+        *,
+        opponents: BotSpec | None = None,
+        deals: int = DEALS,
     ) -> None:
-        super().__init__(network, boldness)
-        self.deals, self._stream = whole_number("deals", deals, 1, MAX_DEALS), stream_of(seed or 0)
-        self._kinds: dict[int, Player] = {  # who may sit in the playouts
-            NETWORK: NeuralBot(network),
-            NORMAL: RuleBot(careful=True),
-            EASY: RuleBot(careful=False),
-            VARIED: VariedBot(0, drawn=True),
-        }
-
-    def decide(self, views: Views, turn: Turn = ANYWHERE) -> Array:
-        start, moves = time.monotonic(), np.empty(len(views), np.int64)
-        deals = self.deals if turn.deadline == math.inf else MOST_IN_TIME
-        for row in range(len(views)):
-            view, deadline = (
-                views.views(np.array([row])),
-                start + (turn.deadline - start) * (row + 1) / len(views),
+        base = NeuralBot(bot) if isinstance(bot, Policy) else player_for(bot)
+        if not is_network(base):
+            raise ValueError(
+                f"{name_of(bot)!r:.100} has no ratings of its moves for a search to start from: give hard, "
+                "hard-v1, a checkpoint, a run, an ONNX file or a TorchBot"
             )
-            moves[row] = look_ahead(
-                self.network, self._kinds, view, self.boldness, self._stream, deals, deadline
-            )
-        return moves
+        if seed is not None and as_integer(seed) is None:
+            raise ValueError(f"the seed must be a whole number, not {seed!r:.40}: give a bot as opponents=")
+        super().__init__(base, seed, None if opponents is None else player_for(opponents), deals)
+        self.name = f"{name_of(bot)} with search"

@@ -9,9 +9,9 @@ from typing import Any, TypeAlias, TypeGuard
 from callbreak_env.bots.base import Bot
 from callbreak_env.bots.built_in import RandomBot, RuleBot, SearchBot, VariedBot
 from callbreak_env.bots.custom import WAYS_TO_A_BOT, as_bot, as_player, import_named
-from callbreak_env.bots.expert import ExpertBot
 from callbreak_env.bots.neural import NeuralBot, RatingBot
 from callbreak_env.bots.onnx import OnnxBot, require_current
+from callbreak_env.bots.searching import SearchingBot
 from callbreak_env.errors import choose, unknown, whole_number
 from callbreak_env.files import as_path
 from callbreak_env.game.players import Player
@@ -45,7 +45,7 @@ def _level(level: str, boldness: float, seed: int | None, drawn: bool) -> Player
     if level == "search":
         return SearchBot(seed, boldness)
     if level == "expert":
-        return ExpertBot(hard_policy(), seed, boldness)
+        return SearchingBot(NeuralBot(hard_policy(), boldness), seed)
     return NeuralBot(_shipped_policy(level), boldness)
 
 

@@ -28,7 +28,7 @@ class RatingBot(Player):
         raise NotImplementedError
 
     def decide(self, views: Views, turn: Turn = ANYWHERE) -> Array:
-        logits = self._logits(views, turn.seats)
+        logits = self.logits(views, turn.seats)
         if self.temperature is None or turn.steady:
             return np.asarray(logits.argmax(axis=1))
         luck = self._rng.random(len(views)) if turn.drawn is None else turn.drawn
@@ -44,7 +44,7 @@ class RatingBot(Player):
                 "a recurrent network's chances depend on its state: call the network with `hidden`"
             )
         views = self.views_of(obs)
-        logits, legal = self._logits(views), views.observe()["action_mask"]
+        logits, legal = self.logits(views), views.observe()["action_mask"]
         # Only the lowest of touching cards has a logit, so a card's option is the nearest at or below it.
         lowest = np.maximum.accumulate(np.isfinite(logits) * np.arange(ACTIONS), axis=1)
         option, sharers = (np.arange(len(views))[:, None], lowest), np.zeros(logits.shape)
@@ -66,7 +66,7 @@ class RatingBot(Player):
         bot.temperature, bot._rng = float(temperature), np.random.default_rng(seed)  # noqa: SLF001
         return bot
 
-    def _logits(self, views: Views, seats: Seats | None = None) -> Array:
+    def logits(self, views: Views, seats: Seats | None = None) -> Array:
         """By action, (N, 65), with -inf where no move is on offer."""
         logits = np.full((len(views), ACTIONS + 1), -np.inf)  # -1, no move, lands in the last column
         for start in range(0, len(views), CHUNK):

@@ -10,6 +10,7 @@ from callbreak_env.bots import BotSpec, make_bot
 from callbreak_env.bots.custom import as_player
 from callbreak_env.bots.lookup import hard_policy
 from callbreak_env.bots.neural import NeuralBot
+from callbreak_env.bots.searching import SearchingBot
 from callbreak_env.cards import CALL_ZERO, CARDS, card_name
 from callbreak_env.coach.costs import costs_of
 from callbreak_env.game.game import Round
@@ -65,9 +66,10 @@ def advise(
 def advice_at(view: Views, bot: Player, costs: bool = False) -> Advice:
     """A bot with no network puts all its probability on its move, and borrows the forecast of `hard`."""
     action, legal = move_in(view, bot, Turn(steady=True)), view.observe()["action_mask"][0].nonzero()[0]
-    judge = bot if isinstance(bot, NeuralBot) else NeuralBot(hard_policy())
+    base = bot.base if isinstance(bot, SearchingBot) else bot
+    judge = base if isinstance(base, NeuralBot) else NeuralBot(hard_policy())
     policy, forecast = (rows[0].astype(float) for rows in judge.network.predict(view, judge.boldness))
-    probabilities = policy[legal] if judge is bot else (legal == action).astype(float)
+    probabilities = policy[legal] if judge is base else (legal == action).astype(float)
     return Advice(
         action=_plain(action),
         legal=tuple(map(_plain, legal.tolist())),

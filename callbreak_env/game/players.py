@@ -46,6 +46,7 @@ class Player:
     draws: Draws | None = None  # what it takes from its table's random stream
     pure = False  # whether it is quick, and its moves follow from its views and their draws alone
     searches = False  # whether it fits its work to a deadline
+    slow = False  # whether a move takes too long for it to sit in a search's playouts
     one_table_at_a_time = False  # whether it needs an instance for each seat, and its turns in order
     usual_rules: Rules | None = None  # those that it assumes, if it cannot be told others
     faults: Mapping[str, int] = MappingProxyType({})  # counts of the moves that were made for it

@@ -52,5 +52,5 @@ def move_in(view: Views, player: Player, turn: Turn) -> int:
         return int(player.decide(view, turn)[0])
     players = Players(None, {0: player}, streams={})
     for earlier in _earlier_turns(view):
-        players.ask(0, earlier, turn=turn)
+        players.ask(0, earlier, turn=turn._replace(deadline=0.0))  # its move is made, so it need not search
     return int(players.ask(0, view, turn=turn)[0])

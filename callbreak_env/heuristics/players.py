@@ -26,7 +26,7 @@ def _at_random(tables: Array, draws: Array, actions: Array) -> None:
 
 
 @jit
-def _easy_card(table: Table) -> int:
+def easy_card(table: Table) -> int:
     """Win if it can and otherwise throw low, knowing only its hand and the trick."""
     cards = legal_cards(table)
     winners = cards & stronger(table.best) if table.trick else 0
@@ -51,7 +51,7 @@ def _by_rules(tables: Array, careful: bool, lean: float, actions: Array) -> None
         if table.step < CALLS:
             actions[row] = CALL_ZERO + careful_call(table, table.hand[table.turn], lean)
         else:
-            actions[row] = careful_action(table) if careful else _easy_card(table)
+            actions[row] = careful_action(table) if careful else easy_card(table)
 
 
 def random_moves(views: Views, draws: Array) -> Array:

@@ -200,7 +200,7 @@ def _follow(table: Table, style: Style, cards: int, hidden: int) -> int:
 
 
 @jit
-def _action(table: Table, stream: int, boldness: float) -> int:
+def varied_action(table: Table, stream: int, boldness: float) -> int:
     if table.step < CALLS:
         return CALL_ZERO + _call(table, style_of(stream), boldness, position_stream(stream, table))
     cards = legal_cards(table)
@@ -216,7 +216,7 @@ def _action(table: Table, stream: int, boldness: float) -> int:
 @jit
 def _actions(tables: Array, styles: Array, lean: float, actions: Array) -> None:
     for row in range(len(tables)):
-        actions[row] = _action(tables[row], styles[row], lean)
+        actions[row] = varied_action(tables[row], styles[row], lean)
 
 
 def varied_moves(views: Views, styles: Array, lean: float = 0.0) -> Array:

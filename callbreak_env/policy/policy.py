@@ -13,7 +13,6 @@ CHUNK = 1024  # views at a time, so that a layer stays in the processor's cache
 # What a bold player adds to an action's logit, and a careful one takes off: it calls more, and it
 # plays the higher card where the network sees little in it.
 LEANING = np.concatenate([np.tile(np.linspace(0, 0.5, 13), 4), 2.3 * np.arange(13)]).astype(np.float32)
-_CRITIC = ("critic.0", "critic.2", "critic.4")
 
 
 def leaning(actions: Array, logits: Array) -> Array:
@@ -35,15 +34,10 @@ class Policy:
         match_weight: float = 0.0,
         last_call_weight: float = 0.0,
     ) -> None:
-        """`match_weight` is that of the reward which the critic, if the weights have one, has learned.
+        """`match_weight` is that of the reward that it was trained on, which its search values too.
         `last_call_weight` is the share of a last round's call that the match decides."""
         self.layers = Network(architecture, weights, encoder, last_call_weight)
         self.encoder, self.match_weight = encoder, match_weight
-        self.critic = [
-            (weights[f"{name}.weight"].T.astype(np.float32), weights[f"{name}.bias"].astype(np.float32))
-            for name in _CRITIC
-            if all(f"{name}.{part}" in weights for name in _CRITIC for part in ("weight", "bias"))
-        ]
 
     def judge(self, views: Views, boldness: float = 0.0) -> Outputs:
         """The network's outputs, less foolish moves and hopeless calls, with a personality's lean."""

@@ -101,8 +101,9 @@ def believed_deals(views: Array, weights: Weights, count: int, stream: int) -> t
     odds, luck = deal_odds(views[0], seats, cards), np.empty(len(cards))
     for row in range(count):
         deals[row] = views[0]
+        deals[row].key = branch(stream, row)
         for attempt in range(REDRAWS):
-            own = branch(branch(stream, row), attempt)
+            own = branch(deals[row].key, attempt)
             for place, seat in enumerate(seats):
                 passed = weights.kinds[place, :-1].cumsum() <= fraction(branch(own, -2 - place))
                 kinds[row, seat] = passed.sum()

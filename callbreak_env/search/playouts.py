@@ -1,41 +1,42 @@
-"""The values of some moves on some deals. Each deal's luck is the same for every move.
+"""Rounds played out to their end with every hand in sight, where each seat plays from its own view.
 
-`move_values` has the careful player finish each round, all in compiled code. Networks move a whole batch at a
-time, so for them `Playouts` plays its rounds in step: for a few tricks, after which a critic judges the rest.
-That leaves out the later tricks' luck too.
+`move_values` has the careful player in every seat. In `Playouts`, each seat has a kind of player. The
+beliefs' kinds all play in compiled code, with the rollout network for a strong player. A line waits only
+where any other bot is to choose, and that bot is then asked about all such lines at once.
 """
-
-from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 
 from callbreak_env.arrays import Array
-from callbreak_env.cards import STEPS
-from callbreak_env.game.history import TABLE_HABITS
+from callbreak_env.cards import CALLS, STEPS
+from callbreak_env.game.players import Player, Players
 from callbreak_env.game.views import Rows
+from callbreak_env.heuristics.players import easy_card
+from callbreak_env.heuristics.varied import varied_action
 from callbreak_env.kernel.batch import play_all
-from callbreak_env.kernel.careful import play_out
+from callbreak_env.kernel.bits import lowest, size
+from callbreak_env.kernel.careful import careful_action, play_out
 from callbreak_env.kernel.compiler import jit
+from callbreak_env.kernel.moves import distinct_cards
 from callbreak_env.kernel.table import play
-from callbreak_env.policy.critic import HABITS_SCALE, critic_inputs
+from callbreak_env.policy.beliefs import EASY, KINDS, NORMAL, STYLES, VARIED
 from callbreak_env.policy.reward import reward
+from callbreak_env.policy.rollout import Rollout, rollout_card, scratch, shipped_rollout
 
-Move: TypeAlias = Callable[["Playouts"], Array]  # the next action on each line
-Critic: TypeAlias = Callable[[Array], Array]  # from `critic_inputs` to the four seats' values
+GIVEN = KINDS  # the kind of a seat where the caller's own bot sits
 
 
 @jit
 def move_values(deals: Array, rows: Array, moves: Array, match_weight: float) -> Array:
     """At [n, k], the mover's reward after `moves[n, k]` on `deals[rows[n]]`, or 0 where the move is -1."""
-    values, scratch = np.zeros(moves.shape), deals[:1].copy()
+    values, ending = np.zeros(moves.shape), deals[:1].copy()
     for n, row in enumerate(rows):
         for k in range(moves.shape[1]):
             if moves[n, k] >= 0:
-                scratch[0] = deals[row]
-                play(scratch[0], moves[n, k])
-                play_out(scratch[0])
-                values[n, k] = reward(scratch[0], deals[row].turn, match_weight)
+                ending[0] = deals[row]
+                play(ending[0], moves[n, k])
+                play_out(ending[0])
+                values[n, k] = reward(ending[0], deals[row].turn, match_weight)
     return values
 
 
@@ -47,23 +48,49 @@ def margins_of(deals: Array, moves: Array) -> Array:
 
 
 @jit
+def _advance(tables: Array, kinds: Array, rows: Array, moves: Array, network: Rollout) -> Array:
+    """In each of `rows`, make its move unless that is -1, and play on. Gives those that wait for GIVEN."""
+    room, waiting, count = scratch(), np.empty_like(rows), 0
+    for n, row in enumerate(rows):
+        table, action = tables[row], moves[n]
+        if action >= 0:
+            play(table, action)
+        while table.step < STEPS:
+            kind = kinds[row, table.turn]
+            if kind == GIVEN:
+                if table.step < CALLS or size(distinct_cards(table)) > 1:
+                    waiting[count], count = row, count + 1
+                    break
+                action = lowest(distinct_cards(table))
+            elif kind >= VARIED:
+                action = varied_action(table, STYLES[kind - VARIED], 0.0)
+            elif kind == NORMAL or table.step < CALLS:
+                action = careful_action(table)
+            else:
+                action = easy_card(table) if kind == EASY else rollout_card(table, network, room)
+            play(table, action)
+    return waiting[:count]
+
+
+@jit
 def _rewards(tables: Array, seats: Array, match_weight: float) -> Array:
     return np.array([reward(tables[row], seats[row], match_weight) for row in range(len(tables))])
 
 
 class Playouts(Rows):
-    """Rounds that are played in step, with every hand in sight. `players`, (N, 4), is 0 where the policy
-    sits, and `match_weight` says what a round's reward is."""
+    """Rounds with every hand in sight. `players`, (N, 4), has a number for each seat, which for `play_out` is
+    its kind, and `given` sits wherever that is GIVEN. `match_weight` says what a round's reward is."""
 
     def __init__(
-        self, state: Array, players: Array, match_weight: float, history: Array | None = None
+        self,
+        state: Array,
+        players: Array,
+        match_weight: float,
+        history: Array | None = None,
+        given: Player | None = None,
     ) -> None:
         super().__init__(state, history=history)
-        self.players, self.match_weight = players, match_weight
-
-    @property
-    def step(self) -> int:
-        return int(self.state["step"][0])
+        self.players, self.match_weight, self.given = players, match_weight, given
 
     @property
     def movers(self) -> Array:
@@ -74,49 +101,22 @@ class Playouts(Rows):
         as_bytes = self.state.view(np.uint8).reshape(len(self), -1)  # much quicker to copy than records
         state, history = as_bytes[rows].view(self.state.dtype)[:, 0], self.history
         return Playouts(
-            state, self.players[rows], self.match_weight, None if history is None else history.take(rows)
+            state,
+            self.players[rows],
+            self.match_weight,
+            None if history is None else history.take(rows),
+            self.given,
         )
 
     def play(self, actions: Array) -> None:
         """Play legal actions. A finished round stays as it ends."""
         play_all(self.state, actions)
 
-    def seats_from(self, rows: Array, seats: Array) -> Array:
-        """All four seats in play order, from each of `seats` on."""
-        in_order: Array = seats[:, None] + self.state["direction"][rows, None] * np.arange(4)
-        return in_order % 4
-
-    def critic_inputs(self, rows: Array) -> Array:
-        inputs = critic_inputs(self.state, rows, self.players, self.match_weight)
-        self.write_habits(rows, inputs)
-        inputs[:, -TABLE_HABITS:] *= HABITS_SCALE
-        return inputs
-
-    def look_ahead(self, cards: Array, tricks: int, move: Move, critic: Critic) -> Array:
-        """Play `cards`, and then by `move` until `tricks` tricks have been finished, this one included.
-        Gives each line's value to the seat that played its card."""
-        seats, stop = self.turn.copy(), (self.step // 4 + tricks) * 4
-        self.play(cards)
-        if stop >= STEPS - 4:  # the last trick plays itself
-            return self.play_out(seats, move)
-        while self.step < stop:
-            self.play(move(self))
-        return self._judged(seats, move, critic)
-
-    def play_out(self, seats: Array, move: Move) -> Array:
-        """Play by `move` to the end of the round. Gives the reward of `seats`, one seat on each line."""
-        while self.step < STEPS:
-            self.play(move(self))
+    def play_out(self, seats: Array) -> Array:
+        """Finish every round. Gives the reward of `seats`, one seat on each line. If the `given` bot has a
+        memory, that begins here, and it is not asked about a forced move."""
+        rows, moves = np.arange(len(self)), np.full(len(self), -1)
+        players = Players(len(self), {} if self.given is None else {GIVEN: self.given})
+        while len(rows := _advance(self.state, self.players, rows, moves, shipped_rollout())):
+            moves = players.ask(GIVEN, self, rows)
         return _rewards(self.state, seats, self.match_weight)
-
-    def _judged(self, seats: Array, move: Move, critic: Critic) -> Array:
-        """The critic has met only the policy's turns, so a line where another player is in turn plays on."""
-        values, ready = np.empty(len(self), np.float32), self.movers == 0
-        if len(rows := np.flatnonzero(ready)):
-            own = self.seats_from(rows, self.turn[rows]) == seats[rows, None]
-            values[rows] = critic(self.critic_inputs(rows))[own]
-        if len(rows := np.flatnonzero(~ready)):
-            rest = self.copies(rows)
-            rest.play(move(rest))
-            values[rows] = Playouts._judged(rest, seats[rows], move, critic)
-        return values

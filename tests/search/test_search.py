@@ -1,25 +1,20 @@
 """The bots that search, and the personalities."""
 
-import math
-
 import numpy as np
 import pytest
 
 from callbreak_env import BatchEnv, Game, evaluate, make_bot
 from callbreak_env.bots.built_in import SearchBot
 from callbreak_env.bots.expert import ExpertBot
-from callbreak_env.bots.neural import NeuralBot
 from callbreak_env.game.players import Turn
 from callbreak_env.game.tables import Tables
 from callbreak_env.game.views import Views
 from callbreak_env.kernel.worth import expected_tricks
-from callbreak_env.policy.beliefs import EASY, NETWORK, NORMAL, VARIED
-from callbreak_env.policy.checkpoint import Checkpoint
-from callbreak_env.policy.critic import critic_of
-from callbreak_env.policy.policy import Policy
+from callbreak_env.policy.beliefs import EASY, NORMAL, VARIED
+from callbreak_env.policy.rollout import rollout_card, scratch, shipped_rollout
 from callbreak_env.search.deals import likely_deals
 from callbreak_env.search.lookahead import try_cards
-from callbreak_env.search.playouts import Playouts
+from callbreak_env.search.playouts import GIVEN, Playouts
 
 STRICT = "must_win,must_trump,hidden_calls,direction=anticlockwise,max_call=4"
 
@@ -64,22 +59,24 @@ def test_expert_leaves_the_calls_to_hard_and_searches_the_cards():
     assert (calls.any(), opening.any(), rest.any()) == (False, True, True)
 
 
+class Rollouts:
+    def act(self, obs):
+        return rollout_card(Views.from_observation(obs).state[0], shipped_rollout(), scratch())
+
+
 @pytest.mark.parametrize(
-    ("others", "kind"), [("hard", NETWORK), ("normal", NORMAL), ("easy", EASY), ("varied", VARIED + 7)]
+    ("others", "kind"), [("hard", GIVEN), ("normal", NORMAL), ("easy", EASY), ("varied", VARIED + 7)]
 )
 @pytest.mark.parametrize("step", [5, 41])
-def test_a_line_on_the_real_deal_is_worth_what_those_bots_score(others, kind, step):
-    """From early in the round, that is so only with no critic to cut the line short."""
-    checkpoint, others, game = Checkpoint.named("hard"), make_bot(others, 7), Game("rounds=1", seed=0)
-    kept = {name: array for name, array in checkpoint.weights.items() if step > 40 or "critic" not in name}
-    hard = NeuralBot(Policy(checkpoint.architecture, kept, checkpoint.encoder))
+def test_a_line_on_the_real_deal_is_worth_what_those_bots_score_from_their_own_views(others, kind, step):
+    others, game = make_bot(others, 7), Game("rounds=1", seed=0)
     for _ in range(step):
         game.step(others.act(game.observe(game.turn)))
-    mover, card = game.turn, np.array([hard.act(game.observe(game.turn))])
-    deal = Playouts(game._tables.state, kind * (np.arange(4) != mover)[None], 0.0)
-    value = try_cards(hard.network, ExpertBot(hard.network)._kinds, deal, card, math.inf)
+    mover, card = game.turn, Rollouts().act(game.observe(game.turn))
+    deal = Playouts(game._tables.state, kind * (np.arange(4) != mover)[None], 0.0, given=others)
+    value = try_cards(deal, np.array([[card]]))
     while not game.over:
-        game.step((hard if game.turn == mover else others).act(game.observe(game.turn)))
+        game.step((Rollouts() if game.turn == mover else others).act(game.observe(game.turn)))
     points = game.history[0].points
     assert value.item() == pytest.approx((4 * points[mover] - sum(points)) / 3)
 
@@ -95,22 +92,6 @@ def test_expert_reads_no_more_than_its_observation_shows():
     views.history["habits"][np.arange(3), views.turn] = np.nan
     moves.append(ExpertBot(hard.network, 0, deals=16).decide(views))
     assert np.array_equal(*moves)
-
-
-def test_the_critics_value_of_a_short_line_foretells_the_round():
-    hard, env = make_bot("hard"), BatchEnv(400, "rounds=1")
-    now = env.reset(seed=0)
-    for _ in range(21):
-        now = env.step(hard.act(now.obs))
-    values = []
-    for tricks in (2, 13):
-        lines = Playouts(env._tables.state.copy(), np.zeros((400, 4), np.int64), hard.network.match_weight)
-        values.append(
-            lines.look_ahead(
-                hard.act(now.obs), tricks, lambda at: hard.decide(at.views()), critic_of(hard.network)
-            )
-        )
-    assert 0.7 < np.corrcoef(values)[0, 1] < 0.99
 
 
 def test_a_high_call_makes_a_strong_hand_likelier():

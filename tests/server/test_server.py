@@ -225,7 +225,7 @@ def test_a_misspelt_field_of_advice_is_named(client):
 
 
 def test_the_game_is_served_with_its_media_types(client):
-    files = site_files("hard")
+    files = site_files("hard", served=True)
     assert client.get("/").content == files["index.html"]
     types = {}
     for name, content in files.items():

@@ -86,7 +86,7 @@ def rounds(policy: str, tables_at_once: int, seed: int) -> Iterator[list[Example
                 examples.append(examples_at(tables, np.flatnonzero(rng.random(len(tables)) < KEPT), kinds))
             actions = players.move(tables, tables.movers, np.empty(len(tables), np.int64))
             raised = any_equal[index, tables.turn] & (rng.random(len(tables)) < 0.7) & (step >= CALLS)
-            tables.play(higher_equals(tables.state, actions, raised))
+            tables.play(higher_equals(tables, actions, raised))
         tables.next_round()
         yield examples
 

@@ -18,7 +18,6 @@ from callbreak_env.networks.modules import mask_logits
 from callbreak_env.networks.pretrained import Batch, Judgement, PolicyNetwork
 from callbreak_env.observations import OPTION_SIZE, POSITION_SIZE
 from callbreak_env.policy.calls import OUTCOMES, call_prices
-from callbreak_env.policy.critic import ALL_HANDS
 from callbreak_env.policy.encoders import LATEST
 from callbreak_env.policy.network import Architecture
 from callbreak_env.policy.policy import Policy
@@ -26,6 +25,7 @@ from callbreak_env.policy.proofs import sound_options
 from callbreak_training.config import Config
 from callbreak_training.own_network import OwnNetwork, seeded
 from callbreak_training.run import NEW_READER, Weights
+from callbreak_training.simulation.critic import ALL_HANDS
 
 
 def _has_bfloat16() -> bool:

@@ -19,9 +19,9 @@ from callbreak_env.arrays import Array
 from callbreak_env.cards import STEPS
 from callbreak_env.files import LEASE, locked, write_atomically
 from callbreak_env.observations import POSITION_SIZE
-from callbreak_env.policy.critic import ALL_HANDS
 from callbreak_env.policy.network import READER, TRAITS
 from callbreak_training.config import ADJUSTABLE, BUDGETS, Config, read_settings, require_arguments
+from callbreak_training.simulation.critic import ALL_HANDS
 
 Arrays: TypeAlias = dict[str, Array]
 Weights: TypeAlias = Arrays

@@ -8,12 +8,12 @@ from typing import Any
 from callbreak_env import machine, make_bot
 from callbreak_env.cards import STEPS
 from callbreak_env.policy.checkpoint import Checkpoint
-from callbreak_env.policy.critic import ALL_HANDS
 from callbreak_training.config import Config, pool_of
 from callbreak_training.model import architecture_of, first_weights, require_gpus
 from callbreak_training.own_network import OwnNetwork, name_of, read_weights
 from callbreak_training.ppo import CALLS_WARM_UP
 from callbreak_training.run import Run, State, Weights, upgraded
+from callbreak_training.simulation.critic import ALL_HANDS
 
 WORKER_BYTES, TABLE_BYTES = 400e6, 250e3  # roughly what a worker takes, and what each of its tables adds
 # Copies of the weights, as gradients, moments, snapshots, messages and saves: the trainer's, and a worker's.

@@ -130,6 +130,8 @@ class RemoteBot(Player):
     that comes late, wrong or not at all is replaced by the lowest legal one, and counted in `faults`.
     """
 
+    slow = True
+
     def __init__(self, spec: str) -> None:
         self.urls, budget = _parse(spec)
         greetings = list(map(_greet, self.urls))

@@ -52,14 +52,18 @@ def _write(tables: Array, rows: Array, count: int) -> tuple[Array, Array, Array,
 def examples_at(tables: Playouts, rows: Array, kinds: Array) -> Examples:
     """`kinds` gives the kind of each of the tables' players."""
     styles, *by_card = _write(tables.state, rows, len(unseen_cards(tables.state[0])))
-    others = tables.players[rows[:, None], tables.seats_from(rows, tables.turn[rows])[:, 1:]]
+    in_order = tables.turn[rows, None] + tables.state["direction"][rows, None] * np.arange(1, 4)
+    others = tables.players[rows[:, None], in_order % 4]
     return Examples(seen_in(tables.views(rows), styles), kinds[others], *by_card)
 
 
-@jit
-def higher_equals(tables: Array, cards: Array, raised: Array) -> Array:
+def higher_equals(tables: Playouts, cards: Array, raised: Array) -> Array:
     """`cards`, each that is `raised` replaced by the highest legal card that touches it."""
-    cards = cards.copy()
+    return _raise(tables.state, cards.copy(), raised)
+
+
+@jit
+def _raise(tables: Array, cards: Array, raised: Array) -> Array:
     for row in np.flatnonzero(raised):
         table = tables[row]
         live = unseen(table, table.turn) | table.hand[table.turn] | table.trick

@@ -7,7 +7,7 @@ import numpy as np
 
 from callbreak_env.arrays import Array
 from callbreak_env.cards import CALL_ZERO
-from callbreak_env.game.history import blank_history, remember
+from callbreak_env.game.history import TABLE_HABITS, blank_history, remember
 from callbreak_env.game.views import blank_rows, version_for
 from callbreak_env.kernel import batch
 from callbreak_env.kernel.bits import SPADES, branch, draw, fraction, size, under
@@ -17,6 +17,7 @@ from callbreak_env.rules import REDEALS, SWITCHES, Rules, as_rules
 from callbreak_env.search.playouts import Playouts, move_values
 from callbreak_training.config import MIXED, Config
 from callbreak_training.simulation import all_hands
+from callbreak_training.simulation.critic import HABITS_SCALE, critic_inputs
 
 HOUSE_RULES: dict[str, tuple[Any, ...]] = {
     "min_call": (2, 2, 2, 3),
@@ -134,6 +135,17 @@ class TrainingTables(Playouts):
         _next_round(self.state, self._endings)
         self.history[self.round == 0] = blank_history(1)
         self.history["habits"][self.unread] = 0
+
+    def seats_from(self, rows: Array, seats: Array) -> Array:
+        """All four seats in play order, from each of `seats` on."""
+        in_order: Array = seats[:, None] + self.state["direction"][rows, None] * np.arange(4)
+        return in_order % 4
+
+    def critic_inputs(self, rows: Array) -> Array:
+        inputs = critic_inputs(self.state, rows, self.players, self.match_weight)
+        self.write_habits(rows, inputs)
+        inputs[:, -TABLE_HABITS:] *= HABITS_SCALE
+        return inputs
 
     def calls(self, rows: Array, seats: Array) -> Array:
         return self.state["calls"][rows, seats]

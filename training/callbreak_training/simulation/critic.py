@@ -1,8 +1,6 @@
-"""The critic, which values a position from all four hands. Training shows it the real deal, and search
-shows it guessed ones. No policy reads these inputs."""
+"""The inputs of the critic, which values a position from all four hands. No policy reads them."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 
@@ -14,7 +12,6 @@ from callbreak_env.kernel.compiler import jit
 from callbreak_env.kernel.table import seat_after
 from callbreak_env.observations.fields import columns
 from callbreak_env.observations.options import suit_order
-from callbreak_env.policy.policy import Policy
 from callbreak_env.policy.reward import reward
 
 HABITS_SCALE = 0.25  # they are many, and mostly luck: at full size they would drown the other inputs
@@ -108,14 +105,3 @@ def critic_inputs(tables: Array, rows: Array, players: Array, match_weight: floa
         out[n, at + TABLE.house_rules + 2] = table.big_call_score / 16
         out[n, at + TABLE.house_rules + 3] = (table.min_call - 1) * (table.step < 4)
     return out
-
-
-def critic_of(policy: Policy) -> Callable[[Array], Array]:
-    """The forward pass of a policy's critic, from `critic_inputs` to all four seats' values."""
-
-    def values(inputs: Array) -> Array:
-        for number, (weight, bias) in enumerate(policy.critic):
-            inputs = (inputs.clip(0) if number else inputs[:, : len(weight)]) @ weight + bias
-        return inputs
-
-    return values
