@@ -14,7 +14,7 @@ from torch.distributions import Categorical
 import callbreak_env
 from callbreak_env.integrations.torch import OptionScorer, TorchBot, position_critic
 
-OPPONENTS = "3xvaried,3xhard-v1"
+OPPONENTS = "3xvaried:train,3xhard-v1"
 ENVS, HORIZON, MINIBATCH, EPOCHS = 1024, 16, 1024, 2
 LEARNING_RATE, ENTROPY, CLIP, LAMBDA = 2e-3, 0.02, 0.2, 0.85
 

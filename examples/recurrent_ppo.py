@@ -77,14 +77,12 @@ def update(batch, first_hidden, actor, critic, optimizer):
         optimizer.step()
 
 
-def main(steps=3_000_000, seed=0, path="recurrent.onnx"):
+def train(steps=3_000_000, seed=0, opponents="normal"):
     torch.manual_seed(seed)
     actor, critic = RecurrentScorer(), position_critic()
     optimizer = torch.optim.Adam([*actor.parameters(), *critic.parameters()], fused=True)
-    before = callbreak_env.evaluate(TorchBot(actor, observation="options"), "normal", matches=400)
-    print(f"Untrained: margin {before.margin:+.2f}")
-
-    envs = gymnasium.make_vec("CallBreakOptions-v0", ENVS, episode="match", autoreset_mode="same_step")
+    settings = {"opponents": opponents, "episode": "match", "autoreset_mode": "same_step"}
+    envs = gymnasium.make_vec("CallBreakOptions-v0", ENVS, **settings)
     (obs, _), hidden = envs.reset(seed=seed * ENVS), torch.zeros(ENVS, actor.hidden_size)
     for number, done in enumerate(range(0, steps, ENVS * HORIZON)):
         optimizer.param_groups[0]["lr"] = LEARNING_RATE * (1 - done / steps)
@@ -93,8 +91,13 @@ def main(steps=3_000_000, seed=0, path="recurrent.onnx"):
         update(batch, first_hidden, actor, critic, optimizer)
         if number % 50 == 0:
             print(f"{done:,} steps: return {batch[-2].mean():+.2f}")
+    return TorchBot(actor, observation="options")
 
-    export_onnx(actor, path, observation="options")
+
+def main(steps=3_000_000, seed=0, path="recurrent.onnx"):
+    before = callbreak_env.evaluate(train(0, seed), "normal", matches=400)
+    print(f"Untrained: margin {before.margin:+.2f}")
+    export_onnx(train(steps, seed), path)
     after = callbreak_env.evaluate(path, "normal", matches=4000)
     print(after)
     return before, after

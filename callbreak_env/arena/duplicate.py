@@ -17,6 +17,8 @@ from threadpoolctl import ThreadpoolController
 from callbreak_env.arena.entrants import Entrant
 from callbreak_env.arrays import Array
 from callbreak_env.bots.base import BotError, WrongAnswer
+from callbreak_env.bots.built_in import VariedBot
+from callbreak_env.bots.lookup import style_names
 from callbreak_env.bots.pool import Pool
 from callbreak_env.cards import STEPS
 from callbreak_env.game.memory import ARENA
@@ -155,8 +157,15 @@ class _Session(Players):
         ) from cause
 
     def _record(self, row: int) -> Record:
-        players = [self.lineup[chair].name for chair in self.seated[row]]
+        players = [self._name(row, seat) for seat in range(4)]
         return Record.from_moves(self.contest.rules, moves_at(self.tables, row), players)
+
+    def _name(self, row: int, seat: int) -> str:
+        """That of any style that it drew, unless the user has named it."""
+        name, bot = self.lineup[int(self.seated[row, seat])].name, self.by_number[self.owners[row, seat]]
+        if isinstance(bot, VariedBot) and bot.draws and name == bot.name:
+            return style_names(bot, styles(self.tables, np.array([row]), np.array([seat])))[0]
+        return name
 
     def _measure(self) -> tuple[Array, Array]:
         matches, (totals, *sheets) = np.arange(len(self.tables))[:, None], self.tables.score_sheets()

@@ -7,6 +7,7 @@ from callbreak_env.errors import whole_number
 from callbreak_env.game.players import ANYWHERE, Player, Turn
 from callbreak_env.game.views import Views, stream_of
 from callbreak_env.heuristics.players import random_moves, rule_moves
+from callbreak_env.heuristics.styles import labels_of, number_for, population
 from callbreak_env.heuristics.varied import varied_moves
 from callbreak_env.search.deals import MAX_DEALS
 from callbreak_env.search.monte_carlo import best_moves
@@ -39,16 +40,41 @@ class RuleBot(Player):
 
 class VariedBot(Player):
     """One of a wide family of rule-based players. `seed` picks its style, or if it is `drawn`, each seat has
-    its own for each match. Any int64 is a style. `boldness` leans its calls."""
+    its own for each match. Any int64 is a style, unless `among` is a population, or one style's number.
+    `boldness` leans its calls."""
 
     pure = True
 
-    def __init__(self, seed: int | None = None, boldness: float = 0.0, drawn: bool = False) -> None:
-        self._style, self.boldness, self.draws = stream_of(seed), boldness, "style" if drawn else None
+    def __init__(
+        self,
+        seed: int | None = None,
+        boldness: float = 0.0,
+        drawn: bool = False,
+        among: int | str | None = None,
+    ) -> None:
+        self._own, self.boldness = stream_of(seed), boldness
+        self.draws = "style" if drawn and not isinstance(among, int) else None
+        self._among = None if among is None else population(among)
 
     def decide(self, views: Views, turn: Turn = ANYWHERE) -> Array:
-        styles = np.full(len(views), self._style) if turn.drawn is None else turn.drawn
-        return varied_moves(views, styles, LEAN * self.boldness)
+        return varied_moves(views, self._streams(turn.drawn), LEAN * self.boldness)
+
+    def numbers(self, drawn: Array | None = None) -> list[int]:
+        """The number of the style that each draw picks, or else of its own."""
+        if self._among is None:
+            return list(map(number_for, self._streams(drawn).tolist()))
+        return self._pick(self._among.numbers, drawn).tolist()  # type: ignore[no-any-return]
+
+    def labels(self, drawn: Array) -> Array:
+        """The traits of its style, in a seat that has made this one draw."""
+        return labels_of(self._streams(drawn if self.draws else None).item(), LEAN * self.boldness)
+
+    def _streams(self, drawn: Array | None) -> Array:
+        return self._pick(self._among and self._among.streams, drawn)
+
+    def _pick(self, choices: Array | None, drawn: Array | None) -> Array:
+        drawn = np.array([self._own]) if drawn is None else drawn
+        return drawn if choices is None else choices[drawn % len(choices)]
 
 
 class SearchBot(Player):

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeAlias, TypeGuard
 
+from callbreak_env.arrays import Array
 from callbreak_env.bots.base import Bot
 from callbreak_env.bots.built_in import RandomBot, RuleBot, SearchBot, VariedBot
 from callbreak_env.bots.custom import WAYS_TO_A_BOT, as_bot, as_player, import_named
@@ -15,6 +16,7 @@ from callbreak_env.bots.searching import SearchingBot
 from callbreak_env.errors import choose, unknown, whole_number
 from callbreak_env.files import as_path
 from callbreak_env.game.players import Player
+from callbreak_env.heuristics.styles import read_style
 from callbreak_env.policy.checkpoint import SHIPPED, Checkpoint, playing, shipped
 from callbreak_env.policy.policy import Policy
 
@@ -40,8 +42,8 @@ def _level(level: str, boldness: float, seed: int | None, drawn: bool) -> Player
         return RandomBot(seed, drawn)
     if level in ("easy", "normal"):
         return RuleBot(level == "normal", boldness)
-    if level == "varied":
-        return VariedBot(seed, boldness, drawn)
+    if (parts := level.partition(":"))[0] == "varied":
+        return VariedBot(seed, boldness, drawn, read_style(parts[2]) if parts[2] else None)
     if level == "search":
         return SearchBot(seed, boldness)
     if level == "expert":
@@ -77,8 +79,9 @@ def is_network(bot: object) -> TypeGuard[RatingBot]:
 
 
 def make_bot(spec: BotSpec, seed: int | None = None, temperature: float | None = None) -> Bot:
-    """The bot that `spec` names: a level, `level:personality`, a checkpoint or a run's folder, an ONNX file,
-    or `package.module:name`. A bot, or a function of one observation, is taken as it is.
+    """The bot that `spec` names: a level, `level:personality`, a style such as `varied:40` or `varied:test`,
+    a checkpoint or a run's folder, an ONNX file, or `package.module:name`. A bot, or a function of one
+    observation, is taken as it is.
 
     With a `temperature`, a network samples its moves. At 1 they follow its own probabilities."""
     seed = None if seed is None else whole_number("seed", seed, 0)
@@ -100,19 +103,27 @@ def player_for(spec: BotSpec, seed: int | None = 0) -> Player:
     return as_player(_find(spec, seed, drawn=True), name_of(spec))
 
 
+def level_named(name: str) -> str | None:
+    """The level, with any style, as we spell it. None for another kind of name."""
+    level, _, style = name.lower().partition(":")
+    if level == "varied" and level != name.lower():
+        return f"varied:{read_style(style, PERSONALITIES)}"
+    return name.lower() if name.lower() in LEVELS else None
+
+
 def _parse(spec: str) -> tuple[str, str, float]:
     """What kind of bot the spec names, its name with no personality, and its boldness."""
     spec = spec.strip()
     if spec.lower().startswith(("http://", "https://")):
         return "url", spec, 0.0
     name, colon, style = spec.rpartition(":")
-    has_styles = name.lower() in LEVELS or (_is_onnx(name) and _is_path(name))
-    if has_styles or (colon and style.lower() in PERSONALITIES):
+    is_whole = level_named(name) not in (None, "varied") or (_is_onnx(name) and _is_path(name))
+    if is_whole or (colon and style.strip().lower() in PERSONALITIES):
         boldness = PERSONALITIES[choose("personality", style, PERSONALITIES)]
     else:
         name, boldness = spec, 0.0
-    if name.lower() in LEVELS:
-        return "level", name.lower(), boldness
+    if level := level_named(name):
+        return "level", level, boldness
     if _is_path(name) or _is_onnx(name):
         return "file", name, boldness
     if ":" in name:
@@ -137,7 +148,15 @@ def _find(spec: BotSpec, seed: int | None, drawn: bool) -> Bot:
         return as_bot(import_named(name, "bot"))
     bot = _level(name, boldness, seed, drawn) if kind == "level" else _saved(as_path(name), boldness)
     bot.name = name_of(spec) + f" with seed {seed}" * (name in _BY_SEED and seed is not None and not drawn)
+    if isinstance(bot, VariedBot) and name != "varied" and not bot.draws:
+        (bot.name,) = style_names(bot)
     return bot
+
+
+def style_names(bot: VariedBot, drawn: Array | None = None) -> list[str]:
+    """The name of the style that each draw picks, or else of its own, as `make_bot` takes it."""
+    ending = "".join(f":{name}" for name, boldness in PERSONALITIES.items() if boldness == bot.boldness != 0)
+    return [f"varied:{number}{ending}" for number in bot.numbers(drawn)]
 
 
 def with_personality(spec: str, personality: str) -> str:

@@ -9,14 +9,16 @@ import numpy as np
 
 from callbreak_env.arrays import Array, OwnsArrays
 from callbreak_env.bots import BotSpec, player_for
-from callbreak_env.bots.lookup import name_of
+from callbreak_env.bots.built_in import VariedBot
+from callbreak_env.bots.lookup import name_of, style_names
 from callbreak_env.bots.pool import Opponents, Pool
 from callbreak_env.envs import spaces
 from callbreak_env.errors import choose, whole_number
 from callbreak_env.files import PathLike
 from callbreak_env.game.players import Players
-from callbreak_env.game.seating import LEARNER, Seating
+from callbreak_env.game.seating import LEARNER, Seating, styles
 from callbreak_env.game.tables import REWARDS, Tables
+from callbreak_env.observations import STYLE_SIZE
 from callbreak_env.records.storage import RecordFile
 from callbreak_env.rules import MixedRules
 
@@ -118,14 +120,30 @@ class OneSeat(OwnsArrays):
         self._on_offer, self._first, self._odds = pool.names, first, pool.odds
 
     def opponents_at(self, table: int = 0) -> tuple[str, ...]:
-        """The names of the opponents at one table, in play order from the learner."""
-        self._require_match()
-        names: tuple[str, ...] = self._lineups[whole_number("table", table, 0, len(self._tables) - 1)]
+        """The names of the opponents at one table, in play order from the learner. One that has drawn a style
+        of `varied` has that style's name."""
+        names: tuple[str, ...] = self._lineups[self._row(table)]
         return names
+
+    def styles_at(self, table: int = 0) -> Array:
+        """Those opponents' traits, (3, STYLE_SIZE), in the columns of `STYLE_FIELDS`: labels, which no player
+        may see. A bot that is no style of `varied` has NaN."""
+        rows, labels = np.array([self._row(table)]), np.full((3, STYLE_SIZE), np.nan, np.float32)
+        for place, seats in enumerate(self._seating.opponents(self._tables, rows).T):
+            bot = self._players.by_number[self._seating.bots[rows, seats].item()]
+            if isinstance(bot, VariedBot):
+                labels[place] = bot.labels(styles(self._tables, rows, seats))
+        return labels
+
+    def _row(self, table: int) -> int:
+        self._require_match()
+        return whole_number("table", table, 0, len(self._tables) - 1)
 
     def _players_at(self, row: int) -> list[str]:
         """By seat."""
-        return [self._names[number] for number in self._seating.bots[row]]
+        (seats,) = self._seating.opponents(self._tables, np.array([row])).tolist()
+        names = dict(zip(seats, self._lineups[row], strict=True))
+        return [names.get(seat, self._names[LEARNER]) for seat in range(4)]
 
     def _require_match(self) -> None:
         if not self._waiting:
@@ -142,8 +160,14 @@ class OneSeat(OwnsArrays):
             self._record.check(tables)
         self._seating.draw(tables, chosen, self._odds, self._first, asked)
         self._players.new_match(chosen)
-        by_place = np.array(self._on_offer, object)[self._seating.opponents(tables, rows).T - self._first]
-        self._lineups[rows] = np.fromiter(zip(*by_place.tolist(), strict=True), object, len(rows))
+        others = self._seating.opponents(tables, rows)
+        numbers = self._seating.bots[rows[:, None], others]
+        names = np.array(self._on_offer, object)[numbers - self._first]
+        for number, bot in self._players.by_number.items():
+            if isinstance(bot, VariedBot) and bot.draws:
+                at = np.nonzero(numbers == number)
+                names[at] = style_names(bot, styles(tables, rows[at[0]], others[at]))
+        self._lineups[rows] = np.fromiter(map(tuple, names.tolist()), object, len(rows))
 
     def close(self) -> None:
         self._players.close()

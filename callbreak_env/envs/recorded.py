@@ -9,12 +9,13 @@ from typing import Any, SupportsFloat
 import gymnasium
 
 from callbreak_env.bots import Bot, make_bot
-from callbreak_env.bots.lookup import LEVELS, PERSONALITIES
+from callbreak_env.bots.lookup import PERSONALITIES, level_named
 from callbreak_env.bots.pool import Opponents
 from callbreak_env.envs.single import METADATA, CallBreakEnv
 from callbreak_env.errors import as_integer, whole_number
 from callbreak_env.files import as_path
 from callbreak_env.game.game import Game
+from callbreak_env.heuristics.styles import drawn_from
 from callbreak_env.policy.checkpoint import playing
 from callbreak_env.records.episodes import episode_of
 from callbreak_env.records.record import Record, from_fields
@@ -40,8 +41,8 @@ def recipe_for(name: str) -> dict[str, Any] | None:
     assert found
     bot, personality, digest = found["bot"], (found["personality"] or "").lower(), None
     try:
-        if bot.lower() in LEVELS:
-            bot = bot.lower()
+        if level := level_named(bot):
+            bot = level
         elif re.search(r"^[/\\]{2}|://", bot) or not (file := playing(as_path(bot))).is_file():
             return None
         else:
@@ -130,7 +131,8 @@ class RecordedEnv(gymnasium.Wrapper[Any, Any, Any, Any]):
             self._replay = None if terminated else self._replay
             return obs, reward, terminated, not (terminated or self._to_come), info
         (record, seat, seed), self._replay = self._replay, None
-        own = [self._bots.get(name) for name in opponents_of(record, seat)]
+        names = opponents_of(record, seat)
+        own = [self._bots.get(name, name if self._bots and drawn_from(name) else None) for name in names]
         self._play_on(self.env.game, seat, seed, own if all(own) else self._opponents)
         return self.env.step(action)
 

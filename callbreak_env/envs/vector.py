@@ -107,8 +107,8 @@ class CallBreakVectorEnv(OneSeat, VectorEnv[Any, Any, Any]):
         tables = range(self.num_envs)
         if name in ("action_masks", "state", "render"):
             return tuple(getattr(self, name)(*args, **kwargs))
-        if name == "opponents_at":
-            return tuple(map(self.opponents_at, tables))
+        if name in ("opponents_at", "styles_at"):
+            return tuple(map(getattr(self, name), tables))
         if name == "game":
             self._require_match()
             return tuple(self._subject(table)[0] for table in tables)

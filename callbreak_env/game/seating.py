@@ -38,15 +38,16 @@ def luck(tables: Rows, rows: Array) -> Array:
 
 
 @jit
-def _styles(tables: Array, rows: Array, streams: Array) -> None:
+def _styles(tables: Array, rows: Array, seats: Array, streams: Array) -> None:
     for n, row in enumerate(rows):
-        streams[n] = branch(branch(tables[row].key, SEATING_STREAM), _STYLES + tables[row].turn)
+        streams[n] = branch(branch(tables[row].key, SEATING_STREAM), _STYLES + seats[n])
 
 
-def styles(tables: Rows, rows: Array) -> Array:
-    """A random stream for the seat in turn at each of these tables, which holds for its whole match."""
+def styles(tables: Rows, rows: Array, seats: Array | None = None) -> Array:
+    """A random stream for one seat at each of these tables, which holds for its whole match: by default, for
+    the seat in turn."""
     streams = np.empty(len(rows), np.int64)
-    _styles(tables.state, rows, streams)
+    _styles(tables.state, rows, tables.turn[rows].astype(np.int64) if seats is None else seats, streams)
     return streams
 
 
@@ -154,10 +155,9 @@ class Seating(OwnsArrays):
         _seat(tables.state, chosen, self.wanted(tables, asked), odds, first, self.seats, self.bots)
 
     def opponents(self, tables: Tables, rows: Array) -> Array:
-        """The numbers of the bots at these tables, in play order from the learner."""
-        seats = self.seats[rows, None] + tables.state["direction"][rows, None] * np.arange(1, 4)
-        numbers: Array = self.bots[rows[:, None], seats % 4]
-        return numbers
+        """The seats of the bots at these tables, (N, 3), in play order from the learner."""
+        seats: Array = self.seats[rows, None] + tables.state["direction"][rows, None] * np.arange(1, 4)
+        return seats % 4
 
     def in_turn(
         self, tables: Tables, last_rounds: Array, skip: Array, at: slice = slice(None)

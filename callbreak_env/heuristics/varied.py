@@ -39,21 +39,23 @@ DISCARDS = CAREFULLY, LOWEST, LONG_SUIT = 0, 1, 2
 
 
 class Style(NamedTuple):
-    naivety: float  # how far it values a hand by its own count of honours and spades, from 0 to 1
-    taste: float  # what that count prizes, from long spades at 0 to kings and queens at 1
-    lean: float  # tricks that it adds to every hand
-    doubt: float  # tricks by which its judgement may err either way
-    chases: bool  # whether it calls higher when it trails in the last round
-    counts: bool  # whether it remembers the cards of earlier tricks
-    lead: int  # one of LEADS
-    draws: int  # it leads spades whenever it holds so many
-    follow: int  # one of FOLLOWS
-    discard: int  # one of DISCARDS
-    hoards: bool  # whether it keeps its spades for the end, and discards where it could trump
-    wary: bool  # whether it keeps a spade that a later seat may beat
-    content: bool  # whether it stops taking tricks once its call is made
-    sinks: bool  # whether it saves its winners for the tricks that another's call needs
-    slips: float  # the share of its cards that it plays at random
+    """`observations/style_fields.py` says what each trait means."""
+
+    naivety: float
+    taste: float
+    lean: float
+    doubt: float
+    chases: bool
+    counts: bool
+    lead: int
+    draws: int
+    follow: int
+    discard: int
+    hoards: bool
+    wary: bool
+    content: bool
+    sinks: bool
+    slips: float
 
 
 @jit
@@ -72,14 +74,15 @@ def _manner(stream: int, number: int, manners: int, chance: float) -> int:
 def style_of(stream: int) -> Style:
     """One draw makes all the poor ways likelier or rarer together, which widens the range of strength."""
     rough = _trait(stream, 0)
+    counts, lead = _trait(stream, 6) > 0.7 * rough, _manner(stream, 7, len(LEADS), rough)
     return Style(
         naivety=min(1.5 * rough * _trait(stream, 1), 1.0),
         taste=_trait(stream, 2),
         lean=(0.1 + 0.7 * rough) * (2 * _trait(stream, 3) - 1),
         doubt=0.6 * rough * _trait(stream, 4),
         chases=_trait(stream, 5) < 0.4 * rough,
-        counts=_trait(stream, 6) > 0.7 * rough,
-        lead=_manner(stream, 7, len(LEADS), rough),
+        counts=counts,
+        lead=LONG_SUIT if lead == CAREFULLY and not counts else lead,  # a careful lead needs the count
         draws=3 + int(5 * _trait(stream, 8)),
         follow=_manner(stream, 9, len(FOLLOWS), 0.8 * rough),
         discard=_manner(stream, 10, len(DISCARDS), rough),
@@ -127,7 +130,7 @@ def _lead(table: Table, style: Style, cards: int, hidden: int) -> int:
     spades, manner = cards & SPADES, style.lead
     if spades == cards or (size(spades) >= style.draws and hidden & SPADES != 0):
         return lowest(spades) if above(highest(spades)) & hidden else highest(spades)
-    if manner == CAREFULLY and style.counts:
+    if manner == CAREFULLY:
         return careful_lead(table, cards, hidden)
     best, choice = -100, 0
     for suit in range(4 if manner == HIGHEST else SPADE):
@@ -201,6 +204,7 @@ def _follow(table: Table, style: Style, cards: int, hidden: int) -> int:
 
 @jit
 def varied_action(table: Table, stream: int, boldness: float) -> int:
+    """The mover's action in the style of `stream`, which may be any int64."""
     if table.step < CALLS:
         return CALL_ZERO + _call(table, style_of(stream), boldness, position_stream(stream, table))
     cards = legal_cards(table)

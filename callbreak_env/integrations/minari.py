@@ -29,6 +29,7 @@ from callbreak_env.files import LEASE, locked, naming
 from callbreak_env.game.players import Player, Players
 from callbreak_env.game.tables import REWARDS
 from callbreak_env.game.views import as_options, option_of, version_for
+from callbreak_env.heuristics.styles import drawn_from
 from callbreak_env.processes import Worker, WorkerDied
 from callbreak_env.records import Record, read_records, write_records
 from callbreak_env.records.arrays import with_seats
@@ -37,6 +38,7 @@ from callbreak_env.records.record import to_line
 
 REFERENCE_MATCHES = 100  # for each reference score, as in Minari
 _BY_CHANCE = ("random", "varied", "search", "expert")  # their moves follow from a seed that no record has
+_MOST_STYLES = 8  # that an env seats as the records do. With more, it draws from their populations
 _SAMPLE = 500  # moves of an opponent, on which its name is checked
 _AGREEMENT = 0.95  # short of all, as a near tie may fall the other way on another machine
 _SCORES = ("ref_min_score", "ref_max_score", "expert_policy", "num_episodes_average_score")
@@ -129,6 +131,11 @@ def _recorded_opponents(saved: Path, player: str | None) -> tuple[Lineups, Recip
     """How often `player` met each three, and the recipe of each name that its moves bear out."""
     seated = with_seats(read_records(saved), player)
     lineups = Counter(opponents_of(record, seat) for _, record, seats in seated for seat in seats)
+    sources = {name: found for name in set(chain(*lineups)) if (found := drawn_from(name))}
+    if len(sources) > _MOST_STYLES:
+        met, lineups = lineups, Counter()
+        for three, count in met.items():
+            lineups[tuple(sources.get(name, [name])[0] for name in three)] += count
     return lineups, {name: recipe_for(name) for name in set(chain(*lineups)) if _is_its_bot(name, saved)}
 
 

@@ -2,7 +2,7 @@
 
 import collections
 import functools
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,18 +13,20 @@ from callbreak_env.errors import choose, unknown, whole_number
 from callbreak_env.game.moves import Replay
 from callbreak_env.game.tables import REWARDS
 from callbreak_env.game.views import option_of, version_for
+from callbreak_env.heuristics.styles import drawn_from
 from callbreak_env.records.record import Record
 
 MATCHES = 256  # in a chunk
 FORMS = ("dict", "packed", "options")
 Columns: TypeAlias = dict[str, Array]
+Names: TypeAlias = str | Collection[str] | None  # None is anyone
 _ROWS_A_MATCH = 5 * STEPS
 
 
 def to_arrays(
     records: Iterable[Record],
     reward: str = "score",
-    player: str | None = None,
+    player: Names = None,
     matches: int = MATCHES,
     *,
     observation: str = "dict",
@@ -32,7 +34,7 @@ def to_arrays(
     history: bool = False,
 ) -> Iterator[Any]:
     """Replay records into arrays, `matches` of them at a time, or fewer if they are long.
-    `player` keeps one name's decisions.
+    `player` keeps the decisions of one name, or of several.
 
     A chunk is a named tuple of arrays with a row for each decision, which docs/records.md lists. The rows of
     one seat in one match are together, in the order played."""
@@ -55,13 +57,15 @@ def to_arrays(
     return map(_joined, _grouped(parts(), matches, max(matches, MATCHES) * _ROWS_A_MATCH))
 
 
-def with_seats(records: Iterable[Record], player: str | None) -> Iterator[tuple[int, Record, list[int]]]:
-    """Each record in which `player` has seats, with its place among all, and those seats. None is anyone."""
+def with_seats(records: Iterable[Record], player: Names) -> Iterator[tuple[int, Record, list[int]]]:
+    """Each record in which `player` has seats, with its place among all, and those seats. `varied` and its
+    populations stand for all their styles."""
     names, found = dict[str, None](), False
+    wanted = set(player) if isinstance(player, Collection) and not isinstance(player, str) else {player}
     for number, record in enumerate(records):
         if len(names) < 20:
             names.update(dict.fromkeys(record.players))
-        if seats := [seat for seat, name in enumerate(record.players) if player in (None, name)]:
+        if seats := [n for n, name in enumerate(record.players) if wanted & {None, name, *drawn_from(name)}]:
             found = True
             yield number, record, seats
     if names and not found:

@@ -176,7 +176,7 @@ def load_players(default: str, offers: Iterable[str], seed: int = 0) -> dict[str
     for name, spec in [(DEFAULT, default), *map(_named, offers)]:
         styles = {name: ServedBot(_load(spec, seed), ours=not is_outside(spec))}
         styles[name].warm_up()
-        if styles[name].ours and ":" not in name:
+        if styles[name].ours and name.partition(":")[2].rpartition(":")[2] not in PERSONALITIES:
             for personality in PERSONALITIES:
                 key = personality if name == DEFAULT else f"{name}:{personality}"
                 styles[key] = ServedBot(_load(with_personality(spec, personality), seed), styles[name].queue)

@@ -147,12 +147,23 @@ def test_a_pool_and_the_reference_scores(played):
     env, met = dataset.recover_environment(), []
     for seed in range(200):
         env.reset(seed=seed)
-        met.append(env.unwrapped.opponents_at())
+        met.append(tuple(name.partition(":")[0] for name in env.unwrapped.opponents_at()))
     assert set(met) == {("easy",) * 3, ("hard at temperature 0.5", "varied", "random")}
     assert 130 < met.count(("easy",) * 3) < 170
     about = dataset.storage.metadata
     assert -16 < about["ref_min_score"] < -8 and 3 < about["ref_max_score"] < 9  # in two rounds
     assert 0.7 < minari.get_normalized_score(dataset, np.mean([e.rewards.sum() for e in dataset])) < 1.1
+
+
+def test_a_few_styles_sit_down_again_and_many_stand_for_their_population(played):
+    for name, opponents, matches in [("few-v0", "varied:40:kiran", 4), ("many-v0", "varied:test:kiran", 12)]:
+        dataset = to_minari(played("easy", opponents, matches=matches), name, player="easy", **QUICK)
+        assert dataset.env_spec.kwargs["lineups"] == [[[opponents] * 3, 1]]
+        (about,), env = dataset.storage.get_episode_metadata([0]), dataset.recover_environment()
+        _, info = env.reset(options=about["options"])
+        other = next(action for action in range(53, 65) if action != dataset[0].actions[0])
+        assert env.step(other)[-1]["opponents"] == tuple(name.split()[0] for name in info["opponents"])
+        assert np.isfinite(env.unwrapped.styles_at()).all()
 
 
 def test_opponents_that_cannot_be_made_again_are_asked_for(played, tmp_path, monkeypatch):

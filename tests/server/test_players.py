@@ -263,6 +263,11 @@ def test_earlier_rounds_that_do_not_fit_are_refused_with_the_cause():
         assert answer.status_code == 422 and words in answer.json()["detail"]
 
 
+def test_a_style_that_is_offered_brings_its_personalities():
+    served = load_players("easy", ["varied:40", "varied:test:kiran"])
+    assert {"varied:40", "varied:40:pasang", "varied:test:kiran"} <= served.keys()
+
+
 def test_varied_is_served_in_the_style_of_its_seed():
     client = TestClient(create_app(load_players("varied", ["easy"], 7), as_rules("tournament"), [], {}))
     for game in positions("rounds=1", 2):

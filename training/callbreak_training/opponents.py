@@ -20,7 +20,7 @@ from callbreak_training.simulation.tables import TrainingTables
 
 # Self-play's players. The rule-based ones follow `VARIED`, and have these shares.
 SNAPSHOT, LEARNER, VARIED = -1, 0, 1
-SOFT_SHARES = {"varied": 0.64, "normal": 0.14, "easy": 0.1, "wild": 0.09, "reckless": 0.03}
+SOFT_SHARES = {"varied:train": 0.64, "normal": 0.14, "easy": 0.1, "wild": 0.09, "reckless": 0.03}
 ALIKE, SOFT_IF_ALIKE = 0.45, 0.7  # the share of tables with three of one player, and of those, rule-based
 SNAPSHOT_IF_STRONG = 0.35  # at the other tables, where the learner has the rest of the strong seats
 TABLE_CHANGES, SEAT_CHANGES = 0.1, 0.02  # the chances that all three, or one, change their style in a round
@@ -96,7 +96,7 @@ class SelfPlay:
     def seat(self, tables: TrainingTables, rng: np.random.Generator, snapshot: Weights) -> None:
         """Set the players for one round."""
         self._rng = rng
-        by_rules = [*map(player_for, ("varied", "normal", "easy")), Wild(rng), Reckless(rng)]
+        by_rules = [*map(player_for, ("varied:train", "normal", "easy")), Wild(rng), Reckless(rng)]
         players = {
             SNAPSHOT: Snapshot(self._config, self._device, snapshot, rng),
             **dict(enumerate(by_rules, VARIED)),
