@@ -19,8 +19,9 @@ def test_it_renders_and_an_unknown_option_does_not_end_the_match(glue):
     obs, _ = env.reset(seed=0)
     for _ in range(56):
         obs, *_ = env.step({agent: seen["action_mask"].argmax() for agent, seen in obs.items()})
-    with pytest.warns(UserWarning, match="mean 'hands'"):
-        env.reset(options={"hand": None, "foo": 1})
+    with pytest.raises(ValueError, match="mean 'hands'"):
+        env.reset(options={"hand": None})
+    env.reset(options={"foo": 1})
     assert env.render().startswith("Round 2 of 5") and "render_fps" in env.metadata
 
 
