@@ -22,6 +22,7 @@ COMMANDS = {
     "compare": "evaluation:compare",
     "league": "evaluation:league",
     "benchmark": "evaluation:benchmark",
+    "exploit": "exploit:command",
     "plot": "evaluation:plot",
     "play": "play:command",
     "replay": "replay:command",

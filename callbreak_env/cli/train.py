@@ -15,8 +15,9 @@ import typer
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-from callbreak_env.policy.checkpoint import NEWEST, checkpoint_of, standing
+from callbreak_env.policy.checkpoint import NEWEST, checkpoint_of, shipped, standing
 from callbreak_training.config import (
+    BUDGETS,
     FINE_TUNING,
     Config,
     kind_of,
@@ -143,6 +144,12 @@ def command(
     plays = standing(checkpoint_of(out))[0]
     summary = {"run": str(out), **display.last, "plays_step": plays}
     typer.echo(json.dumps(summary) if as_json else _closing_line(out, plays, bool(display.last)))
+
+
+def best_response(out: Path, **flags: Any) -> None:
+    """`command`, with the shipped settings for a best response but for their budget."""
+    settings = read_settings(shipped("best-response").with_suffix(".toml"))
+    command(out, **{name: value for name, value in settings.items() if name not in BUDGETS["steps"]} | flags)
 
 
 def _flag(setting: dataclasses.Field[Any]) -> inspect.Parameter:

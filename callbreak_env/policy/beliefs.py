@@ -30,11 +30,12 @@ from callbreak_env.kernel.bits import (
     suit_cards,
     suit_of,
 )
-from callbreak_env.kernel.compiler import inlined, jit
+from callbreak_env.kernel.compiler import inlined, jit, uncounted
 from callbreak_env.kernel.table import Table, seat_after, unseen
 from callbreak_env.observations.fields import columns
 from callbreak_env.policy.checkpoint import shipped
 from callbreak_env.policy.network import softmax
+from callbreak_env.policy.sums import layer
 
 VERSION = 2
 # The kinds of player. From `VARIED` on, each is a style of that bot, and a stranger is taken for the likest.
@@ -63,6 +64,7 @@ CLUE = columns(
 # often it has played a card and later the next one down, or the next one up.
 STYLE = columns(plays=5 * 2 * 4, downwards=1, upwards=1)
 SO_FAR = 6  # the facts about a hand that is being dealt
+WIDTH = 32  # of the layers that read each card
 
 
 class Weights(NamedTuple):
@@ -72,6 +74,7 @@ class Weights(NamedTuple):
     hidden: Array  # by card, seat and kind
     by_hand: Array  # the layer's weights for the facts of a hand so far
     out: Array
+    room: Array  # for zeros, and that layer's inputs and outputs
 
 
 @jit
@@ -157,16 +160,18 @@ def hand_so_far(card: int, hand: int, played: int, odds: float) -> tuple[float, 
     )
 
 
-@inlined
+_with_hand, _logit = layer(SO_FAR, WIDTH, rectified=True), layer(WIDTH, 1, rectified=False)
+
+
+@uncounted
 def weight_of(weights: Weights, n: int, place: int, kind: int, so_far: tuple[float, ...]) -> float:
     """The factor on a seat's odds of holding the `n`th unseen card."""
-    logit = np.float32(0)
-    for unit in range(len(weights.out)):
-        value = weights.hidden[n, place, kind, unit]
-        for fact in range(SO_FAR):
-            value += weights.by_hand[fact, unit] * np.float32(so_far[fact])
-        logit += weights.out[unit] * max(value, np.float32(0))
-    return math.exp(min(max(float(logit), -8.0), 8.0))
+    zeros, facts, hidden, logit = weights.room[0], weights.room[1], weights.room[2], weights.room[3]
+    for fact in range(SO_FAR):
+        facts[fact] = so_far[fact]
+    _with_hand(hidden, weights.hidden[n, place, kind], weights.by_hand, facts)
+    _logit(logit, zeros, weights.out, hidden)
+    return math.exp(min(max(float(logit[0]), -8.0), 8.0))
 
 
 def seen_in(views: Views, styles: Array) -> Array:
@@ -195,7 +200,7 @@ class Beliefs:
         mixed = self._layer("mix", (self._layer("clue", clues) + context).clip(0))
         hidden = np.ascontiguousarray(mixed[:, :, None] + self._weights["kind.weight"].T)
         by_hand, out = self._weights["so_far.weight"], self._weights["logit.weight"][:, 0]
-        return Weights(softmax(kinds), hidden, by_hand, out)
+        return Weights(softmax(kinds), hidden, by_hand, out, np.zeros((4, WIDTH), np.float32))
 
 
 @functools.cache

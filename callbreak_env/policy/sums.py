@@ -1,7 +1,8 @@
-"""The rollout network's layers, in LLVM's vector instructions.
+"""Small layers that run inside compiled loops, in LLVM's vector instructions.
 
 A plain loop keeps its sums in memory, as it cannot tell that they do not overlap the weights, and a playout
-then takes nearly twice as long. The tests have the plain twin. Rows are added one by one, in float32.
+then takes nearly twice as long. The networks' twins in PyTorch test them. Rows are added one by one, in
+float32.
 """
 
 from collections.abc import Callable

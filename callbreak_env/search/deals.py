@@ -12,7 +12,7 @@ import numpy as np
 from callbreak_env.arrays import Array
 from callbreak_env.kernel.bits import branch, fraction, size
 from callbreak_env.kernel.careful import careful_call
-from callbreak_env.kernel.compiler import inlined, jit
+from callbreak_env.kernel.compiler import jit, uncounted
 from callbreak_env.kernel.sampler import sample_hands
 from callbreak_env.kernel.table import Table, is_thrown_in, stands, visible_call
 from callbreak_env.kernel.worth import expected_tricks
@@ -57,7 +57,7 @@ def _draw(first: float, second: float, third: float, luck: float) -> int:
     return (mark >= first) + (mark >= first + second)
 
 
-@inlined
+@uncounted
 def deal(
     view: Table,
     seats: Array,
@@ -82,7 +82,7 @@ def deal(
         a, b = a - (place == 0), b - (place == 1)
 
 
-@inlined
+@uncounted
 def _weighted(
     view: Table, seats: Array, n: int, card: int, place: int, odds: float, weights: Weights, kinds: Array
 ) -> float:

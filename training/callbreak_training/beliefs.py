@@ -35,6 +35,7 @@ from callbreak_env.policy.beliefs import (
     STYLES,
     VARIED,
     VERSION,
+    WIDTH,
 )
 from callbreak_training.config import Config
 from callbreak_training.model import Device
@@ -46,7 +47,7 @@ ALIKE = 0.6  # the share of tables where all four seats have one player
 CHANGES = 0.04  # the chance that a table has new players in a round of its match
 ANY_EQUAL = 0.25  # the share of players that may play the higher of touching cards, as people do
 KEPT = 0.2  # the share of positions that become examples: those of one round say much the same
-TRUNK, WIDTH = 192, 32
+TRUNK = 192
 TABLES, STEPS_A_BATCH, LEARNING_RATE = 1024, 3, 4e-3
 
 
