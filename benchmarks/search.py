@@ -4,40 +4,82 @@ python benchmarks/results.py search
 """
 
 import time
+from pathlib import Path
 
+import matplotlib.style
 import numpy as np
 import torch
 from habits import trained_by
+from matplotlib.figure import Figure
 from parts import part
 
-from callbreak_env import Game, make_bot
-from callbreak_env.arena import compare
-from callbreak_env.bots.lookup import hard_policy
+from callbreak_env import Game, compare, make_bot
+from callbreak_env.arena import Estimate
+from callbreak_env.bots import BotSpec
+from callbreak_env.bots.expert import ExpertBot
+from callbreak_env.bots.searching import DEALS
+from callbreak_env.files import write_atomically
+from callbreak_env.reports.charts import STYLE, as_svg
 
-SEED = 9001
-STRANGER_STEPS = 3_000_000
+SEED = 9002
+STRANGER_STEPS = 1_000_000
+BUDGETS = {32: 1200, 64: 1200, DEALS: 1200, 2048: 1200}  # deals a decision, and matches
+PLOT = Path(__file__).parents[1] / "docs" / "images" / "search.svg"
+TITLE = "The lead of expert over hard, against three of hard"
+
+
+def lead(bot: BotSpec, base: BotSpec, others: BotSpec, matches: int, rules: str) -> tuple[Estimate, float]:
+    """In margin, and the CPU milliseconds of the whole comparison for each of the bot's turns."""
+    compare([bot, base], others, matches=4, rules="rounds=1")  # this waits for the compiler
+    start = time.process_time()
+    result = compare([bot, base], others, matches=matches, rules=rules, seed=SEED)
+    turns = 14 * result.rules.rounds * result.matches
+    return result.differences[0].margin, 1000 * (time.process_time() - start) / turns
+
+
+@matplotlib.style.context(STYLE)
+def plot(leads: dict[int, tuple[Estimate, float]]) -> str:
+    figure = Figure((6, 3.4))
+    axes, (margins, times) = figure.subplots(), zip(*leads.values(), strict=True)
+    axes.errorbar(times, [each.mean for each in margins], [each.half_width for each in margins], marker="o")
+    for deals, (margin, taken) in leads.items():
+        axes.annotate(
+            f"{deals:,} deals", (taken, margin.low), (0, -12), textcoords="offset points", ha="center"
+        )
+    axes.set(
+        title=TITLE, xlabel="Milliseconds a decision", ylabel="Points a round", xscale="log", ylim=(0, None)
+    )
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.margins(x=0.12)
+    return as_svg(figure, TITLE)
 
 
 def leads(brief: bool) -> str:
-    hard_policy().layers.last_call_weight = 0.0
-    rules, rows = "rounds=1" if brief else "standard", []
     torch.set_num_threads(1)
-    stranger = trained_by("plain_ppo", 1 if brief else STRANGER_STEPS, 3)
-    for bot, base, others, name, matches in (
-        ("search", "normal", "normal", "`normal`", 400),
-        ("expert", "hard", "easy", "`easy`", 280),
-        ("expert", "hard", stranger, "A stranger", 400),
-        ("expert", "hard", "hard", "`hard`", 440),
+    stranger, rows, by_budget = trained_by("plain_ppo", 1 if brief else STRANGER_STEPS, 3), [], {}
+    for name, bot, base, others, matches in (
+        ("`search`, over `normal`", "search", "normal", "normal", 400),
+        *(("`expert`", ExpertBot("hard", deals=deals), "hard", "hard", n) for deals, n in BUDGETS.items()),
+        ("`expert`", "expert", "hard", "easy", 1600),
+        ("`expert`", "expert", "hard", stranger, 1200),
+        ("`ExpertBot` of the stranger, over it", ExpertBot(stranger), stranger, "normal", 400),
     ):
-        matches = 4 if brief else matches
-        result = compare([bot, base], others, matches=matches, rules=rules, seed=SEED)
-        rows.append((f"`{bot}`", f"`{base}`", name, result.matches, f"{result.differences[0].margin:+.3f}"))
+        matches, deals = 4 if brief else matches, getattr(make_bot(bot), "deals", 0)
+        margin, taken = found = lead(bot, base, others, matches, "rounds=1" if brief else "standard")
+        against = "The stranger" if others is stranger else f"`{others}`"
+        rows.append((name, f"{deals:,}", against, f"{matches:,}", f"{margin:+.3f}", f"{taken:.1f}"))
+        by_budget |= {deals: found} if others == "hard" else {}
+    picture = plot(by_budget)
+    if not brief:
+        write_atomically(PLOT, picture.encode())
     method = (
-        "A search and the player that it builds on meet the same deals. The stranger is the network of "
-        f"`examples/plain_ppo.py` after {STRANGER_STEPS:,} steps, which had no part in any training of ours. "
-        "The [price of the last call](bots.md#the-last-call), which both share, is switched off."
+        "A search and the player that it builds on, which is `hard` unless named, meet the same deals. The "
+        f"stranger is the network of `examples/plain_ppo.py` after {STRANGER_STEPS:,} steps, which had no "
+        "part in any training of ours. A decision's time is the CPU time of the whole comparison, over all "
+        "the search's turns."
     )
-    return part("Search", method, ("Bot", "Built on", "Against", "Matches", "Lead in margin"), rows)
+    columns = "Bot", "Deals", "Against", "Matches", "Lead in margin", "A decision, ms"
+    return part("Search", method, columns, rows) + f"![{TITLE}](images/{PLOT.name})\n\n"
 
 
 def timings(rounds: int) -> str:
