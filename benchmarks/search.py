@@ -23,7 +23,7 @@ from callbreak_env.reports.charts import STYLE, as_svg
 
 SEED = 9002
 STRANGER_STEPS = 1_000_000
-BUDGETS = {32: 1200, 64: 1200, DEALS: 1200, 2048: 1200}  # deals a decision, and matches
+BUDGETS = {32: 1200, DEALS: 1280, 2048: 1200}  # deals a decision, and matches
 PLOT = Path(__file__).parents[1] / "docs" / "images" / "search.svg"
 TITLE = "The lead of expert over hard, against three of hard"
 

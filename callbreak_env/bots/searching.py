@@ -15,9 +15,9 @@ from callbreak_env.game.players import ANYWHERE, Player, Turn
 from callbreak_env.game.views import Views, stream_of
 from callbreak_env.search.deals import MAX_DEALS
 from callbreak_env.search.guesses import by_beliefs
-from callbreak_env.search.lookahead import candidates, look_ahead
+from callbreak_env.search.lookahead import look_ahead
 
-DEALS = 192
+DEALS = 256
 MOST_IN_TIME = 2048  # deals: with time to spare, it still stops here
 AT_ONCE = 32  # positions: their playouts then stay in the processor's cache
 
@@ -53,6 +53,5 @@ class SearchingBot(RatingBot):
                 start + (turn.deadline - start) * (done + len(rows)) / len(searched),
             )
             guess = by_beliefs(some, self._stream, self._match_weight, self.opponent)
-            verdict = look_ahead(*candidates(some, logits[rows]), guess, deals, deadline)
-            moves[rows] = np.where(verdict.best > 0, verdict.choice, moves[rows])
+            moves[rows] = look_ahead(some, logits[rows], guess, deals, deadline)
         return moves

@@ -1,72 +1,56 @@
 """One step of search: a policy's best few cards, each played out on the same guessed deals.
 
-The policy's logits are the prior on the cards' values, and the more deals are tried, the less it counts.
-Deals come in stages, after each of which the cards that have fallen behind are dropped.
+The policy's logits add a prior to the cards' values. More deals do not outweigh it, as they cannot cure the
+playouts' bias. Deals come in stages, after each of which the cards that have fallen behind are dropped.
 """
 
 import math
 import time
 from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
 from callbreak_env.arrays import Array
+from callbreak_env.cards import STEPS
 from callbreak_env.game.views import Views, option_of
 from callbreak_env.search.playouts import Playouts
 
 CANDIDATES = 5  # the cards that are tried: so from the ninth trick on, every one
-STAGE = 32  # deals
-POINTS_A_LOGIT = 0.014  # what a logit of `hard` is worth, when its cards are played out
-PRIOR_DEALS = 24  # as many deals as the logits are worth: the policy errs most where the deals differ most
-WINDOW = 18.0  # logits: a card that trails the best by more has the prior of one that trails by this much
-UPPER_BOUND, MIN_GAIN = 1.5, 0.04  # a card is dropped unless so many standard errors more would gain this
+STAGES = 16, 64  # each stage doubles the deals, but has from so many to so many
+PRIOR_DEALS = 32  # a gain counts as though so many more deals had shown none
+WINDOW = 30.0  # logits: a card that trails the best by more has the prior of one that trails by this much
+UPPER_BOUND = 2.5  # a card is dropped unless so many standard errors more would gain MIN_GAIN
+# Both are points for each trick left, since a longer playout strays further from real play, and costs more.
+POINTS_A_LOGIT, MIN_GAIN = 0.002, 0.006
 
 Guess: TypeAlias = Callable[[Array, int, int], Playouts]  # for each of some views, deals `start` to `stop`
 
 
-class Verdict(NamedTuple):
-    """For N views and their K cards, which are in the policy's order."""
+def look_ahead(views: Views, logits: Array, guess: Guess, deals: int, deadline: float = math.inf) -> Array:
+    """The best card in each view, by at most `deals` deals and a policy's `logits`, which go by action. No
+    stage begins after `deadline`, on the monotonic clock."""
+    cards, behind = _candidates(views, logits)
+    left = (STEPS + 3 - views.state["step"][:, None]) // 4
+    tried, tally, done = cards >= 0, _Tally(POINTS_A_LOGIT * left * behind), 0
+    while done < deals and time.monotonic() < deadline and len(rows := np.flatnonzero(tried.sum(axis=1) > 1)):
+        start, done = done, min(done + int(np.clip(done, *STAGES)), deals)
+        tally.add(rows, tried[rows], try_cards(guess(rows, start, done), np.where(tried, cards, -1)[rows]))
+        gains, errors = tally.gains()
+        tried &= gains + UPPER_BOUND * errors > MIN_GAIN * left
+        tried[np.arange(len(cards)), tally.best] = True
+    return cards[np.arange(len(cards)), tally.best]
 
-    cards: Array  # (N, K), filled out with -1
-    best: Array  # (N,) the place of the best card
-    gains: Array  # (N, K) in points, over the best card: 0 or less
-    errors: Array  # (N, K) their standard errors
 
-    @property
-    def choice(self) -> Array:
-        chosen: Array = self.cards[np.arange(len(self.best)), self.best]
-        return chosen
-
-
-def candidates(views: Views, logits: Array, most: int = CANDIDATES) -> tuple[Array, Array]:
-    """The `most` options with the highest `logits`, which go by action, filled out with -1; and their prior
-    in points. An option is rated as the best of the touching cards that it stands for."""
+def _candidates(views: Views, logits: Array) -> tuple[Array, Array]:
+    """The options that are rated highest, filled out with -1, and their logits less the first one's. An
+    option is rated as the best of the touching cards that it stands for."""
     options, _ = views.options()
     rows, rated = np.arange(len(views))[:, None], np.full(options.shape, -np.inf)
     offered, actions = np.isfinite(logits).nonzero()
     np.maximum.at(rated, (offered, option_of(options[offered], actions)), logits[offered, actions])
-    ranked = np.argsort(-rated, axis=1, kind="stable")[:, :most]
-    behind = (rated - rated.max(axis=1, keepdims=True)).clip(-WINDOW)
-    return options[rows, ranked], POINTS_A_LOGIT * behind[rows, ranked]
-
-
-def look_ahead(cards: Array, prior: Array, guess: Guess, deals: int, deadline: float = math.inf) -> Verdict:
-    """Judge each row's `cards` on at most `deals` deals. No stage begins after `deadline`, on the monotonic
-    clock."""
-    tried = cards >= 0
-    tally = _Tally(prior)
-    for start in range(0, deals, STAGE):
-        rows = np.flatnonzero(tried.sum(axis=1) > 1)
-        if not len(rows) or time.monotonic() >= deadline:
-            break
-        guesses = guess(rows, start, min(start + STAGE, deals))
-        tally.add(rows, tried[rows], try_cards(guesses, np.where(tried, cards, -1)[rows]))
-        gains, errors = tally.gains()
-        tried &= gains + UPPER_BOUND * errors > MIN_GAIN
-        tried[np.arange(len(cards)), tally.best] = True
-    gains, errors = tally.gains()
-    return Verdict(cards, tally.best, gains.clip(max=0), errors)
+    ranked = np.argsort(-rated, axis=1, kind="stable")[:, :CANDIDATES]
+    return options[rows, ranked], (rated - rated.max(axis=1, keepdims=True)).clip(-WINDOW)[rows, ranked]
 
 
 def try_cards(guesses: Playouts, cards: Array) -> Array:
@@ -101,4 +85,4 @@ class _Tally:
         counts, sums, prior = self.counts[best], self.sums[best], self.prior - self.prior[best][:, None]
         variance = (self.squares[best] - sums**2 / counts.clip(1) + 1) / counts.clip(1)
         weight = counts + PRIOR_DEALS
-        return (sums + PRIOR_DEALS * prior) / weight, np.sqrt(variance / weight)
+        return sums / weight + prior, np.sqrt(variance / weight)
