@@ -27,6 +27,7 @@ class SearchingBot(RatingBot):
     base's own. So are its calls, whose result is too far off, and too noisy, for a search to better them."""
 
     searches = slow = history = True  # it also plays with no history, if the base does
+    known_tricks = 13  # the last so many, in which a search seats any `opponent` that is given
 
     def __init__(
         self, base: RatingBot, seed: int | None = None, opponent: Player | None = None, deals: int = DEALS
@@ -52,6 +53,6 @@ class SearchingBot(RatingBot):
                 views.views(rows),
                 start + (turn.deadline - start) * (done + len(rows)) / len(searched),
             )
-            guess = by_beliefs(some, self._stream, self._match_weight, self.opponent)
+            guess = by_beliefs(some, self._stream, self._match_weight, self.opponent, self.known_tricks)
             moves[rows] = look_ahead(some, logits[rows], guess, deals, deadline)
         return moves

@@ -3,6 +3,7 @@
 import numpy as np
 
 from callbreak_env.arrays import Array
+from callbreak_env.cards import STEPS
 from callbreak_env.game.players import Player
 from callbreak_env.game.views import Views
 from callbreak_env.kernel.bits import branch
@@ -19,8 +20,9 @@ def _stream_at(view: Array, stream: int, number: int) -> int:
     return branch(position_stream(stream, view[0]), number)
 
 
-def by_beliefs(views: Views, stream: int, match_weight: float, given: Player | None = None) -> Guess:
-    """Deals from the belief network. The other seats hold the players that it guesses, or the `given` bot."""
+def by_beliefs(views: Views, stream: int, match_weight: float, given: Player | None, tricks: int) -> Guess:
+    """Deals from the belief network. The other seats hold the players that it guesses, or with so many
+    `tricks` left or fewer, any `given` bot."""
     lone = [views.views(np.array([row])) for row in range(len(views))]
     beliefs = [shipped_beliefs().weigh(view) for view in lone]
     history = views.views().history if given is not None and given.history else None
@@ -37,7 +39,8 @@ def by_beliefs(views: Views, stream: int, match_weight: float, given: Player | N
         state = np.concatenate([deals.view(np.uint8) for deals, _ in dealt]).view(views.state.dtype)
         kinds = np.concatenate([kinds for _, kinds in dealt])
         if given is not None:
-            kinds[np.arange(4) != state["turn"][:, None]] = GIVEN
+            late = state["step"] >= STEPS - 4 * tricks
+            kinds[late[:, None] & (np.arange(4) != state["turn"][:, None])] = GIVEN
         shown = None if history is None else history.take(rows.repeat(stop - start))
         return Playouts(state, kinds, match_weight, shown, given)
 

@@ -106,6 +106,19 @@ def test_exploit_gives_the_better_bound_of_a_search_and_a_response():
     assert "A trained best response" in str(found) and "Lower bound" in found.as_html()
 
 
+def test_exploit_asks_the_bot_itself_about_the_last_seven_tricks_alone():
+    easy, tricks = make_bot("easy"), set()
+
+    class Watched:
+        def act(self, obs):
+            if len(obs["observation"]) > 4:  # more than the matches in play
+                tricks.update((Views.from_observation(obs).state["step"] // 4).tolist())
+            return easy.act(obs)
+
+    exploit(Watched(), matches=4, deals=16, rules="rounds=1")
+    assert min(tricks) == 7
+
+
 @pytest.mark.parametrize("bot", ["varied", "search"])
 def test_exploit_guesses_at_a_population_and_at_a_slow_bot(bot):
     found = exploit(bot, matches=4, deals=2, rules="rounds=1")
