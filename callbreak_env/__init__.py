@@ -1,7 +1,7 @@
 """Call Break for reinforcement learning: environments, bots and evaluation."""
 
 from callbreak_env.arena import compare, evaluate, exploit, league
-from callbreak_env.arena.suite import PACKAGE_VERSION as _VERSION
+from callbreak_env.arena.results import PACKAGE_VERSION as _VERSION
 from callbreak_env.bots import Bot, OptionsBot, make_bot
 from callbreak_env.coach.advice import Advice, advise
 from callbreak_env.envs import register as _register

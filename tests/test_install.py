@@ -93,7 +93,18 @@ PAGES = [
     ROOT / "checkpoints/README.md",
 ]
 # The other pages' examples are run by the tests of what they cover.
-RUN_HERE = ["environment", "bots", "gymnasium", "options", "history", "openspiel", "coach", "speed", "jax"]
+RUN_HERE = [
+    "environment",
+    "bots",
+    "gymnasium",
+    "options",
+    "history",
+    "openspiel",
+    "coach",
+    "speed",
+    "jax",
+    "adaptation",
+]
 
 
 @pytest.mark.slow

@@ -11,7 +11,17 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from callbreak_env.arena.duplicate import MARGIN, MAX_WORKERS, MEASURES, Block, Contest, Lineup, play_blocks
+from callbreak_env.arena.duplicate import (
+    MARGIN,
+    MAX_WORKERS,
+    MEASURES,
+    ROUNDS,
+    WINS,
+    Block,
+    Contest,
+    Lineup,
+    play_blocks,
+)
 from callbreak_env.arena.entrants import Bots, Entrant, Group, Groups, field_of, groups_of
 from callbreak_env.arena.results import Comparison, Difference, Evaluation, League, Result, Standing
 from callbreak_env.arena.statistics import Estimate, Moments, over_seeds
@@ -168,7 +178,7 @@ class _Tally:
         chairs = {n: np.array([who in group.members for who in lineup]) for n, lineup in enumerate(lineups)}
         self.chairs = {n: its for n, its in chairs.items() if its.any()}  # by line-up, which are the group's
         self.moments, self.outcomes, self.faults = Moments(), np.zeros((14, 14), np.int64), Counter[str]()
-        self.samples: list[Array] = []  # for each block, (deals, MEASURES)
+        self.samples: list[Array] = []  # for each block, (deals, MEASURES and ROUNDS)
         self.seeds = [_Tally(_alone(member), lineups) for member in group.members if group.members[1:]]
 
     def add(self, blocks: list[Block]) -> None:
@@ -187,17 +197,19 @@ class _Tally:
         for seed in self.seeds:
             seed.add(blocks)
 
-    def on_deals(self, measure: str) -> Estimate:
-        return (self.moments.share if measure in SHARES else self.moments.estimate)(MEASURES.index(measure))
+    def on_deals(self, measure: int) -> Estimate:
+        is_share = measure in map(MEASURES.index, SHARES)
+        return (self.moments.share if is_share else self.moments.estimate)(measure)
 
     def standing(self) -> Standing:
-        estimates = {name: _widened(self.on_deals(name), name, self) for name in MEASURES}
+        every = tuple(_widened(self.on_deals(n), n, self) for n in range(self.samples[0].shape[1]))
+        estimates = dict(zip(MEASURES, every, strict=False))
         estimates |= {name: estimates[name].as_share() for name in SHARES}
-        outcomes = tuple(map(tuple, self.outcomes.tolist()))
-        return Standing(self.name, **estimates, outcomes=outcomes, faults=dict(sorted(self.faults.items())))
+        outcomes, faults = tuple(map(tuple, self.outcomes.tolist())), dict(sorted(self.faults.items()))
+        return Standing(self.name, **estimates, outcomes=outcomes, faults=faults, by_round=every[ROUNDS])
 
 
-def _widened(on_deals: Estimate, measure: str, *tallies: _Tally) -> Estimate:
+def _widened(on_deals: Estimate, measure: int, *tallies: _Tally) -> Estimate:
     """For the luck of training, in those of the groups that have several seeds."""
     groups = [tally for tally in tallies if tally.seeds]
     return over_seeds(
@@ -252,7 +264,7 @@ class _Board:
     def evaluation(self, **setting: Any) -> Evaluation:
         setting |= _standings(self.tallies + self.opponents)
         first = setting["standings"][0]
-        headline = {name: getattr(first, name) for name in ("margin", "wins", "call", "made")}
+        headline = {name: getattr(first, name) for name in ("margin", "wins", "call", "made", "by_round")}
         return Evaluation(**setting, **headline, players=(first.name, *self.against))
 
     def comparison(self, **setting: Any) -> Comparison:
@@ -267,10 +279,9 @@ class _Board:
 
     def _difference(self, n: int) -> Difference:
         pair = self.tallies[0], self.tallies[n]
-        margin, wins = (self.leads.estimate(n, MEASURES.index(name)) for name in ("margin", "wins"))
-        return Difference(
-            pair[1].name, _widened(margin, "margin", *pair), _widened(wins, "wins", *pair), margin
-        )
+        on_deals = self.leads.estimates(n, slice(None))
+        leads = tuple(_widened(lead, measure, *pair) for measure, lead in enumerate(on_deals))
+        return Difference(pair[1].name, leads[MARGIN], leads[WINS], on_deals[MARGIN], leads[ROUNDS])
 
     def league(self, **setting: Any) -> League:
         order = sorted(range(len(self.tallies)), key=lambda n: -self.ratings.estimate(n).mean)

@@ -37,6 +37,7 @@ from callbreak_env.rules import Rules
 Lineup: TypeAlias = tuple[Entrant, ...]
 MEASURES = ("margin", "wins", "call", "made", "tricks", "overtricks", "sunk")
 MARGIN, WINS = MEASURES.index("margin"), MEASURES.index("wins")
+ROUNDS = slice(len(MEASURES), None)  # after the measures comes the margin in each round, less any extra ones
 SMALLEST_BLOCK, LARGEST_BLOCK = 16, 128
 MAX_WORKERS = 256
 
@@ -45,7 +46,7 @@ class Block(NamedTuple):
     """What one line-up did on some deals."""
 
     chairs: Array  # (deals, 4) by place
-    values: Array  # (deals, 4, MEASURES) by place, each the mean of a deal's four matches
+    values: Array  # (deals, 4, MEASURES and ROUNDS) by place, each the mean of a deal's four matches
     outcomes: Array  # (chairs, 14, 14) rounds by call and tricks won
     faults: list[Counter[str]]  # by chair
     records: list[Record]
@@ -60,6 +61,7 @@ class Contest:
     seed: int
     keep_records: bool
     pool: Pool | None = None  # draws each deal's opponents, alike for every line-up
+    alike: bool = False  # whether all the seats of a table draw one style
 
     @property
     def serial(self) -> bool:
@@ -92,7 +94,10 @@ class _Session(Players):
         for chair in np.unique(self.owners).tolist():
             players[chair] = lineup[chair].player(seeds[chair], players.values())
         # A deal's four matches share their table's stream, so luck comes from each player's own seed.
-        super().__init__(len(self.tables), players, {"style": styles}, ARENA)
+        super().__init__(len(self.tables), players, {"style": self._styles}, ARENA)
+
+    def _styles(self, tables: Rows, rows: Array, seats: Array | None = None) -> Array:
+        return styles(tables, rows, np.zeros_like(rows) if self.contest.alike else seats)
 
     def play(self) -> Block:
         before = {chair: Counter(player.faults) for chair, player in self.by_number.items()}
@@ -164,7 +169,7 @@ class _Session(Players):
         """That of any style that it drew, unless the user has named it."""
         name, bot = self.lineup[int(self.seated[row, seat])].name, self.by_number[self.owners[row, seat]]
         if isinstance(bot, VariedBot) and bot.draws and name == bot.name:
-            return style_names(bot, styles(self.tables, np.array([row]), np.array([seat])))[0]
+            return style_names(bot, self._styles(self.tables, np.array([row]), np.array([seat])))[0]
         return name
 
     def _measure(self) -> tuple[Array, Array]:
@@ -175,9 +180,9 @@ class _Session(Players):
         rounds = played.sum(axis=2)
         made, first = played & (won >= calls), totals == totals.max(axis=1, keepdims=True)
         missed = rounds - made.sum(axis=2)
-        lead = (4 * totals - totals.sum(axis=1, keepdims=True)) / 30
+        rules = self.contest.rules
         values = {
-            "margin": self.contest.rules.score_scale * lead / rounds,
+            "margin": rules.score_scale * _lead(totals) / rounds,
             "wins": first / first.sum(axis=1, keepdims=True),
             "call": calls.sum(axis=2) / rounds,
             "made": made.sum(axis=2) / rounds,
@@ -185,10 +190,17 @@ class _Session(Players):
             "overtricks": ((won - calls) * made).sum(axis=2) / rounds,
             "sunk": (missed.sum(axis=1, keepdims=True) - missed) / rounds,
         }
-        by_match = np.stack([values[name] for name in MEASURES], axis=-1)
+        by_round = rules.score_scale * _lead(rules.scores[calls, won][..., : rules.rounds])
+        by_match = np.dstack([*(values[name] for name in MEASURES), by_round])
         cells = (self.chairs[..., None] * 14 + calls) * 14 + won
         outcomes = np.bincount(cells[played], minlength=len(self.lineup) * 14 * 14).reshape(-1, 14, 14)
         return by_match.reshape(-1, 4, *by_match.shape[1:]).mean(axis=1), outcomes
+
+
+def _lead(tenths: Array) -> Array:
+    """Each place's points less the mean of the other three's."""
+    points: Array = (4 * tenths - tenths.sum(axis=1, keepdims=True)) / 30
+    return points
 
 
 def blocks(deals: int, serial: bool) -> Iterator[range]:

@@ -37,25 +37,26 @@ class Entrant:
         if not self.serial:
             network = self._network
             return player_for(make_bot(network, seed, network.temperature) if network else self.given, seed)
-        taken = set(map(_identity, seated))
+        taken = set(map(identity, seated))
         for player in self._instances:
-            if _identity(player) not in taken:
+            if identity(player) not in taken:
                 return player
         player = player_for(self.given, seed)
-        self._instances.append(self._twin(player) if _identity(player) in taken else player)
+        self._instances.append(twin(player, self.name) if identity(player) in taken else player)
         return self._instances[-1]
 
-    def _twin(self, player: Player) -> Player:
-        try:
-            return copy.deepcopy(player)
-        except Exception as error:
-            raise ValueError(
-                f"{self.name!r} needs an instance for each seat and cannot be copied ({error}): "
-                "pass its class, or three instances"
-            ) from error
+
+def twin(player: Player, name: str) -> Player:
+    try:
+        return copy.deepcopy(player)
+    except Exception as error:
+        raise ValueError(
+            f"{name!r} needs an instance for each seat and cannot be copied ({error}): "
+            "pass its class, or three instances"
+        ) from error
 
 
-def _identity(player: Player) -> int:
+def identity(player: Player) -> int:
     return id(player.bot if isinstance(player, OwnBot) else player)
 
 

@@ -3,15 +3,21 @@
 import functools
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, InitVar, dataclass, field
+from importlib.metadata import PackageNotFoundError, version
 from typing import ClassVar
 
 import numpy as np
 
-from callbreak_env.arena.duplicate import MEASURES
+from callbreak_env.arena.duplicate import MEASURES, ROUNDS
 from callbreak_env.arena.statistics import Estimate
 from callbreak_env.arrays import Array
 from callbreak_env.reports.report import Grid, Report, Summary, as_csv
 from callbreak_env.rules import Rules
+
+try:
+    PACKAGE_VERSION = version("callbreak-env")
+except PackageNotFoundError:  # a copy of the source that was never installed
+    PACKAGE_VERSION = "0+unknown"
 
 HIGH_CALL = 7  # calls from here up are rare, and share a column
 
@@ -30,6 +36,7 @@ class Standing:
     sunk: Estimate  # how many of the other three missed their calls
     outcomes: tuple[tuple[int, ...], ...] = field(repr=False)  # rounds, by [call][tricks won]
     faults: dict[str, int]  # such as timeouts, for a bot that counts them
+    by_round: tuple[Estimate, ...] = field(repr=False)  # the margin in each round, less any extra ones
 
 
 @dataclass(frozen=True, repr=False)
@@ -42,7 +49,7 @@ class Result(Report):
     matches: int  # of each line-up
     standings: tuple[Standing, ...]
     _: KW_ONLY
-    # For each standing, blocks shaped (deals, MEASURES). A result so far shares the lists, which grow on.
+    # For each standing, blocks with a row for each deal. A result so far shares the lists, which grow on.
     # It is not a field, so that `==` and `asdict` see plain values.
     _samples: InitVar[Sequence[list[Array]]] = ()
     _EACH: ClassVar[str] = ""  # what `matches` is the number for
@@ -60,33 +67,43 @@ class Result(Report):
         raise NotImplementedError
 
     @functools.cached_property
+    def _values(self) -> Array:
+        samples = self._samples  # type: ignore[attr-defined]
+        values = np.stack([np.concatenate(blocks)[: self.deals] for blocks in samples], axis=1)
+        values.flags.writeable = False
+        return values
+
+    @property
     def per_deal(self) -> dict[str, Array]:
         """Each measure as a read-only array shaped (deals, standings). Its means are the reported ones.
 
         A bot of a pool has NaN on the deals for which it was not drawn."""
-        samples = self._samples  # type: ignore[attr-defined]
-        values = np.stack([np.concatenate(blocks)[: self.deals] for blocks in samples], axis=1)
-        values.flags.writeable = False
-        return {name: values[..., n] for n, name in enumerate(MEASURES)}
+        return {name: self._values[..., n] for n, name in enumerate(MEASURES)}
+
+    @property
+    def per_round(self) -> Array:
+        """The margins behind `by_round`, likewise: (deals, standings, rounds)."""
+        return self._values[..., ROUNDS]
 
     def as_csv(self) -> str:
-        """`per_deal`, with a line for each standing and deal. If unfinished, every line says so."""
+        """`per_deal` and `per_round`, a line for each standing and deal. If unfinished, each says so."""
         mark = {} if self.complete else {"status": "unfinished"}
-        by_deal = np.stack(list(self.per_deal.values()), axis=-1)
+        rounds = (f"round_{n + 1}" for n in range(self.rules.rounds))
         rows = (
             (standing.name, n, deal, *values.tolist(), *mark.values())
             for n, standing in enumerate(self.standings)
-            for deal, values in enumerate(by_deal[:, n])
+            for deal, values in enumerate(self._values[:, n])
             if not np.isnan(values[0])
         )
-        return as_csv(("bot", "standing", "deal", *MEASURES, *mark), rows)
+        return as_csv(("bot", "standing", "deal", *MEASURES, *rounds, *mark), rows)
 
     def _summary(self) -> Summary:
         setting = (
             f"{self.matches:,} matches{self._EACH} on {self.deals:,} deals, rules {self.rules}, "
             f"seed {self.seed}; ± is a 95% interval"
         )
-        return Summary(self.title, setting, self._grids(), [(s.name, s.outcomes) for s in self.standings])
+        grids = [grid for grid in self._grids() if grid.rows]
+        return Summary(self.title, setting, grids, [(s.name, s.outcomes) for s in self.standings])
 
     def _grids(self) -> list[Grid]:
         strength = Grid(
@@ -109,8 +126,8 @@ class Result(Report):
             [(s.name, *_tricks_by_call(s.outcomes)) for s in self.standings],
         )
         faults = [(s.name, kind, f"{n:,}") for s in self._everyone() for kind, n in s.faults.items()]
-        grids = strength, habits, calls, Grid("Faults", ("Bot", "Fault", "Times"), faults)
-        return [grid for grid in grids if grid.rows]
+        rounds = grid_by_round("Margin by round", "Bot", [(s.name, s.by_round) for s in self.standings])
+        return [strength, rounds, habits, calls, Grid("Faults", ("Bot", "Fault", "Times"), faults)]
 
     def _everyone(self) -> tuple[Standing, ...]:
         return self.standings
@@ -125,6 +142,7 @@ class Evaluation(Result):
     wins: Estimate
     call: Estimate
     made: Estimate
+    by_round: tuple[Estimate, ...]
 
     @property
     def title(self) -> str:
@@ -146,6 +164,7 @@ class Difference:
     margin: Estimate
     wins: Estimate
     margin_on_deals: Estimate  # the lead of these very bots: `margin` without the luck of training
+    by_round: tuple[Estimate, ...] = field(repr=False)  # of `margin`
 
 
 @dataclass(frozen=True, repr=False)
@@ -180,13 +199,17 @@ class Comparison(Result):
         heads = ("Other bot", "Margin a round", "Matches won", "Verdict")
         title = f"Lead of {self.standings[0].name}, on the same deals"
         leads = Grid(title, heads, rows, [d.margin.span for d in self.differences])
+        rounds = grid_by_round(
+            f"{title}, by round", "Other bot", [(d.other, d.by_round) for d in self.differences]
+        )
         seeds = [
             (f"{group.name}: {seed.name}" if seeds else f"{group.name} (one bot)", f"{seed.margin:+.3f}")
             for group, seeds in zip(self.standings, self.seeds, strict=True)
             for seed in seeds or [group]
         ]
         title = "Training seeds, over deals alone. The other intervals cover the luck of training too"
-        return [strength, leads, *[Grid(title, ("Bot", "Margin a round"), seeds)] * any(self.seeds), *rest]
+        by_seed = Grid(title, ("Bot", "Margin a round"), seeds * any(self.seeds))
+        return [strength, leads, by_seed, rounds, *rest]
 
 
 @dataclass(frozen=True, repr=False)
@@ -222,6 +245,41 @@ class League(Result):
             Grid("Margin of each row's bot against three of each column's", heads, pairings),
             *super()._grids(),
         ]
+
+
+@dataclass(frozen=True, repr=False)
+class SuiteResult(Report):
+    """A bot's result on a fixed suite. Only one that is `complete` can be compared with another."""
+
+    bot: str
+    suite_version: int
+    package_version: str
+    deals: int  # of each cell
+    matches: int  # of each cell
+    faults: dict[str, int]
+    _SUITE: ClassVar[str]
+
+    @property
+    def title(self) -> str:
+        return f"{self.bot} on the Call Break {self._SUITE}, version {self.suite_version}"
+
+    def _summary(self) -> Summary:
+        setting = (
+            f"callbreak-env {self.package_version}; {self.matches:,} matches a cell on {self.deals:,} deals; "
+            "± is a 95% interval"
+        )
+        faults = Grid("Faults", ("Fault", "Times"), [(kind, f"{n:,}") for kind, n in self.faults.items()])
+        return Summary(self.title, setting, [grid for grid in (*self._grids(), faults) if grid.rows], ())
+
+    def _grids(self) -> list[Grid]:
+        raise NotImplementedError
+
+
+def grid_by_round(title: str, head: str, named: Sequence[tuple[str, Sequence[Estimate]]]) -> Grid:
+    """With no rows if a match is one round."""
+    heads = (head, *(f"Round {n + 1}" for n in range(len(named[0][1]))))
+    rows = [(name, *(f"{margin:+.3f}" for margin in margins)) for name, margins in named if margins[1:]]
+    return Grid(title, heads, rows, curves=[[margin.span for margin in margins] for _, margins in named])
 
 
 def _three(names: tuple[str, ...]) -> str:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -105,6 +106,11 @@ class Moments:
         skew = lean / variance**1.5 * math.sqrt(n * (n - 1)) / (n - 2) if n > 2 and error else 0
         half_width = (student(n - 1) + _SKEW_WEIGHT * skew**2 / n) * error
         return Estimate(mean, error, mean - half_width, mean + half_width)
+
+    def estimates(self, *index: Any) -> tuple[Estimate, ...]:
+        """The same for several measures: the last of `index` is a slice."""
+        columns = range(self._origin.shape[-1])[index[-1]]
+        return tuple(self.estimate(*index[:-1], column) for column in columns)
 
     def share(self, *index: int) -> Estimate:
         """For a measure from 0 to 1. If it has always been 0, or 1, the interval is the binomial one."""

@@ -1,28 +1,26 @@
-"""The benchmark: a fixed suite of opponents, rules and deals, so that two studies can be compared."""
+"""The benchmark: fixed suites of opponents, rules and deals, so that two studies can be compared."""
 
 import contextlib
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from importlib.metadata import PackageNotFoundError, version
 from itertools import product
+from typing import Any
 
 import numpy as np
 
-from callbreak_env.arena.duplicate import MARGIN, MAX_WORKERS, WINS, Contest, play_blocks
+from callbreak_env.arena.adaptation import Adaptation, play_adaptation
+from callbreak_env.arena.duplicate import MARGIN, MAX_WORKERS, ROUNDS, WINS, Contest, play_blocks
 from callbreak_env.arena.entrants import Entrant
+from callbreak_env.arena.results import PACKAGE_VERSION, SuiteResult, grid_by_round
 from callbreak_env.arena.statistics import Estimate, Moments
 from callbreak_env.bots import BotSpec
-from callbreak_env.errors import whole_number
-from callbreak_env.reports.report import Grid, Report, Summary
+from callbreak_env.errors import choose, whole_number
+from callbreak_env.reports.report import Grid
 from callbreak_env.rules import as_rules
 
-try:
-    PACKAGE_VERSION = version("callbreak-env")
-except PackageNotFoundError:  # a copy of the source that was never installed
-    PACKAGE_VERSION = "0+unknown"
-
-# Any change to these, or to what they name, makes a new version of the suite.
+SUITES = ("strength", "adaptation")
+# Any change to these, or to what they name, makes a new version of the suite for strength.
 SUITE_VERSION = 1
 OPPONENTS = ("easy", "normal", "hard-v1")
 RULES = ("standard", "stars", "tournament")
@@ -39,41 +37,28 @@ class Cell:
     seed: int
     margin: Estimate
     wins: Estimate
+    by_round: tuple[Estimate, ...]
 
 
 @dataclass(frozen=True, repr=False)
-class Benchmark(Report):
-    """A bot's result on the suite. Only one that is `complete` can be compared with another."""
+class Benchmark(SuiteResult):
+    """A bot's result on the suite for strength."""
 
-    bot: str
-    suite_version: int
-    package_version: str
-    deals: int  # of each cell
-    matches: int  # of each cell
     margin: Estimate  # the headline: the mean of the cells' margins
+    by_round: tuple[Estimate, ...]
     cells: tuple[Cell, ...]
-    faults: dict[str, int]
-
-    @property
-    def title(self) -> str:
-        return f"{self.bot} on the Call Break benchmark, version {self.suite_version}"
+    _SUITE = "benchmark"
 
     def _gist(self) -> str:
         return f"{self.title}, margin {self.margin:+.3f}"
 
-    def _summary(self) -> Summary:
-        setting = (
-            f"callbreak-env {self.package_version}; {self.matches:,} matches a cell on {self.deals:,} deals; "
-            "± is a 95% interval"
-        )
-        grids = [
+    def _grids(self) -> list[Grid]:
+        return [
             self._grid("Margin a round", lambda cell: f"{cell.margin:+.3f}"),
             self._grid("Matches won", lambda cell: f"{cell.wins:.1%}"),
+            grid_by_round("Margin by round", "Bot", [(self.bot, self.by_round)]),
             Grid("Headline", ("Bot", "Mean margin of the nine cells"), [(self.bot, f"{self.margin:+.3f}")]),
         ]
-        if self.faults:
-            grids.append(Grid("Faults", ("Fault", "Times"), [(k, f"{n:,}") for k, n in self.faults.items()]))
-        return Summary(self.title, setting, grids, ())
 
     def _grid(self, title: str, show: Callable[[Cell], str]) -> Grid:
         rows = [(name, *(show(cell) for cell in self.cells if cell.opponent == name)) for name in OPPONENTS]
@@ -81,13 +66,23 @@ class Benchmark(Report):
 
 
 def benchmark(
-    bot: BotSpec, *, workers: int = 1, progress: Callable[[Benchmark], object] | None = None
-) -> Benchmark:
-    """Play `bot` against `easy`, `normal` and `hard-v1` under each preset, on the suite's own deals.
+    bot: BotSpec,
+    suite: str = "strength",
+    *,
+    workers: int = 1,
+    progress: Callable[[Any], object] | None = None,
+) -> Benchmark | Adaptation:
+    """Play `bot` on a suite's own deals. That for "strength" gives a `Benchmark`: it is against `easy`,
+    `normal` and `hard-v1` under each preset. "adaptation" gives an `Adaptation`.
 
     `progress` is called now and then with the result so far. A bot that fails raises a `BotError`.
     """
-    workers, entrant = whole_number("workers", workers, 1, MAX_WORKERS), Entrant(bot)
+    play = _play_strength if choose("suite", suite, SUITES) == "strength" else play_adaptation
+    return play(bot, whole_number("workers", workers, 1, MAX_WORKERS), progress or (lambda _: None))
+
+
+def _play_strength(bot: BotSpec, workers: int, progress: Callable[[Benchmark], object]) -> Benchmark:
+    entrant = Entrant(bot)
     contests = [
         Contest([(entrant, *[Entrant(opponent)] * 3)], as_rules(rules), seed, keep_records=False)
         for opponent, rules, seed in CELLS
@@ -107,12 +102,17 @@ def benchmark(
                 deals=overall.count,
                 matches=4 * overall.count,
                 margin=overall.estimate(MARGIN),
+                by_round=overall.estimates(ROUNDS),
                 cells=tuple(
-                    Cell(*cell, by_cell.estimate(n, MARGIN), by_cell.share(n, WINS))
+                    Cell(
+                        *cell,
+                        by_cell.estimate(n, MARGIN),
+                        by_cell.share(n, WINS),
+                        by_cell.estimates(n, ROUNDS),
+                    )
                     for n, cell in enumerate(CELLS)
                 ),
                 faults=dict(sorted(faults.items())),
             )
-            if progress is not None:
-                progress(result)
+            progress(result)
     return result

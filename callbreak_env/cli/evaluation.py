@@ -13,15 +13,14 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any, TypeAlias, TypeVar
 
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
 from typer import Argument, Option
 
 from callbreak_env import arena
-from callbreak_env.arena import Benchmark, Result, suite
+from callbreak_env.arena import Adaptation, Benchmark, Result, adaptation, suite
 from callbreak_env.arena.contests import EVALUATION_SEED, MATCHES, planned_matches
 from callbreak_env.arena.entrants import Groups
 from callbreak_env.bots.pool import Opponents, is_one_bot
+from callbreak_env.cli.progress import progress_bar
 from callbreak_env.cli.stopping import begin_grace
 from callbreak_env.files import write_atomically
 from callbreak_env.render.text import printable
@@ -31,7 +30,8 @@ SPECS = "a level such as normal or hard:kiran, a checkpoint, run or ONNX file, p
 Contest: TypeAlias = Callable[..., Result]
 Workers = Annotated[int, Option(help="Processes to play in. The result is the same with any number.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON in place of the tables.")]
-R = TypeVar("R", Result, Benchmark)
+R = TypeVar("R", bound=Result | Benchmark | Adaptation)
+Html = Annotated[Path | None, Option(help="Write a report with plots to this file.")]
 _MATCHES = f"Matches for each line-up, four to a deal: {MATCHES} unless given, or a limit for --precision."
 _RULES = (
     "standard, stars or tournament, and changes: stars,rounds=3. "
@@ -41,6 +41,11 @@ _SEED = (
     f"Fixes the deals and the bots' random choices. Unless given, it is {EVALUATION_SEED}, "
     "and --record leaves out the matches that its file already has."
 )
+_SUITE = (
+    "strength: against easy, normal and hard-v1, under the three presets. "
+    "adaptation: what it gains by the earlier rounds, against styles that are held out."
+)
+_HTML = (".html", ".htm")
 _POOL = "a pool such as normal=3,hard=1"
 _GROUPS = "NAME=BOT puts a bot, or all the paths that match, in a group of training seeds."
 _RUNS = "Folders of training runs, or metrics files. NAME=PATH puts a run, or all that match, in a group."
@@ -84,13 +89,13 @@ def hold(
     seed: Annotated[int | None, Option(help=_SEED)] = None,
     workers: Workers = 1,
     record: Annotated[Path | None, Option(help="Append the matches to this JSON Lines file.")] = None,
-    html: Annotated[Path | None, Option(help="Write a report with plots to this file.")] = None,
+    html: Html = None,
     csv: Annotated[Path | None, Option(help="Write each bot's result on each deal to this file.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Run a contest, and print and save its result."""
     if html is not None:
-        check_output(html, (".html", ".htm"))
+        check_output(html, _HTML)
     if csv is not None:
         check_output(csv, (".csv",))
     if record is not None and record.resolve() in [path.resolve() for path in (html, csv) if path]:
@@ -104,17 +109,19 @@ def hold(
         text = f"{result.matches:,} matches, ± {result.half_width:.3f}"
         return text, result.matches / max(min(needed, planned), result.matches)
 
-    def show(result: Result) -> None:
-        with contextlib.ExitStack() as anyway:  # a closed pipe or a full disk costs only its own output
-            if html is not None:
-                anyway.callback(lambda: _save(html, result.as_html().encode(), result.complete))
-            if csv is not None:
-                anyway.callback(lambda: _save(csv, _for_excel(result.as_csv()), result.complete))
-            print(result.as_json() if as_json else result, flush=True)
-
+    show = partial(_show, as_json=as_json, html=html, csv=csv)
     result = watch(partial(contest, **settings, record=record), standing, show)
     if precision and result.half_width > precision:
         print(f"The limit came before ± {precision} was reached: raise --matches.", file=sys.stderr)
+
+
+def _show(result: Any, as_json: bool, html: Path | None, csv: Path | None = None) -> None:
+    with contextlib.ExitStack() as anyway:  # a closed pipe or a full disk costs only its own output
+        if html is not None:
+            anyway.callback(lambda: _save(html, result.as_html().encode(), result.complete))
+        if csv is not None:
+            anyway.callback(lambda: _save(csv, _for_excel(result.as_csv()), result.complete))
+        print(result.as_json() if as_json else result, flush=True)
 
 
 def _save(path: Path, content: bytes, complete: bool) -> None:
@@ -136,9 +143,7 @@ def watch(play: Callable[..., R], standing: Callable[[R], tuple[str, float]], sh
     """Play with a progress bar, for which `standing` gives the text and the share done, and show the result.
 
     Whatever stops it early, show what there is of it."""
-    columns = TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn(), TimeRemainingColumn()
-    console = Console(stderr=True)
-    bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+    bar = progress_bar()
     task, latest = bar.add_task("Playing", total=1), list[R]()
 
     def advance(result: R) -> None:
@@ -237,21 +242,25 @@ def league(bots: Annotated[list[str], Argument(help=f"Two bots or more, each {SP
 
 def benchmark(
     bot: Annotated[str, Argument(help=f"The bot to measure: {SPECS}.")],
+    name: Annotated[str, Option("--suite", help=_SUITE)] = "strength",
     workers: Workers = 1,
+    html: Html = None,
     as_json: AsJson = False,
 ) -> None:
-    """Measure a bot on a fixed suite: against easy, normal and hard-v1, under the three presets.
+    """Measure a bot on a fixed suite, so that studies can be compared.
 
-    Example: callbreak benchmark runs/first --json
+    Example: callbreak benchmark runs/first --suite adaptation --json
     """
+    if html is not None:
+        check_output(html, _HTML)
 
-    def standing(result: Benchmark) -> tuple[str, float]:
-        return f"{result.matches:,} matches a cell, {result.margin:+.3f}", result.deals / suite.DEALS
+    def standing(result: Benchmark | Adaptation) -> tuple[str, float]:
+        adapts = isinstance(result, Adaptation)
+        text = f"{result.matches:,} matches a cell, {getattr(result, 'gain', result.margin):+.3f}"
+        return text, result.deals / (adaptation.DEALS if adapts else suite.DEALS)
 
-    def show(result: Benchmark) -> None:
-        print(result.as_json() if as_json else result, flush=True)
-
-    watch(partial(suite.benchmark, bot, workers=workers), standing, show)
+    show = partial(_show, as_json=as_json, html=html)
+    watch(partial(suite.benchmark, bot, name, workers=workers), standing, show)
 
 
 def plot(

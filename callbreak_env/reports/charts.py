@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
-from matplotlib.ticker import EngFormatter
+from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from callbreak_env.arrays import Array
 from callbreak_env.render.text import printable
@@ -61,6 +61,22 @@ def intervals(title: str, table: Sequence[Sequence[str]], plotted: Sequence[Sequ
     axes.set_yticks(rows, [label(row[0], 26) for row in table])
     axes.secondary_yaxis("right").set_yticks(rows, [row[1] for row in table])
     axes.set_ylim(len(rows) - 0.5, -0.5)
+    return as_svg(figure, title)
+
+
+@matplotlib.style.context(STYLE)
+def by_round(title: str, table: Sequence[Sequence[str]], curves: Sequence[Sequence[Sequence[float]]]) -> str:
+    """For each row of `table`, a line through its mean in each round, in the band of its intervals."""
+    figure = Figure((8, max(3.2, 0.25 * len(table))))
+    axes, lines = figure.subplots(), []
+    axes.axhline(0, color="grey", linewidth=1)
+    for n, (low, mean, high) in enumerate(np.swapaxes(curves, 1, 2)):
+        rounds, mark = np.arange(len(mean)) + 1, "os^D"[n // 10 % 4]  # there are ten colours
+        lines += axes.plot(rounds, mean, marker=mark, markersize=4, color=f"C{n}")
+        axes.fill_between(rounds, low, high, facecolor=f"C{n}", alpha=0.18)
+    axes.set(xlabel="Round", ylabel="Points")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    figure.legend(lines, [label(row[0], 30) for row in table], loc="outside right upper", frameon=False)
     return as_svg(figure, title)
 
 

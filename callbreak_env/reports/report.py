@@ -27,6 +27,7 @@ class Grid(NamedTuple):
     heads: Sequence[str]
     rows: Sequence[Sequence[str]]  # a name, then figures
     plotted: Sequence[tuple[float, float, float]] = ()  # low, mean and high of each row's first figure
+    curves: Sequence[Sequence[tuple[float, float, float]]] = ()  # the same of all its figures, one a round
 
 
 class Summary(NamedTuple):

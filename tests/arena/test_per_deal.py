@@ -28,7 +28,8 @@ def read_csv(result):
 def test_arrays_and_csv_give_the_reported_means(play):
     result = play()
     rows = read_csv(result)
-    assert list(result.per_deal) == MEASURES and list(rows[0]) == ["bot", "standing", "deal", *MEASURES]
+    assert list(result.per_deal) == MEASURES
+    assert list(rows[0]) == ["bot", "standing", "deal", *MEASURES, "round_1"]
     assert result.per_deal["margin"].shape == (50, len(result.standings))
     for n, standing in enumerate(result.standings):
         own = [row for row in rows if int(row["standing"]) == n]
@@ -70,6 +71,7 @@ def test_a_result_stays_a_frozen_value():
         "wins",
         "call",
         "made",
+        "by_round",
     ]
     assert list(dataclasses.asdict(result)) == fields
     assert list(json.loads(result.as_json())) == ["version", "kind", *fields]

@@ -53,6 +53,7 @@ def test_each_cell_is_an_evaluation_and_the_headline_is_their_mean(monkeypatch):
     for cell, one in zip(result.cells, alone, strict=True):
         assert (cell.opponent, as_rules(cell.rules), cell.seed) == (one.players[1], one.rules, one.seed)
         assert cell.margin.span + cell.wins.span == pytest.approx(one.margin.span + one.wins.span)
+        assert [m.span for m in cell.by_round] == [pytest.approx(m.span) for m in one.by_round]
     by_deal = np.mean([one.per_deal["margin"][:, 0] for one in alone], axis=0)
     assert result.margin.mean == pytest.approx(np.mean([cell.margin.mean for cell in result.cells]))
     assert result.margin.error == pytest.approx(by_deal.std(ddof=1) / 20**0.5)
@@ -65,6 +66,7 @@ def test_each_cell_is_an_evaluation_and_the_headline_is_their_mean(monkeypatch):
     for text in (str(result), result.as_html(), result._repr_html_()):
         assert "version 1" in text and f"callbreak-env {callbreak_env.__version__}" in text
         assert all(f"{each.margin:+.3f}" in text for each in (result, *result.cells))
+        assert all(f"{margin:+.3f}" in text for margin in result.by_round)
 
 
 class Late:

@@ -12,7 +12,9 @@ from rich.console import Console
 from serving import asking, outside_bot, serving_in_thread
 
 from callbreak_env import BatchEnv, OptionsBot, advise, evaluate, make_bot
-from callbreak_env.bots import BotError, Memory
+from callbreak_env.arena.duplicate import Contest
+from callbreak_env.arena.forgetting import ForgetfulEntrant, can_forget
+from callbreak_env.bots import BotError, Memory, player_for
 from callbreak_env.cards import CALL_ZERO, card_name
 from callbreak_env.integrations.torch import TorchBot, export_onnx
 from callbreak_env.observations import OPTION_SIZE, POSITION_SIZE
@@ -160,6 +162,20 @@ def test_in_the_one_seat_envs_and_in_a_pool(played):
             env.step(move), envs.step([move] * 2)
         for game in (env.unwrapped.game, *envs.call("game")):
             assert Record.from_game(game).actions == record.actions
+
+
+def test_one_that_forgets_plays_each_round_as_if_it_sat_down_there(played):
+    bot, entrant = played[0], ForgetfulEntrant(played[0])
+    (block,) = Contest([(entrant,) * 4], as_rules(RULES), 0, keep_records=True).play(range(1))
+    (record,) = block.records
+    assert record.actions[0] == played[1].actions[0]
+    assert (record.actions == played[1].actions) != can_forget(player_for(bot))
+    position = {"round": 3, "totals": record.game(112).totals, "hands": record.deals[2]}
+    env, player = BatchEnv(1, RULES, history=True), make_bot(bot)
+    now = env.reset(options={"position": position | {"dealer": (record.dealer - 2) % 4}})
+    for move in record.actions[2]:
+        assert player.act(now.obs).tolist() == [move]
+        now = env.step([move])
 
 
 def test_in_the_terminal(played, monkeypatch):

@@ -2,6 +2,7 @@
 
 import hashlib
 from itertools import combinations
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -150,6 +151,11 @@ def test_an_env_names_and_labels_the_styles_that_play(tmp_path, mode):
             (obs, info), _ = (each.reset(options={"reset_mask": done}) for each in (envs, sync))
     for record in read_records(tmp_path / "a.jsonl"):
         assert_the_names_made_the_moves(record)
+
+
+def test_the_manual_lists_the_traits():
+    page = (Path(__file__).parents[2] / "docs" / "adaptation.md").read_text("utf-8")
+    assert all(f"| `{field.name}` | {field.size} | {field.meaning} |" in page for field in STYLE_LAYOUT)
 
 
 def test_the_labels_are_the_traits():
