@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from callbreak_env.arena.suite import PACKAGE_VERSION
+from callbreak_env.arena.results import PACKAGE_VERSION
 from callbreak_env.cli.stopping import STOP_SIGNALS, stop_signals
 from callbreak_env.files import as_path
 from callbreak_env.render.text import printable
@@ -23,6 +23,7 @@ COMMANDS = {
     "league": "evaluation:league",
     "benchmark": "evaluation:benchmark",
     "exploit": "exploit:command",
+    "dataset": "dataset:command",
     "plot": "evaluation:plot",
     "play": "play:command",
     "replay": "replay:command",

@@ -2,14 +2,16 @@
 
 import contextlib
 import functools
+import hashlib
 import inspect
+import json
 import os
 import re
 import shutil
 import sys
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from importlib.util import find_spec
 from itertools import chain, islice
 from pathlib import Path
@@ -19,6 +21,7 @@ import gymnasium
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
+from callbreak_env.arrays import Array
 from callbreak_env.bots import make_bot, player_for
 from callbreak_env.bots.pool import Opponents, Pool
 from callbreak_env.envs import spaces
@@ -32,40 +35,44 @@ from callbreak_env.game.views import as_options, option_of, version_for
 from callbreak_env.heuristics.styles import drawn_from
 from callbreak_env.processes import Worker, WorkerDied
 from callbreak_env.records import Record, read_records, write_records
-from callbreak_env.records.arrays import with_seats
+from callbreak_env.records.arrays import Names, with_seats
 from callbreak_env.records.episodes import episode_of
 from callbreak_env.records.record import to_line
 
 REFERENCE_MATCHES = 100  # for each reference score, as in Minari
 _BY_CHANCE = ("random", "varied", "search", "expert")  # their moves follow from a seed that no record has
 _MOST_STYLES = 8  # that an env seats as the records do. With more, it draws from their populations
+_AT_A_TIME = 32  # episodes written
 _SAMPLE = 500  # moves of an opponent, on which its name is checked
 _AGREEMENT = 0.95  # short of all, as a near tie may fall the other way on another machine
 _SCORES = ("ref_min_score", "ref_max_score", "expert_policy", "num_episodes_average_score")
 _NO_STEPS = "there are no moves to make a data set of: give records, as from read_records(path)"
 Lineups: TypeAlias = Mapping[tuple[str, ...], float]  # the weight of each three opponents, in play order
 Recipes: TypeAlias = dict[str, dict[str, Any] | None]  # by name
+Infos: TypeAlias = Callable[[str, Any], dict[str, Array]]  # from a player's name and its observations
 
 
 def to_minari(
     records: Iterable[Record],
     dataset_id: str,
     reward: str = "score",
-    player: str | None = None,
+    player: Names = None,
     *,
     observation: str = "dict",
     history: bool = False,
     opponents: Opponents | None = None,
+    infos: Infos | None = None,
+    progress: Callable[[int], object] | None = None,
     **metadata: Any,
 ) -> Any:
     """Make a local Minari data set, whole or not at all, with an episode for each seat of each match, and
-    return it. `player` keeps one name's seats.
+    return it. `player` keeps the seats of one name, or of several.
 
     Its env has these settings and the records' opponents, unless `opponents` says who they were.
     `metadata`, such as `author`, goes to Minari. The reference scores are by default those of random legal
-    play and of `hard`."""
-    if not find_spec("minari") or not find_spec("h5py"):
-        raise ValueError("a Minari data set needs minari and h5py: pip install 'callbreak-env[minari]'")
+    play and of `hard`. `infos` gives more arrays for an episode, and `progress` is told how many episodes
+    are written."""
+    require_minari()
     import minari
     from minari.namespace import create_namespace, list_local_namespaces
     from minari.storage import get_dataset_path
@@ -73,15 +80,13 @@ def to_minari(
     if not (isinstance(dataset_id, str) and re.fullmatch(r"(\w[-\w]+/)*[-\w]+-v\d+", dataset_id)):
         raise ValueError(f"dataset_id must be like callbreak/expert-v0, not {dataset_id!r:.100}")
     inspect.signature(minari.create_dataset_from_buffers).bind(dataset_id, [], None, **metadata)
-    form = choose("observation", observation, spaces.FORMS)
-    spaces.observation_space(form, history=history)  # which refuses a flat view with history
-    view = {"reward": choose("reward", reward, REWARDS), "observation": form, "history": bool(history)}
+    view = {"reward": choose("reward", reward, REWARDS)} | view_settings(observation, history)
     with _drafting(folder := get_dataset_path(dataset_id)) as draft:
         saved = draft / "records.jsonl"  # to be read again, as the env and its spaces depend on all of them
         if not write_records(saved, (record for _, record, _ in with_seats(records, player))):
             raise ValueError(_NO_STEPS)
         rules = list(dict.fromkeys(record.rules for record in read_records(saved)))
-        view["observation_version"] = 1 if form == "options" else version_for(rules)
+        view["observation_version"] = 1 if view["observation"] == "options" else version_for(rules)
         lineups, bots = _recorded_opponents(saved, player) if opponents is None else _given(Pool(opponents))
         settings = view | {
             "rules": list(map(str, rules)) if rules[1:] else str(rules[0]),
@@ -95,12 +100,28 @@ def to_minari(
         scores = _reference_scores(
             about["eval_env"], None if metadata.get("eval_env") else opponents, **given
         )
-        episodes = functools.partial(_episodes, saved, player, view)
-        _apart(functools.partial(_write, episodes, spec, about, scores), dataset_id, draft)
+        scores["digest"] = digest_of(read_records(saved))
+        episodes = functools.partial(_episodes, saved, player, view, infos)
+        write = functools.partial(_write, episodes, spec, about, scores, dataset_id)
+        with contextlib.closing(_apart(write, dataset_id, draft)) as counts:
+            for count in counts:
+                if progress is not None:
+                    progress(count)
         if (namespace := dataset_id.rpartition("/")[0]) and namespace not in list_local_namespaces():
             create_namespace(namespace)
         (draft / dataset_id).rename(folder)
     return minari.load_dataset(dataset_id)
+
+
+def require_minari() -> None:
+    if not find_spec("minari") or not find_spec("h5py"):
+        raise ValueError("a Minari data set needs minari and h5py: pip install 'callbreak-env[minari]'")
+
+
+def view_settings(observation: str, history: bool) -> dict[str, Any]:
+    form = choose("observation", observation, spaces.FORMS)
+    spaces.observation_space(form, history=history)  # which refuses a flat view with history
+    return {"observation": form, "history": bool(history)}
 
 
 def _spec_of(env: Any) -> EnvSpec:
@@ -127,7 +148,7 @@ def _drafting(folder: Path) -> Iterator[Path]:
         yield draft
 
 
-def _recorded_opponents(saved: Path, player: str | None) -> tuple[Lineups, Recipes]:
+def _recorded_opponents(saved: Path, player: Names) -> tuple[Lineups, Recipes]:
     """How often `player` met each three, and the recipe of each name that its moves bear out."""
     seated = with_seats(read_records(saved), player)
     lineups = Counter(opponents_of(record, seat) for _, record, seats in seated for seat in seats)
@@ -216,12 +237,26 @@ def _policy_of(level: str, env: gymnasium.Env[Any, Any]) -> Callable[[Any], int]
     return policy
 
 
-def _apart(write: Callable[[str], None], dataset_id: str, draft: Path) -> None:
+def digest_of(records: Iterable[Record]) -> str:
+    """Of who played, and of every card and call."""
+    digest = hashlib.sha256()
+    for record in records:
+        digest.update(json.dumps([record.players, record.dealer, record.deals, record.actions]).encode())
+    return digest.hexdigest()[:16]
+
+
+def _apart(write: Callable[[], Iterator[int]], dataset_id: str, draft: Path) -> Generator[int, None, None]:
     """HDF5 crashes its process on a full disk, and Minari writes only where its environment says."""
-    worker = Worker(write, {"MINARI_DATASETS_PATH": str(draft)})
+    begun: list[Iterator[int]] = []
+
+    def go_on(_: None) -> int | None:
+        begun[:] = begun or [write()]
+        return next(begun[0], None)
+
+    worker = Worker(go_on, {"MINARI_DATASETS_PATH": str(draft)})
     try:
         with naming(draft.parent):
-            worker(dataset_id)
+            yield from iter(lambda: worker(None), None)
     except (WorkerDied, RuntimeError) as error:
         raise OSError(f"{dataset_id} could not be written: is there room in {draft.parent}?") from error
     finally:
@@ -230,7 +265,8 @@ def _apart(write: Callable[[str], None], dataset_id: str, draft: Path) -> None:
 
 def _write(
     episodes: Callable[[], Any], spec: EnvSpec, about: dict[str, Any], scores: dict[str, Any], dataset_id: str
-) -> None:
+) -> Iterator[int]:
+    """Now and then, it yields the number of episodes so far."""
     import minari
 
     sys.unraisablehook = lambda _: os._exit(1)  # h5py only prints the error of a write that it had put off
@@ -239,29 +275,50 @@ def _write(
     env.spec, view = spec, spec.kwargs
     env.action_space = spaces.action_space(form := view["observation"])
     env.observation_space = spaces.observation_space(form, view["observation_version"], view["history"])
-    dataset = minari.create_dataset_from_buffers(dataset_id, episodes(), env, **about)
-    if not len(dataset):
+    storage = minari.create_dataset_from_buffers(dataset_id, [], env, **about).storage
+    left, count = episodes(), 0
+    while some := list(islice(left, _AT_A_TIME)):
+        buffers, names = zip(*some, strict=True)
+        storage.update_episodes(buffers)
+        storage.update_episode_metadata(names, range(count, count := count + len(some)))
+        yield count
+    if not count:
         raise ValueError(_NO_STEPS)
-    dataset.storage.update_metadata(scores)
-    for path in filter(Path.is_file, dataset.storage.data_path.rglob("*")):
+    storage.update_metadata(scores)
+    for path in filter(Path.is_file, storage.data_path.rglob("*")):
         with path.open("r+b") as file:
             os.fsync(file.fileno())
 
 
-def _episodes(saved: Path, player: str | None, view: dict[str, Any]) -> Iterator[Any]:
+def _episodes(saved: Path, player: Names, view: dict[str, Any], infos: Infos | None) -> Iterator[Any]:
+    """Each as Minari takes it, with its metadata."""
     from minari.data_collector import EpisodeBuffer
 
     for _, record, seats in with_seats(read_records(saved), player):
         for seat in seats:
-            seen, actions, rewards, terminated, _ = episode_of(record, seat, **view)
-            last, flat = np.arange(len(actions)) == len(actions) - 1, view["observation"] == "box"
-            if actions:
-                yield EpisodeBuffer(
-                    options={"record": to_line(record), "seat": seat},
-                    observations=seen.pop("observation") if flat else seen,
-                    infos=seen if flat else None,  # the mask, as the env gives it
-                    actions=np.array(actions),
-                    rewards=np.array(rewards),
-                    terminations=last & terminated,
-                    truncations=last & (not terminated),
-                )
+            if len((fields := episode_fields(record, seat, view))["actions"]):
+                name, more = record.players[seat], fields.pop("infos")
+                more |= infos(name, fields["observations"]) if infos else {}
+                options = {"record": to_line(record), "seat": seat}
+                own, *others = map(_storable, [name, *opponents_of(record, seat)])
+                buffer = EpisodeBuffer(options=options, infos=more or None, **fields)
+                yield buffer, {"player": own, "opponents": others}
+
+
+def _storable(name: str) -> str:
+    """HDF5 takes only UTF-8, with no NUL. The record has the name as it is."""
+    return name.replace("\0", " ").encode(errors="replace").decode()
+
+
+def episode_fields(record: Record, seat: int, view: dict[str, Any]) -> dict[str, Any]:
+    """Under Minari's names."""
+    seen, actions, rewards, terminated, _ = episode_of(record, seat, **view)
+    last, flat = np.arange(len(actions)) == len(actions) - 1, view["observation"] == "box"
+    return {
+        "observations": seen.pop("observation") if flat else seen,
+        "infos": seen if flat else {},  # the mask, as the env gives it
+        "actions": np.array(actions),
+        "rewards": np.array(rewards),
+        "terminations": last & terminated,
+        "truncations": last & (not terminated),
+    }

@@ -34,10 +34,13 @@ def episode_of(
     actions, others = match.actions, match.actions[match.turn[:-1] != seat]
     steps = np.flatnonzero((match.turn == seat) & ~match.over & (match.round < len(record.deals)))
     if observation == "options":
-        actions, game = option_of(match.options()[0][:-1], actions), record.game(0)
-        for move, index in zip(record.moves, actions, strict=True):
-            game.step(game.mover_view().options()[0][0, index] if game.turn == seat else move)
-        match = Record.from_game(game).replay(reward)
+        offered = match.options()[0][:-1]
+        actions, is_lowest = option_of(offered, actions), (offered == actions[:, None]).any(axis=1)
+        if not is_lowest[match.turn[:-1] == seat].all():
+            game = record.game(0)
+            for move, index in zip(record.moves, actions, strict=True):
+                game.step(game.mover_view().options()[0][0, index] if game.turn == seat else move)
+            match = Record.from_game(game).replay(reward)
         chosen = match.options()[1][steps] > 1
         chosen[13:14] |= not chosen[:13].any()  # a first round that is all forced has its last card as a step
         steps = steps[chosen]

@@ -9,10 +9,11 @@ from xml.etree import ElementTree
 
 import pexpect
 import pytest
+from rich.progress import Progress
 
 import callbreak_env
-from callbreak_env.arena import EVALUATION_SEED, benchmark, compare, evaluate, suite
-from callbreak_env.cli import main
+from callbreak_env.arena import EVALUATION_SEED, adaptation, benchmark, compare, evaluate, suite
+from callbreak_env.cli import dataset, main
 from callbreak_env.policy.checkpoint import shipped
 from callbreak_env.records import read_records
 
@@ -143,6 +144,24 @@ def test_benchmark_prints_what_python_returns(run, monkeypatch):
     assert run("benchmark easy") == (0, f"{result}\n")
 
 
+def test_benchmark_takes_a_suite_and_writes_a_page(run, monkeypatch):
+    monkeypatch.setattr(adaptation, "DEALS", 2)
+    result = benchmark("easy", "adaptation")
+    assert run("benchmark easy --suite Adaptation --json --html a.html") == (0, result.as_json() + "\n")
+    assert Path("a.html").read_text(encoding="utf-8") == result.as_html()
+
+
+def test_dataset_makes_one_once_with_a_bar_for_each_stage(run, tmp_path, monkeypatch):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    monkeypatch.setattr(dataset, "progress_bar", lambda: bar)
+    bar = Progress(disable=True)
+    status, out = run("dataset Normal --matches 2")
+    assert status == 0 and "callbreak/normal-2-v0: 2 episodes, 140 steps" in out
+    assert [task.finished for task in bar.tasks] == [True, True]
+    written = (file := tmp_path / "callbreak/normal-2-v0/data/main_data.hdf5").stat().st_mtime_ns
+    assert run("dataset normal --matches 2") == (0, out) and file.stat().st_mtime_ns == written
+
+
 def test_the_version_is_the_same_everywhere(run):
     root = Path(__file__).parents[2]
     version = tomllib.loads((root / "pyproject.toml").read_text(encoding="utf-8"))["project"]["version"]
@@ -168,6 +187,9 @@ def test_the_version_is_the_same_everywhere(run):
         ("eval easy --html a.html --record a.html", "would replace the records"),
         ("benchmark hrad", "Did you mean 'hard'"),
         ("benchmark easy --workers 0", "workers must be"),
+        ("benchmark easy --suite adaption", "Did you mean 'adaptation'"),
+        ("benchmark easy --html notes.txt", "ends in .html"),
+        ("dataset hard", "Did you mean 'hard-v1'"),
         ("compare easy", "from 2 to 32 bots"),
         ("league easy normal --precision 0", "precision must be"),
         ("plot .", "there is no metrics.jsonl"),

@@ -1,7 +1,9 @@
+import runpy
+
 import gymnasium
 import pytest
 import torch
-from example_runs import UNSKILLED, margin_of
+from example_runs import EXAMPLES, UNSKILLED, margin_of
 from tensordict.nn import TensorDictModule
 from torchrl.envs.utils import check_env_specs
 
@@ -23,6 +25,14 @@ lowest = TensorDictModule(lambda mask: mask.argmax(-1), ["action_mask"], ["actio
 @pytest.mark.parametrize("name", ["torchrl_ppo", "torchrl_self_play"])
 def test_a_short_run_of_the_example_learns(name):
     assert margin_of(name, 130_000) > UNSKILLED
+
+
+@pytest.mark.slow
+def test_a_short_run_of_cql_learns_from_a_data_set(tmp_path, monkeypatch):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    torch.set_num_threads(1)
+    bot = runpy.run_path(EXAMPLES / "offline_cql.py")["train"]("hard-v1", 300)
+    assert callbreak_env.evaluate(bot, "normal", matches=200).margin.mean > UNSKILLED
 
 
 def test_torchrls_checker_passes():
