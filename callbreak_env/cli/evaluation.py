@@ -24,13 +24,14 @@ from callbreak_env.cli.progress import progress_bar
 from callbreak_env.cli.stopping import begin_grace
 from callbreak_env.files import write_atomically
 from callbreak_env.render.text import printable
+from callbreak_env.reports.report import Report
 from callbreak_env.reports.runs import find_paths, group_runs, read_metrics, shared_clock
 
 SPECS = "a level such as normal or hard:kiran, a checkpoint, run or ONNX file, package.module:name, or a URL"
 Contest: TypeAlias = Callable[..., Result]
 Workers = Annotated[int, Option(help="Processes to play in. The result is the same with any number.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON in place of the tables.")]
-R = TypeVar("R", bound=Result | Benchmark | Adaptation)
+R = TypeVar("R", bound=Report)
 Html = Annotated[Path | None, Option(help="Write a report with plots to this file.")]
 _MATCHES = f"Matches for each line-up, four to a deal: {MATCHES} unless given, or a limit for --precision."
 _RULES = (
@@ -159,7 +160,7 @@ def watch(play: Callable[..., R], standing: Callable[[R], tuple[str, float]], sh
         begin_grace()
         if latest:
             with contextlib.suppress(OSError):  # the terminal may be gone
-                print(f"Stopped early: this is the result of {latest[0].matches:,} matches.", file=sys.stderr)
+                print(f"Stopped early: this is the result of {standing(latest[0])[0]}.", file=sys.stderr)
             show(latest[0])
         raise
     show(result)
