@@ -19,7 +19,7 @@ from callbreak_env.game.views import Views
 WAYS_TO_A_BOT = (
     "A bot is a name such as 'hard', an object with act(obs), a function of one observation, module:name of "
     "either, or an ONNX file. callbreak_env.integrations makes one of a loaded model: TorchBot, export_onnx, "
-    "MaskablePPOBot, ppo_bot for AgileRL, or as_bot() of an RLlib module"
+    "JaxBot, MaskablePPOBot, ppo_bot for AgileRL, or as_bot() of an RLlib module"
 )
 
 

@@ -28,7 +28,7 @@ NO_LAST_ROUND = 127  # past any match's end
 HELPER = 0  # the number of a bot that plays one phase of the learner's seat
 
 
-def _is_by_round(episode: str, reward: str) -> bool:
+def is_by_round(episode: str, reward: str) -> bool:
     """With "auto", an episode is as short as the reward allows: "win" pays only when a match ends."""
     if choose("episode", episode, (*EPISODES, "auto")) == "auto":
         return choose("reward", reward, REWARDS) != "win"
@@ -85,7 +85,7 @@ class OneSeat(OwnsArrays):
         self.metadata = copy.deepcopy(METADATA)
         self.render_mode = render_mode and choose("render_mode", render_mode, METADATA["render_modes"])
         self._form = form = choose("observation", observation, spaces.FORMS)
-        self._by_round, self._history = _is_by_round(episode, reward), history
+        self._by_round, self._history = is_by_round(episode, reward), history
         rules = self._players.usual_rules if rules is None else rules
         self._tables = Tables(
             self._count, rules, reward, on_illegal, observation_version, form == "options", history, starts
@@ -168,6 +168,16 @@ class OneSeat(OwnsArrays):
                 at = np.nonzero(numbers == number)
                 names[at] = style_names(bot, styles(tables, rows[at[0]], others[at]))
         self._lineups[rows] = np.fromiter(map(tuple, names.tolist()), object, len(rows))
+
+    def _play_on(
+        self, tables: Tables, actions: Array, last_rounds: Array, skip: Array, at: slice = slice(None)
+    ) -> Array:
+        """Play the learner's actions, -1 for none, and then the others' up to its turn, with the arguments of
+        `Seating.in_turn`. Returns the rewards by seat."""
+        rewards = tables.step(actions)
+        while due := self._seating.in_turn(tables, last_rounds, skip, at):
+            tables.step(self._players.move(tables, *due), rewards)
+        return rewards
 
     def close(self) -> None:
         self._players.close()

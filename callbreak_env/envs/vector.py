@@ -244,10 +244,8 @@ class CallBreakVectorEnv(OneSeat, VectorEnv[Any, Any, Any]):
         return np.concatenate(self._threads.share(lambda at: self._advance_at(at, part(at), actions[at])))
 
     def _advance_at(self, at: slice, tables: Tables, actions: Array) -> Array:
-        seating, rewards = self._seating, tables.step(actions)
-        while due := seating.in_turn(tables, self._last_rounds[at], self._skip[at], at):
-            tables.step(self._players.move(tables, *due), rewards)
-        return rewards[np.arange(len(tables)), seating.seats[at]]
+        rewards = self._play_on(tables, actions, self._last_rounds[at], self._skip[at], at)
+        return rewards[np.arange(len(tables)), self._seating.seats[at]]
 
     def _about(self, obs: Observation, actions: Array | None) -> Observation:
         """What `info` says of the actions."""

@@ -12,11 +12,11 @@ from callbreak_env.errors import IllegalActionError, as_integer, whole_number
 from callbreak_env.game.history import history_of
 from callbreak_env.game.moves import Moves, moves_at
 from callbreak_env.game.positions import Start
+from callbreak_env.game.redeal import redeal
 from callbreak_env.game.tables import Tables
 from callbreak_env.game.views import Play, View, Views, stream_of, tricks_of
 from callbreak_env.kernel import batch
 from callbreak_env.kernel.reasons import broken_rule
-from callbreak_env.kernel.sampler import sample_one
 from callbreak_env.kernel.table import leaders, score
 from callbreak_env.observations.batch import observe_one
 from callbreak_env.observations.packed import PACKED_SIZE
@@ -267,15 +267,7 @@ class Game:
         the other hands, any calls still hidden, and the later deals."""
         seat, stream = whole_number("seat", seat, 0, 3), stream_of(seed)
         twin = self.clone()
-        state = twin._tables.state
-        hands = np.empty((1, 4), np.int64)
-        sample_one(state, seat, stream, hands)
-        state["hand"], state["key"] = hands, ~stream
-        twin._tables.deals = twin._tables.deals[:, :0].copy()
-        if self.rules.hidden_calls and self.calling:
-            hidden = (state["calls"] > 0) & (np.arange(4) != seat)
-            usual = np.random.default_rng(abs(stream)).integers(2, 5, hidden.sum())
-            state["calls"][hidden] = usual.clip(self.rules.min_call, self.rules.max_call)
+        redeal(twin._tables, np.array([seat]), np.array([stream]))
         return twin
 
     @classmethod

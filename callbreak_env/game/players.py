@@ -48,6 +48,7 @@ class Player:
     searches = False  # whether it fits its work to a deadline
     slow = False  # whether a move takes too long for it to sit in a search's playouts
     one_table_at_a_time = False  # whether it needs an instance for each seat, and its turns in order
+    remote = False  # whether another program makes its moves
     usual_rules: Rules | None = None  # those that it assumes, if it cannot be told others
     faults: Mapping[str, int] = MappingProxyType({})  # counts of the moves that were made for it
 

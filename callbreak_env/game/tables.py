@@ -153,15 +153,19 @@ class Tables(Rows):
             self.history = blank_history(len(self))
 
     def each_start(self) -> Iterator["Tables"]:
-        """A lone table at each of `starts`, under each set of rules that it may be played under."""
+        """What `each_at` gives for each of `starts`."""
         for number, position in enumerate(self._starts):
-            for rules in [self.rules] if hasattr(position, "as_start") else self.rule_sets:
-                lone = Tables(None, rules)
-                try:
-                    lone.reset(0, {"position": {} if position is None else position})
-                except ValueError as error:
-                    raise ValueError(f"starts[{number}]: {error}") from None
-                yield lone
+            try:
+                yield from self.each_at(position)
+            except ValueError as error:
+                raise ValueError(f"starts[{number}]: {error}") from None
+
+    def each_at(self, position: Any) -> Iterator["Tables"]:
+        """A lone table at `position`, under each set of rules that it may be played under."""
+        for rules in [self.rules] if hasattr(position, "as_start") else self.rule_sets:
+            lone = Tables(None, rules)
+            lone.reset(0, {"position": [{} if position is None else position]})
+            yield lone
 
     def describe(self, **more: object) -> str:
         """Arguments for the repr of an env."""
@@ -248,6 +252,11 @@ class Tables(Rows):
                 start = self._start_at(position, self.state, row)
                 self._place(row, start._replace(deals=start.deals[:0]))  # later deals follow from the seed
         return bool(rows) or self.history is not None
+
+    def place(self, position: Any) -> None:
+        """Move every match that the kernel has just dealt to this position."""
+        for row in range(len(self)):
+            self._place(row, self._start_at(position, self.state, row))
 
     def _start_at(self, position: Any, state: Array, row: int) -> Start:
         with _naming_table(row if self._leading else None):

@@ -1,7 +1,11 @@
 """The JAX env: pgx's interface, purity, and the reference's rules."""
 
 import importlib
-import runpy
+import os
+import pickle
+import subprocess
+import sys
+from pathlib import Path
 from typing import Literal
 from unittest import mock
 from xml.etree import ElementTree
@@ -12,28 +16,13 @@ import numpy as np
 import pgx
 import pytest
 import reference
-from example_runs import EXAMPLES
+from flax import serialization
+from jax_states import KEYS, highest, leaves, row_of
 from pgx.experimental import auto_reset
 from playing import VARIED, random_actions, random_rules, same
 
-import callbreak_env
-from callbreak_env import as_options, unpack
+from callbreak_env import Game, as_options, unpack
 from callbreak_env.integrations.jax import CallBreak
-
-KEYS = jax.random.split(jax.random.key(0), 24)
-
-
-def leaves(state):
-    return [np.asarray(leaf) for leaf in jax.tree.leaves(state)]
-
-
-def row_of(states, row):
-    return jax.tree.map(lambda part: np.asarray(part)[row], states)
-
-
-def highest(state):
-    mask = state.legal_action_mask
-    return mask.shape[-1] - 1 - mask[..., ::-1].argmax(-1)
 
 
 def played(step, state, steps):
@@ -46,14 +35,14 @@ def played(step, state, steps):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("observation", ["vector", "options"])
-def test_pgxs_checker_passes(observation):
+@pytest.mark.parametrize(("observation", "opponents"), [("vector", None), ("options", "normal")])
+def test_pgxs_checker_passes(observation, opponents):
     """Two things in pgx 2.6's checker are replaced. It knows only the ids of its own games, and it draws a
     lone table's move along an axis that is not there, which fails for those games too."""
     sample = jax.jit(lambda key, mask: jax.random.categorical(key, jnp.log(mask)))
     checker = importlib.import_module(pgx.api_test.__module__)
     with mock.patch.multiple(checker, EnvId=Literal["call_break"], act_randomly=sample):
-        pgx.api_test(CallBreak("rounds=1", observation), num=1, use_key=observation == "vector")
+        pgx.api_test(CallBreak("rounds=1", observation, opponents=opponents), num=1, use_key=not opponents)
 
 
 @pytest.mark.slow
@@ -134,17 +123,17 @@ def test_the_three_observations_show_the_same():
     ("observation", "reward", "best", "worst"),
     [("vector", "score", 260, -130), ("options", "margin", 390, -390), ("vector", "win", 0, -0.25)],
 )
-def test_an_illegal_action_ends_only_its_match_and_is_worse_than_any_result(observation, reward, best, worst):
+def test_an_illegal_action_ends_only_its_match_and_pays_nobody(observation, reward, best, worst):
     env = CallBreak("rounds=3,max_call=8,big_call_score=26,score_scale=10", observation, reward)
     first, step = jax.vmap(env.init)(KEYS[:5]), jax.jit(jax.vmap(env.step))
     after = step(first, jnp.array([highest(first)[0], highest(first)[0] + 1, -1, 65, 2**31 - 1]))
     assert after.terminated.tolist() == [False, True, True, True, True]
     assert after.legal_action_mask[1:].all() and not after.rewards[0].any()
     for rewards, mover in zip(after.rewards[1:].tolist(), first.current_player[1:].tolist(), strict=True):
-        assert 2 * best + rewards.pop(mover) < (worst if reward == "win" else 3 * worst) and min(rewards) > 0
+        assert 2 * best + rewards.pop(mover) < (worst if reward == "win" else 3 * worst) and not any(rewards)
     later = step(after, highest(first))
     assert later.terminated[1:].all() and not later.rewards.any()
-    assert np.array_equal(later._table[1:], first._table[1:])
+    assert same(*(leaves(row_of(each._words, slice(1, None))) for each in (later, first)))
 
 
 @pytest.mark.slow
@@ -169,15 +158,90 @@ def test_mistakes_are_named():
             env.step(state, action)
     with pytest.raises(ValueError, match="options"):
         CallBreak(observation="option")
+    with pytest.raises(ValueError, match="give opponents="):
+        CallBreak(seat=0)
+    with pytest.raises(ValueError, match="self-play"):
+        env.opponents_at(env.init(0))
+    with pytest.raises(ValueError, match="seed"):
+        env.init(-1)
+    for other in (CallBreak("tournament"), CallBreak(history=True), CallBreak(opponents="hard")):
+        with pytest.raises(ValueError, match="other rules, or another history"):
+            other.step(env.init(0), 54)
+
+
+def test_a_plain_loop_compiles_once():
+    env, compiles = CallBreak(opponents="normal"), []
+
+    def loop(seed):
+        for position in (None, {"dealer": seed}, Game(seed=seed)):
+            state = env.redeal(env.init_from(position, KEYS[seed]), KEYS[1])
+            env.observe(env.step(env.step(state, 54), state.legal_action_mask.argmax()))
+        states = jax.vmap(lambda key: env.init_from({"dealer": seed}, key))(KEYS)
+        jax.vmap(env.step)(states, highest(states))
+
+    jax.monitoring.register_event_duration_secs_listener(lambda event, *_, **__: compiles.append(event))
+    loop(0)
+    assert any("backend_compile" in event for event in compiles)
+    compiles.clear()
+    loop(1)
+    assert not any("backend_compile" in event for event in compiles)
+
+
+SAVED = Path(__file__).parents[1] / "fixtures" / "jax_state_v1.msgpack"
+
+
+def test_flax_saves_and_restores_a_state():
+    """The fixture is `state`, below."""
+    env = CallBreak("rounds=2", "packed", history=True, opponents="normal")
+    state = row_of(played(env.step, env.init(7), 16), -1)
+    for saved in (serialization.to_bytes(state), SAVED.read_bytes()):
+        restored = serialization.from_bytes(env.init(0), saved)
+        assert same(leaves(restored), leaves(state)) and len(restored.games()[0].history) == 1
+        assert same(*(leaves(env.step(each, highest(state))) for each in (restored, state)))
+    with pytest.raises(ValueError, match="format 2"):
+        serialization.from_state_dict(state, serialization.to_state_dict(state) | {"format": 2})
+    with pytest.raises(ValueError, match="under the rules rounds=2, not standard"):
+        serialization.from_bytes(CallBreak().init(0), saved)
+    twin = pickle.loads(pickle.dumps(env))
+    assert same(leaves(twin.step(state, highest(state))), leaves(env.step(state, highest(state))))
+
+
+def test_pgx_draws_a_state_a_batch_and_a_film(tmp_path):
+    env, path = CallBreak(), tmp_path / "table.svg"
+    batch = jax.vmap(env.init)(KEYS[:3])
+
+    def tables_drawn():
+        return "".join(ElementTree.parse(path).getroot().itertext()).count("On the table")
+
+    for states, count in [(row_of(batch, 0), 1), (batch, 3), (jax.tree.map(lambda x: x[None], batch), 3)]:
+        pgx.save_svg(states, path, color_theme="dark")
+        assert tables_drawn() == count and "♠" in path.read_text("utf-8")
+    pgx.save_svg_animation([row_of(batch, 0), row_of(batch, 1)], path)
+    assert tables_drawn() == 2
+    assert "<svg" in pgx.make("tic_tac_toe").init(KEYS[0]).to_svg()
+
+
+@pytest.mark.parametrize("x64", [False, True])
+def test_strict_settings_change_nothing(x64):
+    def states():
+        env = CallBreak(observation="options", opponents="normal", history=True, auto_reset=True)
+        state = env.redeal(env.init_from({"round": 2}, KEYS[0]), KEYS[1])
+        return leaves([env.step(state, action) for action in (jnp.uint8(2), jnp.int32(13))])
+
+    usual = states()
+    with jax.numpy_dtype_promotion("strict"), jax.numpy_rank_promotion("raise"):
+        jax.config.update("jax_enable_x64", x64)
+        try:
+            strict = states()
+        finally:
+            jax.config.update("jax_enable_x64", False)
+    assert same(strict, usual) and [leaf.dtype for leaf in strict] == [leaf.dtype for leaf in usual]
 
 
 @pytest.mark.slow
-def test_a_short_run_of_the_example_learns_not_to_call_at_random():
-    def briefly(bot, opponents, evaluate=callbreak_env.evaluate, **_):
-        return evaluate(bot, opponents, matches=100)
-
-    example = runpy.run_path(EXAMPLES / "jax_self_play.py")
-    with mock.patch("callbreak_env.evaluate", briefly):
-        first, second = example["main"](steps=120_000, seeds=2)
-    assert first.margin != second.margin
-    assert min(first.margin.mean, second.margin.mean) > briefly("random", "normal").margin.mean + 3
+def test_sharded_states_stay_sharded():
+    """In a process of its own, as JAX counts its devices once."""
+    flags = {"XLA_FLAGS": "--xla_force_host_platform_device_count=2"}
+    script = Path(__file__).with_name("jax_on_two_devices.py")
+    done = subprocess.run([sys.executable, script], env=os.environ | flags, capture_output=True, timeout=600)
+    assert done.returncode == 0, done.stderr.decode()

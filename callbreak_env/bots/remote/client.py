@@ -131,6 +131,7 @@ class RemoteBot(Player):
     """
 
     slow = True
+    remote = True
 
     def __init__(self, spec: str) -> None:
         self.urls, budget = _parse(spec)
