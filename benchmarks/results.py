@@ -21,15 +21,8 @@ from callbreak_env.processes import Worker
 
 HERE = Path(__file__).resolve().parent
 PAGE = HERE.parent / "docs" / "results.md"
-FIRST = (
-    "strength",
-    "search",
-    "exploitability",
-    "blunders",
-    "varied",
-    "habits",
-    "environments",
-)  # the rest go by name
+# The other parts go by name.
+FIRST = ("strength", "search", "exploitability", "blunders", "varied", "habits", "environments")
 OPENING = """# Results
 
 `python benchmarks/results.py` measures this whole page anew on one machine, and with a script's name, that \
