@@ -78,7 +78,8 @@ def longest(tasks: list[tuple[float, float, float]]) -> str:
 
 
 def time_the_screens(page: Page, rounds: int) -> dict[str, str]:
-    """With a full history, whose latest match has rounds in which `easy` played every seat."""
+    """With a full history, whose latest match has rounds in which `easy` played every seat. The coach takes
+    the opponents for `hard`, which makes its playouts slowest."""
     latest = played(56 * (rounds + 1), f"rounds={rounds + 1}", bot="easy")
     history = json.loads(history_of((played(280), "hard", 1), (latest, "hard", 1)))
     history["matches"][:1] *= 99

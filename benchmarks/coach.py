@@ -1,9 +1,9 @@
-"""The browser's coach: whether its costs and reasons are right.
+"""The coach: how strong its hints are, and whether its reasons and costs are right.
 
     python benchmarks/results.py coach
 
-It needs Node. The coach finishes its deals by rules of thumb. The long playouts that judge it are unlike its
-own: `search`'s deals, finished by `hard`'s network.
+It needs Node. The long playouts that judge the costs are unlike the coach's own: `search`'s deals, finished
+by `hard`'s network.
 """
 
 import sys
@@ -12,9 +12,12 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+from parts import part
 
 from callbreak_env import Game, make_bot
-from callbreak_env.cards import STEPS
+from callbreak_env.arena import compare
+from callbreak_env.arena.statistics import Estimate
+from callbreak_env.cards import CARDS, STEPS
 from callbreak_env.game.views import Rows, stream_of
 from callbreak_env.kernel.batch import play_all
 from callbreak_env.kernel.table import margin
@@ -23,9 +26,40 @@ from callbreak_env.search.deals import likely_deals
 from callbreak_env.web import site_files
 
 sys.path += [str(Path(__file__).parents[1] / folder) for folder in ("tests", "tests/web")]
-from coaching import FINDINGS, careless_round, coached, forms_of, reasons_in, would_do_for_the_other
+from coaching import (
+    CLOSE,
+    FACTS,
+    Job,
+    Position,
+    careless_round,
+    coached,
+    forms_of,
+    reason_of,
+    says_what_it_does,
+    would_do_for_the_other,
+)
 
-LARGE, PLAYOUTS = 0.3, 400
+SEED, LARGE, PLAYOUTS = 9101, 0.5, 400
+MATCHES = {"easy": 800, "normal": 1000, "hard": 1600}
+
+
+def strength(brief: bool) -> str:
+    rows, leads, rules = [], [], "rounds=1" if brief else "standard"
+    for seed, (level, matches) in enumerate(MATCHES.items(), SEED):
+        bots = {"coach": make_bot("coach").against(level), "hard": "hard"}
+        result = compare(bots, level, matches=4 if brief else matches, rules=rules, seed=seed)
+        leads.append(lead := result.differences[0])
+        rows.append((f"`{level}`", f"{result.matches:,}", f"{lead.margin:+.3f}", f"{lead.wins:+.1%}"))
+    margin = mean_of([lead.margin for lead in leads], ".3f")
+    rows.append(("The mean of the three", "", margin, mean_of([lead.wins for lead in leads], ".1%")))
+    method = "The bot `coach` follows every hint, and knows its opponents. It and `hard` meet the same deals."
+    columns = ("Against", "Matches", "Its lead over `hard`, in margin", "In matches won")
+    return part("The coach", method, columns, rows)
+
+
+def mean_of(estimates: list[Estimate], form: str) -> str:
+    means, errors = np.array([(each.mean, each.error) for each in estimates]).T
+    return f"{means.mean():+{form}} ± {1.96 * np.linalg.norm(errors) / len(errors):{form}}"
 
 
 def first_rounds(level: str, seeds: range) -> list[Record]:
@@ -51,52 +85,53 @@ def long_loss(record: Record, mistake: dict) -> float:
     return better - played
 
 
-def reviewed(jobs: list[tuple[Record, int]]) -> list[tuple[Record, dict]]:
+def reviewed(jobs: list[Job]) -> list[tuple[Job, dict]]:
     with tempfile.TemporaryDirectory() as folder:
-        coachings = coached(Path(folder), site_files(), jobs)
-    return [(record, coaching) for (record, _), coaching in zip(jobs, coachings, strict=True)]
+        return list(zip(jobs, coached(Path(folder), site_files(), jobs), strict=True))
 
 
 def reasons(rounds: int) -> str:
-    """Each reason is read back by the tests' reader, which shares no code with the coach."""
-    reviews = reviewed([(careless_round(1000 + number), number % 4) for number in range(rounds)])
-    told, false, idle, costly = Counter[bool](), 0, 0, Counter[bool]()
-    for record, coaching in reviews:
-        dear = {one["reason"] for one in coaching["mistakes"] if one["cost"] >= 1}
-        for reason in reasons_in(coaching):
-            forms = forms_of(record, *reason)
-            told[reason[3] is not None] += 1
-            false += forms.count(None)
-            idle += would_do_for_the_other(record, *reason)
+    """Each reason is read back by the tests' reader, which shares no code with the browser's coach."""
+    counts = Counter[str]()
+    for job, coaching in reviewed([careless_round(1000 + number) for number in range(rounds)]):
+        for said in sorted(coaching["hints"] + coaching["mistakes"], key=lambda said: said["step"]):
+            forms = forms_of(job, *(reason := reason_of(said)))
+            counts.update(
+                sentences=len(forms), false=forms.count(None), idle=would_do_for_the_other(job, *reason)
+            )
             if None in forms:
-                print("False:", reason, record.game(reason[0]), sep="\n")
-            if reason[1] in dear:
-                dear.remove(reason[1])
-                costly[bool(FINDINGS.keys() & forms)] += 1
+                print("False:", reason, job.record.game(said["step"]), sep="\n")
+            if said.get("other", CARDS) < CARDS:
+                counts.update(choices=1, told=says_what_it_does(job, *reason), apart=forms[0] in FACTS)
+            if CLOSE.keys() & forms:
+                coach, view = make_bot("coach").against(job.level), Position(job, said["step"]).view
+                counts.update(close=1, charged=int(coach.costs(view, np.array([said["other"]])).any()))
     return (
-        f"In {rounds:,} rounds of careless play under random house rules, the coach gives {told.total():,} "
-        f"hints and reviews, {told[True]:,} of them on a real choice. {false} of their sentences are false, "
-        f"and {idle} facts would do as well for the other card. Of {costly.total()} mistakes that cost a "
-        f"point or more, {costly[True]} are told where the playouts found the loss."
+        f"In {rounds:,} rounds of careless play under random house rules, the browser's hints and reviews "
+        f"have {counts['sentences']:,} sentences, of which {counts['false']} are false. Of "
+        f"{counts['choices']:,} hints on a real choice of cards, {counts['told']:,} say what the card does, "
+        f"and {counts['apart']:,} open with what the other card does not. {counts['idle']} facts would do as "
+        f"well for the other card. Hints call {counts['close']:,} moves about as good, and a review would "
+        f"charge {counts['charged']} of them."
     )
 
 
 def section(brief: bool = False) -> str:
     rows = []
-    for level, rounds in {"easy": 2}.items() if brief else {"easy": 60, "expert": 30}.items():
-        reviews = reviewed([(record, 0) for record in first_rounds(level, range(rounds))])
-        mistakes = [(record, mistake) for record, review in reviews for mistake in review["mistakes"]]
+    for level, rounds in {"easy": 2}.items() if brief else {"easy": 40, "hard": 60}.items():
+        reviews = reviewed([Job(record) for record in first_rounds(level, range(rounds))])
+        mistakes = [(job.record, mistake) for job, review in reviews for mistake in review["mistakes"]]
         said = np.array([mistake["cost"] for _, mistake in mistakes])
         found, large = np.array([long_loss(*pair) for pair in mistakes]), said >= LARGE
         for name, chosen in ((f"{LARGE} or more", large), (f"under {LARGE}", ~large)):
+            points = (f"{each[chosen].sum():.1f}" for each in (said, found))
             rows.append(
-                f"| `{level}`, {rounds} rounds | {name} | {chosen.sum()} | {(found[chosen] > 0).sum()} "
-                f"| {said[chosen].sum():.1f} | {found[chosen].sum():.1f} |\n"
+                (f"`{level}`, {rounds} rounds", name, chosen.sum(), (found[chosen] > 0).sum(), *points)
             )
-    return (
-        f"## The coach\n\n{reasons(1 if brief else 720)}\n\n"
-        "Below, each choice that a review questions, in rounds against three of `hard`, is played out on "
-        f"{PLAYOUTS} other deals with `hard` in every seat.\n\n"
-        "| Player | Said to cost | Choices | Those that do lose | Points said | Points found |\n"
-        "|---|---|---|---|---|---|\n" + "".join(rows)
+    method = (
+        f"{reasons(1 if brief else 420)}\n\n"
+        "Below, each choice that a review questions, in first rounds against three of `hard`, is played "
+        f"out on {PLAYOUTS} other deals with `hard` in every seat."
     )
+    columns = ("Player", "Said to cost", "Choices", "Those that do lose", "Points said", "Points found")
+    return strength(brief) + part("Hints and reviews", method, columns, rows)

@@ -23,14 +23,17 @@ _COLOURS = ("green", "yellow", "red", "bright_blue")  # by suit; each reads on d
 HELP = """\
 Type a number to call, and a card to play it: QS, 10h, TH or ♥10.
 Cards in [brackets] are legal. Enter alone plays your only legal card.
-hint: what the hard bot would do   score: the score sheet   quit: save and leave"""
+hint: what the coach would do   score: the score sheet   quit: save and leave"""
 
 
 class Match:
-    """`game`, with the person in seat 0 and `bots` in seats 1-3. `pause` is seconds before a bot's move."""
+    """`game`, with the person in seat 0 and `bots` in seats 1-3. `pause` is seconds before a bot's move.
+    The coach is told their `level`."""
 
-    def __init__(self, game: Game, bots: Sequence[Bot], console: Console, pause: float) -> None:
-        self.game, self.console, self.pause = game, console, pause
+    def __init__(
+        self, game: Game, bots: Sequence[Bot], console: Console, pause: float, level: str = "hard"
+    ) -> None:
+        self.game, self.console, self.pause, self.level = game, console, pause, level
         self._players = Players(None, dict(enumerate(map(player_for, bots), 1)), streams={})
 
     def play(self) -> None:
@@ -89,7 +92,7 @@ class Match:
             elif typed in ("score", "scores"):
                 say(_score_sheet(game))
             elif typed == "hint":
-                say(_hint(advice_at(game.mover_view(), player_for("hard"))))
+                say(_hint(advice_at(game.mover_view(), player_for("coach"), True, self.level)))
             else:
                 try:
                     return self._call(typed) if game.calling else self._card(typed)
@@ -171,15 +174,12 @@ def _hint(advice: Advice) -> Text:
     def move(action: int | str) -> Text:
         return _card_face(parse_card(action)) if isinstance(action, str) else Text(f"call {action}")
 
-    ranked = sorted(zip(advice.probabilities, advice.legal, strict=True), key=lambda pair: -pair[0])
-    others = [move(action) + f" {chance:.0%}" for chance, action in ranked[:3] if chance >= 0.01]
-    return Text.assemble(
-        "Hint: ",
-        move(advice.action),
-        f", for about {advice.expected_tricks:.1f} tricks in all (",
-        Text(", ").join(others),
-        ")",
+    costly = [(cost, action) for cost, action in zip(advice.costs or (), advice.legal, strict=True) if cost]
+    hint = Text.assemble(
+        "Hint: ", move(advice.action), f", for about {advice.expected_tricks:.1f} tricks in all"
     )
+    losses = [move(action) + f" loses {cost:.1f}" for cost, action in sorted(costly)[:3]]
+    return Text.assemble(hint, " (", Text(", ").join(losses), ")") if losses else hint
 
 
 def _score_sheet(game: Game) -> Table:

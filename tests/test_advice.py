@@ -13,8 +13,9 @@ from callbreak_env.bots.expert import ExpertBot
 from callbreak_env.bots.lookup import LEVELS, hard_policy, with_personality
 from callbreak_env.cards import CALL_ZERO, CARDS, card_name, parse_card
 from callbreak_env.coach.advice import advise
-from callbreak_env.coach.costs import cost_deals, costs_of
 from callbreak_env.game.positions import read_position
+from callbreak_env.game.views import Views
+from callbreak_env.search.judgement import natural_cards, unseeded_deals
 
 HAND = "KS 7S 3S QH 9H 4H JC 8C AD TD 6D 2D"
 POSITION = {"hand": HAND, "seat": 2, "calls": [2, 4, 2, 3], "played": "5C AC 2C 7C TH"}
@@ -147,7 +148,8 @@ def test_a_users_bot_is_asked_and_checked():
 def test_a_low_call_on_all_the_spades_costs_nine_tenths_a_trick(scale):
     spades, rules = range(39, 52), Rules(score_scale=scale)
     advice = advise(spades, rules=rules, bot=lambda obs: CALL_ZERO + 12, costs=True)
-    assert advice.costs == pytest.approx([scale * 0.9 * max(12 - call, 0) for call in range(1, 14)])
+    assert advice.action == 12  # costs are against the coach's move, whichever bot advises
+    assert advice.costs == pytest.approx([scale * 0.9 * (13 - call) for call in range(1, 14)])
     assert advise(spades, rules=rules).costs is None
 
 
@@ -157,20 +159,71 @@ def test_a_cost_counts_the_others_points_and_touching_cards_cost_alike():
     tricks = [f"{rank}S {rank}C {rank}D {rank}H" for rank in "6789TJQ"]
     played = " ".join(["5S 4S 5D 5H", *tricks, "2S 2C 2D KC", "3S 3C 3D KD", "4H 4C KH"])
     position = {"opener": 1, "calls": [1, 10, 1, 1], "played": played}
-    advice = advise("2H 3H AH", **position, bot=lambda obs: parse_card("AH"), costs=True)
-    assert (advice.legal, advice.costs) == (("2H", "3H", "AH"), (2.67, 2.67, 0))
+    advice = advise("2H 3H AH", **position, bot="coach", costs=True)
+    assert (advice.action, advice.legal, advice.costs) == ("AH", ("2H", "3H", "AH"), (2.67, 2.67, 0))
 
 
-def test_a_move_that_the_policy_finds_plausible_is_not_questioned():
-    view = read_position(range(39, 52), 0, 0, [None] * 4, (), [0] * 4, 1, "max_call=3")
-    costs = costs_of(view, CALL_ZERO + np.arange(1, 4), np.array([0.05, 0.04, 0.91]), CALL_ZERO + 3)
-    assert costs.tolist() == [0, 0.9, 0]
+ENDING = {
+    "hand": "KD AS",
+    "seat": 2,
+    "opener": 1,
+    "calls": [2, 3, 2, 2],
+    "played": "4S 2S 9S JS 8C 2C 9C JC 8D 9D JD QD 3C AC 6C KC 4C TC 5S 7S 6D 3S 2D 4D 5C QC 6S TS TD QS 3D "
+    "5D 7C 2H 3H 8H 6H QH AH 9H JH 4H KH 5H 7H 8S 7D",
+}
+
+
+def test_the_coach_sinks_a_call_that_hard_lets_be():
+    usual, coached = advise(**ENDING, costs=True), advise(**ENDING, bot="coach", costs=True)
+    assert (usual.action, coached.action) == ("KD", "AS")
+    assert usual.costs == coached.costs and usual.costs[0] > 0 == usual.costs[1]
+    assert usual.probabilities == coached.probabilities
+
+
+def test_only_in_the_last_round_does_a_cost_depend_on_the_match():
+    def cost(round, totals):
+        return advise(**ENDING, round=round, totals=totals, costs=True).costs[0]
+
+    far_ahead, level = [0, 0, 40, 0], [0, 0, 0, 0]
+    assert cost(4, far_ahead) == cost(4, level) == pytest.approx(5 * cost(5, far_ahead), abs=0.03)
+
+
+def test_the_coachs_move_costs_nothing_in_a_batch_or_alone():
+    games = [game.clone() for game in itertools.islice(positions("rounds=2", 3), 0, None, 3)]
+    obs = [game.observe(game.turn, history=True) for game in games]
+    coach = make_bot("coach").against("normal")
+    moves = coach.decide(
+        Views.from_observation({key: np.array([each[key] for each in obs]) for key in obs[0]})
+    )
+    for game, move in zip(games, moves.tolist(), strict=True):
+        advice = advise(**described(game), earlier=game.history, bot="coach", opponents="normal", costs=True)
+        assert advice.action == plain(move) and advice.costs[advice.legal.index(advice.action)] == 0
+
+
+def test_an_unknown_level_of_opponents_is_refused():
+    with pytest.raises(ValueError, match=r"opponents.*'expert'.*easy, normal"):
+        advise(**POSITION, opponents="expert")
+
+
+@pytest.mark.parametrize(
+    ("played", "card", "natural"),
+    [
+        ("KH", "QH", "4H"),
+        ("8H", "QH", "QH"),
+        ("8H 2H 3H", "QH", "9H"),
+        ("8H 2H 3H", "4H", "4H"),
+        ("", "QH", "QH"),
+    ],
+)
+def test_the_natural_card_is_the_lowest_that_does_the_same_to_the_trick(played, card, natural):
+    view = read_position(HAND + " 2C", len(played.split()), 0, [3] * 4, played, [0] * 4, 1, None)
+    assert natural_cards(view.state, np.array([parse_card(card)])) == parse_card(natural)
 
 
 def test_the_deals_behind_costs_fit_the_play_and_the_calls():
     def deals(calls):
         view = read_position(HAND, 2, 0, calls, "5C AC 2C 7D TH", [0] * 4, 1, "must_beat")
-        return cost_deals(view.state, 300)["hand"]
+        return unseeded_deals(view.state, 300)["hand"]
 
     low, high = deals([2, 2, 2, 2]), deals([2, 2, 2, 6])
     assert (np.bitwise_count(low) == [12, 11, 12, 12]).all()

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias, TypeGuard
 from callbreak_env.arrays import Array
 from callbreak_env.bots.base import Bot
 from callbreak_env.bots.built_in import RandomBot, RuleBot, SearchBot, VariedBot
+from callbreak_env.bots.coach import CoachBot
 from callbreak_env.bots.custom import WAYS_TO_A_BOT, as_bot, as_player, import_named
 from callbreak_env.bots.neural import NeuralBot, RatingBot
 from callbreak_env.bots.onnx import OnnxBot, require_current
@@ -20,7 +21,7 @@ from callbreak_env.heuristics.styles import read_style
 from callbreak_env.policy.checkpoint import SHIPPED, Checkpoint, playing, shipped
 from callbreak_env.policy.policy import Policy
 
-LEVELS = ("random", "easy", "normal", "varied", "search", "hard", "hard-v1", "expert")
+LEVELS = ("random", "easy", "normal", "varied", "search", "hard", "hard-v1", "coach", "expert")
 # How bold each is. Calling too little costs less than calling too much, so Pasang can lean further.
 PERSONALITIES = {"pasang": -1.4, "maya": 0.0, "kiran": 1.0}
 _BY_SEED = ("random", "varied", "search", "expert")
@@ -46,6 +47,8 @@ def _level(level: str, boldness: float, seed: int | None, drawn: bool) -> Player
         return VariedBot(seed, boldness, drawn, read_style(parts[2]) if parts[2] else None)
     if level == "search":
         return SearchBot(seed, boldness)
+    if level == "coach":
+        return CoachBot(NeuralBot(hard_policy(), boldness))
     if level == "expert":
         return SearchingBot(NeuralBot(hard_policy(), boldness), seed)
     return NeuralBot(_shipped_policy(level), boldness)

@@ -27,7 +27,7 @@ def command(
         str,
         typer.Option(
             help="hard, hard-v1, a checkpoint, or a run trained without --model. It plays the hard level and "
-            "gives the hints, and the site publishes its weights. Any other bot needs `callbreak serve`."
+            "guides the coach, and the site publishes its weights. Any other bot needs `callbreak serve`."
         ),
     ] = "hard",
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,

@@ -17,6 +17,7 @@ from callbreak_env.game.game import Game
 from callbreak_env.records import Record
 from callbreak_env.records.storage import append_records, prepare_to_append
 from callbreak_env.render.text import printable
+from callbreak_env.search.judgement import OPPONENTS
 from callbreak_env.terminal import NAMES, Match
 
 
@@ -45,7 +46,8 @@ def command(
             stream.reconfigure(encoding="utf-8", errors="replace", newline=None)
 
     console = Console(markup=False, highlight=False, emoji=False)
-    match = Match(game, bots, console, pause if console.is_terminal else 0)
+    known = level.strip().lower().partition(":")[0]
+    match = Match(game, bots, console, pause * console.is_terminal, known if known in OPPONENTS else "hard")
     try:
         with contextlib.suppress(EOFError):
             match.play()

@@ -8,7 +8,7 @@ import typer
 from callbreak_env.bots.network import check_reads
 from callbreak_env.rules import as_rules
 
-OFFERED = ("easy", "normal", "hard", "expert")
+OFFERED = ("easy", "normal", "hard", "coach", "expert")
 
 
 def command(

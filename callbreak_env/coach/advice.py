@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from callbreak_env.bots import BotSpec, make_bot
+from callbreak_env.bots.coach import CoachBot
 from callbreak_env.bots.custom import as_player
 from callbreak_env.bots.lookup import hard_policy
 from callbreak_env.bots.neural import NeuralBot
 from callbreak_env.bots.searching import SearchingBot
 from callbreak_env.cards import CALL_ZERO, CARDS, card_name
-from callbreak_env.coach.costs import costs_of
 from callbreak_env.game.game import Round
 from callbreak_env.game.players import Player, Turn
 from callbreak_env.game.positions import read_position
@@ -46,6 +46,7 @@ def advise(
     rules: RulesLike = None,
     bot: BotSpec = "hard",
     costs: bool = False,
+    opponents: str | None = None,
 ) -> Advice:
     """Advice for the player in `seat`, who holds `hand` and is in turn.
 
@@ -56,18 +57,23 @@ def advise(
     `earlier` is the match's finished rounds, for a bot that reads history or remembers. Each is an item of
     `Game.history`, or a dict of its `calls` and its 52 cards `played`. `totals` and `round` then follow.
 
-    With `costs`, each legal move is also played out against the advised one, as in the browser's review.
-    A move that does not clearly lose points costs 0.
+    With `costs`, the coach also says what each legal move loses against its own, as in the browser's review.
+    A move that does not clearly lose points costs 0. `bot="coach"` gives that move, which is the browser's
+    hint. `opponents` tells the coach the others' level: easy, normal or, by default, hard.
     """
     view = read_position(hand, seat, opener, calls, played, totals, round, rules, earlier)
-    return advice_at(view, as_player(make_bot(bot, seed=0)), costs)
+    return advice_at(view, as_player(make_bot(bot, seed=0)), costs, opponents)
 
 
-def advice_at(view: Views, bot: Player, costs: bool = False) -> Advice:
+def advice_at(view: Views, bot: Player, costs: bool = False, opponents: str | None = None) -> Advice:
     """A bot with no network puts all its probability on its move, and borrows the forecast of `hard`."""
+    coach = bot if isinstance(bot, CoachBot) else CoachBot(NeuralBot(hard_policy()))
+    if opponents is not None:
+        coach = coach.against(opponents)
+        bot = coach if isinstance(bot, CoachBot) else bot
     action, legal = move_in(view, bot, Turn(steady=True)), view.observe()["action_mask"][0].nonzero()[0]
-    base = bot.base if isinstance(bot, SearchingBot) else bot
-    judge = base if isinstance(base, NeuralBot) else NeuralBot(hard_policy())
+    base = bot.base if isinstance(bot, SearchingBot | CoachBot) else bot
+    judge = base if isinstance(base, NeuralBot) else coach.base
     policy, forecast = (rows[0].astype(float) for rows in judge.network.predict(view, judge.boldness))
     probabilities = policy[legal] if judge is base else (legal == action).astype(float)
     return Advice(
@@ -76,7 +82,7 @@ def advice_at(view: Views, bot: Player, costs: bool = False) -> Advice:
         probabilities=tuple(probabilities.round(6).tolist()),
         forecast=tuple(forecast.round(6).tolist()),
         expected_tricks=round(float(forecast @ np.arange(len(forecast))), 3),
-        costs=tuple(costs_of(view, legal, probabilities, action).tolist()) if costs else None,
+        costs=tuple(coach.costs(view, legal).tolist()) if costs else None,
     )
 
 

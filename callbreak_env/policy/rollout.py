@@ -4,8 +4,7 @@ Its inputs are features that each pick one row of a table of weights, so a first
 One such sum reads the position. A scorer, shared by all cards, adds a second sum for each card. The three
 side suits share their rows. It reads only what the mover knows, and no habits.
 
-`callbreak_training.rollout_network` has its twin in PyTorch, and `engine/rollout.js` in the browser. That one
-adds in the same order and precision, so it plays the very same cards.
+`callbreak_training.rollout_network` has its twin in PyTorch, and `engine/rollout.js` in the browser.
 """
 
 import functools

@@ -23,6 +23,7 @@ from callbreak_env.coach.advice import Advice
 from callbreak_env.errors import IllegalActionError, choose, unknown
 from callbreak_env.game.views import Views
 from callbreak_env.rules import Rules, as_rules
+from callbreak_env.search.judgement import OPPONENTS
 from callbreak_env.server.bodies import (
     AdviceRequest,
     Answer,
@@ -153,10 +154,10 @@ def create_app(
         the round with 0 to 13 tricks, and on request the points that each action costs."""
         try:
             player = players[choose("bot", asked.bot, players)]
-            view = read(asked, player)
+            view, opponents = read(asked, player), choose("level of opponents", asked.opponents, OPPONENTS)
         except (ValueError, RecursionError) as error:  # `rules` may be nested too deeply to quote
             return reply({"detail": str(error)}, 422)
-        return reply(vars(await player.advice(view, asked.costs, request.receive)))
+        return reply(vars(await player.advice(view, asked.costs, opponents, request.receive)))
 
     @app.get("/v1/move", include_in_schema=False)
     async def who_moves() -> Response:

@@ -109,7 +109,10 @@ class AdviceRequest(Body):
         description="A preset, text like `stars,rounds=3`, or the fields of Rules. The server's if absent",
     )
     bot: Annotated[str, SCALAR] = Field("default", description="One of the names that GET /v1/bots lists")
-    costs: Annotated[bool, SCALAR] = Field(False, description="Whether to play each legal action out")
+    costs: Annotated[bool, SCALAR] = Field(False, description="Whether the coach prices each legal action")
+    opponents: Annotated[str, SCALAR] = Field(
+        "hard", description="The others' level, for the coach and its costs: easy, normal or hard"
+    )
 
     def view(self, rules: Rules) -> Views:
         calls, earlier = [call or None for call in self.calls], [dict(each) for each in self.earlier]

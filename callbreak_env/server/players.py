@@ -114,10 +114,10 @@ class ServedBot:
                 raise
         return move_in(view, self.bot, Turn(deadline=0))  # no thread came free in time, so there is no search
 
-    async def advice(self, view: Views, costs: bool, leaving: Leaving) -> Advice:
+    async def advice(self, view: Views, costs: bool, opponents: str, leaving: Leaving) -> Advice:
         if self.bot.pure and not costs:
             return advice_at(view, self.bot)
-        return await self.queue.run(lambda: advice_at(view, self.bot, costs), leaving)
+        return await self.queue.run(lambda: advice_at(view, self.bot, costs, opponents), leaving)
 
     def warm_up(self) -> None:
         """Compile or load all that the bot runs, so that no request waits for it."""

@@ -1,18 +1,20 @@
-"""The site's files: those in `static/`, and the three that are made here."""
+"""The site's files: those in `static/`, and the four that are made here."""
 
 import base64
 import hashlib
 import json
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
 
+from callbreak_env.arrays import Array
 from callbreak_env.bots import built_in, lookup, make_bot, neural
 from callbreak_env.heuristics.players import WORTH_TABLES
 from callbreak_env.observations import habits, option_fields
-from callbreak_env.policy import calls
+from callbreak_env.policy import calls, rollout
 from callbreak_env.policy.policy import LEANING, Policy
 from callbreak_env.policy.reward import WIN
 from callbreak_env.rules import (
@@ -24,6 +26,7 @@ from callbreak_env.rules import (
     SCORINGS,
     Rules,
 )
+from callbreak_env.search import deals, judgement, lookahead
 
 STATIC = Path(__file__).parent / "static"
 _SERVED = (".html", ".css", ".js", ".svg", ".png", ".webmanifest")
@@ -61,18 +64,55 @@ def _constants(name: str, served: bool, last_call_weight: float) -> bytes:
             "kept": habits.KEPT,
             "early": habits.EARLY,
         },
+        "ROLLOUT": {
+            "position": rollout.POSITION_ROWS._asdict(),
+            "card": rollout.CARD_ROWS._asdict(),
+            "positionFeatures": rollout.POSITION_FEATURES,
+            "cardFeatures": rollout.CARD_FEATURES,
+            "outOfReach": rollout.OUT_OF_REACH,
+            "trunk": rollout.TRUNK,
+            "scorer": rollout.SCORER,
+            "mix": rollout.MIX,
+        },
+        "SEARCH": {
+            "candidates": lookahead.CANDIDATES,
+            "stages": lookahead.STAGES,
+            "pointsALogit": lookahead.POINTS_A_LOGIT,
+            "priorDeals": lookahead.PRIOR_DEALS,
+            "window": lookahead.WINDOW,
+            "upperBound": lookahead.UPPER_BOUND,
+            "minGain": lookahead.MIN_GAIN,
+        },
+        "DEALER": {
+            "pool": judgement.POOL,
+            "callNoise": deals.CALL_NOISE,
+            "oddCall": deals.ODD_CALL,
+            "ruledOut": deals.RULED_OUT,
+        },
+        "JUDGEMENT": {
+            "deals": judgement.DEALS,
+            "trust": judgement.TRUST,
+            "leastGain": judgement.LEAST_GAIN,
+            "errors": judgement.ERRORS,
+            "leastCost": judgement.LEAST_COST,
+            "matchShare": judgement.MATCH_SHARE,
+        },
         "COLUMNS": {name: at._asdict() for name, at in option_fields.COLUMNS.items()},
     }
     return "".join(f"export const {key} = {json.dumps(value)};\n" for key, value in values.items()).encode()
+
+
+def _in_halves(tensors: Mapping[str, Array]) -> bytes:
+    return safetensors.numpy.save(
+        {name: np.ascontiguousarray(array, np.float16) for name, array in tensors.items()}
+    )
 
 
 def _weights(policy: Policy) -> bytes:
     """The policy's layers alone, with no critic and nothing of how they were trained."""
     tensors = {f"{name}.weight": weight.T for name, weight in policy.layers.weights.items()}
     tensors |= {f"{name}.bias": bias for name, bias in policy.layers.biases.items()}
-    return safetensors.numpy.save(
-        {name: np.ascontiguousarray(array, np.float16) for name, array in tensors.items()}
-    )
+    return _in_halves(tensors)
 
 
 def _integrity(data: bytes) -> str:
@@ -83,7 +123,7 @@ def _integrity(data: bytes) -> str:
 def site_files(bot: str = "hard", served: bool = False) -> dict[str, bytes]:
     """Every file of the static site, by relative path.
 
-    The network of `bot` plays the hard level and gives the hints. If it is `served`, the page asks
+    The network of `bot` plays the hard level and guides the coach. If it is `served`, the page asks
     its server for a further bot."""
     player, hard = make_bot(bot), lookup.hard_policy()
     if type(player) is not neural.NeuralBot or player.boldness:
@@ -99,6 +139,7 @@ def site_files(bot: str = "hard", served: bool = False) -> dict[str, bytes]:
         if path.suffix in _SERVED
     }
     files["weights.safetensors"] = weights
+    files["rollout.safetensors"] = _in_halves(rollout.shipped_rollout()._asdict())
     name = "hard" if weights == _weights(hard) else Path(bot).resolve().name.removesuffix(".safetensors")
     files["engine/constants.js"] = _constants(name, served, player.network.layers.last_call_weight)
 

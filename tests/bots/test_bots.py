@@ -31,7 +31,7 @@ def test_a_bot_sees_only_its_own_seat(rules):
     """It moves alike from an observation, from the whole table, and with every secret drawn anew."""
     games = [game.clone() for game in positions(Game(rules, seed=2), len(str(rules))) if not game.over]
     for level in LEVELS:
-        chosen = [games[n] for n in (2, 56 + 33)] if level == "expert" else games
+        chosen = [games[n] for n in (2, 56 + 33)] if level in ("coach", "expert") else games
         tables = whole_tables(chosen)
         before, obs = tables.state.tobytes(), tables.observe()
         actions = thrifty(level).act(obs)

@@ -191,6 +191,16 @@ def test_costs_are_the_python_functions(client):
     assert answer["costs"][-1] > 5  # for a call of 8
 
 
+def test_the_coach_is_told_the_level_of_the_opponents(client):
+    lead = POSITION | {"seat": 0, "opener": 0, "calls": [3] * 4, "costs": True}
+    answers = [client.post("/v1/advice", json=lead | {"opponents": level}) for level in ("Easy", "hard", "x")]
+    easy, hard = (
+        list(advise(**lead, rules="tournament", opponents=level).costs) for level in ("easy", "hard")
+    )
+    assert [answer.json().get("costs") for answer in answers] == [easy, hard, None] and easy != hard
+    assert answers[2].status_code == 422 and "easy, normal" in answers[2].json()["detail"]
+
+
 def test_a_request_chooses_only_among_the_loaded_bots(url, client):
     names = client.get("/v1/bots").json()["bots"]
     assert {name.partition(":")[0] for name in names} == {

@@ -9,9 +9,9 @@ import { observe } from "./observation.js";
 const [site, records, stride] = process.argv.slice(2);
 const engine = (name) => import(pathToFileURL(`${site}/engine/${name}.js`));
 const { neuralAction, ruleAction } = await engine("bots");
-const { advise } = await engine("coach");
 const { PERSONALITIES } = await engine("constants");
 const { habitsOf } = await engine("habits");
+const { CallJudgement } = await engine("judgement");
 const { latest, Match } = await engine("match");
 const { Network } = await engine("network");
 const { SEATS } = await engine("table");
@@ -44,7 +44,10 @@ function report(match, number) {
       .at(-1)
       .tables.slice(0, 4)
       .map((table) => neuralAction(network, table, 0)),
-    chances: asked.slice(0, 3).map((table) => advise(network, table).chances),
+    worths: match.rounds
+      .at(-1)
+      .tables.slice(0, 4)
+      .map((table) => new CallJudgement(table.view(), network).prospects.map(({ action, worth }) => [action, worth])),
   };
 }
 

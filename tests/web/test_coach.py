@@ -1,51 +1,69 @@
-"""The browser's coach against Python's costs, and its reasons against the plain rules."""
+"""The browser's coach against Python's, and its reasons against the plain rules."""
 
 import re
 
+import numpy as np
 import pytest
 from browsing import played
 from coaching import (
+    CALLS,
+    CHANGES,
+    CLOSE,
     FACTS,
     FINDINGS,
+    OBJECTIONS,
+    STANDINGS,
+    Job,
     Position,
     careless_round,
     coached,
     forms_of,
+    reason_of,
     reasons_in,
+    says_what_it_does,
     would_do_for_the_other,
 )
 
 from callbreak_env import make_bot
-from callbreak_env.cards import action_name, call_action, parse_card, parse_cards
-from callbreak_env.coach.advice import advice_at
+from callbreak_env.cards import call_action, parse_card, parse_cards
 from callbreak_env.records.record import from_fields
 
 
 @pytest.fixture(scope="module")
 def rounds(files, tmp_path_factory):
     """Every fifth is left unfinished."""
-    jobs = [(careless_round(number, 56 if number % 5 else 30), number % 4) for number in range(24)]
-    rare = (1294, 1333, 1394, 1523, 1556, 1626)  # for their rare sentences and costly mistakes
-    jobs += [(careless_round(number), number % 4) for number in rare]
-    coachings = coached(tmp_path_factory.mktemp("coach"), files, jobs, every_pair=True)
-    return [(record, coaching) for (record, _), coaching in zip(jobs, coachings, strict=True)]
+    jobs = [careless_round(number, 56 if number % 5 else 30) for number in range(28)]
+    return list(zip(jobs, coached(tmp_path_factory.mktemp("coach"), files, jobs, pairs_from=8), strict=True))
 
 
-def test_a_review_has_the_costs_that_python_finds_from_the_seats_view_alone(rounds):
-    hard, costs = make_bot("hard"), []
-    for record, coaching in rounds:
+def test_hints_and_costs_are_those_that_python_finds_from_the_seats_view_alone(rounds):
+    found, in_browser = [], []
+    for job, coaching in rounds:
+        coach, moves = make_bot("coach").against(job.level), job.record.moves
+        costs = {mistake["step"]: mistake["cost"] for mistake in coaching["mistakes"]}
+        for hint in coaching["hints"]:
+            step, view = hint["step"], job.record.game(hint["step"]).mover_view()
+            cost = coach.costs(view, np.array([moves[step]]))[0] if step < len(moves) else 0
+            found.append((coach.decide(view)[0], cost))
+            in_browser.append((hint["action"], round(job.record.rules.score_scale * costs.get(step, 0), 2)))
+    assert len(found) > 300 and sum(cost > 0 for _, cost in found) > 20
+    differing = [pair for pair in zip(found, in_browser, strict=True) if pair[0] != pair[1]]
+    assert len(differing) <= 1, "only a rare tie in the rollout network may round the other way"
+
+
+def test_a_review_advises_the_hint_and_never_charges_it_or_a_move_that_it_called_close(rounds):
+    close = 0
+    for job, coaching in rounds:
         mistakes = {mistake["step"]: mistake for mistake in coaching["mistakes"]}
         for hint in coaching["hints"]:
-            game, played = record.game(hint["step"]), record.actions[0][hint["step"]]
-            advice = advice_at(game.mover_view(), hard, costs=True)
-            if advice.action != advice.legal[game.legal_actions().index(hint["action"])]:
-                continue  # the browser's weights are rounded, which can turn a near tie
-            costs.append(advice.costs[game.legal_actions().index(played)] / record.rules.score_scale)
-            mistake = mistakes.get(hint["step"], {"cost": 0, "played": played, "better": hint["action"]})
-            where = f"{action_name(played)} in {game}"
-            assert mistake["cost"] == pytest.approx(costs[-1], abs=1e-9), where
-            assert (mistake["played"], mistake["better"]) == (played, hint["action"]), where
-    assert len(costs) > 300 and sum(cost > 0 for cost in costs) > 8
+            free = [hint["action"]]
+            if CLOSE.keys() & forms_of(job, *reason_of(hint)):
+                free, close = [*free, hint["other"]], close + 1
+                coach, view = make_bot("coach").against(job.level), Position(job, hint["step"]).view
+                assert not coach.costs(view, np.array(free)).any(), hint
+            if mistake := mistakes.get(hint["step"]):
+                assert mistake["better"] == hint["action"] and mistake["played"] not in free
+    assert close > 20
 
 
 def test_the_costliest_come_first_and_none_is_slight(rounds):
@@ -57,35 +75,49 @@ def test_the_costliest_come_first_and_none_is_slight(rounds):
 
 def test_every_sentence_is_true_and_no_fact_would_do_for_the_other_card(rounds):
     seen = set()
-    for record, coaching in rounds:
+    for job, coaching in rounds:
         for reason in reasons_in(coaching):
-            seen.update(forms := forms_of(record, *reason))
-            where = (reason, record.game(reason[0]))
-            assert None not in forms and not would_do_for_the_other(record, *reason), where
-            assert re.fullmatch(r"([A-Z][^.]*(\.\d[^.]*)*\. ?)+", reason[1]), where
-    assert seen >= {*FACTS, *FINDINGS}
+            seen.update(forms := forms_of(job, *reason))
+            assert None not in forms and not would_do_for_the_other(job, *reason), (reason, job)
+            assert re.fullmatch(r"([A-Z][^.]*(\.\d[^.]*)*\. ?)+", reason[1]), reason
+    for kind in (FACTS, OBJECTIONS, FINDINGS, CHANGES, STANDINGS, CALLS):  # the benchmark meets the rarest
+        assert len(seen & kind.keys()) >= 2 * len(kind) / 3, kind.keys() - seen
 
 
-def test_a_hint_fits_the_table_and_answers_why_not_a_lower_card(rounds):
+def test_a_hint_fits_the_table_says_what_its_card_does_and_answers_why_not_a_lower_one(rounds):
     weighed = 0
-    for record, coaching in rounds:
-        for hint in coaching["hints"]:
-            position, card = Position(record, hint["step"]), hint["action"]
-            assert len(hint["reason"]) <= 160
-            if card < 52 and not position.none_lower(card):
+    for job, coaching in rounds:
+        assert all(len(hint["reason"]) <= 160 for hint in coaching["hints"] + coaching["pairs"])
+        for hint in (hint for hint in coaching["hints"] if hint["action"] < 52 and "other" in hint):
+            position, card = Position(job, hint["step"]), hint["action"]
+            assert says_what_it_does(job, *reason_of(hint)), hint
+            if not position.none_lower(card):
                 weighed += 1
                 assert position.keeps(hint["other"], card), hint
+            if not position.none_lower(card) and not position.takes(card):
+                assert position.gain(card, hint["other"]) > 0.04, hint
     assert weighed > 20
 
 
-def test_a_costly_mistake_is_told_where_the_points_went(rounds):
-    costly = [
-        forms_of(record, one["step"], one["reason"], one["better"], one["played"])
-        for record, coaching in rounds
-        for one in coaching["mistakes"]
-        if one["cost"] >= 1
+def test_a_last_call_is_told_of_the_leader(rounds):
+    calls = [
+        (Position(job, hint["step"]).last, bool(STANDINGS.keys() & forms_of(job, *reason_of(hint))))
+        for job, coaching in rounds
+        for hint in coaching["hints"]
+        if hint["action"] > 51 and "other" in hint
     ]
-    assert len(costly) > 3 and all(FINDINGS.keys() & forms for forms in costly)
+    assert set(calls) == {(True, True), (False, False)}
+
+
+def test_a_costly_card_is_told_what_the_better_one_does_and_where_the_points_went(rounds):
+    costly = [
+        (job, *reason_of(mistake))
+        for job, coaching in rounds
+        for mistake in coaching["mistakes"]
+        if mistake["cost"] >= 1 and mistake["played"] < 52
+    ]
+    assert len(costly) > 3
+    assert all(says_what_it_does(*reason) and FINDINGS.keys() & forms_of(*reason) for reason in costly)
 
 
 # Kiran leads the jack of hearts, Maya covers it, and you hold the ace, king, 10 and 8.
@@ -96,13 +128,13 @@ EIGHT, TEN, KING = parse_cards("8H TH KH")
 
 def test_a_card_that_ducks_is_told_of_the_one_that_wins_and_a_low_call_of_its_worth(files, tmp_path):
     moves = [call_action(1), *MOVES[1:]]
-    jobs = [(from_fields(played(11, hands=HANDS, first=[*first, EIGHT])), 0) for first in (MOVES, moves)]
+    jobs = [Job(from_fields(played(11, hands=HANDS, first=[*first, EIGHT]))) for first in (MOVES, moves)]
     ducked, low = (
         {one["step"]: one["reason"] for one in each["mistakes"]} for each in coached(tmp_path, files, jobs)
     )
-    assert ducked[10].startswith("The king beats the queen, and wins the trick")
+    assert ducked[10].startswith("The king")
     assert re.match(
-        r"In the playouts, your call of 1 scores 1\.\d on average, and a call of 2 scores", low[0]
+        r"With 1 ace, 1 king and 3 spades, a call of 2 scores about 1\.\d on average, and 1", low[0]
     )
 
 
@@ -115,18 +147,23 @@ def test_a_card_that_ducks_is_told_of_the_one_that_wins_and_a_low_call_of_its_wo
         ("The king beats the queen, and wins the trick unless it is trumped.", KING, parse_card("AH")),
         ("The 10 is your cheapest card that beats the queen, and keeps the king for later.", TEN, KING),
         ("Neither card beats the queen, so give up the 10 and keep the 8.", TEN, EIGHT),
-        ("The ace is still out and could beat the king, so keep it back and play the 8.", EIGHT, KING),
-        ("Pasang is out of hearts and may trump, so risk the 8 and not the king.", EIGHT, KING),
-        ("The choice between the king and the 8 is close.", KING, EIGHT),
+        ("The ace is still out and could beat the king, so keep that back.", EIGHT, KING),
         (
-            "In the playouts, you make your call 99% of the time after the king, and 1% after the 8.",
+            "The king is likely to win the trick, though Pasang is out of hearts and may trump it.",
             KING,
             EIGHT,
         ),
+        ("The king is likely to lose the trick.", KING, EIGHT),
+        ("The king wins the trick.", KING, EIGHT),
+        ("The 8 leaves the trick to Maya.", EIGHT, KING),  # Pasang is still to play
+        ("The 8 is about as good.", KING, EIGHT),
+        ("After the king, you make your call in 99% of playouts; after the 8, in 1%.", KING, EIGHT),
+        ("With the king, you win 2.0 more tricks with hearts, on average.", KING, EIGHT),
+        ("Pasang is on course for 4.0, 2.0 above your 2.0.", KING, EIGHT),  # it is not the last round
     ],
 )
 def test_the_reader_finds_a_false_sentence(reason, advised, other):
-    record = from_fields(played(10, hands=HANDS, first=MOVES))
+    job = Job(from_fields(played(10, hands=HANDS, first=MOVES)))
     true = "The king beats the queen, and wins the trick unless it is trumped. The 8 cannot win."
-    assert None not in forms_of(record, 10, true, KING, EIGHT)
-    assert forms_of(record, 10, reason, advised, other) == [None]
+    assert None not in forms_of(job, 10, true, KING, EIGHT)
+    assert forms_of(job, 10, reason, advised, other) == [None]

@@ -57,8 +57,8 @@ MISPLACED = """() => {
     ].map((part) => part.outerHTML.slice(0, 80));
 }"""
 LONG_REASON = (  # as long as a hint may be
-    " The queen of diamonds is your last diamond, so you can then trump diamonds. In the playouts, you make "
-    "your call 100% of the time after the queen, and 60% else."
+    " The queen of diamonds is your last diamond, so you can then trump diamonds. After the queen, you make "
+    "your call in 100% of playouts; after the 8 of clubs, 60%."
 )
 LONG_NAMES = [f"runs/a-long-experiment/with-seed-{n}" for n in (1, 2)] + ["easy"] * 2
 EVERY_RULE = f"{ALL_VERSION_1_RULES},must_beat,must_win,must_trump,hidden_calls"
@@ -149,9 +149,7 @@ def test_the_table(visit, look):
     next_duty(page)
     button(page, "Hint").click()
     expect(advice := page.locator("#prompt.advice")).to_contain_text("on average")
-    figures = advice.evaluate("(prompt) => prompt.lastChild.data").partition(". ")[0].removesuffix(".")
-    longest = f"{figures}. But the hard bot plays to win the match."  # in place of any other verdict
-    advice.evaluate("(prompt, text) => (prompt.lastChild.data = text)", longest)
+    advice.evaluate("(prompt, text) => (prompt.lastChild.data = text)", LONG_REASON)
     look(page, "calling")
 
     page = visit(save=save_of(last_to_play()))

@@ -167,8 +167,9 @@ def test_a_second_tab_follows_the_first(visit, host):
     expect(second.locator("#hand button")).to_have_count(12)
 
 
-def test_without_weights_the_game_still_plays(visit, tmp_path):
-    (tmp_path / SUB_PATH / "weights.safetensors").write_bytes(b"cut off")
+@pytest.mark.parametrize("file", ["weights", "rollout"])
+def test_without_weights_the_game_still_plays(visit, tmp_path, file):
+    (tmp_path / SUB_PATH / f"{file}.safetensors").write_bytes(b"cut off")
     page = visit(save=save_of(played(0)))
     expect(page.locator(".notice")).to_contain_text("the normal one stands in")
     play_a_card(page)

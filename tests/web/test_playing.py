@@ -180,7 +180,7 @@ def test_a_deal_that_redeal_throws_in_is_never_shown(visit):
 
 def test_the_coach_and_the_keys_keep_to_the_tables_calls(visit):
     record = played(0, ALL_VERSION_1_RULES, hands=long_in_spades(1))
-    page, advice = visit(save=save_of(record)), advice_at(replayed(record).mover_view(), make_bot("hard"))
+    page, advice = visit(save=save_of(record)), advice_at(replayed(record).mover_view(), make_bot("coach"))
     next_duty(page)
     page.keyboard.press("1")
     expect(button(page, "Choose your call")).to_be_disabled()

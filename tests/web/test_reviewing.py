@@ -28,11 +28,11 @@ from callbreak_env.records.record import from_fields
 
 # What the coach's engine says of a record's first round.
 MISTAKES = """async (record) => {
-    const { reviewRound } = await import("./engine/coach.js");
-    const { Match } = await import("./engine/match.js");
-    const { Network } = await import("./engine/network.js");
-    const network = new Network(await (await fetch("weights.safetensors")).arrayBuffer());
-    return reviewRound(network, Match.fromRecord(record).rounds[0], 0, record.players);
+    const modules = ["coach", "match", "network", "rollout"].map((name) => import(`./engine/${name}.js`));
+    const { Coach, Match, Network, Rollout } = Object.assign({}, ...(await Promise.all(modules)));
+    const file = async (name) => (await fetch(`${name}.safetensors`)).arrayBuffer();
+    const [network, rollout] = [new Network(await file("weights")), new Rollout(await file("rollout"))];
+    return new Coach(network, rollout, record.players).review(Match.fromRecord(record).rounds[0], 0, "hard");
 }"""
 
 
@@ -40,19 +40,19 @@ def figure(text):
     return float(re.search(r"[\d.]+(?= points)", text)[0])
 
 
-def test_hints_are_the_hard_bots_moves_with_a_reason(visit):
-    hard, record = make_bot("hard"), played(0)
-    page = visit(save=save_of(record))
+def test_hints_are_the_coachs_moves_against_the_tables_level_with_a_reason(visit):
+    coach, record = make_bot("coach").against("easy"), played(0)
+    page = visit(save=save_of(record, "easy"))
     next_duty(page)
     button(page, "Hint").click()
-    call = hard.act(replayed(record).observe(0)) - CALL_ZERO
+    call = coach.act(replayed(record).observe(0)) - CALL_ZERO
     expect(page.locator("#prompt")).to_have_text(re.compile(rf"^Call {call}\. \w.+\.$"))
     chances = [int(re.search(r"\d+", text)[0]) for text in page.locator("#calls small").all_inner_texts()]
     assert len(chances) == 13 and chances == sorted(chances, reverse=True) and chances[0] > chances[-1]
     button(page, f"Call {call}").click()
     next_duty(page)
     page.keyboard.press("h")
-    advised = words(hard.act(replayed(saved_match(page)).observe(0)))
+    advised = words(coach.act(replayed(saved_match(page)).observe(0)))
     expect(page.locator("#hand .hinted")).to_have_attribute("aria-label", advised)
     expect(page.locator("#prompt")).to_have_text(re.compile(rf"^Play the {advised}\. \w.+\.$"))
 
@@ -105,10 +105,9 @@ def test_sinking_a_call_in_practice_shows_though_your_score_is_the_same(visit):
     record = played(56, "rounds=1", hands=hands)  # you trump the 12th trick, and must give Maya the last
     page = visit(save=save_of(record))
     button(page, "Review").click()
-    entry = page.locator("#mistakes li", has_text="if you win this trick now").first
-    expect(entry).to_contain_text(
-        re.compile(r"makes (his|her) call 100% of the time if you win this trick now")
-    )
+    entry = page.locator("#mistakes li", has_text="Trick 12")
+    expect(entry).to_contain_text(re.compile(r"makes (his|her) call in 0% of playouts; after .*, in 100%"))
+    expect(page.locator("#review-verdict")).to_contain_text("that counts your chance of winning the match")
     better = entry.locator(".moves .better b").inner_text()
     entry.get_by_text("Try again").click()
     next_duty(page)

@@ -19,6 +19,7 @@ from callbreak_env.policy.checkpoint import Checkpoint
 from callbreak_env.policy.network import Architecture
 from callbreak_env.records import Record
 from callbreak_env.records.record import from_fields, to_line
+from callbreak_env.search.judgement import call_worths
 from callbreak_env.web import site_files
 
 STYLES = ("pasang", "maya", "kiran")  # replay.js takes them in the same turn
@@ -102,12 +103,14 @@ def compare(folder, bot, matches, stride):
         called = judged.logits[judged.actions == np.array(result["lastCalls"])[:, None]]
         assert np.allclose(called, judged.logits.max(axis=1), rtol=0, atol=1e-3), where
 
+        calls, worths = call_worths(last, network)
+        in_browser = np.concatenate([sorted(prospects) for prospects in result["worths"]])
+        assert np.allclose(in_browser, np.c_[calls[calls > 0], worths[calls > 0]], rtol=0, atol=1e-3), where
+
         first = asked.views(np.arange(3))
         leaned = network.judge(first, PERSONALITIES[style]).logits
         chosen = actions[:3] == np.array(result["hard"])[:, None]
         assert np.allclose(leaned[chosen], leaned.max(axis=1), rtol=0, atol=1e-3), where
-        at_least = network.predict(first)[1][:, ::-1].cumsum(axis=1)[:, ::-1]
-        assert np.allclose(result["chances"], at_least, rtol=0, atol=1e-3), where
     return [game for game, _, _ in generated], worst
 
 

@@ -82,7 +82,7 @@ export class CurrentMatch {
   #ended(justNow) {
     const { rounds, table, over } = this.#match;
     this.#showSheet(justNow);
-    this.review?.reviews.of(rounds[table.round]); // so that it is ready when it is asked for
+    this.review?.reviews.of(rounds[table.round], this.save.level); // so that it is ready when it is asked for
     if (!over) return;
     this.review?.reviews.catchUp();
     if (!justNow) return;

@@ -1,7 +1,6 @@
 // Runs a round at the table: whose turn it is, the pauses between moves, and your moves and hints.
 
 import { CARDS } from "./engine/cards.js";
-import { hint } from "./engine/coach.js";
 import { CALLS } from "./engine/table.js";
 import { NAMES, shortened, whyForbidden, YOU } from "./engine/words.js";
 import { isServed, localAction, servedAction, shortLevelName } from "./opponents.js";
@@ -12,8 +11,8 @@ import { tableInSight } from "./view/screens.js";
 import { sound } from "./view/sound.js";
 import { drawBar, showLastTrick, TableView } from "./view/table.js";
 
+/** @import { Coach } from "./engine/coach.js" */
 /** @import { Match } from "./engine/match.js" */
-/** @import { Network } from "./engine/network.js" */
 /** @import { Table } from "./engine/table.js" */
 /** @import { Level } from "./opponents.js" */
 /** @import { Save } from "./storage.js" */
@@ -41,10 +40,10 @@ export class Game {
   #seated = null;
   #lesson = new LessonPanel((name) => this.#learned(name));
 
-  /** @param {Save} save @param {Network | null} network */
-  constructor(save, network) {
+  /** @param {Save} save @param {Coach | null} coach */
+  constructor(save, coach) {
     this.save = save;
-    this.network = network;
+    this.coach = coach;
     this.view = new TableView(
       (action) => this.#choose(action),
       () => FLIGHT * this.#pace,
@@ -163,7 +162,7 @@ export class Game {
   /** No other bot ever stands in for a served one: the match waits for it. @param {Pause} pause */
   async #botAction(pause) {
     const [{ level, match }, run] = [this.#sitting, this.#runs];
-    if (!isServed(level)) return localAction(level, match.table, this.network);
+    if (!isServed(level)) return localAction(level, match.table, this.coach?.network ?? null);
     const waiting = `Waiting for ${shortLevelName(level)}`;
     const slow = setTimeout(() => run === this.#runs && this.view.say(`${waiting}…`), SLOW);
     while (true) {
@@ -191,9 +190,9 @@ export class Game {
 
   async #hint() {
     const table = this.#awaited;
-    if (!this.network) return this.view.say("Hints need the hard bot, which did not load.", "warning");
+    if (!this.coach) return this.view.say("Hints need the hard bot, which did not load.", "warning");
     if (!table) return this.#notNow();
-    const advice = await hint(this.network, table, NAMES);
+    const advice = await this.coach.hint(table, this.#sitting.level);
     if (table === this.#awaited) this.view.hint(advice);
   }
 

@@ -2,6 +2,9 @@
 
 import { CurrentMatch } from "./current.js";
 import { warmNetwork } from "./engine/bots.js";
+import { Coach } from "./engine/coach.js";
+import { Rollout } from "./engine/rollout.js";
+import { NAMES } from "./engine/words.js";
 import { Game } from "./game.js";
 import { isServed, servedLevel, shortLevelName } from "./opponents.js";
 import { practise, practising } from "./practice.js";
@@ -18,9 +21,11 @@ import { bindSettings } from "./view/settings.js";
 
 const ASK_EVERY = 2000; // milliseconds
 
-async function loadNetwork() {
+async function loadCoach() {
   try {
-    return warmNetwork(await (await fetch("weights.safetensors")).arrayBuffer());
+    const files = await Promise.all([fetch("weights.safetensors"), fetch("rollout.safetensors")]);
+    const [policy, rollout] = await Promise.all(files.map((file) => file.arrayBuffer()));
+    return new Coach(warmNetwork(policy), new Rollout(rollout), NAMES);
   } catch {
     notify(
       "No hints",
@@ -30,12 +35,12 @@ async function loadNetwork() {
   }
 }
 
-const [network, servedAtFirst] = await Promise.all([loadNetwork(), servedLevel()]);
+const [coach, servedAtFirst] = await Promise.all([loadCoach(), servedLevel()]);
 const saved = load();
 const save = saved ?? freshSave();
-const game = new Game(save, network);
-const replay = new Replay(network);
-const review = network && new Review(new Reviews(network), replay, tryAgain);
+const game = new Game(save, coach);
+const replay = new Replay(coach?.network ?? null);
+const review = coach && new Review(new Reviews(coach), replay, tryAgain);
 const current = new CurrentMatch(save, game, review);
 const progress = new Progress(replay, review);
 

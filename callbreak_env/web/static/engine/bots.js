@@ -17,6 +17,9 @@ function easyCard(table) {
   return side.sort((a, b) => (leading ? -1 : 1) * (rankOf(a) - rankOf(b)))[0] ?? cards[0];
 }
 
+/** It reads only what the seat in turn knows. @param {"easy" | "normal"} level @param {Table} table */
+export const ruleCard = (level, table) => (level === "normal" ? carefulCard(table) : easyCard(table));
+
 /**
  * The action of `easy` or `normal` for the seat in turn. `boldness` leans its calls.
  * @param {"easy" | "normal"} level @param {Table} table @param {number} boldness
@@ -24,7 +27,7 @@ function easyCard(table) {
 export function ruleAction(level, table, boldness) {
   const view = table.view();
   if (view.calling) return CALL_ZERO + carefulCall(view.rules, bySuit(view.cardsOf()), LEAN * boldness);
-  return level === "normal" ? carefulCard(view) : easyCard(view);
+  return ruleCard(level, view);
 }
 
 /** The chance of so many more tricks, or above. @param {number[]} forecast @param {number} tricks */

@@ -12,7 +12,7 @@ const FARTHEST = 290;
  * The mover's chance of ending a last round ahead of all three rivals.
  * @param {Table} view @param {number} call @param {number} won
  */
-function chanceToWin({ rules, turn, totals, calls }, call, won) {
+export function chanceToWin({ rules, turn, totals, calls }, call, won) {
   return SEATS.filter((seat) => seat !== turn).reduce((chance, seat) => {
     const theirs = calls[seat] || Math.max(RIVAL.call, rules.min_call);
     const lead = Math.min(Math.max(totals[turn] - totals[seat], -FARTHEST), FARTHEST) + score(rules, call, won);

@@ -1,6 +1,6 @@
 // Cards and holdings. A card is 13 * suit + rank, and actions 52-64 call 1-13.
 // A holding is a set of ranks of one suit, as the bits of a small integer. The kernel keeps a whole hand in
-// one word, which here would be a BigInt: too slow for a review, which plays a million cards.
+// one word, which here would be a BigInt: too slow for a review, which plays some 100,000 cards.
 
 export const CARDS = 52;
 export const CALL_ZERO = 51;

@@ -1,5 +1,5 @@
 // The careful player: the twin of kernel/careful.py, which gives the reason for each rule of thumb.
-// The coach's playouts run on it, so its cards are chosen without making a list or an object.
+// The coach's playouts may run on it, so its cards are chosen without making a list or an object.
 
 import { above, cardOf, highest, lowest, SPADE, size, stronger } from "./cards.js";
 import {

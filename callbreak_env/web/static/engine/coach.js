@@ -1,12 +1,15 @@
-// The coach: the hard bot's move with a reason, and what a round's other choices cost. See docs/coach.md.
+// The coach: a hint with its reason, and what a round's other choices cost. See docs/coach.md.
 
-import { opinion, ruleAction } from "./bots.js";
+import { ruleAction, ruleCard } from "./bots.js";
+import { callHint, callReview, obviousCall } from "./call-reasons.js";
 import { suitOf } from "./cards.js";
-import { compare } from "./playouts.js";
-import { callHint, cardHint, LEAST_COST, noChoice, reviewReason } from "./reasons.js";
+import { CallJudgement, CardJudgement, costOf, naturalCard } from "./judgement.js";
+import { breathe } from "./playouts.js";
+import { cardHint, cardReview, noChoice } from "./reasons.js";
 
 /** @import { Round } from "./match.js" */
 /** @import { Network } from "./network.js" */
+/** @import { Rollout } from "./rollout.js" */
 /** @import { Table } from "./table.js" */
 
 /**
@@ -18,69 +21,93 @@ import { callHint, cardHint, LEAST_COST, noChoice, reviewReason } from "./reason
  * @property {string} reason In the present tense. It calls the mover "you".
  */
 
-/** A move that the network gives this much probability is not questioned, whatever the playouts say. */
-const PLAUSIBLE = 0.05;
-
-/**
- * What the network would do, knowing only what the mover knows, its moves from best to worst, those that it finds
- * `plausible`, and `chances[n]`, the mover's chance of ending the round with at least n tricks.
- * @param {Network} network @param {Table} table
- */
-export function advise(network, table) {
-  const { actions, logits, forecast } = opinion(network, table);
-  const best = logits.indexOf(Math.max(...logits));
-  const weights = logits.map((logit) => Math.exp(logit - logits[best]));
-  const total = weights.reduce((sum, weight) => sum + weight);
-  const plausible = actions.filter((_, n) => weights[n] / total >= PLAUSIBLE);
-  const possible = forecast.slice(0, table.tricksLeft + 1);
-  /** @param {number} more */
-  const atLeast = (more) => possible.slice(Math.max(more, 0)).reduce((sum, chance) => sum + chance, 0);
-  const chances = forecast.map((_, tricks) => atLeast(tricks - table.won[table.turn]) / (atLeast(0) || 1));
-  const ranked = [...actions].sort((a, b) => weights[actions.indexOf(b)] - weights[actions.indexOf(a)]);
-  return { action: actions[best], ranked, plausible, chances };
-}
-
 /**
  * The card that a person would weigh against the advised one. If a lower card of its suit would do otherwise,
- * they ask why not that. If not, they think of the rules of thumb, or else of the network's second choice.
- * @param {Table} table @param {number[]} ranked
+ * they ask why not that. If not, they think of the rules of thumb, or else of the network's choice.
+ * @param {CardJudgement} judgement
  */
-function obviousOther(table, [advised, ...rest]) {
-  const habits = [ruleAction("normal", table, 0), ruleAction("easy", table, 0)].map((card) => table.standIn(card));
-  const lower = rest.filter((card) => suitOf(card) === suitOf(advised) && card < advised);
-  return lower.length ? Math.max(...lower) : (habits.find((card) => card !== advised) ?? rest[0]);
+function obviousCard({ view, best, ranked }) {
+  const rest = ranked.filter((card) => card !== best);
+  const lower = rest.filter((card) => suitOf(card) === suitOf(best) && card < best);
+  const habits = [ruleAction("normal", view, 0), ruleAction("easy", view, 0)].map((card) => view.standIn(card));
+  const others = [naturalCard(view, best), ...(lower.length ? [Math.max(...lower)] : habits)];
+  return others.find((card) => card !== best) ?? rest[0];
 }
 
-/**
- * The advice for the seat in turn, and why it is not the `other` move.
- * @param {Network} network @param {Table} table @param {string[]} names By seat.
- * @returns {Promise<{ action: number, other?: number, reason: string, chances: number[] }>}
- */
-export async function hint(network, table, names) {
-  const [view, { action, ranked, chances }] = [table.view(), advise(network, table)];
-  if (ranked.length === 1) return { action, chances, reason: noChoice(view) };
-  if (view.calling) return { action, chances, ...callHint(view, chances, action) };
-  const other = obviousOther(view, ranked);
-  return { action, other, chances, reason: cardHint(view, names, await compare(view, [action, other])) };
-}
+/** In its methods, `level` is the opponents'. Any but easy and normal are taken for hard. */
+export class Coach {
+  /** A position is judged once, for as long as its match is held. @type {WeakMap<Table, Promise<CallJudgement | CardJudgement>>} */
+  #judged = new WeakMap();
 
-/**
- * The choices of `seat` that clearly lost points, costliest first. The round need not be finished, and the
- * same round always gets the same review.
- * @param {Network} network @param {Round} round @param {number} seat @param {string[]} names By seat.
- * @returns {Promise<Mistake[]>}
- */
-export async function reviewRound(network, { tables, actions }, seat, names) {
-  const mistakes = [];
-  for (const [step, played] of [...actions.entries()]) {
-    const table = tables[step];
-    if (table.turn !== seat || table.distinctActions().length === 1) continue;
-    await new Promise((resolve) => setTimeout(resolve));
-    const [view, { action: better, plausible }] = [table.view(), advise(network, table)];
-    if (plausible.includes(table.standIn(played))) continue;
-    const found = await compare(view, [better, played]);
-    if (!found.clear || found.gain < LEAST_COST) continue;
-    mistakes.push({ step, played, better, cost: found.gain, reason: reviewReason(view, names, found) });
+  /** @param {Network} network @param {Rollout} rollout @param {string[]} names By seat. */
+  constructor(network, rollout, names) {
+    this.network = network;
+    this.rollout = rollout;
+    this.names = names;
   }
-  return mistakes.sort((a, b) => b.cost - a.cost);
+
+  /** It knows only what the mover knows. @param {Table} table @param {string} level */
+  judge(table, level) {
+    const judgement = this.#judged.get(table) ?? this.#judgeAnew(table.view(), level);
+    this.#judged.set(table, judgement);
+    return judgement;
+  }
+
+  /** @param {Table} view @param {string} level */
+  async #judgeAnew(view, level) {
+    await breathe();
+    if (view.calling) return new CallJudgement(view, this.network);
+    /** @param {Table} table */
+    const player = (table) =>
+      table.turn !== view.turn && (level === "easy" || level === "normal")
+        ? ruleCard(level, table)
+        : this.rollout.card(table);
+    return new CardJudgement(view, this.network, player).search();
+  }
+
+  /**
+   * The best move for the seat in turn, and why it is not the `other`. A call's hint has the `chances` for the pad.
+   * @param {Table} table @param {string} level
+   * @returns {Promise<{ action: number, other?: number, reason: string, chances?: number[] }>}
+   */
+  async hint(table, level) {
+    const judgement = await this.judge(table, level);
+    const { view, best: action } = judgement;
+    const chances = judgement instanceof CallJudgement ? judgement.chances : undefined;
+    if (view.distinctActions().length === 1) return { action, chances, reason: noChoice(view) };
+    if (judgement instanceof CallJudgement) {
+      const other = obviousCall(judgement);
+      return { action, other, chances, reason: callHint(view, this.names, judgement.compare(other)) };
+    }
+    const other = obviousCard(judgement);
+    return { action, other, reason: cardHint(view, this.names, await judgement.compare(other)) };
+  }
+
+  /**
+   * The choices of `seat` that clearly lost points, costliest first. The round need not be finished, and the
+   * same round always gets the same review.
+   * @param {Round} round @param {number} seat @param {string} level @returns {Promise<Mistake[]>}
+   */
+  async review({ tables, actions }, seat, level) {
+    const mistakes = [];
+    for (const [step, played] of [...actions.entries()]) {
+      const table = tables[step];
+      if (table.turn !== seat || table.distinctActions().length === 1) continue;
+      const judgement = await this.judge(table, level);
+      if (judgement.best === table.standIn(played)) continue;
+      const { cost, reason } = await this.#charge(judgement, played);
+      if (cost) mistakes.push({ step, played, better: judgement.best, cost, reason });
+    }
+    return mistakes.sort((a, b) => b.cost - a.cost);
+  }
+
+  /** @param {CallJudgement | CardJudgement} judgement @param {number} played */
+  async #charge(judgement, played) {
+    if (judgement instanceof CallJudgement) {
+      const found = judgement.compare(played);
+      return { cost: costOf(found), reason: callReview(judgement.view, this.names, found) };
+    }
+    const found = await judgement.compare(played);
+    return { cost: costOf(found), reason: cardReview(judgement.view, this.names, found, played) };
+  }
 }

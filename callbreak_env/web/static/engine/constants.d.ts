@@ -30,5 +30,18 @@ export const WIN: number;
 export const RIVAL: { room: number; call: number; spreads: number[] };
 export const CALL_TEMPERATURE: number;
 export const HABITS: { usual: Record<string, number>; scale: number; prior: number; kept: number; early: number };
+export const ROLLOUT: {
+  position: Record<string, number>;
+  card: Record<string, number>;
+} & Record<"positionFeatures" | "cardFeatures" | "outOfReach" | "trunk" | "scorer" | "mix", number>;
+export const SEARCH: { stages: number[] } & Record<
+  "candidates" | "pointsALogit" | "priorDeals" | "window" | "upperBound" | "minGain",
+  number
+>;
+export const DEALER: Record<"pool" | "callNoise" | "oddCall" | "ruledOut", number>;
+export const JUDGEMENT: { deals: number[] } & Record<
+  "trust" | "leastGain" | "errors" | "leastCost" | "matchShare",
+  number
+>;
 /** For each group of the network's inputs: each field's first column, and the group's `size`. */
 export const COLUMNS: Record<string, Record<string, number>>;

@@ -17,7 +17,7 @@ function fromHalf(bits) {
 }
 
 /** The tensors of a safetensors file of float16. @param {ArrayBuffer} file */
-function readTensors(file) {
+export function readTensors(file) {
   const start = 8 + new DataView(file).getUint32(0, true);
   /** @type {Record<string, { data_offsets: number[] }>} */
   const header = JSON.parse(new TextDecoder().decode(file.slice(8, start)));

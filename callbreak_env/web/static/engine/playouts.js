@@ -1,15 +1,25 @@
-// Two moves, played out on the same deals of the cards that the mover cannot see. Python's coach draws the
-// very same deals, explains the method, and finds the same costs.
+// Cards, played out on the same deals of those that the mover cannot see. search/judgement.py draws the very same
+// deals, and explains how.
 
-import { bySuit, CALL_ZERO, CARDS, cardsIn, has, rankOf, suitOf } from "./cards.js";
-import { carefulCard, expectedTricks } from "./careful.js";
-import { isThrownIn, SEATS, score, winningPlay } from "./table.js";
+import { beats, bySuit, CARDS, cardsIn, has, rankOf, suitOf } from "./cards.js";
+import { expectedTricks } from "./careful.js";
+import { DEALER, WIN } from "./constants.js";
+import { atStake } from "./standings.js";
+import { isThrownIn, SEATS, score } from "./table.js";
 
 /** @import { Table } from "./table.js" */
+/** @typedef {(table: Table) => number} Player It gives the card of the seat in turn. */
 
-const [DEALS, ERRORS] = [1000, 3];
+const { pool: POOL, callNoise: CALL_NOISE, oddCall: ODD_CALL, ruledOut: RULED_OUT } = DEALER;
 const SLICE = 25; // milliseconds of work, after which the page has its turn
-const [POOL, CALL_NOISE, ODD_CALL, RULED_OUT] = [8, 0.65, 0.02, 1e-10];
+let due = 0;
+
+/** Long work awaits this often, so that the page stays live. */
+export async function breathe() {
+  if (performance.now() < due) return;
+  await new Promise((resolve) => setTimeout(resolve));
+  due = performance.now() + SLICE;
+}
 
 /** Where `ways` counts the first `n` cards. @param {number} n @param {number} a @param {number} b */
 const at = (n, a, b) => (15 * n + a) * 15 + b;
@@ -53,8 +63,9 @@ class Dealer {
     });
   }
 
-  /** Fill `hands` with the next deal. @param {Int32Array} hands */
-  deal(hands) {
+  /** The hands of the next deal. */
+  deal() {
+    const hands = new Int32Array(16);
     for (let n = 0, total = 0; n < POOL; n++) {
       this.#shuffle();
       let fit = 1;
@@ -62,6 +73,7 @@ class Dealer {
       total += fit;
       if (this.#fraction() * total < fit) hands.set(this.#hands);
     }
+    return hands;
   }
 
   #fraction() {
@@ -96,11 +108,15 @@ class Dealer {
   }
 }
 
-/** What follows one move, summed over the deals. Its methods give means. */
+/** What follows one card. Its methods give means over the deals that it has been played on. */
 export class Outcome {
+  /** The mover's reward on each deal, in points. @type {number[]} */
+  values = [];
+  #wins = 0;
   #made = new Int32Array(4);
   #scores = new Int32Array(4);
   #extras = new Int32Array(4);
+  #tricks = new Int32Array(16); // at `4 * seat + suit` of the winning card
   #takers = new Int32Array(4 * CARDS); // of the trick in play, at `4 * card + seat`
 
   /** @param {number} action */
@@ -108,73 +124,100 @@ export class Outcome {
     this.action = action;
   }
 
-  /**
-   * Finish a deal with the careful player in every seat.
-   * @param {Table} table @returns {number} The mover's margin, in thirtieths of a point, which are whole.
-   */
-  playOut(table) {
-    const { rules, turn, calling, calls, won } = table;
-    table.play(this.action);
-    while (table.calling) table.play(CALL_ZERO + rules.min_call); // its cards do not depend on the calls
-    while (!table.leading) table.play(carefulCard(table));
-    if (!calling) {
-      const { card, seat } = winningPlay(table.lastTrick);
-      this.#takers[4 * card + seat] += 1;
+  /** @param {Table} table A deal, which is played to its end. @param {Player} player */
+  playOut(table, player) {
+    const { turn, tricksLeft } = table;
+    for (let card = this.action; ; card = player(table)) {
+      const best = table.leading || beats(card, table.best) ? card : table.best;
+      table.play(card);
+      if (!table.leading) continue;
+      this.#tricks[4 * table.turn + suitOf(best)] += 1;
+      if (table.tricksLeft === tricksLeft - 1) this.#takers[4 * best + table.turn] += 1;
+      if (table.over) return this.#settle(table, turn);
     }
-    while (!table.over) table.play(carefulCard(table));
-    for (let seat = 0; seat < 4; seat++) {
+  }
+
+  /** @param {Table} table @param {number} mover */
+  #settle(table, mover) {
+    const [{ rules, calls, won, leaders }, share] = [table, atStake(table)];
+    for (const seat of SEATS) {
       this.#scores[seat] += table.scoreOf(seat);
       if (won[seat] < calls[seat]) continue;
       this.#made[seat] += 1;
       this.#extras[seat] += table.scoreOf(seat) - score(rules, calls[seat], calls[seat]);
     }
-    return table.marginOf(turn);
+    const win = leaders.includes(mover) ? 1 / leaders.length : 0;
+    this.#wins += win;
+    this.values.push(((1 - share) * table.marginOf(mover)) / 30 + share * WIN * win);
+  }
+
+  /** How often the mover wins the match, if this is its last round. A tie is shared. */
+  get wins() {
+    return this.#wins / this.values.length;
   }
 
   /** How often a seat makes its call. @param {number} seat */
   made(seat) {
-    return this.#made[seat] / DEALS;
+    return this.#made[seat] / this.values.length;
   }
 
   /** In tenths. @param {number} seat */
   score(seat) {
-    return this.#scores[seat] / DEALS;
+    return this.#scores[seat] / this.values.length;
   }
 
   /** The tenths of that score that come from extra tricks. @param {number} seat */
   extra(seat) {
-    return this.#extras[seat] / DEALS;
+    return this.#extras[seat] / this.values.length;
+  }
+
+  /** The tricks that a seat wins from here on with cards of one suit. @param {number} seat @param {number} suit */
+  tricks(seat, suit) {
+    return this.#tricks[4 * seat + suit] / this.values.length;
   }
 
   /** How often the trick in play is taken by one of these seats with one of these cards. @param {number[]} cards */
   taken(cards, seats = SEATS) {
-    return (
-      cards.flatMap((card) => seats.map((seat) => this.#takers[4 * card + seat])).reduce((a, b) => a + b, 0) / DEALS
-    );
+    const counts = cards.flatMap((card) => seats.map((seat) => this.#takers[4 * card + seat]));
+    return counts.reduce((sum, count) => sum + count, 0) / this.values.length;
   }
 }
 
-/** @typedef {{ advised: Outcome, other: Outcome, gain: number, clear: boolean }} Comparison */
+/** A position's deals, and its cards' outcomes. No card is played on a deal twice. */
+export class Playouts {
+  /** @type {Int32Array[]} */
+  #deals = [];
+  /** @type {Outcome[]} */
+  #outcomes = []; // by card
+  #view;
+  #player;
+  #dealer;
+  #table;
 
-/**
- * `gain` is the margin that the advised move gains on the other, in points before the rules' `score_scale`.
- * It is `clear` if luck cannot account for it. The work is done in short slices, so the page stays live.
- * @param {Table} view @param {number[]} actions The advised move, and the other. @returns {Promise<Comparison>}
- */
-export async function compare(view, actions) {
-  const [dealer, deal, scratch] = [new Dealer(view), view.copy(), view.copy()];
-  const [advised, other] = actions.map((action) => new Outcome(action));
-  let [sum, squares, due] = [0, 0, performance.now() + SLICE];
-  for (let n = 0; n < DEALS; n++) {
-    if (performance.now() >= due) {
-      await new Promise((resolve) => setTimeout(resolve));
-      due = performance.now() + SLICE;
-    }
-    dealer.deal(deal.hand);
-    const gain = advised.playOut(deal.copy(scratch)) - other.playOut(deal.copy(scratch));
-    sum += gain;
-    squares += gain * gain;
+  /** @param {Table} view @param {Player} player */
+  constructor(view, player) {
+    this.#view = view;
+    this.#player = player;
+    this.#dealer = new Dealer(view);
+    this.#table = view.copy();
   }
-  const gain = Math.floor((10 * sum) / (3 * DEALS) + 0.5) / 100;
-  return { advised, other, gain, clear: Math.abs(sum) > ERRORS * Math.sqrt(squares - (sum * sum) / DEALS) };
+
+  /** @param {number} card */
+  outcome(card) {
+    this.#outcomes[card] ??= new Outcome(card);
+    return this.#outcomes[card];
+  }
+
+  /** A card's outcome, once it has been played on so many deals. @param {number} card @param {number} deals */
+  async after(card, deals) {
+    const outcome = this.outcome(card);
+    while (outcome.values.length < deals) {
+      const deal = outcome.values.length;
+      this.#deals[deal] ??= this.#dealer.deal();
+      this.#view.copy(this.#table).hand.set(this.#deals[deal]);
+      outcome.playOut(this.#table, this.#player);
+      await breathe();
+    }
+    return outcome;
+  }
 }

@@ -1,14 +1,15 @@
 // Moves that can be proved foolish: the twin of policy/proofs.py.
 
-import { ALL_RANKS, above, beats, CALL_ZERO, has, highest, members, rankOf, SPADE, size, suitOf } from "./cards.js";
+import { ALL_RANKS, above, beats, CALL_ZERO, has, highest, rankOf, SPADE, size, suitOf } from "./cards.js";
 
 /** @import { Table } from "./table.js" */
 
 /** The tricks that these spades win in any play. @param {number} spades @param {number} others */
-function sureSpades(spades, others) {
-  let [sure, threats] = [0, 0];
-  for (const rank of members(spades | others).reverse()) {
-    if (!has(spades, rank)) threats++;
+export function sureSpades(spades, others) {
+  let sure = 0;
+  let threats = 0;
+  for (let rest = spades | others; rest; rest ^= 1 << highest(rest)) {
+    if (!has(spades, highest(rest))) threats++;
     else if (threats) threats--;
     else sure++;
   }
@@ -16,7 +17,7 @@ function sureSpades(spades, others) {
 }
 
 /** The tricks that a whole hand's spades win by force. @param {number} spades */
-function forcedTricks(spades) {
+export function forcedTricks(spades) {
   const missing = ALL_RANKS ^ spades;
   const top = missing ? size(spades & above(highest(missing))) : 0;
   const byDrawing = top ? size(spades) - Math.max(size(missing) - top + 1, 0) : 0;

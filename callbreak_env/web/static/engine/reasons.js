@@ -1,14 +1,12 @@
-// Why one move and not another: a fact of the position that tells the two apart, and where the playouts found
-// the difference. What a sentence says may happen did happen in the playouts, and what it says must happen
-// follows from the play. tests/web/coaching.py reads each one back.
+// Why one card and not another: what it does, a fact of the position that tells the two apart, and where the
+// playouts found the difference. What a sentence says may happen did happen in the playouts, and what it says must
+// happen follows from the play. tests/web/coaching.py reads each one back.
 
 import {
   above,
   beats,
   below,
-  CALL_ZERO,
   cardOf,
-  has,
   highest,
   members,
   rankOf,
@@ -18,37 +16,30 @@ import {
   stronger,
   suitOf,
 } from "./cards.js";
-import { legalCalls, SEATS, score } from "./table.js";
-import { capital, cardWords, costWords, counted, points, rankWords, SUIT_NAMES } from "./words.js";
+import { JUDGEMENT, WIN } from "./constants.js";
+import { isClose } from "./judgement.js";
+import { atStake, standing } from "./standings.js";
+import { SEATS } from "./table.js";
+import { capital, cardWords, costWords, counted, fitted, pronouns, rankWords, SUIT_NAMES, some } from "./words.js";
 
-/** @import { Comparison, Outcome } from "./playouts.js" */
+/** @import { Comparison } from "./judgement.js" */
+/** @import { Outcome } from "./playouts.js" */
 /** @import { Table } from "./table.js" */
 
-/** A mistake costs at least this many points. */
-export const LEAST_COST = 0.15;
-/** A smaller gain is not worth a word. */
-const LEAST_GAIN = 0.05;
-/** Nor is a danger that comes true in a smaller share of the playouts. */
+/** A danger that comes true in a smaller share of the playouts is not worth a word. */
 const RARE = 0.05;
-/** The letters that a hint has room for at the table. */
-const ROOM = 160;
-const [KING, ACE] = [11, 12];
-/** @type {Record<string, string>} */
-const PRONOUNS = { Pasang: "his", Kiran: "his", Maya: "her" };
 
 /** @param {number} share */
 const often = (share) => `${share % 1 ? Math.min(Math.max(Math.round(100 * share), 1), 99) : 100 * share}%`;
-/** @param {number} count @param {string} thing */
-const some = (count, thing) => (count ? counted(count, thing) : `no ${thing}s`);
 /** @param {number} suit */
 const aCardOf = (suit) => SUIT_NAMES[suit].slice(0, -1);
 
 /**
  * What the mover can tell about one of its legal cards.
- * @param {Table} view @param {string[]} names @param {Outcome} outcome @param {(card: number) => string} the
+ * @param {Table} view @param {string[]} names @param {number} card @param {(card: number) => string} the
+ * @param {Outcome} outcome Of the card that stands in for it.
  */
-function factsOf(view, names, outcome, the) {
-  const { action: card } = outcome;
+function factsOf(view, names, card, the, outcome) {
   const [suit, rank, { leading }] = [suitOf(card), rankOf(card), view];
   const [led, unseen, kept] = [leading ? suit : view.led, view.unseen(suit), view.held(suit) ^ (1 << rank)];
   const cardsOf = (/** @type {number} */ ranks, of = suit) => members(ranks).map((one) => cardOf(of, one));
@@ -71,11 +62,12 @@ function factsOf(view, names, outcome, the) {
     cheapestTaker: takes(card) && !lower.some(takes),
     sure: sure(card),
     cheapestSure: sure(card) && !lower.some(sure),
-    /** Whether only a trump can beat it, and mostly none does. */
-    master: takes(card) && suit !== SPADE && !(view.threats(suit) & above(rank)) && outcome.taken([card]) >= 0.5,
+    likely: outcome.taken([outcome.action]) >= 0.5,
+    /** Whether only a trump can beat it. */
+    master: takes(card) && suit !== SPADE && !(view.threats(suit) & above(rank)),
     trumped: outcome.taken(trumps, view.seatsBehind) >= RARE,
     ruffer: ruffer !== undefined && `${names[ruffer]} is out of ${SUIT_NAMES[led]} and may`,
-    topped: topper !== undefined && `${the(topper)} is still out and could beat ${the(card)}`,
+    topper: topper !== undefined && `${the(topper)} is still out and could beat`,
     /** How many of its suit the others hold, and which of them are above it. */
     out: size(unseen),
     higher: cardsOf(unseen & above(rank)),
@@ -91,12 +83,35 @@ function factsOf(view, names, outcome, the) {
 /** @typedef {{ view: Table, the: (card: number) => string, oneSuit: boolean }} Setting */
 /** @typedef {(a: Facts, b: Facts, setting: Setting) => string | false} Point For the advised card, against the other. */
 
-/** Why the advised card is the likelier to win this trick. The most telling come first. @type {Point[]} */
-const FOR_WINNING = [
+/**
+ * What any card does to this trick, in a few words, and the rest of a fuller sentence.
+ * @param {Facts} one @param {Table} view @param {string[]} names
+ */
+function effectOf(one, view, names) {
+  if (one.sure) return [`${one.it} wins the trick`, ", so you lead to the next"];
+  if (!one.takes && view.behind)
+    return [`${one.it} cannot win the trick`, `, and leaves you ${some(one.kept, one.suit)}`];
+  if (!one.takes) return [`${one.it} leaves the trick to ${names[view.winner]}`, ", who leads to the next"];
+  const few =
+    view.leading && one.out > 0 && one.out < 3 ? `the others hold only ${counted(one.out, one.suit)} and ` : "";
+  const ruff = one.ruffer
+    ? `${one.ruffer} ${one.trump ? "overtrump" : "trump"} it`
+    : one.trumped && `${few}it may be ${one.trump ? "overtrumped" : "trumped"}`;
+  const top =
+    one.topper &&
+    (one.higher.length > 1 ? `the others hold ${counted(one.higher.length, one.suit)} above it` : `${one.topper} it`);
+  const danger = one.ruffer || few ? ruff || top : top || ruff;
+  const likely = `${one.it} is likely to ${one.likely ? "win" : "lose"} the trick`;
+  return [likely, danger ? `, ${one.likely ? "though" : "as"} ${danger}` : ""];
+}
+
+/** What the advised card does to this trick that the other does not. The most telling come first. @type {Point[]} */
+const FOR_NOW = [
   (a, b, { view, the }) => {
     if (!a.takes || b.takes) return false;
     const verb = a.trump && suitOf(view.best) !== SPADE ? "trumps" : "beats";
-    const hope = a.master ? "and wins the trick unless it is trumped" : "so it takes a better card to win the trick";
+    const risk = a.likely ? "and wins the trick unless it is trumped" : "but is likely to be trumped";
+    const hope = a.master ? risk : "so it takes a better card to win the trick";
     return `${a.it} ${verb} ${the(view.best)}, ${a.sure ? "and wins the trick" : hope}. ${capital(b.it)} cannot win`;
   },
   (a, b, { view }) =>
@@ -107,13 +122,16 @@ const FOR_WINNING = [
     a.out > 0 &&
     `${a.it} cannot be beaten, and draws trumps: the others hold ${a.out}. ${capital(b.it)} can wait`,
   (a, b) => a.sure && b.ruffer && `nobody can beat ${a.it}, but ${b.ruffer} ${b.trump ? "overtrump" : "trump"} ${b.it}`,
-  (a, b) => a.sure && b.topped && `nobody can beat ${a.it}, but ${b.topped}`,
+  (a, b) => a.sure && b.topper && `nobody can beat ${a.it}, but ${b.topper} ${b.it}`,
   (a, b) => a.sure && b.trumped && `nobody can beat ${a.it}, but ${b.it} could be trumped`,
-  (a, b) => a.master && !a.ruffer && b.topped && `only a trump can beat ${a.it}, but ${b.topped}`,
-];
-
-/** Why the other card would be a waste. These hold only where no lower card would do. @type {Point[]} */
-const FOR_THRIFT = [
+  (a, b) => a.master && a.likely && !a.ruffer && b.topper && `only a trump can beat ${a.it}, but ${b.topper} ${b.it}`,
+  (a, b) => !a.takes && b.takes && `${a.it} lets this trick go, and saves ${b.it} for later`,
+  (a, b, { view }) =>
+    view.leading &&
+    !a.likely &&
+    b.likely &&
+    !a.master &&
+    `${a.it} is likely to give up the lead, and saves ${b.it} for later`,
   (a, b, { oneSuit }) =>
     oneSuit && a.cheapestSure && b.sure && `${a.it} is already sure to win the trick, so you can save ${b.it}`,
   (a, b, { view, the, oneSuit }) =>
@@ -124,55 +142,23 @@ const FOR_THRIFT = [
     `${a.it} is your cheapest card that beats ${the(view.best)}, and keeps ${b.it} for later`,
   (a, b, { view, the, oneSuit }) =>
     oneSuit && a.lowest && !b.takes && `neither card beats ${the(view.best)}, so give up ${a.it} and keep ${b.it}`,
+  (a, b, { view, oneSuit }) =>
+    oneSuit &&
+    b.card < a.card &&
+    (!a.takes || b.sure) &&
+    b.higher.length > 0 &&
+    !view.leading &&
+    `${a.it} ${a.takes ? "wins" : "loses"} this trick too, and keeps ${b.it} for one that you would rather lose`,
 ];
 
-/** What else tells them apart. @type {Point[]} */
+/** What it does for later tricks. @type {Point[]} */
 const FOR_LATER = [
-  (a, b, { oneSuit }) =>
-    oneSuit && a.lowest && !a.trump && b.ruffer && `${b.ruffer} trump, so risk ${a.it} and not ${b.it}`,
-  (a, b, { oneSuit }) =>
-    !oneSuit &&
-    !a.ruffer &&
-    b.ruffer &&
-    `${b.ruffer} ${b.trump ? "overtrump" : "trump"} ${b.it}, so play ${a.it} instead`,
-  (a, b, { view, oneSuit }) =>
-    view.leading &&
-    (oneSuit ? a.lowest : a.out > 2) &&
-    b.trumped &&
-    !b.higher.length &&
-    b.out > 0 &&
-    b.out < 3 &&
-    `the others hold only ${counted(b.out, b.suit)}, so somebody has none and may trump ${b.it}`,
   (a, b, { the, oneSuit }) =>
-    a.topped &&
+    a.topper &&
     a.higher.length === 1 &&
     String(a.overHeir) === String(a.higher) &&
     (oneSuit ? b.card < a.card : b.higher.length > 1) &&
     `if ${a.it} draws out ${the(a.higher[0])}, ${the(a.heir)} will be the highest ${a.suit} left. ${capital(b.it)} can wait`,
-  (a, b, { oneSuit }) => oneSuit && a.lowest && b.topped && `${b.topped}, so keep it back and play ${a.it}`,
-  (a, b, { oneSuit }) =>
-    oneSuit &&
-    b.takes &&
-    a.threats < b.threats &&
-    `the others hold ${counted(b.higher.length, b.suit)} above ${b.it}, and ${a.higher.length ? `only ${a.higher.length}` : "none"} above ${a.it}`,
-  (a, b) =>
-    !a.trump && b.trump && !b.takes && `${b.it} would spend a trump without winning the trick, so throw ${a.it}`,
-  (a, b, { oneSuit }) =>
-    !oneSuit &&
-    !a.takes &&
-    !b.takes &&
-    a.higher.length > 0 &&
-    !b.higher.length &&
-    b.out > 2 &&
-    `nobody else holds a ${b.suit} above ${b.it}, so keep it and throw ${a.it}`,
-  (a, b, { the, oneSuit }) =>
-    !oneSuit &&
-    !b.trump &&
-    b.kept === 1 &&
-    b.overHeir.length === 1 &&
-    b.higher.length > 1 &&
-    a.kept !== 1 &&
-    `${b.it} is the last guard of ${the(b.heir)}, and ${the(b.overHeir[0])} is still out`,
   (a, b, { view, oneSuit }) => {
     const shortens = !oneSuit && !a.trump && view.held(SPADE) > 0 && view.tricksLeft > 3 && (view.leading || !b.takes);
     if (!shortens || (!b.trump && b.kept <= a.kept)) return false;
@@ -193,16 +179,54 @@ const FOR_LATER = [
     a.out > 0 &&
     2 * (a.kept + 1) > a.out &&
     `${a.it} draws trumps: you hold ${a.kept + 1}, and the other three hold ${a.out} between them. ${capital(b.it)} can wait`,
+];
+
+/** What speaks against the other card. These follow a sentence on the advised one. @type {Point[]} */
+const AGAINST = [
+  (a, b, { oneSuit }) =>
+    oneSuit && a.lowest && b.master && !b.likely && `${b.it} is likely to be trumped, so keep that back`,
+  (a, b, { oneSuit }) => !oneSuit && !a.ruffer && b.ruffer && `${b.ruffer} ${b.trump ? "overtrump" : "trump"} ${b.it}`,
+  (a, b, { view, oneSuit }) =>
+    view.leading &&
+    !oneSuit &&
+    a.out > 2 &&
+    b.trumped &&
+    b.out > 0 &&
+    b.out < 3 &&
+    `the others hold only ${counted(b.out, b.suit)}, so somebody has none and may trump ${b.it}`,
+  (a, b, { oneSuit }) => oneSuit && a.lowest && b.topper && `${b.topper} ${b.it}, so keep that back`,
+  (a, b, { oneSuit }) =>
+    oneSuit &&
+    b.takes &&
+    a.threats < b.threats &&
+    `${b.it} is easier to beat, with ${counted(b.higher.length, b.suit)} out above it`,
+  (a, b) => !a.trump && b.trump && !b.takes && `${b.it} would spend a trump without winning the trick`,
+  (a, b, { oneSuit }) =>
+    !oneSuit &&
+    !a.takes &&
+    !b.takes &&
+    a.higher.length > 0 &&
+    !b.higher.length &&
+    b.out > 2 &&
+    `nobody else holds a ${b.suit} above ${b.it}, so keep that`,
+  (a, b, { the, oneSuit }) =>
+    !oneSuit &&
+    !b.trump &&
+    b.kept === 1 &&
+    b.overHeir.length === 1 &&
+    b.higher.length > 1 &&
+    a.kept !== 1 &&
+    `${b.it} is the last guard of ${the(b.heir)}, and ${the(b.overHeir[0])} is still out`,
   (a, b, { view }) => {
     const suit = SUITS.find((side) => !view.held(side) && view.unseen(side));
     const keeps = view.leading && !a.trump && b.trump && b.higher.length > 0 && suit !== undefined;
-    return keeps && `you have no ${SUIT_NAMES[suit]}, so keep ${b.it} to trump one, and lead ${a.it}`;
+    return keeps && `you have no ${SUIT_NAMES[suit]}, so keep ${b.it} to trump one`;
   },
 ];
 
 /**
- * Where most of the gain lies: in the call of a `seat`, in `extras`, or with neither in no one place.
- * @param {Table} view @param {Comparison} comparison
+ * Where most of the gain in margin lies: in the call of a `seat`, in `extras`, or with neither in no one place.
+ * @param {Table} view @param {Comparison<Outcome>} comparison
  */
 function sourceOf({ turn }, { advised, other }) {
   /** In thirtieths of a point of margin, for a tenth of score. */
@@ -211,45 +235,69 @@ function sourceOf({ turn }, { advised, other }) {
   const calls = SEATS.map((seat) => weight(seat) * (advised.score(seat) - other.score(seat)) - extras[seat]);
   const most = Math.max(...calls);
   const inExtras = extras.reduce((sum, extra) => sum + extra);
-  return { seat: most >= Math.max(inExtras, 30 * LEAST_GAIN) ? calls.indexOf(most) : null, extras: inExtras > most };
+  const seat = most >= Math.max(inExtras, 30 * JUDGEMENT.leastGain) ? calls.indexOf(most) : null;
+  return { seat, extras: inExtras > most };
 }
 
-/** The sentences that two cards allow. @param {Table} view @param {string[]} names @param {Comparison} comparison */
-function wordsFor(view, names, comparison) {
-  const { advised, other, gain } = comparison;
+/**
+ * What the playouts found: in the round, in the match if most of the gain lies there, and in whose tricks.
+ * @param {Table} view @param {string[]} names @param {Comparison<Outcome>} comparison @param {Facts} a @param {Facts} b
+ */
+function findingsOf(view, names, comparison, a, b) {
+  const [{ advised, other, gain }, { turn, rules }] = [comparison, view];
+  const source = sourceOf(view, comparison);
+  const seat = source.seat ?? turn;
+  const [another, name] = [seat !== turn, names[seat]];
+  /** @param {string} what @param {number} mine @param {number} theirs */
+  const shares = (what, mine, theirs) =>
+    often(mine) !== often(theirs) &&
+    `After ${a.it}, ${what} in ${often(mine)} of playouts; after ${b.it}, in ${often(theirs)}.`;
+
+  const makes = another ? `${name} makes ${pronouns(name).their} call` : "you make your call";
+  const extra = advised.extra(turn) - other.extra(turn); // a tenth is a trick
+  const round =
+    source.seat === null
+      ? source.extras &&
+        extra >= 0.1 &&
+        `In the playouts, ${a.it} brings you ${extra.toFixed(1)} more extra tricks than ${b.it}.`
+      : shares(makes, advised.made(seat), other.made(seat));
+  const forTheMatch = 2 * atStake(view) * WIN * (advised.wins - other.wins) > gain;
+  const match = forTheMatch && shares("you win the match", advised.wins, other.wins);
+  const plain = `In the playouts, ${a.it} gains about ${costWords(Math.max(gain, 0.1), rules)} on ${b.it}.`;
+
+  const shifts = SUITS.map((suit) => (another ? -1 : 1) * (advised.tricks(seat, suit) - other.tricks(seat, suit)));
+  const shift = Math.max(...shifts);
+  const wins = another ? `${name} wins ${shift.toFixed(1)} fewer` : `you win ${shift.toFixed(1)} more`;
+  const how = shift >= 0.05 && `With ${a.it}, ${wins} tricks with ${SUIT_NAMES[shifts.indexOf(shift)]}, on average.`;
+  const risk = another && other.made(turn) - advised.made(turn) >= RARE && "That is worth the risk to your own.";
+  return { another, round, match, plain, how, risk: round && risk };
+}
+
+/** The sentences that two cards allow. @param {Table} view @param {string[]} names @param {Comparison<Outcome>} comparison */
+function wordsFor(view, names, comparison, played = comparison.other.action) {
+  const { advised, other, clear } = comparison;
   const oneSuit = suitOf(advised.action) === suitOf(other.action);
   /** @param {number} card */
   const the = (card) => `the ${oneSuit && suitOf(card) === suitOf(other.action) ? rankWords(card) : cardWords(card)}`;
-  const [a, b] = [advised, other].map((outcome) => factsOf(view, names, outcome, the));
-  const [{ seat, extras }, { turn, rules }] = [sourceOf(view, comparison), view];
-  const another = seat !== null && seat !== turn;
-
-  /** @param {Point[]} candidates */
-  function firstOf(candidates) {
-    const words = candidates.map((point) => point(a, b, { view, the, oneSuit })).find(Boolean);
-    return words ? `${capital(words)}.` : "";
-  }
-
-  function found() {
-    const after = (/** @type {Facts} */ one) =>
-      one.sure && !(a.takes && b.takes) ? "if you win this trick now" : `after ${one.it}`;
-    const extra = advised.extra(turn) - other.extra(turn); // a tenth is a trick
-    if (extras && extra >= 0.1)
-      return `${a.it} brings you ${extra.toFixed(1)} more extra tricks than ${b.it}, on average`;
-    const [mine, theirs] = [advised, other].map((outcome) => often(outcome.made(seat ?? turn)));
-    if (seat === null || mine === theirs)
-      return `${a.it} gains about ${costWords(Math.max(gain, 0.1), rules)} on ${b.it}`;
-    if (!another) return `you make your call ${mine} of the time ${after(a)}, and ${theirs} ${after(b)}`;
-    const who = `${names[seat]} makes ${PRONOUNS[names[seat]] ?? "their"} call`;
-    const risk = other.made(turn) - advised.made(turn) >= RARE ? ". That is worth the risk to your own" : "";
-    return `${who} ${theirs} of the time ${after(b)}, and ${mine} ${after(a)}${risk}`;
-  }
-
-  const [winning, thrift, finding] = [firstOf(FOR_WINNING), firstOf(FOR_THRIFT), `In the playouts, ${found()}.`];
-  const fact = winning || thrift || firstOf(FOR_LATER);
+  const [a, b] = [factsOf(view, names, advised.action, the, advised), factsOf(view, names, played, the, other)];
+  const sentence = (/** @type {string | false | undefined} */ words) => (words ? `${capital(words)}.` : "");
+  /** @param {Point[]} points */
+  const firstOf = (points) => sentence(points.map((point) => point(a, b, { view, the, oneSuit })).find(Boolean));
+  const [effect, otherwise] = [a, b].map((one) => effectOf(one, view, names));
+  const findings = findingsOf(view, names, comparison, a, b);
   // Plans for your own later tricks do not explain a gain in another's call.
-  const both = `${another ? winning || thrift : fact} ${finding}`.trim();
-  return { a, b, another, thrift, fact, finding, both };
+  const plans = !(clear && findings.another);
+  const thrifty = oneSuit && a.card < b.card && (a.sure || !b.takes);
+  const fact = firstOf(FOR_NOW) || (plans && firstOf(FOR_LATER));
+  return {
+    ...findings,
+    fact: fact || sentence(effect.join("")),
+    brief: sentence(effect[0]),
+    against: !fact && (plans || oneSuit) && firstOf(AGAINST),
+    otherwise: !fact && String(otherwise).replace(b.it, a.it) !== String(effect) && sentence(otherwise.join("")),
+    close: sentence(isClose(comparison) && !thrifty && `${b.it} is about as good`),
+    standing: atStake(view) > 0 && standing(view, names),
+  };
 }
 
 /** @param {Table} view */
@@ -258,53 +306,26 @@ export function noChoice(view) {
   return view.calling ? "It is the only call that the rules allow." : "It is the only card that you may play.";
 }
 
-/** Why this card and not the other. @param {Table} view @param {string[]} names @param {Comparison} comparison */
+/** What this card does, and why not the other. @param {Table} view @param {string[]} names @param {Comparison<Outcome>} comparison */
 export function cardHint(view, names, comparison) {
-  const [{ gain, clear }, { a, b, another, thrift, fact, finding, both }] = [
-    comparison,
-    wordsFor(view, names, comparison),
-  ];
-  if (clear && gain >= LEAST_GAIN) return both.length <= ROOM ? both : another ? finding : fact;
-  if (clear && gain <= -LEAST_COST) {
-    return `The hard bot prefers it, though the playouts favour ${b.it} by about ${costWords(-gain, view.rules)}.`;
-  }
-  if (fact && fact === thrift) return fact;
-  return fact ? `${fact} The choice is close.` : `The choice between ${a.it} and ${b.it} is close.`;
+  const words = wordsFor(view, names, comparison);
+  if (!comparison.clear) return fitted(words.fact, words.against, words.close, words.standing);
+  const finding = words.match || words.round || words.plain;
+  const fact = fitted(words.fact, finding).endsWith(finding) ? words.fact : words.brief;
+  return fitted(fact, finding, words.standing, words.against);
 }
 
 /**
- * What the advised call and the best other one are worth, by the forecast that the call pad shows.
- * @param {Table} view @param {number[]} chances Of at least so many tricks. @param {number} action
+ * What the cards do, and where the points went.
+ * @param {Table} view @param {string[]} names @param {Comparison<Outcome>} comparison @param {number} played
  */
-export function callHint(view, chances, action) {
-  const [{ rules }, call] = [view, action - CALL_ZERO];
-  /** In tenths. @param {number} called */
-  const worth = (called) =>
-    chances.reduce((sum, chance, won) => sum + (chance - (chances[won + 1] ?? 0)) * score(rules, called, won), 0);
-  const [other] = legalCalls(rules)
-    .filter((one) => one !== call)
-    .sort((a, b) => worth(b) - worth(a));
-  const [aces, kings] = [ACE, KING].map((rank) => SUITS.filter((suit) => has(view.held(suit), rank)).length);
-  const held = `${some(aces, "ace")}, ${some(kings, "king")} and ${some(size(view.held(SPADE)), "spade")}`;
-  const [mine, theirs] = [call, other].map((one) => points(Math.round(worth(one)), rules));
-  const [gain, last] = [(worth(call) - worth(other)) / 10, view.round + 1 >= rules.rounds];
-  const against = last ? " But the hard bot plays to win the match." : ` The hard bot still prefers ${call}.`;
-  const verdict = gain >= LEAST_COST ? "" : gain > -LEAST_COST ? " The choice is close." : against;
-  const reason = `With ${held}, a call of ${call} scores about ${mine} on average, and ${other} about ${theirs}.${verdict}`;
-  return { other: CALL_ZERO + other, reason };
-}
-
-/** Why a move was a mistake, and where the points went. @param {Table} view @param {string[]} names @param {Comparison} comparison */
-export function reviewReason(view, names, comparison) {
-  if (!view.calling) return wordsFor(view, names, comparison).both;
-  const [better, played] = [comparison.advised, comparison.other].map((outcome) => ({
-    call: outcome.action - CALL_ZERO,
-    worth: points(Math.round(outcome.score(view.turn)), view.rules),
-    made: often(outcome.made(view.turn)),
-  }));
-  const { call, made } = better.call > played.call ? better : played;
-  return (
-    `In the playouts, your call of ${played.call} scores ${played.worth} on average, and a call of ${better.call} ` +
-    `scores ${better.worth}. You win at least ${call} tricks ${made} of the time.`
+export function cardReview(view, names, comparison, played) {
+  const { fact, against, otherwise, how, round, risk, match, plain, standing } = wordsFor(
+    view,
+    names,
+    comparison,
+    played,
   );
+  const findings = [round || (!match && plain), risk, match && standing, match];
+  return [fact, against || otherwise, how, ...findings].filter(Boolean).join(" ");
 }

@@ -3,14 +3,13 @@
 
 import {
   ALL_RANKS,
+  above,
   beats,
-  below,
   bySuit,
   CALL_ZERO,
   CARDS,
   cardOf,
   cardsIn,
-  has,
   highest,
   JACK,
   rankOf,
@@ -194,6 +193,11 @@ export class Table {
     return (seat + places * this.#way) & 3;
   }
 
+  /** How many places after the mover a seat is. @param {number} seat */
+  placesTo(seat) {
+    return ((seat - this.turn) * this.#way) & 3;
+  }
+
   /** @param {number} suit */
   held(suit, seat = this.turn) {
     return this.hand[4 * seat + suit];
@@ -312,19 +316,22 @@ export class Table {
     return count;
   }
 
-  /**
-   * The action that stands for a legal one: the lowest of a run of cards that no live card separates.
-   * @param {number} action @returns {number}
-   */
+  /** The legal ranks of a suit, keeping only the lowest of each run that no live card separates. @param {number} suit */
+  distinct(suit) {
+    const legal = this.legal(suit);
+    if (!legal) return 0;
+    const winning = suitOf(this.best) === suit ? 1 << rankOf(this.best) : 0;
+    // Adding one above each card carries through the dead cards, and stops at the next live one.
+    return legal & ~((ALL_RANKS & ~(this.live[suit] | winning)) + (legal << 1));
+  }
+
+  /** The distinct action that stands for a legal one. @param {number} action */
   standIn(action) {
     if (this.calling) return action;
-    const suit = suitOf(action);
-    const winning = suitOf(this.best) === suit ? 1 << rankOf(this.best) : 0;
-    const under = (this.live[suit] | winning) & below(rankOf(action));
-    return under && has(this.legal(suit), highest(under)) ? this.standIn(cardOf(suit, highest(under))) : action;
+    return cardOf(suitOf(action), highest(this.distinct(suitOf(action)) & ~above(rankOf(action))));
   }
 
   distinctActions() {
-    return this.legalActions().filter((action) => this.standIn(action) === action);
+    return this.calling ? this.legalActions() : cardsIn((suit) => this.distinct(suit));
   }
 }

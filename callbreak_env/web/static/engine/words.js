@@ -10,6 +10,10 @@ import { score } from "./table.js";
 export const YOU = 0;
 export const NAMES = ["You", "Pasang", "Kiran", "Maya"]; // clockwise
 export const SUIT_NAMES = ["clubs", "diamonds", "hearts", "spades"];
+/** @type {Record<string, string[]>} */
+const PRONOUNS = { Pasang: ["him", "his"], Kiran: ["him", "his"], Maya: ["her", "her"] };
+/** The letters that a hint has room for at the table. */
+const ROOM = 160;
 const COURT = ["jack", "queen", "king", "ace"];
 
 /** @param {number} card */
@@ -18,6 +22,8 @@ export const rankWords = (card) => COURT[rankOf(card) - JACK] ?? String(rankOf(c
 export const cardWords = (card) => `${rankWords(card)} of ${SUIT_NAMES[suitOf(card)]}`;
 /** @param {number} count @param {string} thing */
 export const counted = (count, thing) => `${count} ${thing}${count === 1 ? "" : "s"}`;
+/** @param {number} count @param {string} thing */
+export const some = (count, thing) => (count ? counted(count, thing) : `no ${thing}s`);
 /** @param {string} text */
 export const capital = (text) => text[0].toUpperCase() + text.slice(1);
 /** At most `room` letters, of which the last `kept` are the text's own last. @param {string} text */
@@ -25,6 +31,17 @@ export function shortened(text, room = 24, kept = 0) {
   const letters = [...text];
   if (letters.length <= room) return text;
   return [...letters.slice(0, room - kept - 1), "…", ...letters.slice(letters.length - kept)].join("");
+}
+/** A hint of these sentences, less those after the first that have no room. @param {string} first @param {...(string | false)} rest */
+export function fitted(first, ...rest) {
+  let hint = first;
+  for (const next of rest) if (next && hint.length + next.length < ROOM) hint += ` ${next}`;
+  return hint;
+}
+/** @param {string} name */
+export function pronouns(name) {
+  const [them, their] = PRONOUNS[name] ?? ["them", "their"];
+  return { them, their };
 }
 /** @param {number} place From 1 to 4. */
 export const ordinal = (place) => ["1st", "2nd", "3rd", "4th"][place - 1];

@@ -1,6 +1,6 @@
 // The replay viewer: any record, by move or by trick, with all four hands face up.
 
-import { advise } from "../engine/coach.js";
+import { neuralAction } from "../engine/bots.js";
 import { CALLS, SEATS, STEPS, winningPlay } from "../engine/table.js";
 import { actionWords, does, moveWords, NAMES, points, result, roundName, shortened } from "../engine/words.js";
 import { levelOf } from "../opponents.js";
@@ -252,7 +252,7 @@ export class Replay {
     if (action === undefined) return `The cards are dealt. ${does(names[table.turn], "open")}.`;
     const before = this.#frames[index - 1].table;
     const sentences = [moveWords(names[before.turn], action)];
-    const advice = this.network && before.distinctActions().length > 1 ? advise(this.network, before).action : null;
+    const advice = this.network && before.distinctActions().length > 1 ? neuralAction(this.network, before, 0) : null;
     if (advice !== null && advice !== before.standIn(action))
       sentences.push(`The hard bot would ${actionWords(advice)}.`);
     if (table.plays.length && table.leading) sentences.push(`${does(names[table.turn], "take")} the trick.`);

@@ -1,8 +1,8 @@
 // The review of a finished round: your costliest choices first, each with its position and its reason.
 
 import { CALL_ZERO, CARDS } from "../engine/cards.js";
-import { reviewRound } from "../engine/coach.js";
 import { latest, Match } from "../engine/match.js";
+import { atStake } from "../engine/standings.js";
 import { SEATS } from "../engine/table.js";
 import { cardWords, costWords, counted, NAMES, YOU } from "../engine/words.js";
 import { keptMatches, noteLoss } from "../storage.js";
@@ -11,9 +11,8 @@ import { button, byId, fill, h, place } from "./dom.js";
 import { tally } from "./scores.js";
 import { open } from "./screens.js";
 
-/** @import { Mistake } from "../engine/coach.js" */
+/** @import { Coach, Mistake } from "../engine/coach.js" */
 /** @import { Round } from "../engine/match.js" */
-/** @import { Network } from "../engine/network.js" */
 /** @import { Table } from "../engine/table.js" */
 /** @import { Level } from "../opponents.js" */
 /** @import { Replay } from "./replay.js" */
@@ -26,15 +25,15 @@ export class Reviews {
   /** @type {Map<string, Promise<Mistake[]>>} */
   #known = new Map();
 
-  /** @param {Network} network */
-  constructor(network) {
-    this.network = network;
+  /** @param {Coach} coach */
+  constructor(coach) {
+    this.coach = coach;
   }
 
-  /** @param {Round} round */
-  of(round) {
-    const key = `${round.tables[0].hand} ${round.actions}`;
-    const review = this.#known.get(key) ?? reviewRound(this.network, round, YOU, NAMES);
+  /** @param {Round} round @param {Level} level */
+  of(round, level) {
+    const key = `${level} ${round.tables[0].hand} ${round.actions}`;
+    const review = this.#known.get(key) ?? this.coach.review(round, YOU, level);
     this.#known.set(key, review);
     return review;
   }
@@ -42,10 +41,10 @@ export class Reviews {
   /** Review the kept matches that lack one, newest first. @param {() => void} [noted] Called after each. */
   async catchUp(noted) {
     const waiting = keptMatches().filter(({ lost }) => lost === null);
-    for (const { id, match } of waiting.reverse()) {
+    for (const { id, level, match } of waiting.reverse()) {
       try {
         const mistakes = [];
-        for (const round of Match.fromRecord(match).rounds) mistakes.push(...(await this.of(round)));
+        for (const round of Match.fromRecord(match).rounds) mistakes.push(...(await this.of(round, level)));
         noteLoss(id, totalCost(mistakes));
         noted?.();
       } catch {
@@ -90,7 +89,8 @@ function verdict(round, mistakes) {
   const choices = round.tables.filter((table) => table.turn === YOU && table.distinctActions().length > 1).length;
   if (!mistakes.length) return `None of your ${counted(choices, "choice")} was a clear mistake.`;
   const cost = costWords(totalCost(mistakes), latest(round).rules);
-  return `Of your ${counted(choices, "choice")}, ${mistakes.length} clearly lost ground: about ${cost} in all.`;
+  const match = atStake(latest(round)) ? " In the last round, that counts your chance of winning the match." : "";
+  return `Of your ${counted(choices, "choice")}, ${mistakes.length} clearly lost ground: about ${cost} in all.${match}`;
 }
 
 export class Review {
@@ -122,7 +122,7 @@ export class Review {
     byId("review-verdict").textContent = `${outcome} The coach is going over the round…`;
     byId("review-retry").onclick = () => this.tryAgain(match, level, round.tables[0]);
     fill(byId("mistakes"));
-    const mistakes = await this.reviews.of(round);
+    const mistakes = await this.reviews.of(round, level);
     if (draw !== this.#draws) return;
     byId("review-verdict").textContent = `${outcome} ${verdict(round, mistakes)}`;
     fill(byId("mistakes"), ...mistakes.map((mistake) => this.#entry(match, level, round, mistake)));

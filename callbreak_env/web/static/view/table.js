@@ -204,9 +204,9 @@ export class TableView {
     this.say(reason, "warning");
   }
 
-  /** @param {{ action: number, reason: string, chances: number[] }} advice */
+  /** @param {{ action: number, reason: string, chances?: number[] }} advice */
   hint({ action, reason, chances }) {
-    if (action >= CARDS) this.call.hint(action - CALL_ZERO, chances);
+    if (chances) this.call.hint(action - CALL_ZERO, chances);
     else this.hand.hint(action);
     if (this.#movesFocus) (action < CARDS ? this.hand.buttons.get(action) : this.call)?.focus();
     this.say(` ${reason}`, "advice");
