@@ -48,7 +48,7 @@ def last_rounds(bots, matches, seed):
 
 def outcomes(endings, bots):
     """Seat 0's share of the match, and what the last round adds to its margin a round."""
-    while endings.step < STEPS:
+    while not endings.over[0]:
         endings.play(moves(endings, bots))
     scores = Rules().scores[endings.state["calls"], endings.state["won"]]
     totals = endings.state["totals"] + scores

@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 
 from callbreak_env.arrays import Array
-from callbreak_env.cards import CALLS, STEPS
+from callbreak_env.cards import STEPS
 from callbreak_training.config import Config
 from callbreak_training.model import Device, log_softmax, model_of, padded
 from callbreak_training.opponents import PoolPlay, SelfPlay
@@ -103,7 +103,7 @@ class Collector:
             values = model.critic(padded(all_hands, 32))[: len(rows)]
         with watch("guidance"):
             guidance = torch.zeros_like(log_probs)
-            if self._guided and tables.step >= CALLS:
+            if self._guided and not tables.calling[0]:
                 guidance = device.tensor(tables.playout_rewards(rows, options))
         return {
             "positions": batch.positions,

@@ -86,8 +86,8 @@ class RolloutNetwork(nn.Module):
         return torch.full(examples.offered.shape, -1e9).index_put((rows, places), logits)
 
     def stored(self) -> Rollout:
-        weights = self.position.weight, self.context.weight.T, self.card.weight, self.mix.weight.T
-        weights = (*weights, self.mix.bias, self.logit.weight[0])
+        weights = [self.position.weight, self.context.weight.T, self.card.weight]
+        weights += [self.mix.weight.T, self.mix.bias, self.logit.weight[0]]
         return Rollout(*(tensor.detach().half().contiguous().numpy() for tensor in weights))
 
 
