@@ -33,22 +33,23 @@ from browsing import (
     write_site,
 )
 
-# The milliseconds of every move in one match, with the network loaded as the game loads it.
-MATCH = """async (rounds) => {
+# Chromium's own throttle waits by the wall clock, so on a busy machine it slows a page far more than asked.
+SLOWER = 4
+# The network, loaded as the game loads it.
+LOAD = """async () => {
     const names = ["bots", "cards", "constants", "match"];
     const modules = await Promise.all(names.map((name) => import(`./engine/${name}.js`)));
-    const engine = Object.assign({}, ...modules);
-    const network = engine.warmNetwork(await (await fetch("weights.safetensors")).arrayBuffer());
+    window.engine = Object.assign({}, ...modules);
+    window.network = engine.warmNetwork(await (await fetch("weights.safetensors")).arrayBuffer());
+}"""
+# One match, with a task for each move.
+MATCH = """async (rounds) => {
     const match = new engine.Match({ ...engine.PRESETS.standard, rounds }, 0, [], engine.shuffledHands());
-    const times = [];
     while (!match.over) {
         if (match.table.over) match.deal(engine.shuffledHands());
         await new Promise((resolve) => setTimeout(resolve));
-        const start = performance.now();
         match.step(engine.neuralAction(network, match.table, 0));
-        times.push(performance.now() - start);
     }
-    return times;
 }"""
 # Choose a round that the coach has not seen, and wait until its review is on the screen.
 REVIEW = """async (round) => {
@@ -61,8 +62,8 @@ REVIEW = """async (round) => {
 
 
 @contextmanager
-def tasks_of(page: Page) -> Iterator[list[tuple[float, float, float]]]:
-    """Fills a list with each task of the page's thread: its start, its end and its CPU time, in ms."""
+def tasks_of(page: Page) -> Iterator[list[float]]:
+    """Fills a list with the CPU time of each task of the page's thread, in ms and times SLOWER."""
     browser, tasks = page.context.browser, []
     browser.start_tracing(page=page, categories=["disabled-by-default-devtools.timeline"])
     yield tasks
@@ -70,16 +71,15 @@ def tasks_of(page: Page) -> Iterator[list[tuple[float, float, float]]]:
     pages = {(one["pid"], one["tid"]) for one in events if one.get("args") == {"name": "CrRendererMain"}}
     for one in events:
         if one["name"] == "RunTask" and "tdur" in one and (one["pid"], one["tid"]) in pages:
-            tasks.append((one["ts"] / 1e3, (one["ts"] + one["dur"]) / 1e3, one["tdur"] / 1e3))
+            tasks.append(SLOWER * one["tdur"] / 1e3)
 
 
-def longest(tasks: list[tuple[float, float, float]]) -> str:
-    return f"{max(cpu for _, _, cpu in tasks):.0f} ms"
+def longest(tasks: list[float]) -> str:
+    return f"{max(tasks):.0f} ms"
 
 
 def time_the_screens(page: Page, rounds: int) -> dict[str, str]:
-    """With a full history, whose latest match has rounds in which `easy` played every seat. The coach takes
-    the opponents for `hard`, which makes its playouts slowest."""
+    """With a full history, whose latest match has rounds in which `easy` played every seat."""
     latest = played(56 * (rounds + 1), f"rounds={rounds + 1}", bot="easy")
     history = json.loads(history_of((played(280), "hard", 1), (latest, "hard", 1)))
     history["matches"][:1] *= 99
@@ -101,7 +101,7 @@ def time_the_screens(page: Page, rounds: int) -> dict[str, str]:
         with tasks_of(page) as tasks:
             page.evaluate(REVIEW, number)
         reviews.append(tasks)
-    cpu = np.array([sum(cpu for _, _, cpu in tasks) for tasks in reviews])
+    cpu = np.array([sum(tasks) for tasks in reviews])
 
     for _ in range(2):
         page.keyboard.press("Escape")
@@ -126,13 +126,16 @@ def section(brief: bool = False) -> str:
         page.goto(host.url)
         page.wait_for_function(INSTALLED)
         rows = {"A first visit, uncompressed, with the offline copy": f"{sum(host.sent) / 1e6:.2f} MB"}
-        page.context.new_cdp_session(page).send("Emulation.setCPUThrottlingRate", {"rate": 1 if brief else 4})
-        ms = np.array(page.evaluate(MATCH, 1 if brief else 5))
-        rows[f"A move of `hard`, over {len(ms)}"] = f"{ms.mean():.0f} ms, and {ms.max():.0f} ms at most"
+        page.evaluate(LOAD)
+        with tasks_of(page) as tasks:
+            page.evaluate(MATCH, rounds := 1 if brief else 5)
+        mean = sum(tasks) / (56 * rounds)
+        rows[f"A move of `hard`, over {56 * rounds}"] = f"{mean:.0f} ms, and {longest(tasks)} at most"
         rows |= time_the_screens(page, 1 if brief else 10)
         host.stop()
     return (
-        "## The browser game\n\nIn Chromium, with the processor throttled four times. Reviews and freezes "
-        "are in CPU time. The targets are 3 MB for a visit, 50 ms for a move and 3 s for a review.\n\n"
+        "## The browser game\n\nIn Chromium, at a quarter of the processor's speed: each time is four times "
+        "the CPU time of the page's thread. The coach takes the opponents for `hard`, which is its slowest. "
+        "The targets are 3 MB for a visit, 50 ms for a move and 3 s for a review.\n\n"
         "| Measure | Result |\n|---|---|\n" + "".join(f"| {name} | {row} |\n" for name, row in rows.items())
     )
