@@ -46,7 +46,7 @@ def row(name: str, *steps: int) -> str:
     import torch
 
     torch.set_num_threads(1)
-    example, start = runpy.run_path(ROOT / "examples" / f"{name}.py"), time.process_time()
+    example, start = runpy.run_path(f"{ROOT}/examples/{name}.py"), time.process_time()
     if "main" in example:
         _, result = example["main"](*steps)
     else:
