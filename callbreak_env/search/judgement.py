@@ -77,7 +77,8 @@ def natural_cards(views: Array, cards: Array) -> Array:
 def stages(views: Views) -> Array:
     """By tricks left, and negative in a last round. A `Trial` takes views of one stage."""
     state = views.state
-    return np.where(state["round"] + 1 < state["rounds"], 1, -1) * (13 - (state["step"] - CALLS) // 4)
+    left = 13 - (state["step"] - CALLS) // 4
+    return np.where(state["round"] + 1 < state["rounds"], left, -left)
 
 
 def in_hundredths(points: Array) -> Array:
