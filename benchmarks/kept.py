@@ -35,4 +35,4 @@ def kept(file, work):
 
 def example(name):
     """Its globals."""
-    return runpy.run_path(ROOT / "examples" / f"{name}.py")
+    return runpy.run_path(str(ROOT / "examples" / f"{name}.py"))  # `inspect` fails on a Path
