@@ -99,7 +99,9 @@ class ByItself:
         return spoiled(obs, self.turns > 14)[()]
 
 
-@pytest.mark.parametrize("bot", [ByHistory, ByMemory, ByItself, ByItself()], ids=lambda bot: str(bot)[-12:-2])
+@pytest.mark.parametrize(
+    "bot", [ByHistory, ByMemory, ByItself, ByItself()], ids=["history", "memory", "class", "object"]
+)
 def test_each_way_to_remember_is_closed(short, monkeypatch, bot):
     monkeypatch.setattr(adaptation, "DEALS", 1)
     result = benchmark(bot, "adaptation")
