@@ -46,11 +46,8 @@ def plot(leads: dict[int, tuple[Estimate, float]]) -> str:
         axes.annotate(
             f"{deals:,} deals", (taken, margin.low), (0, -12), textcoords="offset points", ha="center"
         )
-    axes.set(
-        title=TITLE, xlabel="Milliseconds a decision", ylabel="Points a round", xscale="log", ylim=(0, None)
-    )
-    axes.xaxis.set_major_formatter("{x:g}")
-    axes.margins(x=0.12)
+    axes.set(title=TITLE, xlabel="Milliseconds a decision", ylabel="Points a round")
+    axes.set(xlim=(0, 1.12 * max(times)), ylim=(0, None))
     return as_svg(figure, TITLE)
 
 
