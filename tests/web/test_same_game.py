@@ -105,7 +105,9 @@ def compare(folder, bot, matches, stride):
 
         calls, worths = call_worths(last, network)
         in_browser = np.concatenate([sorted(prospects) for prospects in result["worths"]])
-        assert np.allclose(in_browser, np.c_[calls[calls > 0], worths[calls > 0]], rtol=0, atol=1e-3), where
+        assert in_browser[:, 0].tolist() == calls[calls > 0].tolist(), where
+        if np.ptp(last.state["totals"]) <= 120:  # Python reads a lead from its tanh, which blurs a larger one
+            assert np.allclose(in_browser[:, 1], worths[calls > 0], rtol=0, atol=1e-3), where
 
         first = asked.views(np.arange(3))
         leaned = network.judge(first, PERSONALITIES[style]).logits
