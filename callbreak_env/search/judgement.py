@@ -78,7 +78,8 @@ def stages(views: Views) -> Array:
     """By tricks left, and negative in a last round. A `Trial` takes views of one stage."""
     state = views.state
     left = 13 - (state["step"] - CALLS) // 4
-    return np.where(state["round"] + 1 < state["rounds"], left, -left)
+    signed: Array = np.where(state["round"] + 1 < state["rounds"], left, -left)
+    return signed
 
 
 def in_hundredths(points: Array) -> Array:
