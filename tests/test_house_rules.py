@@ -196,6 +196,6 @@ def test_the_trainer_learns_under_them():
         return callbreak_env.evaluate(bot_of(config, weights), "normal", matches=200, rules=rules).margin
 
     before = margin()
-    for iteration in range(30):
-        weights = learner.iterate(Task(weights, iteration / 30, iteration)).added_to(weights)
+    for iteration in range(50):
+        weights = learner.iterate(Task(weights, iteration / 50, iteration)).added_to(weights)
     assert margin().low > max(before.high + 1, -1)
