@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self, cast
@@ -68,12 +69,16 @@ def _new_rows(count: int, allocate: Callable[..., Any]) -> Array:
     return np.frombuffer(allocate(count * TABLE.itemsize, np.uint8), TABLE)
 
 
-def _aligned_floats(count: int, size: int) -> Array:
-    """A large batch starts on a cache line, which makes it quicker to write. NumPy's own arrays do not."""
-    if count < 256:
-        return np.empty((count, size), np.float32)
-    room = np.empty(count * size + 16, np.float32)
-    return room[-room.ctypes.data % 64 // 4 :][: count * size].reshape(count, size)
+def aligned_floats(*shape: int) -> Array:
+    """An empty array that starts on a cache line. NumPy's own arrays do not."""
+    count = math.prod(shape)
+    room = np.empty(count + 16, np.float32)
+    return room[-room.ctypes.data % 64 // 4 :][:count].reshape(shape)
+
+
+def _new_vectors(count: int, size: int) -> Array:
+    """A large batch is quicker to write if it is aligned."""
+    return np.empty((count, size), np.float32) if count < 256 else aligned_floats(count, size)
 
 
 def _numbers_of(obs: Mapping[str, Any] | Array) -> Array:
@@ -155,6 +160,12 @@ class Rows:
         return self.state["step"] < CALLS
 
     @property
+    def tricks_left(self) -> Array:
+        """With the one in play, once the calls are in."""
+        left: Array = (STEPS + 3 - self.state["step"]) // 4
+        return left
+
+    @property
     def over(self) -> Array:
         return self.state["step"] >= STEPS
 
@@ -199,7 +210,7 @@ class Rows:
         elif form == "packed":
             obs = {"observation": np.empty((count, PACKED_SIZE), np.uint8)}
         else:
-            obs = {"observation": _aligned_floats(count, SIZES[self.version])}
+            obs = {"observation": _new_vectors(count, SIZES[self.version])}
         obs["action_mask"] = np.empty((count, ACTIONS if actions is None else OPTIONS), np.int8)
         return obs | empty_history(count) if history else obs, actions
 

@@ -14,6 +14,7 @@ import numpy as np
 import safetensors.numpy
 
 from callbreak_env.arrays import Array
+from callbreak_env.game.views import aligned_floats
 from callbreak_env.kernel.bits import (
     SPADE,
     SPADES,
@@ -84,8 +85,7 @@ def shipped_rollout() -> Rollout:
 
 def _aligned(weights: Array) -> Array:
     """In float32, from the start of a cache line, which makes a playout a fifth quicker."""
-    room = np.empty(weights.size + 16, np.float32)
-    aligned: Array = room[-room.ctypes.data % 64 // 4 :][: weights.size].reshape(weights.shape)
+    aligned = aligned_floats(*weights.shape)
     aligned[:] = weights
     return aligned
 

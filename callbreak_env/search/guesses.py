@@ -3,7 +3,6 @@
 import numpy as np
 
 from callbreak_env.arrays import Array
-from callbreak_env.cards import STEPS
 from callbreak_env.game.players import Player
 from callbreak_env.game.views import Views
 from callbreak_env.kernel.bits import branch
@@ -39,7 +38,7 @@ def by_beliefs(views: Views, stream: int, match_weight: float, given: Player | N
         state = np.concatenate([deals.view(np.uint8) for deals, _ in dealt]).view(views.state.dtype)
         kinds = np.concatenate([kinds for _, kinds in dealt])
         if given is not None:
-            late = state["step"] >= STEPS - 4 * tricks
+            late = (views.tricks_left[rows] <= tricks).repeat(stop - start)
             kinds[late[:, None] & (np.arange(4) != state["turn"][:, None])] = GIVEN
         shown = None if history is None else history.take(rows.repeat(stop - start))
         return Playouts(state, kinds, match_weight, shown, given)

@@ -8,7 +8,7 @@ a change here, in `lookahead` or in `deals` needs one there.
 import numpy as np
 
 from callbreak_env.arrays import Array
-from callbreak_env.cards import CALL_ZERO, CALLS
+from callbreak_env.cards import CALL_ZERO
 from callbreak_env.game.views import Views
 from callbreak_env.kernel.bits import lowest, stronger, suit_cards, suit_of
 from callbreak_env.kernel.compiler import jit
@@ -76,8 +76,7 @@ def natural_cards(views: Array, cards: Array) -> Array:
 
 def stages(views: Views) -> Array:
     """By tricks left, and negative in a last round. A `Trial` takes views of one stage."""
-    state = views.state
-    left = 13 - (state["step"] - CALLS) // 4
+    state, left = views.state, views.tricks_left
     signed: Array = np.where(state["round"] + 1 < state["rounds"], left, -left)
     return signed
 

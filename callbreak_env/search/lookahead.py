@@ -12,7 +12,6 @@ from typing import TypeAlias
 import numpy as np
 
 from callbreak_env.arrays import Array
-from callbreak_env.cards import STEPS
 from callbreak_env.game.views import Views, option_of
 from callbreak_env.search.playouts import Playouts
 
@@ -31,7 +30,7 @@ def look_ahead(views: Views, logits: Array, guess: Guess, deals: int, deadline: 
     """The best card in each view, by at most `deals` deals and a policy's `logits`, which go by action. No
     stage begins after `deadline`, on the monotonic clock."""
     cards, behind = _candidates(views, logits)
-    left = (STEPS + 3 - views.state["step"][:, None]) // 4
+    left = views.tricks_left[:, None]
     tried, tally, done = cards >= 0, _Tally(POINTS_A_LOGIT * left * behind), 0
     while done < deals and time.monotonic() < deadline and len(rows := np.flatnonzero(tried.sum(axis=1) > 1)):
         start, done = done, min(done + int(np.clip(done, *STAGES)), deals)
