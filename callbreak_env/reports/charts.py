@@ -108,9 +108,9 @@ class Curve(NamedTuple):
 
 @matplotlib.style.context(STYLE)
 def learning_curves(groups: Mapping[str, Sequence[Metrics]], clock: str, title: str) -> str:
-    """An SVG of each group's margin, above its losses if any are logged."""
+    """An SVG of each group's margin, above those of its losses that are logged."""
     every_run = [rows for runs in groups.values() for rows in runs]
-    losses = LOSSES if any(row.keys() & LOSSES for rows in every_run for row in rows) else {}
+    losses = {key: LOSSES[key] for key in LOSSES if any(key in row for rows in every_run for row in rows)}
     if any("margin_error" in row for runs in groups.values() if len(runs) == 1 for row in runs[0]):
         whose = "its" if len(every_run) == len(groups) else "a lone run's"
         title += f", with {whose} 95% interval"

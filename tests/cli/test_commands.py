@@ -260,7 +260,8 @@ def test_plot_draws_each_run_and_tolerates_a_cut_off_line(run):
     write_run("young", rows[1:2])
     assert run("plot a&b young --out plots/curve.svg") == (0, "Wrote plots/curve.svg\n")
     svg = ElementTree.parse("plots/curve.svg")
-    assert {"a&b", "young", "KL of an update: none yet"} <= {text.text for text in svg.findall(".//{*}text")}
+    texts = {text.text for text in svg.findall(".//{*}text")}
+    assert {"a&b", "young", "Entropy"} <= texts and not any("KL" in text for text in filter(None, texts))
     lines = [line for line in svg.findall(".//{*}path") if "stroke-width: 1.5" in line.get("style", "")]
     margin, entropy, young = (re.findall(r"[ML] \S+ (\S+)", line.get("d")) for line in lines)
     heights = list(map(float, margin))
