@@ -21,7 +21,7 @@ from callbreak_env.heuristics.styles import read_style
 from callbreak_env.policy.checkpoint import SHIPPED, Checkpoint, playing, shipped
 from callbreak_env.policy.policy import Policy
 
-LEVELS = ("random", "easy", "normal", "varied", "search", "hard", "hard-v1", "coach", "expert")
+LEVELS = ("random", "easy", "normal", "varied", "search", *SHIPPED, "coach", "expert")
 # How bold each is. Calling too little costs less than calling too much, so Pasang can lean further.
 PERSONALITIES = {"pasang": -1.4, "maya": 0.0, "kiran": 1.0}
 _BY_SEED = ("random", "varied", "search", "expert")

@@ -26,9 +26,9 @@ VERSION = 1
 # own network, those that play.
 NEWEST, BEST, BEST_ONNX = "latest.safetensors", "best.safetensors", "best.onnx"
 OWN_KEY = "callbreak_model"  # in the metadata of such a network's weights
-SHIPPED = ("hard", "hard-v1")  # `hard-v1` never changes
+SHIPPED = ("hard", "hard-v1", "hard-v2")  # those with a version never change
 _KEY = "callbreak"
-_GIVE = f"give a .safetensors file or a run's folder, or the name {' or '.join(SHIPPED)}"
+_GIVE = f"give a .safetensors file or a run's folder, or one of the names {', '.join(SHIPPED)}"
 _PACKAGE = Path(__file__).parents[1]
 
 

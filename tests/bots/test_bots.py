@@ -141,10 +141,11 @@ def test_a_copied_checkpoint_plays_as_hard_does(tmp_path):
         ("hard-v1", "standard", "586c94684696a16d"),
         ("HARD-V1", "tournament", "e3c89cd9560e7f4d"),
         ("hard-v1:kiran", "stars", "d920ce04845494bc"),
+        ("hard-v2", "standard", "1606008b5f72c797"),
     ],
 )
-def test_hard_v1_never_changes(spec, rules, digest):
-    """The digests are of the moves of `hard` in release 851a30f. Never update them."""
+def test_a_checkpoint_with_a_version_never_changes(spec, rules, digest):
+    """The digests are of the moves of `hard` at 851a30f and at a4ce288. Never update them."""
     env, bot, moves = BatchEnv(4, rules), make_bot(spec), hashlib.sha256()
     now = env.reset(seed=1)
     for _ in range(280):

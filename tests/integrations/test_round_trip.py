@@ -94,7 +94,7 @@ def test_it_can_be_fine_tuned_and_leaves_the_bot_and_torchs_seed_alone():
 @pytest.mark.slow
 @pytest.mark.parametrize("spec", ["normal", "hard:kiran", "runs/none", None])
 def test_only_a_checkpoint_has_a_network(spec):
-    with pytest.raises(ValueError, match=r"no checkpoint.*hard or hard-v1"):
+    with pytest.raises(ValueError, match=r"no checkpoint.*hard, hard-v1, hard-v2"):
         load_network(spec)
 
 
