@@ -67,8 +67,9 @@ def _quoted(word: object) -> str:
 
 def _choices(config: Config) -> str:
     """Which defaults a new run takes, and the settings that this decides."""
-    chosen = [f"{name} {getattr(config, name):g}" for name in FINE_TUNING if name not in config.given()]
-    if config.in_use()["fine_tune"]:
+    used, given = config.in_use(), config.given()
+    chosen = [f"{name} {used[name]}" for name in ("method", *FINE_TUNING) if name in used.keys() - given]
+    if used["fine_tune"]:
         return f"Fine-tuning (--no-fine-tune for untrained weights): {', '.join(chosen) or 'as set'}"
     return f"Training from scratch (--fine-tune for a trained policy): {', '.join(chosen) or 'as set'}"
 
@@ -116,7 +117,7 @@ def command(
     as_json: Annotated[bool, typer.Option("--json", help="Print the last metrics as JSON")] = False,
     **flags: Any,
 ) -> None:
-    """Train a policy by PPO self-play. Ctrl-C saves and stops."""
+    """Train a policy by self-play. Ctrl-C saves and stops."""
     settings = read_settings(config) if config else {}
     flags = {name: value for name, value in flags.items() if value is not None}
     for filed, flag in (("minutes", "steps"), ("steps", "minutes")):
@@ -154,8 +155,8 @@ def best_response(out: Path, **flags: Any) -> None:
 
 def _flag(setting: dataclasses.Field[Any]) -> inspect.Parameter:
     default = "" if setting.default is None else str(setting.default)
-    if setting.name in FINE_TUNING:
-        default += f", or {FINE_TUNING[setting.name]} when fine-tuning"
+    if (tuning := getattr(Config(fine_tune=True), setting.name)) not in (setting.default, None):
+        default += f", or {tuning} when fine-tuning"
     kind, name = kind_of(setting), setting.name.replace("_", "-")
     option = typer.Option(
         f"--{name}/--no-{name}" if kind is bool else f"--{name}",

@@ -105,6 +105,10 @@ class Players(OwnsArrays):
         self.by_number = {number: self.by_number[number] for number in kept} | dict(players)
         self._envs = {number: self._envs[number] for number in kept} | dict.fromkeys(players, env)
 
+    def joined_by(self, players: Mapping[int, Player], count: int) -> "Players":
+        """These players and more, at `count` other tables."""
+        return Players(count, self.by_number | dict(players), self._streams)
+
     @property
     def want_history(self) -> bool:
         return any(player.history for player in self.by_number.values())

@@ -102,16 +102,28 @@ class Network:
         _rectify(out, self.biases[name][None], np.zeros(len(out), np.int64))
         return out
 
-    def __call__(self, inputs: Inputs) -> Outputs:
-        seen = inputs.positions
+    def _traits(self, positions: Array) -> Array:
+        habits = self._layer("habits", positions[:, POSITION_SIZE:].reshape(-1, HABIT_SIZE))
+        traits: Array = np.tanh(habits @ self.weights["traits"] + self.biases["traits"])
+        return traits.reshape(-1, 3 * TRAITS)
+
+    def _heads(self, seen: Array) -> Array:
         if "traits" in self.weights:
-            habits = self._layer("habits", seen[:, POSITION_SIZE:].reshape(-1, HABIT_SIZE))
-            traits = np.tanh(habits @ self.weights["traits"] + self.biases["traits"])
-            seen = np.hstack([seen[:, :POSITION_SIZE], traits.reshape(-1, 3 * TRAITS)])
+            seen = np.hstack([seen[:, :POSITION_SIZE], self._traits(seen)])
         hidden = self._layer("stem", seen[:, : len(self.weights["stem"])])
         for n in range(self.architecture.depth):
             _add_rectified(hidden, hidden @ self.weights[f"trunk.{n}"], self.biases[f"trunk.{n}"])
-        heads = hidden @ self.weights["heads"] + self.biases["heads"]
+        heads: Array = hidden @ self.weights["heads"] + self.biases["heads"]
+        return heads
+
+    def _card_logits(self, moves: Array, contexts: Array, owners: Array) -> Array:
+        moves = moves @ self.weights["move"]
+        _rectify(moves, contexts + self.biases["move"], owners)
+        logits: Array = self._layer("mix", moves) @ self.weights["logit"][:, 0] + self.biases["logit"]
+        return logits
+
+    def __call__(self, inputs: Inputs) -> Outputs:
+        heads = self._heads(inputs.positions)
         forecast = softmax(heads[:, :OUTCOMES])
         logits = np.full(inputs.actions.shape, NO_OPTION, np.float32)
         if len(rows := (inputs.actions[:, 0] > CALL_ZERO).nonzero()[0]):
@@ -121,10 +133,6 @@ class Network:
             corrections *= 1 - match_share(position, self.last_call_weight)
             by_call = (forecast[rows, None] @ prices)[:, 0] + corrections
             logits[rows] = np.where(calls > 0, np.take_along_axis(by_call, calls.clip(1) - 1, 1), NO_OPTION)
-
-        moves = inputs.moves @ self.weights["move"]
-        _rectify(moves, heads[:, OUTCOMES + OPTIONS :] + self.biases["move"], inputs.slots // OPTIONS)
-        logits.ravel()[inputs.slots] = (
-            self._layer("mix", moves) @ self.weights["logit"][:, 0] + self.biases["logit"]
-        )
+        contexts = heads[:, OUTCOMES + OPTIONS :]
+        logits.ravel()[inputs.slots] = self._card_logits(inputs.moves, contexts, inputs.slots // OPTIONS)
         return Outputs(inputs.actions, logits, forecast)

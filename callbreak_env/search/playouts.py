@@ -5,6 +5,10 @@ beliefs' kinds all play in compiled code, with the rollout network for a strong 
 where any other bot is to choose, and that bot is then asked about all such lines at once.
 """
 
+import copy
+from collections.abc import Callable
+from typing import Self
+
 import numpy as np
 
 from callbreak_env.arrays import Array
@@ -97,16 +101,11 @@ class Playouts(Rows):
         """The player in turn on each line."""
         return self.players[np.arange(len(self)), self.turn]
 
-    def copies(self, rows: Array) -> "Playouts":
-        as_bytes = self.state.view(np.uint8).reshape(len(self), -1)  # much quicker to copy than records
-        state, history = as_bytes[rows].view(self.state.dtype)[:, 0], self.history
-        return Playouts(
-            state,
-            self.players[rows],
-            self.match_weight,
-            None if history is None else history.take(rows),
-            self.given,
-        )
+    def copies(self, rows: Array) -> Self:
+        lines = copy.copy(self)
+        lines.state, lines.players = self.state.take(rows), self.players[rows]  # `take` copies records whole
+        lines.history = None if self.history is None else self.history.take(rows)
+        return lines
 
     def play(self, actions: Array) -> None:
         """Play legal actions. A finished round stays as it ends."""
@@ -115,8 +114,12 @@ class Playouts(Rows):
     def play_out(self, seats: Array) -> Array:
         """Finish every round. Gives the reward of `seats`, one seat on each line. If the `given` bot has a
         memory, that begins here, and it is not asked about a forced move."""
-        rows, moves = np.arange(len(self)), np.full(len(self), -1)
         players = Players(len(self), {} if self.given is None else {GIVEN: self.given})
-        while len(rows := _advance(self.state, self.players, rows, moves, shipped_rollout())):
-            moves = players.ask(GIVEN, self, rows)
+        self.finish(self.players, lambda rows: players.ask(GIVEN, self, rows))
         return _rewards(self.state, seats, self.match_weight)
+
+    def finish(self, kinds: Array, choose: Callable[[Array], Array]) -> None:
+        """Play on by each seat's kind. `choose` gives the moves in the rows that wait for GIVEN."""
+        rows, moves = np.arange(len(self)), np.full(len(self), -1)
+        while len(rows := _advance(self.state, kinds, rows, moves, shipped_rollout())):
+            moves = choose(rows)

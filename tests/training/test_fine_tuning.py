@@ -3,8 +3,6 @@
 import dataclasses
 import json
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 from unittest import mock
 
@@ -17,13 +15,14 @@ from callbreak_env.cli import build_app
 from callbreak_env.integrations.torch import OptionScorer, load_network
 from callbreak_env.policy.checkpoint import Checkpoint
 from callbreak_training import Config, ppo, train, trainer
-from callbreak_training.config import FINE_TUNING, read_settings
+from callbreak_training.config import FINE_TUNING, PPO_ONLY, read_settings
 from callbreak_training.run import Run
 from callbreak_training.start import fresh_start
 
 ROOT = Path(__file__).parents[2]
 WEAK_RUN = ROOT / "tests/fixtures/run-v2"
 FROM_RANDOM = {name: getattr(Config(), name) for name in FINE_TUNING}
+BY_PLAYOUTS = FINE_TUNING | {"minibatch": 8192} | dict.fromkeys(PPO_ONLY)
 ITERATION = 16 * 56  # steps
 SHORT = {"init": "hard", "tables": 16, "workers": 1, "eval_matches": 100, "steps": 3 * ITERATION}
 
@@ -35,10 +34,11 @@ def tuned(config):
 @pytest.mark.parametrize(
     ("settings", "wanted"),
     [
-        ({"init": "hard"}, FINE_TUNING),
-        ({"init": "hard", "learning_rate": 4e-3}, FINE_TUNING | {"learning_rate": 4e-3}),
+        ({"init": "hard"}, BY_PLAYOUTS),
+        ({"init": "hard", "method": "ppo"}, FINE_TUNING),
+        ({"init": "hard", "learning_rate": 4e-3}, BY_PLAYOUTS | {"learning_rate": 4e-3}),
         ({"init": "hard-v1", "against": "easy"}, FINE_TUNING | {"match_weight": 0, "last_call_weight": 0}),
-        ({"init": WEAK_RUN}, FINE_TUNING),
+        ({"init": WEAK_RUN}, BY_PLAYOUTS),
         ({"init": WEAK_RUN, "fine_tune": False}, FROM_RANDOM),
         ({"model": lambda: load_network("hard"), "fine_tune": True}, FINE_TUNING),
         ({"model": OptionScorer}, FROM_RANDOM),
@@ -49,7 +49,7 @@ def test_init_means_fine_tuning_unless_the_run_is_told_otherwise(settings, wante
 
 
 def test_a_config_tells_a_choice_from_a_default():
-    assert tuned(Config(init="hard")) == tuned(dataclasses.replace(Config(), init="hard")) == FINE_TUNING
+    assert tuned(Config(init="hard")) == tuned(dataclasses.replace(Config(), init="hard")) == BY_PLAYOUTS
     assert tuned(dataclasses.replace(Config(), init="hard", fine_tune=False)) == FROM_RANDOM
     chosen = dataclasses.replace(Config(guidance=0.8), init="hard", learning_rate=4e-3)
     assert chosen.given() == {"init": "hard", "guidance": 0.8, "learning_rate": 4e-3}
@@ -59,9 +59,9 @@ def test_a_config_tells_a_choice_from_a_default():
 def test_a_choice_wins_through_a_config_and_outlives_a_resume(tmp_path, threads):
     train(tmp_path, Config(variety=0.3), **SHORT)
     train(tmp_path, Config(steps=4 * ITERATION), resume=True)
-    assert tuned(Run(tmp_path).read_config()) == FINE_TUNING | {"variety": 0.3}
-    with pytest.raises(ValueError, match="the run has guidance = 0"):
-        train(tmp_path, Config(guidance=0.8), resume=True)
+    assert tuned(Run(tmp_path).read_config()) == BY_PLAYOUTS | {"variety": 0.3}
+    with pytest.raises(ValueError, match=r"the run has variety = 0\.3"):
+        train(tmp_path, Config(variety=0.2), resume=True)
 
 
 @pytest.mark.parametrize(
@@ -91,7 +91,7 @@ def test_a_runs_folder_records_the_constants_and_any_change_to_them(tmp_path, th
 @pytest.mark.parametrize("path", sorted(ROOT.glob("checkpoints/*.toml")), ids=lambda path: path.stem)
 def test_the_recipe_keeps_its_meaning(path):
     settings = read_settings(path)
-    assert tuned(Config(**settings)) == tuned(Config(**FROM_RANDOM | settings))
+    assert Config(**settings).in_use().keys() & FINE_TUNING.keys() <= settings.keys()
 
 
 def test_a_run_of_an_older_format_keeps_its_reward_and_loses_only_its_look_ahead(tmp_path):
@@ -152,9 +152,3 @@ def test_an_older_run_with_a_stale_best_plays_its_newest_weights(tmp_path):
         run / "best.safetensors"
     )
     assert_plays(run, "latest.safetensors")
-
-
-@pytest.mark.slow
-def test_the_benchmark_runs():
-    command = [sys.executable, ROOT / "benchmarks/fine_tuning.py", "--minutes=0.001", "--matches=8"]
-    assert "0.001 min" in subprocess.check_output(command, text=True)

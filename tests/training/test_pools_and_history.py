@@ -9,10 +9,10 @@ from callbreak_env import make_bot
 from callbreak_env.game.players import Turn
 from callbreak_env.integrations.torch import OptionScorer
 from callbreak_training import Config, train
-from callbreak_training.model import Device, first_weights, weights_of
+from callbreak_training.method import Stopwatch
+from callbreak_training.model import Device, first_weights, quick_bot, weights_of
 from callbreak_training.opponents import Snapshot
 from callbreak_training.own_network import OwnNetwork, read_weights
-from callbreak_training.rollout import Stopwatch
 from callbreak_training.run import Run, Task
 from callbreak_training.simulation.tables import TrainingTables
 from callbreak_training.start import fresh_start
@@ -42,7 +42,9 @@ class Remembering(nn.Module):
 
 
 def test_a_pools_players_keep_their_seats_for_a_match():
-    learner = Learner(Config(**TINY | {"tables": 256}, rules="rounds=2", against="easy=3,varied=1"), (0,))
+    learner = Learner(
+        Config(**TINY | {"tables": 256}, rules="rounds=2", against="easy=3,varied=1"), (0,)
+    ).method
     (match, players, _), (next_match, next_players, _) = rounds_of(learner, 2)
     same_match, same_players = match == next_match, (players == next_players).all(axis=1)
     assert same_match.any() and same_players[same_match].all()
@@ -51,7 +53,7 @@ def test_a_pools_players_keep_their_seats_for_a_match():
 
 
 def test_self_play_seats_every_mix_for_a_match_and_a_few_change_their_style():
-    learner = Learner(Config(**TINY | {"tables": 2000}, rules="rounds=2", variety=0.8), (0,))
+    learner = Learner(Config(**TINY | {"tables": 2000}, rules="rounds=2", variety=0.8), (0,)).method
     tables, rng = learner.tables, np.random.default_rng(0)
     learner.opponents.seat(tables, rng, weights_of(learner.model))
     players, styles, unread = tables.players.copy(), tables.styles.copy(), tables.unread.copy()
@@ -65,22 +67,22 @@ def test_self_play_seats_every_mix_for_a_match_and_a_few_change_their_style():
 
 
 def test_the_policy_and_the_critic_get_the_habits_of_the_seats_that_are_read():
-    learner = Learner(Config(**TINY | {"tables": 128}, rules="rounds=3", variety=0), (0,))
+    learner = Learner(Config(**TINY | {"tables": 128}, rules="rounds=3", variety=0), (0,)).method
     tables = learner.tables
     tables.state["round"] = 0
     ((*_, first),) = rounds_of(learner, 1)
-    assert not first.positions[:, -57:].any() and not first.all_hands[:, -57:].any()
+    assert not first.positions[:, -57:].any() and not first.labels["all_hands"][:, -57:].any()
     assert 0.05 < tables.unread.mean() < 0.3
     assert (tables.history["habits"].any(axis=2) == ~tables.unread).all()
     shown = torch.tensor(tables.observe(history=True)["habits"]).flatten(1).to(learner.device.dtype)
     second = learner.collect(Stopwatch())
     assert torch.equal(second.positions[:128, -57:], shown)
-    assert torch.equal(second.all_hands[:128, -57:], shown / 4)
+    assert torch.equal(second.labels["all_hands"][:128, -57:], shown / 4)
 
 
 def test_a_snapshot_plays_as_its_network_does_unless_its_style_leans_or_samples():
     config, start = fresh_start({"init": "hard"})
-    snapshot = Snapshot(config, Device("cpu"), start.weights, rng := np.random.default_rng(0))
+    snapshot = Snapshot(quick_bot(config, Device("cpu"), start.weights), rng := np.random.default_rng(0))
     tables, agreed = TrainingTables(config, rng), []
     for _ in range(12):
         views = tables.views()
@@ -104,7 +106,7 @@ class Watching:
 
 def test_an_opponent_that_asks_for_history_gets_that_of_its_match():
     config = Config(**TINY, against=f"{__name__}:Watching", rules="rounds=2")
-    learner = Learner(config, (0,))
+    learner = Learner(config, (0,)).method
     learner.tables.state["round"] = 0
     Watching.seen.clear()
     for number, _ in enumerate(rounds_of(learner, 3)):
@@ -117,7 +119,7 @@ def test_a_network_learns_from_the_history_that_it_reads():
     learner, weights = Learner(config, (0,)), first_weights(config)
     first, second = (learner.iterate(Task(weights, 0, number)).change for number in range(2))
     assert not first["network.tilt"].any() and second["network.tilt"].any()
-    ((*_, data),) = rounds_of(learner, 1)
+    ((*_, data),) = rounds_of(learner.method, 1)
     calls_seen = (data.earlier_moves[:, 1, :4, 0] >= 0).sum(1)
     assert torch.equal(calls_seen < 4, data.actions[:, 0] > 51)
 

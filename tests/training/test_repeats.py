@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 from callbreak_env.cli import build_app
 from callbreak_env.reports.runs import read_metrics
 from callbreak_training import Config, train
-from callbreak_training.ppo import Schedule
+from callbreak_training.method import Schedule
 from callbreak_training.run import Run, State, Task
 from callbreak_training.workers import Learner, Update, WorkerPool
 
@@ -43,7 +43,13 @@ def interrupt(_metrics):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "settings", [{"workers": 1}, {"workers": 3}, {"workers": 2, "against": {"random": 1, "3xvaried": 1}}]
+    "settings",
+    [
+        {"workers": 1},
+        {"workers": 3},
+        {"workers": 2, "method": "playouts"},
+        {"workers": 2, "against": {"random": 1, "3xvaried": 1}},
+    ],
 )
 def test_a_run_repeats_when_it_is_stopped_again_and_again_and_loses_a_worker(tmp_path, threads, settings):
     whole = outcome(train(tmp_path / "whole", **SHORT, **settings))
@@ -124,7 +130,7 @@ def test_a_far_larger_budget_does_not_turn_the_calls_gradient_off_again(tmp_path
 
 @pytest.mark.parametrize(
     ("run", "workers"),
-    [("run-v2", 1), ("run-v2", 2), ("run-v2", 3), ("run-v3", 2), ("run-v4", 2), ("run-v5", 2)],
+    [("run-v2", 1), ("run-v2", 2), ("run-v2", 3), ("run-v3", 2), ("run-v4", 2), ("run-v5", 2), ("run-v6", 2)],
 )
 def test_a_stored_run_resumes_with_its_optimisers_and_snapshots(tmp_path, threads, run, workers):
     folder = shutil.copytree(FIXTURES / run, tmp_path / "run")
@@ -139,9 +145,9 @@ def test_a_stored_run_resumes_with_its_optimisers_and_snapshots(tmp_path, thread
 
 
 def test_tables_of_another_layout_give_way_to_new_matches():
-    tables = Learner(Config(**TINY), (0,)).tables
+    tables = Learner(Config(**TINY), (0,)).method.tables
     before = tables.state.copy()
-    tables.restore(Learner(Config(**{**TINY, "tables": 17}), (1,)).tables.saved())
+    tables.restore(Learner(Config(**{**TINY, "tables": 17}), (1,)).method.tables.saved())
     assert (tables.state == before).all()
 
 

@@ -19,11 +19,12 @@ from callbreak_env.policy.policy import Policy
 from callbreak_env.policy.reward import WIN, chance_to_win, reward
 from callbreak_training import Config
 from callbreak_training.constants import EVALUATION_SEED
+from callbreak_training.decisions import minibatches
+from callbreak_training.method import Schedule, Stopwatch
 from callbreak_training.model import Device, Model, architecture_of, first_weights
 from callbreak_training.opponents import Wild
+from callbreak_training.optimiser import muon_step
 from callbreak_training.own_network import OwnNetwork
-from callbreak_training.ppo import Schedule, loss_of, minibatches, muon_step
-from callbreak_training.rollout import Stopwatch
 from callbreak_training.run import State, Task
 from callbreak_training.simulation.all_hands import lambda_returns
 from callbreak_training.simulation.tables import ENDINGS, TrainingTables
@@ -61,13 +62,13 @@ def test_the_policy_that_trains_is_the_one_that_plays():
 @pytest.mark.parametrize("model", ["", lambda: load_network("hard")], ids=["ours", "own"])
 def test_rollouts_obey_the_proofs_and_the_update_sees_the_same_policy(model):
     config = Config(**SMALL, rules="rounds=2", last_call_weight=0.5, model=model and OwnNetwork.of(model, 0))
-    learner = Learner(config, (0,))
+    learner = Learner(config, (0,)).method
     learner.device.dtype = torch.float32
     data = a_round(learner)
     assert data.sound.gather(1, data.choices[:, None]).all() and (data.sound != (data.actions >= 0)).any()
     for part, batch in minibatches(data, 512):
         log_probs = learner.model.judge(batch).logits.log_softmax(1).gather(1, part.choices[:, None])
-        torch.testing.assert_close(log_probs[:, 0], part.log_probs, atol=1e-3, rtol=0)
+        torch.testing.assert_close(log_probs[:, 0], part.labels["log_probs"], atol=1e-3, rtol=0)
 
 
 @pytest.mark.slow
@@ -122,7 +123,7 @@ def test_the_reward_follows_the_standings():
 
 
 def test_minibatches_keep_each_decision_with_its_own_moves():
-    learner = Learner(Config(**SMALL), (0,))
+    learner = Learner(Config(**SMALL), (0,)).method
     data = a_round(learner)
     for part, batch in minibatches(data, 512):
         cards = part.actions.flatten()[batch.slots]
@@ -132,12 +133,12 @@ def test_minibatches_keep_each_decision_with_its_own_moves():
 
 def test_loss_and_gradients_stay_finite_with_one_legal_action():
     config = Config(**SMALL)
-    learner = Learner(config, (0,))
+    learner = Learner(config, (0,)).method
     part, batch = next(minibatches(a_round(learner), 512))
-    part.sound[:, 0], part.actions[:, 1:], part.choices[:], part.log_probs[:] = True, -1, 0, 0
+    part.sound[:, 0], part.actions[:, 1:], part.choices[:], part.labels["log_probs"][:] = True, -1, 0, 0
     part.sound[:, 1:], batch = False, batch._replace(slots=batch.slots[batch.slots % 13 == 0])
     with learner.device.autocast():
-        loss, log = loss_of(learner.model, part, batch, Schedule.at(config, 0.5))
+        loss, log = learner.loss(part, batch, Schedule.at(config, 0.5))
     loss.backward()
     assert loss.isfinite()
     assert log["entropy"] == 0
@@ -169,15 +170,15 @@ def test_a_slow_worker_holds_up_nobody_and_its_report_still_counts():
 
 @pytest.mark.parametrize(("first", "last"), [(0, 0), (0, 0.1), (0.1, 0)])
 def test_playouts_are_made_only_for_a_run_that_uses_them(first, last):
-    learner = Learner(Config(**SMALL, guidance=first, final_guidance=last), (0,))
-    assert a_round(learner).guidance.any() == bool(first or last)
+    learner = Learner(Config(**SMALL, guidance=first, final_guidance=last), (0,)).method
+    assert a_round(learner).labels["guidance"].any() == bool(first or last)
 
 
 def test_a_calls_advantage_comes_from_the_rounds_reward_and_not_from_later_values():
-    learner = Learner(Config(**SMALL, gae_lambda=0, variety=0), (0,))
+    learner = Learner(Config(**SMALL, gae_lambda=0, variety=0), (0,)).method
     learner.model.critic[4].weight.data[:] = learner.model.critic[4].bias.data[:] = 0
     data = a_round(learner)
-    by_seat = data.advantages[data.actions[:, 0] > 51].view(4, 64)
+    by_seat = data.labels["advantages"][data.actions[:, 0] > 51].view(4, 64)
     assert by_seat.abs().mean() > 0.5 and by_seat.sum(0).abs().max() < 1e-4  # margins add up to 0
 
 
@@ -190,7 +191,7 @@ def test_only_a_last_rounds_call_is_paid_by_the_last_call_weight(rounds_played, 
         (3, 4, 2, 2),
         (4, 3, 2, 4),
     )
-    rewards, hindsight = tables.settle()
+    rewards, hindsight = tables.rewards(), tables.hindsight()
     assert rewards[0, 0] == pytest.approx(reward(tables.state[0], 0, 0.2))
     assert hindsight[0, 0, 3 - 1] == pytest.approx(reward(tables.state[0], 0, weight))
 
@@ -234,7 +235,7 @@ def test_the_wild_player_makes_every_call_and_only_legal_moves():
 
 
 def test_against_seats_one_learner_at_each_table():
-    learner = Learner(Config(**SMALL, against="easy"), (0,))
+    learner = Learner(Config(**SMALL, against="easy"), (0,)).method
     calls = a_round(learner).actions[:, 0] > 51
     assert ((learner.tables.players == 0).sum(axis=1) == 1).all()
     assert calls.sum() == 64
@@ -250,7 +251,7 @@ class CallsNine(RuleBot):
 
 def test_an_opponent_with_its_own_act_is_obeyed():
     config = Config(tables=16, rules="standard", against=f"{__name__}:CallsNine")
-    data = a_round(Learner(config, (0,)))
+    data = a_round(Learner(config, (0,)).method)
     assert data.positions[-1, 175] == (9 - 3) / 2  # the next seat's call
 
 
@@ -258,15 +259,15 @@ def test_an_opponent_with_its_own_act_is_obeyed():
 def test_no_table_trains_on_the_deals_of_the_evaluation(seed):
     evaluated = Tables(200, Rules())
     evaluated.reset(EVALUATION_SEED)
-    trained_on = Learner(Config(**SMALL, seed=seed), (0,)).tables
+    trained_on = Learner(Config(**SMALL, seed=seed), (0,)).method.tables
     assert not np.intersect1d(evaluated.state["hand"], trained_on.state["hand"]).size
 
 
 def test_mixed_tables_cover_every_switch_and_several_lengths():
-    tables = Learner(Config(**{**SMALL, "tables": 512}), (0,)).tables.state
+    tables = Learner(Config(**{**SMALL, "tables": 512}), (0,)).method.tables.state
     for switch in ("must_beat", "must_win", "must_trump", "hidden_calls"):
         assert 0.1 < tables[switch].mean() < 0.6
     for rule in ("min_call", "trump_to_win", "no_spade_opening", "overtricks", "big_call_score", "redeal"):
         assert 0.05 < np.mean(tables[rule] != np.median(tables[rule])) < 0.25
     assert len(set(tables["rounds"])) > 5
-    assert (Learner(Config(**SMALL, rules="tournament"), (0,)).tables.state["must_win"] == 1).all()
+    assert (Learner(Config(**SMALL, rules="tournament"), (0,)).method.tables.state["must_win"] == 1).all()

@@ -18,24 +18,27 @@ from callbreak_env.files import as_path, parse_toml, read_text
 from callbreak_env.machine import cores
 from callbreak_env.rules import as_rules
 
-MIXED = "mixed"
+MIXED, METHODS, DEVICES = "mixed", ("ppo", "playouts"), ("cpu", "cuda")
 # A run is budgeted in minutes or in steps. The settings of the other budget are None.
 BUDGETS = {"minutes": ("minutes", "eval_seconds"), "steps": ("steps", "eval_steps")}
 # What may differ when a run is resumed, besides the settings of its budget. The rest is what the run is.
 ADJUSTABLE = ("workers", "backend", "address", "device", "eval_matches")
 # The defaults for a trained policy, which those for random weights would undo: large steps and entropy
 # scatter it, `normal`'s playouts mislead it, and plain self-play lowers its calls.
-FINE_TUNING = {
+FINE_TUNING: dict[str, Any] = {
     "minibatch": 2048,
     "learning_rate": 3e-4,
     "entropy": 0.01,
     "gae_lambda": 0.85,
     "guidance": 0.0,
     "final_guidance": 0.0,
-    "variety": 0.9,
+    "variety": 0.75,
     "match_weight": 0.25,
     "last_call_weight": 0.5,
 }
+# And those that suit playouts, whose labels are noisy. The settings that only PPO has are then None.
+PLAYING_OUT = {"tables": 2048, "minibatch": 8192, "entropy": 0.01}
+PPO_ONLY = ("gae_lambda", "guidance", "final_guidance")
 
 
 class LivePool(str):
@@ -123,9 +126,26 @@ def _unused_budget(given: Collection[str]) -> tuple[str, str]:
     return BUDGETS[unused]
 
 
+def _defaults_for(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that the other settings decide. Playouts are the default where they are known to be quick."""
+    fine_tune = given.get("fine_tune", given.get("init"))
+    for_ppo = [name for name in PPO_ONLY if name in given]
+    defaults = dict(FINE_TUNING) if fine_tune else {}
+    on_cpu = choose("device", given.get("device", "cpu"), DEVICES) == "cpu"
+    if fine_tune and on_cpu and not (for_ppo or given.get("against") or given.get("model")):
+        defaults["method"] = "playouts"
+    if choose("method", given.get("method", defaults.get("method", "ppo")), METHODS) == "playouts":
+        if for_ppo:
+            raise ValueError(f"{for_ppo[0]} is a setting of PPO: leave it out, or set method to 'ppo'")
+        defaults |= PLAYING_OUT | dict.fromkeys(PPO_ONLY)
+    if given.get("against"):  # a best response is measured by its margin
+        defaults["match_weight"] = defaults["last_call_weight"] = 0.0
+    return defaults
+
+
 @dataclass(frozen=True, init=False)
 class Config:
-    """In a run that fine-tunes, the settings that are left alone have the defaults of `FINE_TUNING`."""
+    """In a run that fine-tunes, the settings that are left alone have other defaults: see `_defaults_for`."""
 
     minutes: float | None = _setting(5.0, "How long to train. The schedules are spread over it", 0.001, 1e6)
     steps: int | None = _setting(
@@ -134,15 +154,16 @@ class Config:
     workers: int = _setting(cores(), "Processes, each on one core", 1, 4096)
     seed: int = _setting(0, "Seeds the initial weights, the deals and the sampling", 0, 2**63 - 1)
     rules: str = _setting(MIXED, "A preset or switches, or 'mixed' for every kind of table")
-    init: str = _setting("", "Start from this checkpoint or run, 'hard' or 'hard-v1', not from scratch")
+    init: str = _setting("", "Start from this checkpoint or run, or 'hard' and the like, not from scratch")
     fine_tune: bool | None = _setting(
         None, "Take the defaults for a trained policy, as --init does unless told"
     )
+    method: str = _setting("ppo", "Learn by PPO, or from playouts of the options", *METHODS)
     model: str = _setting("", "Train your own network over the options view: package.module:name")
     against: str = _setting("", "Train one seat against this bot, or a pool such as normal=3,hard=1")
     backend: str = _setting("local", "Where the workers run", "local", "ray")
     address: str = _setting("", "HOST:PORT of a Ray cluster; without it Ray starts on this machine")
-    device: str = _setting("cpu", "Where the networks run", "cpu", "cuda")
+    device: str = _setting("cpu", "Where the networks run", *DEVICES)
 
     width: int = _setting(128, "Width of the policy's trunk", 8, 4096)
     depth: int = _setting(2, "Residual layers in the trunk", 0, 32)
@@ -156,9 +177,11 @@ class Config:
     learning_rate: float = _setting(3e-3, "The initial learning rate, which falls to 0", 0, 1e6)
     entropy: float = _setting(0.05, "The initial weight of the entropy bonus, in points", 0, 10)
     final_entropy: float = _setting(0.01, "The final weight of the entropy bonus", 0, 10)
-    gae_lambda: float = _setting(0.7, "λ of the advantages and returns, as in GAE", 0, 1)
-    guidance: float = _setting(0.8, "The initial share of the cards' gradient that comes from playouts", 0, 1)
-    final_guidance: float = _setting(0.15, "The final share that comes from playouts", 0, 1)
+    gae_lambda: float | None = _setting(0.7, "λ of PPO's advantages and returns, as in GAE", 0, 1)
+    guidance: float | None = _setting(
+        0.8, "PPO's initial share of a card's gradient from `normal`'s playouts", 0, 1
+    )
+    final_guidance: float | None = _setting(0.15, "Its final share", 0, 1)
     variety: float = _setting(0.2, "Share of matches with rule bots or snapshots at the table", 0, 1)
     match_weight: float = _setting(
         0.0, "Share of the reward paid for winning the match, not for margin", 0, 1
@@ -174,15 +197,14 @@ class Config:
 
     def __init__(self, left_alone: Mapping[str, Any] | None = None, **settings: Any) -> None:
         defaults = {setting.name: setting.default for setting in fields(self)}
-        unset = dict.fromkeys([*BUDGETS["minutes"], *BUDGETS["steps"], "fine_tune"]) | dict(left_alone or {})
+        unset = dict.fromkeys([*BUDGETS["minutes"], *BUDGETS["steps"], *PPO_ONLY, "fine_tune"])
+        unset |= left_alone or {}
         given = {name: value for name, value in settings.items() if value is not unset.get(name, ...)}
         for name in given.keys() - defaults:
             raise unknown("setting", name, defaults)
-        if given.get("fine_tune", given.get("init")):
-            defaults |= FINE_TUNING
-        if given.get("against"):  # a best response is measured by its margin
-            defaults["match_weight"] = defaults["last_call_weight"] = 0.0
-        unused, values = _unused_budget(given), vars(self)
+        defaults |= _defaults_for(given)
+        unused = (*_unused_budget(given), *(name for name in PPO_ONLY if defaults[name] is None))
+        values = vars(self)
         for setting in fields(self):
             name = setting.name
             values[name] = None if name in unused else _checked(setting, given.get(name, defaults[name]))
@@ -191,7 +213,7 @@ class Config:
             raise ValueError("address names a Ray cluster: set backend to 'ray' too")
 
     def in_use(self) -> dict[str, Any]:
-        """Every setting but those of the other budget."""
+        """Every setting but those of the other budget, or of the other method."""
         used = {each.name: value for each in fields(self) if (value := getattr(self, each.name)) is not None}
         return {"fine_tune": bool(self.init)} | used
 

@@ -8,7 +8,7 @@ from callbreak_env import __version__, cards, rules
 from callbreak_env.files import write_atomically
 from callbreak_env.observations import option_fields
 from callbreak_env.policy import calls, reward
-from callbreak_training import opponents, ppo
+from callbreak_training import method, opponents, optimiser, playouts, ppo
 from callbreak_training.simulation import tables
 
 # No table trains on these deals: each worker draws the key of its own at random, from 2**63.
@@ -24,7 +24,7 @@ def _is_plain(value: Any) -> bool:
 def constants() -> dict[str, Any]:
     """The package's version, and the method's named constants. They are found, so that none is missed."""
     found = globals().copy()
-    for module in (calls, reward, opponents, ppo, tables):
+    for module in (calls, reward, opponents, method, ppo, playouts, optimiser, tables):
         found |= vars(module)
     of_the_game = vars(cards) | vars(rules) | vars(option_fields)
     names = sorted(name for name in found.keys() - of_the_game if name.isupper() and _is_plain(found[name]))

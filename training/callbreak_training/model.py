@@ -12,6 +12,7 @@ from callbreak_env.arrays import Array
 from callbreak_env.bots.base import is_set
 from callbreak_env.bots.neural import NeuralBot, RatingBot
 from callbreak_env.cards import OPTIONS
+from callbreak_env.game.memory import Seats
 from callbreak_env.game.views import Views
 from callbreak_env.networks.bot import TorchBot, named_inputs, run
 from callbreak_env.networks.modules import mask_logits
@@ -26,11 +27,12 @@ from callbreak_training.config import Config
 from callbreak_training.own_network import OwnNetwork, seeded
 from callbreak_training.run import NEW_READER, Weights
 from callbreak_training.simulation.critic import ALL_HANDS
+from callbreak_training.simulation.quantised import QuantisedNetwork
 
 
-def _has_bfloat16() -> bool:
+def _processor_has(*features: str) -> bool:
     try:
-        return any(map(get_host_cpu_features().get, ("avx512bf16", "amx-tile")))
+        return any(map(get_host_cpu_features().get, features))
     except RuntimeError:  # LLVM cannot list the features of every processor
         return False
 
@@ -63,9 +65,10 @@ class Device:
 
     def __init__(self, name: str) -> None:
         self.name = name
-        halves = (
-            torch.cuda.is_bf16_supported(including_emulation=False) if name == "cuda" else _has_bfloat16()
-        )
+        if name == "cuda":
+            halves = torch.cuda.is_bf16_supported(including_emulation=False)
+        else:
+            halves = _processor_has("avx512bf16", "amx-tile")
         self.dtype = torch.bfloat16 if halves else torch.float32
 
     def autocast(self) -> torch.autocast:
@@ -199,3 +202,25 @@ def bot_of(config: Config, weights: Weights) -> RatingBot:
     if isinstance(config.model, OwnNetwork):
         return TorchBot(config.model.build(weights), observation="options")
     return NeuralBot(Policy(architecture_of(config), weights, last_call_weight=config.last_call_weight))
+
+
+class _ModelBot(RatingBot):
+    history = True
+
+    def __init__(self, model: AnyModel, device: Device) -> None:
+        self._model, self._device = model, device
+
+    def rate(self, views: Views, seats: Seats | None = None) -> tuple[Array, Array]:
+        with torch.no_grad(), self._device.autocast():
+            batch = self._model.encode(views, self._device)
+            return batch.actions.cpu().numpy(), self._model.judge(batch).logits.cpu().numpy()
+
+
+def quick_bot(config: Config, device: Device, weights: Weights) -> RatingBot:
+    """The weights as a worker seats them, in the quickest arithmetic that the hardware has."""
+    if config.device != "cpu" or config.model:
+        return _ModelBot(model_of(config, weights).to(config.device), device)
+    policy = Policy(architecture_of(config), weights, last_call_weight=config.last_call_weight)
+    if _processor_has("avx512vnni"):  # without which torch multiplies bytes in a plain loop
+        policy.layers = QuantisedNetwork(policy.layers)
+    return NeuralBot(policy)

@@ -4,17 +4,16 @@ All luck is in the generator and the tables that they are given, so that a run r
 """
 
 import numpy as np
-import torch
 
 from callbreak_env.arrays import Array
 from callbreak_env.bots import player_for
 from callbreak_env.bots.neural import RatingBot
-from callbreak_env.game.players import ANYWHERE, Player, Players, Turn
+from callbreak_env.game.players import ANYWHERE, Player, Players, Streams, Turn
 from callbreak_env.game.views import Views
 from callbreak_env.heuristics.players import rule_moves
 from callbreak_env.policy.policy import leaning
 from callbreak_training.config import Config, pool_of
-from callbreak_training.model import Device, bot_of, model_of
+from callbreak_training.model import Device, quick_bot
 from callbreak_training.run import Weights
 from callbreak_training.simulation.tables import TrainingTables
 
@@ -29,6 +28,7 @@ WILD_CALLS, WILD_CARDS = 0.5, 0.1
 BOLDEST, HOTTEST = 1.2, 4.0  # of a snapshot's styles
 SNAPSHOTS, SNAPSHOT_EVERY = 8, 0.05  # how many are kept, and the share of the budget between two
 SNAPSHOT_STAYS = 20  # rounds for which one is drawn, so that it plays whole matches
+_STYLES: Streams = {"style": lambda tables, rows: tables.styles[rows, tables.turn[rows]]}
 
 
 class Wild(Player):
@@ -62,27 +62,17 @@ class Snapshot(Player):
 
     draws, history = "style", True
 
-    def __init__(self, config: Config, device: Device, weights: Weights, rng: np.random.Generator) -> None:
-        """Its batches are small, so on a CPU our own network is much quicker in NumPy."""
-        self._device, self._rng = device, rng
-        in_numpy = config.device == "cpu" and not config.model
-        self._policy = bot_of(config, weights) if in_numpy else model_of(config, weights).to(config.device)
-
-    def _rate(self, views: Views) -> tuple[Array, Array]:
-        """The action of each option, and its logit."""
-        if isinstance(self._policy, RatingBot):
-            return self._policy.rate(views)
-        with torch.no_grad(), self._device.autocast():
-            batch = self._policy.encode(views, self._device)
-            return batch.actions.cpu().numpy(), self._policy.judge(batch).logits.cpu().numpy()
+    def __init__(self, policy: RatingBot, rng: np.random.Generator) -> None:
+        self._policy, self._rng = policy, rng
 
     def decide(self, views: Views, turn: Turn = ANYWHERE) -> Array:
         assert turn.drawn is not None
-        options, logits = self._rate(views)
+        options, logits = self._policy.rate(views)
         boldness, heat = (turn.drawn[:, None] >> bits & 255 for bits in (0, 8))  # two random bytes
         logits += BOLDEST * (boldness / 127.5 - 1) ** 3 * leaning(options, logits)
         temperature = HOTTEST * (heat / 85 - 2).clip(0) * ~views.calling[:, None]
-        logits += temperature * self._rng.gumbel(size=logits.shape)
+        hot = temperature[:, 0] > 0
+        logits[hot] += temperature[hot] * self._rng.gumbel(size=logits[hot].shape)
         return np.take_along_axis(options, logits.argmax(axis=1)[:, None], axis=1)[:, 0]
 
 
@@ -98,12 +88,10 @@ class SelfPlay:
         self._rng = rng
         by_rules = [*map(player_for, ("varied:train", "normal", "easy")), Wild(rng), Reckless(rng)]
         players = {
-            SNAPSHOT: Snapshot(self._config, self._device, snapshot, rng),
+            SNAPSHOT: Snapshot(quick_bot(self._config, self._device, snapshot), rng),
             **dict(enumerate(by_rules, VARIED)),
         }
-        self._players = Players(
-            len(tables), players, {"style": lambda at, rows: at.styles[rows, at.turn[rows]]}
-        )
+        self.players = Players(len(tables), players, _STYLES)
         by_table, by_seat = (len(tables), 1), (len(tables), 4)
         new = ((tables.round == 0) | ~tables.styles.any(axis=1))[:, None]  # a run's first tables start midway
         unread = (rng.random(by_table) < UNREAD_TABLES) | (rng.random(by_seat) < UNREAD_SEATS)
@@ -127,7 +115,7 @@ class SelfPlay:
 
     def act(self, tables: TrainingTables, actions: Array, choosing: Array) -> None:
         """Fill in `actions` wherever the mover is not the learner. Only those `choosing` have a choice."""
-        self._players.move(tables, np.where(choosing, tables.movers, LEARNER), actions)
+        self.players.move(tables, np.where(choosing, tables.movers, LEARNER), actions)
 
 
 class PoolPlay:
@@ -135,14 +123,14 @@ class PoolPlay:
 
     def __init__(self, config: Config) -> None:
         self._pool = pool_of(config.against)
-        self._players = Players(config.tables, dict(enumerate(map(player_for, self._pool.specs), 1)))
+        self.players = Players(config.tables, dict(enumerate(map(player_for, self._pool.specs), 1)))
 
     def seat(self, tables: TrainingTables, rng: np.random.Generator, snapshot: Weights) -> None:
-        self._players.new_match(tables.round == 0)
+        self.players.new_match(tables.round == 0)
         rows = np.arange(len(tables))
         others = tables.seats_from(rows, np.zeros_like(rows))[:, 1:]  # the first dealer is drawn
         tables.players[rows[:, None], others] = 1 + self._pool.draw(tables)
 
     def act(self, tables: TrainingTables, actions: Array, choosing: Array) -> None:
         """A bot may have a memory, so it is asked for its forced moves too."""
-        self._players.move(tables, tables.movers, actions)
+        self.players.move(tables, tables.movers, actions)

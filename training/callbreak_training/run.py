@@ -26,9 +26,9 @@ from callbreak_training.simulation.critic import ALL_HANDS
 Arrays: TypeAlias = dict[str, Array]
 Weights: TypeAlias = Arrays
 CONFIG, STATE, METRICS, ERRORS = "config.toml", "state.safetensors", "metrics.jsonl", "errors.log"
-# Format 1 had only the weights and the first six counters, 2 had no `held_back`, 3 no habits as inputs, and
-# 4 no `fine_tune` among its settings and no record of the constants.
-VERSION = 5
+# Format 1 had only the weights and the first six counters, 2 had no `held_back`, 3 no habits as inputs, 4
+# no `fine_tune` among its settings and no record of the constants, and 5 no `method` and no anchor.
+VERSION = 6
 # The reader of habits before it has learned. It finds no traits, so older weights play the same with it.
 NEW_READER = {
     "habits.weight": np.random.default_rng(0).normal(0, 0.3, READER["habits"]).astype(np.float32),
@@ -51,6 +51,7 @@ class Task(NamedTuple):
     number: int = 0  # counts the run's tasks
     warmed_up: bool = False  # see `Schedule.at`
     snapshot: Weights | None = None  # an earlier policy, to play against
+    anchor: Weights | None = None  # the policy that a run of playouts began with
 
 
 @dataclass
@@ -69,6 +70,7 @@ class State:
     snapshot_at: float = 0.0  # and at the last snapshot
     warmed_up: bool = False  # whether the calls' gradient is on, which a larger budget must not undo
     held_back: bool = False  # whether the last evaluation showed the weights to be weaker than the best
+    anchor: Weights = field(default_factory=dict)  # as in a task
     snapshots: list[Weights] = field(default_factory=list)  # of the opponent pool, oldest first
     learners: dict[int, Arrays] = field(default_factory=dict)  # by worker: its optimiser and its tables
     tasks: dict[int, Task] = field(default_factory=dict)  # by worker, oldest first: the work under way
@@ -93,6 +95,13 @@ def upgraded(arrays: Arrays) -> Arrays:
         if array.ndim == 2 and (missing := _INPUTS.get(name.partition(":")[0], 0) - array.shape[1]) > 0:
             arrays[name] = np.pad(array, ((0, 0), (0, missing)))
     return arrays
+
+
+def snapshot_of(weights: Weights) -> Weights:
+    """The policy alone, in float16 as in a checkpoint, since it travels with every task."""
+    return {
+        name: array.astype(np.float16) for name, array in weights.items() if not name.startswith("critic")
+    }
 
 
 def _grouped(arrays: Arrays) -> dict[str, Arrays]:
@@ -195,10 +204,11 @@ class Run:
             if (version := header.pop("version")) <= VERSION:
                 header["snapshots"] = [groups[f"snapshots/{n}"] for n in range(header.get("snapshots", 0))]
                 header["learners"] = {at: groups[f"learners/{at}"] for at in header.get("learners", ())}
+                header["anchor"] = anchor = groups.get("anchor", {})
                 tasks, header["tasks"] = header.get("tasks", ()), {}
                 for at, progress, number, warmed_up in tasks:
                     weights, snapshot = groups[f"tasks/{at}/weights"], groups.get(f"tasks/{at}/snapshot")
-                    header["tasks"][at] = Task(weights, progress, number, warmed_up, snapshot)
+                    header["tasks"][at] = Task(weights, progress, number, warmed_up, snapshot, anchor)
                 return State(groups[""], **header)
         except (safetensors.SafetensorError, ValueError, KeyError, TypeError, RecursionError):
             raise ValueError(
@@ -208,7 +218,8 @@ class Run:
 
     def write_state(self, state: State) -> None:
         """Write the file whole or not at all."""
-        groups = {f"snapshots/{number}": weights for number, weights in enumerate(state.snapshots)}
+        groups = {"anchor": state.anchor}
+        groups |= {f"snapshots/{number}": weights for number, weights in enumerate(state.snapshots)}
         groups |= {f"learners/{place}": arrays for place, arrays in state.learners.items()}
         for place, task in state.tasks.items():
             groups |= {f"tasks/{place}/weights": task.weights, f"tasks/{place}/snapshot": task.snapshot or {}}

@@ -5,14 +5,16 @@ import logging
 from collections.abc import Mapping
 from typing import Any
 
-from callbreak_env import machine, make_bot
+from callbreak_env import machine
+from callbreak_env.bots import player_for
+from callbreak_env.bots.lookup import name_of as bot_name
 from callbreak_env.cards import STEPS
 from callbreak_env.policy.checkpoint import Checkpoint
 from callbreak_training.config import Config, pool_of
+from callbreak_training.method import CALLS_WARM_UP
 from callbreak_training.model import architecture_of, first_weights, require_gpus
 from callbreak_training.own_network import OwnNetwork, name_of, read_weights
-from callbreak_training.ppo import CALLS_WARM_UP
-from callbreak_training.run import Run, State, Weights, upgraded
+from callbreak_training.run import Run, State, Weights, snapshot_of, upgraded
 from callbreak_training.simulation.critic import ALL_HANDS
 
 WORKER_BYTES, TABLE_BYTES = 400e6, 250e3  # roughly what a worker takes, and what each of its tables adds
@@ -24,7 +26,7 @@ _log = logging.getLogger(__name__)
 
 def fresh_start(settings: Mapping[str, Any]) -> tuple[Config, State]:
     config, weights = _own_start(settings) if settings.get("model") else _our_start(settings)
-    return config, State(weights)
+    return config, State(weights, anchor=snapshot_of(weights) if config.method == "playouts" else {})
 
 
 def resumed_start(run: Run, settings: Mapping[str, Any]) -> tuple[Config, State]:
@@ -108,7 +110,12 @@ def memory_needed(config: Config) -> tuple[float, float]:
 def fitted(config: Config, keep_workers: bool) -> Config:
     """`config`, as this machine can run it. A cluster's nodes are checked by their workers."""
     for spec in pool_of(config.against).specs if config.against else ():
-        make_bot(spec)
+        player = player_for(spec)
+        if config.method == "playouts" and (player.remembers or player.slow):
+            raise ValueError(
+                f"{bot_name(spec)!r:.100} searches, has a memory or is on another machine, so it cannot sit "
+                "in playouts: set method to 'ppo' to train against it"
+            )
     if config.address:
         return config
     if config.device == "cuda":

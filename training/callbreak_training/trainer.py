@@ -20,12 +20,12 @@ from callbreak_env.files import as_path
 from callbreak_env.policy.checkpoint import BEST, BEST_ONNX, NEWEST, Checkpoint, read_file, standing
 from callbreak_training.config import MIXED, Config
 from callbreak_training.constants import EVALUATION_SEED, record_constants
+from callbreak_training.method import CALLS_WARM_UP
 from callbreak_training.model import architecture_of, bot_of
 from callbreak_training.opponents import SNAPSHOT_EVERY, SNAPSHOT_STAYS, SNAPSHOTS
 from callbreak_training.own_network import Exporter, OwnNetwork, save_weights
-from callbreak_training.ppo import CALLS_WARM_UP
 from callbreak_training.ray import ray_workers
-from callbreak_training.run import ERRORS, Run, State, Task, TrainingError, Weights, upgraded
+from callbreak_training.run import ERRORS, Run, State, Task, TrainingError, Weights, snapshot_of, upgraded
 from callbreak_training.start import fresh_start, keeps_workers, resumed_start
 from callbreak_training.workers import Stream, Update, WorkerPool, local_worker
 
@@ -189,7 +189,7 @@ def next_task(config: Config, state: State) -> Task:
     number, snapshots = state.iteration + len(state.tasks), state.snapshots
     rng = np.random.default_rng([config.seed, number // (SNAPSHOT_STAYS * config.workers), Stream.SNAPSHOT])
     snapshot = snapshots[rng.integers(len(snapshots))] if snapshots else None
-    return Task(state.weights, state.progress(config), number, state.warmed_up, snapshot)
+    return Task(state.weights, state.progress(config), number, state.warmed_up, snapshot, state.anchor)
 
 
 def advanced(config: Config, before: State, place: int, update: Update, seconds: float) -> State:
@@ -210,16 +210,9 @@ def advanced(config: Config, before: State, place: int, update: Update, seconds:
     del state.tasks[place]
     state.warmed_up |= state.progress(config) > CALLS_WARM_UP
     if not config.against and state.spent(config) >= state.snapshot_at + SNAPSHOT_EVERY * config.budget:
-        state.snapshots = [*state.snapshots, _snapshot_of(weights)][-SNAPSHOTS:]
+        state.snapshots = [*state.snapshots, snapshot_of(weights)][-SNAPSHOTS:]
         state.snapshot_at = state.spent(config)
     return state
-
-
-def _snapshot_of(weights: Weights) -> Weights:
-    """The policy alone, in float16 as in a checkpoint, since one travels with every task."""
-    return {
-        name: array.astype(np.float16) for name, array in weights.items() if not name.startswith("critic")
-    }
 
 
 def evaluation_is_due(config: Config, state: State, just_started: bool) -> bool:

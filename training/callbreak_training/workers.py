@@ -17,13 +17,17 @@ from threadpoolctl import threadpool_limits
 from callbreak_env.envs.threads import ThreadPool
 from callbreak_env.processes import Worker, WorkerDied
 from callbreak_training.config import Config
-from callbreak_training.model import load_weights, require_gpus, weights_of
-from callbreak_training.ppo import Optimiser, Schedule, loss_of, minibatches
-from callbreak_training.rollout import Collector, Stopwatch
+from callbreak_training.decisions import minibatches
+from callbreak_training.method import Schedule, Stopwatch
+from callbreak_training.model import require_gpus, weights_of
+from callbreak_training.optimiser import Optimiser
+from callbreak_training.playouts import PlayingOut
+from callbreak_training.ppo import PPO
 from callbreak_training.run import Arrays, State, Task, TrainingError, Weights
 
 # glibc would hand each update's buffers back to the system, and then fault them in again.
 KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(1 << 25), "MALLOC_TRIM_THRESHOLD_": str(1 << 29)}
+METHODS = {"ppo": PPO, "playouts": PlayingOut}
 MAX_DEATHS = 3  # in a row, in one place of the pool
 
 
@@ -44,7 +48,7 @@ class Update(NamedTuple):
         return {name: array + share * self.change[name] for name, array in weights.items()}
 
 
-class Learner(Collector):
+class Learner:
     """`stream` tells its deals from every other worker's.
 
     From one task to the next it keeps only its optimiser and its tables. Every update has a copy of them,
@@ -53,32 +57,30 @@ class Learner(Collector):
     def __init__(self, config: Config, stream: tuple[int, ...], saved: Arrays | None = None) -> None:
         rng = np.random.default_rng([config.seed, *stream, Stream.TABLES])
         torch.manual_seed(int(rng.integers(2**63)))
-        super().__init__(config, rng)
-        self.optimiser = Optimiser(self.model, self.device.dtype)
+        self.config, self.method = config, METHODS[config.method](config, rng)
+        self.optimiser = Optimiser(self.method.model, self.method.device.dtype)
         if saved:
-            self.tables.restore(saved)
+            self.method.tables.restore(saved)
             self.optimiser.restore(saved)
 
     def iterate(self, task: Task) -> Update:
-        """One round at each table, then one pass of PPO."""
-        config, weights, watch = self.config, task.weights, Stopwatch()
+        """One round at each table, then one pass over its decisions."""
+        config, method, weights, watch = self.config, self.method, task.weights, Stopwatch()
         schedule = Schedule.at(config, task.progress, task.warmed_up)
         rng = np.random.default_rng([config.seed, task.number, Stream.PLAY])
         torch.manual_seed(int(rng.integers(2**63)))
-        self.opponents.seat(self.tables, rng, task.snapshot or weights)
-        load_weights(self.model, weights)
-        data = self.collect(watch)
-        logs = []
+        method.begin(task, rng)
+        data, logs = method.collect(watch), []
         with watch("update"):
             for part, batch in minibatches(data, config.minibatch):
-                with self.device.autocast():
-                    loss, log = loss_of(self.model, part, batch, schedule)
+                with method.device.autocast():
+                    loss, log = method.loss(part, batch, schedule)
                 self.optimiser.descend(loss, schedule.learning_rate)
                 logs.append(log)
         metrics = {name: float(sum(log[name] for log in logs)) / len(logs) for name in logs[0]}
         metrics |= {f"{kind}_seconds": seconds for kind, seconds in watch.seconds.items()}
-        change = {name: array - weights[name] for name, array in weights_of(self.model).items()}
-        return Update(change, metrics, self.optimiser.saved() | self.tables.saved())
+        change = {name: array - weights[name] for name, array in weights_of(method.model).items()}
+        return Update(change, metrics, self.optimiser.saved() | method.tables.saved())
 
 
 def take_over_process() -> None:

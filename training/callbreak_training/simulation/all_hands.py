@@ -1,26 +1,60 @@
 """Training signals that look at all four hands. The policy never sees them."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from callbreak_env.arrays import Array
 from callbreak_env.kernel.compiler import jit
+from callbreak_env.kernel.table import Table
 from callbreak_env.policy.reward import reward
 
 
+class Stakes(NamedTuple):
+    """The settings `match_weight` and `last_call_weight`."""
+
+    match: float = 0.0
+    last_call: float = 0.0
+
+
 @jit
-def settle(tables: Array, match_weight: float, last_call_weight: float) -> tuple[Array, Array]:
-    """Each seat's reward, (N, 4), and that of each call, (N, 4, 13), had the tricks fallen the same way."""
-    rewards, hindsight = np.empty((len(tables), 4), np.float32), np.empty((len(tables), 4, 13), np.float32)
+def _pay(table: Table, seat: int, for_call: bool, stakes: Stakes) -> float:
+    last_call = for_call and table.round >= table.rounds - 1
+    return reward(table, seat, max(stakes.match, stakes.last_call * last_call))
+
+
+@jit
+def paid(tables: Array, rows: Array, seats: Array, for_calls: Array, stakes: Stakes) -> Array:
+    """At each of `rows`, one seat's reward for a card, or else for its call."""
+    out = np.empty(len(rows), np.float32)
+    for n, row in enumerate(rows):
+        out[n] = _pay(tables[row], seats[n], for_calls[n], stakes)
+    return out
+
+
+@jit
+def rewards(tables: Array, stakes: Stakes) -> Array:
+    """Each seat's reward for a card, (N, 4)."""
+    out = np.empty((len(tables), 4), np.float32)
+    for row in range(len(tables)):
+        for seat in range(4):
+            out[row, seat] = _pay(tables[row], seat, False, stakes)
+    return out
+
+
+@jit
+def hindsight(tables: Array, stakes: Stakes) -> Array:
+    """Each seat's reward for each call, (N, 4, 13), had the tricks fallen the same way."""
+    out = np.empty((len(tables), 4, 13), np.float32)
     for row in range(len(tables)):
         table = tables[row]
-        weight = max(match_weight, last_call_weight * (table.round >= table.rounds - 1))
         for seat in range(4):
-            rewards[row, seat], made = reward(table, seat, match_weight), table.calls[seat]
+            made = table.calls[seat]
             for call in range(1, 14):
                 table.calls[seat] = call
-                hindsight[row, seat, call - 1] = reward(table, seat, weight)
+                out[row, seat, call - 1] = _pay(table, seat, True, stakes)
             table.calls[seat] = made
-    return rewards, hindsight
+    return out
 
 
 @jit

@@ -1,20 +1,21 @@
 """The tables that a worker trains on, each under rules of its own."""
 
 import zlib
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from callbreak_env.arrays import Array
 from callbreak_env.cards import CALL_ZERO
 from callbreak_env.game.history import TABLE_HABITS, blank_history, remember
+from callbreak_env.game.players import Players
 from callbreak_env.game.views import blank_rows, version_for
 from callbreak_env.kernel import batch
 from callbreak_env.kernel.bits import SPADES, branch, draw, fraction, size, under
 from callbreak_env.kernel.compiler import jit
 from callbreak_env.kernel.table import Table, deal, finish_round, seat_after, stands
 from callbreak_env.rules import REDEALS, SWITCHES, Rules, as_rules
-from callbreak_env.search.playouts import Playouts, move_values
+from callbreak_env.search.playouts import GIVEN, Playouts, move_values
 from callbreak_training.config import MIXED, Config
 from callbreak_training.simulation import all_hands
 from callbreak_training.simulation.critic import HABITS_SCALE, critic_inputs
@@ -103,7 +104,8 @@ class TrainingTables(Playouts):
         self.state["round"] = rng.integers(self.state["rounds"].astype(np.int64))
         self.history = blank_history(len(self))
         self.styles, self.unread = np.zeros_like(self.players), np.zeros(self.players.shape, np.bool_)
-        self._last_call_weight, self._self_play = config.last_call_weight, not config.against
+        self._stakes = all_hands.Stakes(config.match_weight, config.last_call_weight)
+        self._self_play = not config.against
         self._endings = ENDINGS * (config.last_call_weight > 0 and self._self_play)
 
     def _arrays(self) -> dict[str, Array]:
@@ -127,6 +129,11 @@ class TrainingTables(Playouts):
             if name in saved:
                 array.view(np.uint8).data.cast("B")[:] = zlib.decompress(saved[name].data)
 
+    def copies(self, rows: Array) -> Self:
+        lines = super().copies(rows)
+        lines.styles, lines.unread = self.styles[rows], self.unread[rows]
+        return lines
+
     def play(self, actions: Array) -> None:
         remember(self.state, actions, self.history)
         super().play(actions)
@@ -147,16 +154,13 @@ class TrainingTables(Playouts):
         inputs[:, -TABLE_HABITS:] *= HABITS_SCALE
         return inputs
 
-    def calls(self, rows: Array, seats: Array) -> Array:
-        return self.state["calls"][rows, seats]
-
     def tricks_won(self, rows: Array, seats: Array) -> Array:
         return self.state["won"][rows, seats]
 
     def traits(self) -> Array:
         """`network.TRAITS` by seat, (N, 4, 3), once the round is played. A pool's bots may be of any kind."""
         by_rules = np.where(self._self_play, self.players > 0, -1)
-        margins, _ = all_hands.settle(self.state, match_weight=0.0, last_call_weight=0.0)
+        margins = all_hands.rewards(self.state, all_hands.Stakes())
         no_more, outscores = self.state["won"] <= self.state["calls"], margins > 0
         return np.stack([by_rules, no_more, outscores], axis=2).astype(np.float32)
 
@@ -167,5 +171,26 @@ class TrainingTables(Playouts):
         values = move_values(self.state, rows, cards, self.match_weight)
         return np.where(cards >= 0, values - values[:, :1], 0.0).astype(np.float32)
 
-    def settle(self) -> tuple[Array, Array]:
-        return all_hands.settle(self.state, self.match_weight, self._last_call_weight)
+    def rewards_after(self, actions: Array, players: Players) -> Array:
+        """Play these actions, and finish the round with each seat's own player. Gives the movers' rewards."""
+        seats, calling, moves = self.turn.copy(), self.calling, np.empty_like(actions)
+
+        def choose(rows: Array) -> Array:
+            movers = self.players[rows, self.turn[rows]]
+            for number in np.unique(movers).tolist():
+                theirs = rows[movers == number]
+                moves[theirs] = players.ask(number, self, theirs)
+            return moves[rows]
+
+        self.play(actions)
+        self.finish(np.full_like(self.players, GIVEN), choose)
+        return self.paid(np.arange(len(self)), seats, calling)
+
+    def paid(self, rows: Array, seats: Array, for_calls: Array) -> Array:
+        return all_hands.paid(self.state, rows, seats, for_calls, self._stakes)
+
+    def rewards(self) -> Array:
+        return all_hands.rewards(self.state, self._stakes)
+
+    def hindsight(self) -> Array:
+        return all_hands.hindsight(self.state, self._stakes)

@@ -1,0 +1,49 @@
+"""Which method learns more in the same time, from random weights and from trained ones. It takes 45 minutes.
+
+    python benchmarks/results.py methods
+
+Finished work waits in runs/methods until all is measured, so an interrupted run goes on from there.
+"""
+
+import shutil
+
+from kept import keeping, kept
+from parts import part
+
+from callbreak_env import evaluate
+from callbreak_training import train
+from callbreak_training.config import METHODS
+
+MINUTES, MATCHES = 5, 8000
+SEED = 77_001  # of deals that played no part in the choice of the defaults
+OPPONENTS = ("normal", "hard-v2")
+
+
+def trained(folder, name, minutes=MINUTES, **settings):
+    def work():
+        shutil.rmtree(folder / name, ignore_errors=True)
+        train(folder / name, workers=1, minutes=minutes, **settings)
+
+    kept(folder / f"{name} done", work)
+    return folder / name / "latest.safetensors"
+
+
+def margins(bot, matches):
+    return [f"{evaluate(bot, others, matches=matches, seed=SEED).margin:+.3f}" for others in OPPONENTS]
+
+
+def section(brief: bool = False) -> str:
+    with keeping("methods", brief) as folder:
+        starts = {"Random weights": "", "That run of PPO": folder / "0 ppo", "`hard`": "hard"}
+        bots = {("`hard`", "none"): "hard"}
+        for number, (start, init) in enumerate({} if brief else starts.items()):
+            for method in METHODS:
+                bots[start, f"`{method}`"] = trained(folder, f"{number} {method}", init=init, method=method)
+        rows = [(*names, *margins(bot, 8 if brief else MATCHES)) for names, bot in bots.items()]
+    return part(
+        "The trainer's methods",
+        f"`callbreak train` for {MINUTES} minutes on one core, with each method's defaults and one seed. "
+        f"Margins are over the same {MATCHES:,} matches.",
+        ("From", "Method", *(f"Against `{others}`" for others in OPPONENTS)),
+        rows,
+    )
