@@ -1,4 +1,4 @@
-"""Which method learns more in the same time, from random weights and from trained ones. It takes 45 minutes.
+"""Which method learns more in the same time, from random weights and from trained ones. It takes 35 minutes.
 
     python benchmarks/results.py methods
 
@@ -28,22 +28,23 @@ def trained(folder, name, minutes=MINUTES, **settings):
     return folder / name / "latest.safetensors"
 
 
-def margins(bot, matches):
-    return [f"{evaluate(bot, others, matches=matches, seed=SEED).margin:+.3f}" for others in OPPONENTS]
+def figures(bot, matches):
+    results = [evaluate(bot, others, matches=matches, seed=SEED) for others in OPPONENTS]
+    return [f"{result.margin:+.3f}, {result.wins:.1%}" for result in results]
 
 
 def section(brief: bool = False) -> str:
     with keeping("methods", brief) as folder:
-        starts = {"Random weights": "", "That run of PPO": folder / "0 ppo", "`hard`": "hard"}
-        bots = {("`hard`", "none"): "hard"}
+        starts = {"Random weights": "", "That run of PPO": folder / "0 ppo", "`hard-v2`": "hard-v2"}
+        bots = {("`hard-v2`", "No training"): "hard-v2"}
         for number, (start, init) in enumerate({} if brief else starts.items()):
             for method in METHODS:
                 bots[start, f"`{method}`"] = trained(folder, f"{number} {method}", init=init, method=method)
-        rows = [(*names, *margins(bot, 8 if brief else MATCHES)) for names, bot in bots.items()]
+        rows = [(*names, *figures(bot, 8 if brief else MATCHES)) for names, bot in bots.items()]
     return part(
         "The trainer's methods",
         f"`callbreak train` for {MINUTES} minutes on one core, with each method's defaults and one seed. "
-        f"Margins are over the same {MATCHES:,} matches.",
+        f"Each cell is the margin and the matches won, over the same {MATCHES:,} matches.",
         ("From", "Method", *(f"Against `{others}`" for others in OPPONENTS)),
         rows,
     )

@@ -119,7 +119,14 @@ def test_the_update_raises_a_better_card_that_the_policy_rejects_and_the_anchor_
 @pytest.mark.slow
 @pytest.mark.parametrize("network", [SMALL, {"model": lambda: OptionScorer(32)}], ids=["ours", "own"])
 def test_it_learns(network):
-    settings = {"method": "playouts", "against": "normal", "tables": 256, "minibatch": 256, "workers": 1}
+    settings = {
+        "method": "playouts",
+        "against": "normal",
+        "tables": 256,
+        "minibatch": 256,
+        "entropy": 0.01,
+        "workers": 1,
+    }
     config, state = fresh_start(settings | network)
     learner, weights, rewards = Learner(config, (0,)), state.weights, []
     for number in range(16):

@@ -36,9 +36,8 @@ FINE_TUNING: dict[str, Any] = {
     "match_weight": 0.25,
     "last_call_weight": 0.5,
 }
-# And those that suit playouts, whose labels are noisy. The settings that only PPO has are then None.
-PLAYING_OUT = {"tables": 2048, "minibatch": 8192, "entropy": 0.01}
-PPO_ONLY = ("gae_lambda", "guidance", "final_guidance")
+BY_PLAYOUTS = {"tables": 2048, "minibatch": 8192}  # for fine-tuning too, as the gains left are mostly noise
+PPO_ONLY = ("gae_lambda", "guidance", "final_guidance")  # which are None under the other method
 
 
 class LivePool(str):
@@ -137,7 +136,7 @@ def _defaults_for(given: Mapping[str, Any]) -> dict[str, Any]:
     if choose("method", given.get("method", defaults.get("method", "ppo")), METHODS) == "playouts":
         if for_ppo:
             raise ValueError(f"{for_ppo[0]} is a setting of PPO: leave it out, or set method to 'ppo'")
-        defaults |= PLAYING_OUT | dict.fromkeys(PPO_ONLY)
+        defaults |= (BY_PLAYOUTS if fine_tune else {}) | dict.fromkeys(PPO_ONLY)
     if given.get("against"):  # a best response is measured by its margin
         defaults["match_weight"] = defaults["last_call_weight"] = 0.0
     return defaults
