@@ -191,3 +191,16 @@ def test_the_anchor_is_the_first_policy_through_a_resume(tmp_path, threads):
     assert np.array_equal(threads.tasks[-1].anchor["stem.weight"], first["stem.weight"])
     assert not np.allclose(state.weights["stem.weight"], first["stem.weight"], atol=1e-4)
     assert np.array_equal(state.weights["critic.0.weight"], first["critic.0.weight"])
+
+
+class Reading(OptionScorer):
+    def forward(self, position, options, habits):
+        return super().forward(position, options) + habits.flatten(1).mean(1, keepdim=True)
+
+
+@pytest.mark.parametrize("network", [SMALL, {"model": Reading}], ids=["ours", "own"])
+def test_a_turn_from_which_no_decision_is_kept_does_no_harm(network, monkeypatch):
+    monkeypatch.setattr(playouts, "LATE", 1)
+    config, state = fresh_start({"method": "playouts", "against": "easy", "tables": 16} | network)
+    change = Learner(config, (0,)).iterate(Task(state.weights, 0, anchor=state.anchor)).change
+    assert all(np.isfinite(each).all() for each in change.values()) and any(map(np.any, change.values()))

@@ -36,18 +36,19 @@ class PlayingOut(Method):
     def _decide(self, rows: Array, options: Array, watch: Stopwatch) -> Step:
         tables, tensor = self.tables, self.device.tensor
         kept = np.flatnonzero(self._rng.random(len(rows)) < LATE / tables.tricks_left[rows])
+        kept = kept if len(kept) else np.arange(1)  # a user's network may not take an empty batch
         with watch("inference"):
             views, logits = tables.views(rows[kept]), self._policy.rate(tables.views(rows))[1]
             anchor = self._anchor.rate(views)[1]
         with watch("inputs"):
             notes = {"anchor": tensor(anchor), "logits": torch.from_numpy(logits[kept])}
-            notes["state"] = torch.from_numpy(tables.state.take(rows[kept]).view(np.uint8))
+            notes["positions"] = torch.from_numpy(tables.positions(rows[kept]))
             return Step(logits.argmax(axis=1), kept, self.model.encode(views, self.device), notes)
 
     def _labels(self, made: Made, notes: Columns, watch: Stopwatch) -> Columns:
         """An option's gain is divided by its chance of being tried, and is 0 if it was not."""
         with watch("playouts"):
-            state, logits = notes["state"].numpy().view(self.tables.state.dtype), notes["logits"].numpy()
+            positions, logits = notes["positions"].numpy(), notes["logits"].numpy()
             chances = (TRIES * softmax(logits / np.where(made.calling, 1, SOFTNESS)[:, None])).clip(max=1)
             chances[np.arange(len(logits)), logits.argmax(axis=1)] = 0
             tried = np.argwhere(self._rng.random(chances.shape) < chances)
@@ -55,8 +56,7 @@ class PlayingOut(Method):
             players = self.opponents.players.joined_by({LEARNER: self._policy}, LINES)
             for first in range(0, len(tried), LINES):
                 which, options = tried[first : first + LINES].T
-                lines = self._start.copies(made.rows[which])
-                lines.state = state.take(which)
+                lines = self._start.copies_at(made.rows[which], positions[which])
                 rewards = lines.rewards_after(lines.actions_of_options(options)[0], players)
                 gains[which, options] = (rewards - paid[which]) / chances[which, options]
         return {"gains": self.device.tensor(gains), "anchor": notes["anchor"]}

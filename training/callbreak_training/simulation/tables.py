@@ -134,6 +134,16 @@ class TrainingTables(Playouts):
         lines.styles, lines.unread = self.styles[rows], self.unread[rows]
         return lines
 
+    def positions(self, rows: Array) -> Array:
+        """These tables as they stand, each as a row of bytes."""
+        return self.state.take(rows).view(np.uint8).reshape(-1, self.state.itemsize)
+
+    def copies_at(self, rows: Array, positions: Array) -> Self:
+        """These tables' players and history, at later `positions` of the same round."""
+        lines = self.copies(rows)
+        lines.state = positions.view(self.state.dtype)[:, 0]
+        return lines
+
     def play(self, actions: Array) -> None:
         remember(self.state, actions, self.history)
         super().play(actions)
