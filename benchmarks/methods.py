@@ -15,14 +15,14 @@ from callbreak_training import train
 from callbreak_training.config import METHODS
 
 MINUTES, MATCHES = 5, 8000
-SEED = 77_001  # of deals that played no part in the choice of the defaults
+SEED = 77_001  # of deals that played no part in training
 OPPONENTS = ("normal", "hard-v2")
 
 
-def trained(folder, name, minutes=MINUTES, **settings):
+def trained(folder, name, **settings):
     def work():
         shutil.rmtree(folder / name, ignore_errors=True)
-        train(folder / name, workers=1, minutes=minutes, **settings)
+        train(folder / name, workers=1, minutes=MINUTES, **settings)
 
     kept(folder / f"{name} done", work)
     return folder / name / "latest.safetensors"

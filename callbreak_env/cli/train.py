@@ -18,6 +18,7 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from callbreak_env.policy.checkpoint import NEWEST, checkpoint_of, shipped, standing
 from callbreak_training.config import (
     BUDGETS,
+    BY_PLAYOUTS,
     FINE_TUNING,
     Config,
     kind_of,
@@ -153,10 +154,13 @@ def best_response(out: Path, **flags: Any) -> None:
     command(out, **{name: value for name, value in settings.items() if name not in BUDGETS["steps"]} | flags)
 
 
+_TUNING = FINE_TUNING | BY_PLAYOUTS | {"method": "playouts"}
+
+
 def _flag(setting: dataclasses.Field[Any]) -> inspect.Parameter:
     default = "" if setting.default is None else str(setting.default)
-    if (tuning := getattr(Config(fine_tune=True), setting.name)) not in (setting.default, None):
-        default += f", or {tuning} when fine-tuning"
+    if setting.name in _TUNING:
+        default += f", or {_TUNING[setting.name]} when fine-tuning"
     kind, name = kind_of(setting), setting.name.replace("_", "-")
     option = typer.Option(
         f"--{name}/--no-{name}" if kind is bool else f"--{name}",

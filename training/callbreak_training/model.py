@@ -198,10 +198,14 @@ def first_weights(config: Config) -> Weights:
     return weights_of(model_of(config))
 
 
+def _policy_of(config: Config, weights: Weights) -> Policy:
+    return Policy(architecture_of(config), weights, last_call_weight=config.last_call_weight)
+
+
 def bot_of(config: Config, weights: Weights) -> RatingBot:
     if isinstance(config.model, OwnNetwork):
         return TorchBot(config.model.build(weights), observation="options")
-    return NeuralBot(Policy(architecture_of(config), weights, last_call_weight=config.last_call_weight))
+    return NeuralBot(_policy_of(config, weights))
 
 
 class _ModelBot(RatingBot):
@@ -220,7 +224,7 @@ def quick_bot(config: Config, device: Device, weights: Weights) -> RatingBot:
     """The weights as a worker seats them, in the quickest arithmetic that the hardware has."""
     if config.device != "cpu" or config.model:
         return _ModelBot(model_of(config, weights).to(config.device), device)
-    policy = Policy(architecture_of(config), weights, last_call_weight=config.last_call_weight)
+    policy = _policy_of(config, weights)
     if _processor_has("avx512vnni"):  # without which torch multiplies bytes in a plain loop
         policy.layers = QuantisedNetwork(policy.layers)
     return NeuralBot(policy)
