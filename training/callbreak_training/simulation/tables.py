@@ -9,6 +9,7 @@ from callbreak_env.arrays import Array
 from callbreak_env.cards import CALL_ZERO
 from callbreak_env.game.history import TABLE_HABITS, blank_history, remember
 from callbreak_env.game.players import Players
+from callbreak_env.game.seating import NOBODY
 from callbreak_env.game.views import blank_rows, version_for
 from callbreak_env.kernel import batch
 from callbreak_env.kernel.bits import SPADES, branch, draw, fraction, size, under
@@ -186,11 +187,7 @@ class TrainingTables(Playouts):
         seats, calling, moves = self.turn.copy(), self.calling, np.empty_like(actions)
 
         def choose(rows: Array) -> Array:
-            movers = self.players[rows, self.turn[rows]]
-            for number in np.unique(movers).tolist():
-                theirs = rows[movers == number]
-                moves[theirs] = players.ask(number, self, theirs)
-            return moves[rows]
+            return players.move(self, np.where(self.over, NOBODY, self.movers), moves)[rows]
 
         self.play(actions)
         self.finish(np.full_like(self.players, GIVEN), choose)
