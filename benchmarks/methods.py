@@ -22,7 +22,7 @@ OPPONENTS = ("normal", "hard-v2")
 def trained(folder, name, **settings):
     def work():
         shutil.rmtree(folder / name, ignore_errors=True)
-        train(folder / name, workers=1, minutes=MINUTES, **settings)
+        train(folder / name, workers=1, **settings)
 
     kept(folder / f"{name} done", work)
     return folder / name / "latest.safetensors"
@@ -34,12 +34,14 @@ def figures(bot, matches):
 
 
 def section(brief: bool = False) -> str:
+    budget = {"steps": 1, "tables": 16, "eval_matches": 8} if brief else {"minutes": MINUTES}
     with keeping("methods", brief) as folder:
         starts = {"Random weights": "", "That run of PPO": folder / "0 ppo", "`hard-v2`": "hard-v2"}
         bots = {("`hard-v2`", "No training"): "hard-v2"}
-        for number, (start, init) in enumerate({} if brief else starts.items()):
+        for number, (start, init) in enumerate([*starts.items()][: 1 if brief else None]):
             for method in METHODS:
-                bots[start, f"`{method}`"] = trained(folder, f"{number} {method}", init=init, method=method)
+                name = f"{number} {method}"
+                bots[start, f"`{method}`"] = trained(folder, name, init=init, method=method, **budget)
         rows = [(*names, *figures(bot, 8 if brief else MATCHES)) for names, bot in bots.items()]
     return part(
         "The trainer's methods",
