@@ -158,13 +158,32 @@ def test_a_beginner_of_version_1_gets_the_later_lessons_too(visit):
     assert stored(page)["version"] == 2 and {"trumped", "overtrump"} <= set(lessons) and "call" not in lessons
 
 
-def test_a_second_tab_follows_the_first(visit, host):
-    first = visit(save=save_of(played(0)))
+def second_tab(first):
     second = first.context.new_page()
-    second.goto(host.url)
+    second.goto(first.url)
     next_duty(second)
+    return second
+
+
+def test_a_second_tab_follows_the_first_and_writes_nothing_that_could_undo_a_move(visit):
+    first = visit(save=save_of(played(0)))
+    second = second_tab(first)
+    second.evaluate("window.writes = 0; Storage.prototype.setItem = () => writes++; null")
+    first.evaluate("const hurried = setTimeout; setTimeout = (then, ms) => hurried(then, 20 * ms); null")
     play_a_card(first)
     expect(second.locator("#hand button")).to_have_count(12)
+    assert second.evaluate("writes") == 0
+
+
+@pytest.mark.parametrize("event", ["focus", "pointerdown", "keydown"])
+def test_a_second_tab_takes_over_a_match_left_in_a_bots_turn(visit, event):
+    first = visit(save=save_of(played(0)))
+    second = second_tab(first)
+    first.evaluate("([key, save]) => localStorage.setItem(key, save)", [KEY, save_of(played(1))])
+    expect(second.locator("#prompt")).to_contain_text("another tab")
+    first.close()
+    second.evaluate("name => dispatchEvent(new KeyboardEvent(name))", event)
+    assert next_duty(second) == "hand" and replayed(saved_match(second)).turn == 0
 
 
 @pytest.mark.parametrize("file", ["weights", "rollout"])

@@ -52,7 +52,7 @@ export class CurrentMatch {
     this.save.match = new Match(rules, Math.floor(4 * Math.random()), playersAt(level), freshDeal(rules));
     store(this.save);
     closeAll();
-    this.resume(true);
+    this.resume({ dealing: true });
   }
 
   /** Go back to the match that was given up. */
@@ -62,10 +62,11 @@ export class CurrentMatch {
     this.resume();
   }
 
-  resume(dealing = false) {
+  /** @param {Parameters<Game["sit"]>[1]} how */
+  resume(how = {}) {
     const { match, level } = this.save;
     show(match ? "game" : "home");
-    if (match) this.game.sit({ match, level, practice: false, ended: (justNow) => this.#ended(justNow) }, dealing);
+    if (match) this.game.sit({ match, level, practice: false, ended: (justNow) => this.#ended(justNow) }, how);
   }
 
   #next() {
@@ -74,7 +75,7 @@ export class CurrentMatch {
     else if (this.#match.table.over) {
       this.#match.deal(freshDeal(this.#match.rules));
       store(this.save);
-      this.resume(true);
+      this.resume({ dealing: true });
     }
   }
 

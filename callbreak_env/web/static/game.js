@@ -5,7 +5,7 @@ import { CALLS } from "./engine/table.js";
 import { NAMES, shortened, whyForbidden, YOU } from "./engine/words.js";
 import { isServed, localAction, servedAction, shortLevelName } from "./opponents.js";
 import { store } from "./storage.js";
-import { byId, sleep } from "./view/dom.js";
+import { byId, nextOf, sleep } from "./view/dom.js";
 import { LessonPanel, lessonsAfter, lessonsBefore } from "./view/lessons.js";
 import { tableInSight } from "./view/screens.js";
 import { sound } from "./view/sound.js";
@@ -79,14 +79,22 @@ export class Game {
     return PACE[this.save.settings.speed];
   }
 
-  /** Play on from where a sitting stands. @param {Sitting} sitting @param {boolean} dealing Whether its cards are new. */
-  sit(sitting, dealing = false) {
+  /**
+   * Play on from where a sitting stands. A tab that is `following` another leaves the bots to it until you come back:
+   * if both played them, the slower one's save would undo your moves.
+   * @param {Sitting} sitting @param {{ dealing?: boolean, following?: boolean }} how `dealing` if its cards are new.
+   */
+  sit(sitting, { dealing = false, following = false } = {}) {
     this.#seated = sitting;
     this.#lesson.withdraw();
     drawBar(sitting, this.save.previous !== null);
     this.#run(async (pause) => {
       if (dealing) this.view.deal();
       this.#teach(lessonsAfter(this.#round));
+      if (following && this.#playsItself) {
+        this.view.say("Playing in another tab. Tap to go on here.");
+        await nextOf(["focus", "pointerdown", "keydown"]);
+      }
       await pause(dealing ? DEAL : 0, DOUBLE_TAP);
     });
   }
@@ -118,7 +126,7 @@ export class Game {
     this.view.draw(this.#table.view(YOU));
     if (this.#table.over) return this.#sitting.ended(false);
     await first(pause);
-    while (!this.#table.over && (this.#table.turn !== YOU || this.#forced)) {
+    while (!this.#table.over && this.#playsItself) {
       await pause(THINK);
       await this.#move(this.#table.turn === YOU ? this.#table.legalActions()[0] : await this.#botAction(pause), pause);
     }
@@ -128,9 +136,10 @@ export class Game {
     this.#teach(lessonsBefore(this.#table.view(YOU)));
   }
 
-  /** Whether your card plays itself. */
-  get #forced() {
-    return this.save.settings.autoplay && !this.#table.calling && this.#table.legalActions().length === 1;
+  /** Whether the next move is a bot's, or a forced card of yours that plays itself. */
+  get #playsItself() {
+    const table = this.#table;
+    return table.turn !== YOU || (this.save.settings.autoplay && !table.calling && table.legalActions().length === 1);
   }
 
   /** @param {number} action @param {Pause} pause */

@@ -107,7 +107,7 @@ onOtherTabSave((other) => {
   drawMenu(save);
   if (practising() || !byId("home").hidden) return;
   close("sheet");
-  current.resume();
+  current.resume({ following: true });
 });
 offer(servedAtFirst);
 setInterval(() => document.hidden || tableInSight() || servedLevel().then(offer), ASK_EVERY);

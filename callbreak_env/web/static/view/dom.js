@@ -49,6 +49,12 @@ export function place(element, values) {
 /** @param {number} milliseconds @returns {Promise<void>} */
 export const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
+/** The first of these events to reach the window. @param {string[]} names */
+export const nextOf = (names) =>
+  new Promise((resolve) => {
+    for (const name of names) window.addEventListener(name, resolve, { once: true });
+  });
+
 /** Move an element, unless the player has asked for less motion. @param {Element} element @param {Keyframe[]} frames @param {KeyframeAnimationOptions} options */
 export function animate(element, frames, options) {
   if (matchMedia("(prefers-reduced-motion: reduce)").matches) return;
