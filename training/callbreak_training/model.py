@@ -74,6 +74,10 @@ class Device:
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.name, torch.bfloat16, enabled=self.dtype == torch.bfloat16)
 
+    def keeping_casts(self) -> torch.autocast:
+        """Casts nothing itself. Inside it, each weight is cast once, and not by every `autocast`."""
+        return torch.autocast(self.name, enabled=False)
+
     def tensor(self, array: Array) -> Tensor:
         return torch.from_numpy(array).to(self.name)
 
@@ -221,10 +225,11 @@ class _ModelBot(RatingBot):
 
 
 def quick_bot(config: Config, device: Device, weights: Weights) -> RatingBot:
-    """The weights as a worker seats them, in the quickest arithmetic that the hardware has."""
+    """The weights as a worker seats them, in the quickest arithmetic that the hardware has. Bytes are slower
+    in the small batches of PPO, and without VNNI, where torch multiplies them in a plain loop."""
     if config.device != "cpu" or config.model:
         return _ModelBot(model_of(config, weights).to(config.device), device)
     policy = _policy_of(config, weights)
-    if _processor_has("avx512vnni"):  # without which torch multiplies bytes in a plain loop
+    if config.method == "playouts" and _processor_has("avx512vnni"):
         policy.layers = QuantisedNetwork(policy.layers)
     return NeuralBot(policy)

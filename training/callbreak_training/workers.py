@@ -70,7 +70,8 @@ class Learner:
         rng = np.random.default_rng([config.seed, task.number, Stream.PLAY])
         torch.manual_seed(int(rng.integers(2**63)))
         method.begin(task, rng)
-        data, logs = method.collect(watch), []
+        with method.device.keeping_casts():
+            data, logs = method.collect(watch), []
         with watch("update"):
             for part, batch in minibatches(data, config.minibatch):
                 with method.device.autocast():
