@@ -16,7 +16,7 @@ from callbreak_training.config import METHODS
 
 MINUTES, MATCHES = 5, 8000
 SEED = 77_001  # of deals that played no part in training
-OPPONENTS = ("normal", "hard-v2")
+OPPONENTS = ("normal", "hard")
 
 
 def trained(folder, name, **settings):
@@ -36,8 +36,8 @@ def figures(bot, matches):
 def section(brief: bool = False) -> str:
     budget = {"steps": 1, "tables": 16, "eval_matches": 8} if brief else {"minutes": MINUTES}
     with keeping("methods", brief) as folder:
-        starts = {"Random weights": "", "That run of PPO": folder / "0 ppo", "`hard-v2`": "hard-v2"}
-        bots = {("`hard-v2`", "No training"): "hard-v2"}
+        starts = {"Random weights": "", "That run of PPO": folder / "0 ppo", "`hard`": "hard"}
+        bots = {("`hard`", "No training"): "hard"}
         for number, (start, init) in enumerate([*starts.items()][: 1 if brief else None]):
             for method in METHODS:
                 name = f"{number} {method}"

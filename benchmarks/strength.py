@@ -7,10 +7,11 @@ from unittest import mock
 
 from parts import part
 
-from callbreak_env import evaluate
+from callbreak_env import compare, evaluate
 from callbreak_env.arena import benchmark, suite
 
 SEED = 9001
+FIGURES = "Margin", "Matches won", "Mean call", "Calls made"
 HOUSE_RULES = (
     "standard",
     "min_call=2",
@@ -24,7 +25,7 @@ HOUSE_RULES = (
 
 def on_the_benchmark(deals: int) -> str:
     rows = []
-    for bot in ("easy", "normal", "hard-v1", "hard"):
+    for bot in ("easy", "normal", "hard-v1", "hard-v2", "hard"):
         with mock.patch.object(suite, "DEALS", deals):
             result = benchmark(bot)
         by_opponent = [
@@ -41,14 +42,29 @@ def on_the_benchmark(deals: int) -> str:
     )
 
 
-def duels(title: str, method: str, pairs: list[tuple[str, str]], matches: int) -> str:
+def beside_hard_v2(matches: int) -> str:
     rows = []
-    for bot, others in pairs:
-        result = evaluate(bot, others, matches=matches, seed=SEED)
-        figures = f"{result.margin:+.3f}", f"{result.wins:.1%}", f"{result.call.mean:.2f}"
-        rows.append((f"`{bot}`", f"`{others}`", *figures, f"{result.made.mean:.0%}"))
-    columns = "Bot", "Against", "Margin", "Matches won", "Mean call", "Calls made"
-    return part(title, f"{method}, in {matches:,} matches a row.", columns, rows)
+    for others in ("hard-v2", "hard-v1", "normal", "varied:test"):
+        result = compare(["hard", "hard-v2"], others, matches=matches, seed=SEED)
+        for name, each in zip(("`hard`", "`hard-v2`"), result.standings, strict=True):
+            rows.append((f"`{others}`", name, *figures(each)))
+        lead = result.differences[0]
+        rows.append((f"`{others}`", "The lead", f"{lead.margin:+.3f}", f"{lead.wins:+.1%}", "", ""))
+    method = f"`hard` was trained from `hard-v2`. They meet the same deals, in {matches:,} matches a row."
+    return part("hard and hard-v2", method, ("Against", "Bot", *FIGURES), rows)
+
+
+def personalities(matches: int) -> str:
+    rows = [
+        (f"`{bot}`", *figures(evaluate(bot, "hard", matches=matches, seed=SEED)))
+        for bot in ("hard:pasang", "hard:maya", "hard:kiran")
+    ]
+    method = f"Against three of `hard`, which is `maya`, in {matches:,} matches a row."
+    return part("Personalities", method, ("Bot", *FIGURES), rows)
+
+
+def figures(result) -> tuple[str, ...]:
+    return f"{result.margin:+.3f}", f"{result.wins:.1%}", f"{result.call.mean:.2f}", f"{result.made.mean:.0%}"
 
 
 def house_rules(matches: int) -> str:
@@ -69,16 +85,9 @@ def house_rules(matches: int) -> str:
 
 
 def section(brief: bool = False) -> str:
-    networks = [("hard", "hard-v1"), ("hard-v1", "hard"), ("hard", "normal"), ("hard-v1", "normal")]
-    leaning = [(f"hard:{name}", "hard") for name in ("pasang", "maya", "kiran")]
     return (
         on_the_benchmark(2 if brief else suite.DEALS)
-        + duels(
-            "hard and hard-v1",
-            "Each against a network and against a rule-based player",
-            networks,
-            8 if brief else 12_000,
-        )
-        + duels("Personalities", "`maya` is `hard` itself", leaning, 8 if brief else 4000)
+        + beside_hard_v2(8 if brief else 20_000)
+        + personalities(8 if brief else 4000)
         + house_rules(4 if brief else 2000)
     )

@@ -46,16 +46,22 @@ TABLES = {
 }
 
 
+def figures(bots, others, matches):
+    """The first bot's standing, and its lead over the second."""
+    result = compare(dict(zip("ab", bots, strict=True)), others, matches=matches, seed=SEED)
+    own, lead = result.standings[0], result.differences[0]
+    return f"{own.margin:+.3f}, {own.wins.mean:.1%}, {own.call.mean:.2f}", f"{lead.margin:+.3f}"
+
+
 def section(brief: bool = False) -> str:
-    matches, rows = 4 if brief else 6000, []
-    for name, others in TABLES.items():
-        bots = {"hard": "hard", "unread": Unread("hard"), "hard-v1": "hard-v1"}
-        result = compare(bots, others, matches=matches, seed=SEED)
-        cells = (
-            f"{each.margin:+.3f}, {each.wins.mean:.1%}, {each.call.mean:.2f}" for each in result.standings
-        )
-        rows.append((name, *cells))
-    method = f"Margin, matches won and mean call, over the same {matches:,} matches."
-    return part(
-        "How hard reads the table", method, ("Against", "`hard`", "With no history", "`hard-v1`"), rows
+    matches, bots = 4 if brief else 20_000, ("hard", "hard-v2")
+    rows = [
+        (name, *figures(bots, others, matches), *figures(map(Unread, bots), others, matches))
+        for name, others in TABLES.items()
+    ]
+    method = (
+        f"Margin, matches won and mean call, over the same {matches:,} matches. A lead is in margin, over "
+        "`hard-v2` with the same observations."
     )
+    columns = "Against", "`hard`", "Its lead", "With no history", "Its lead then"
+    return part("How hard reads the table", method, columns, rows)

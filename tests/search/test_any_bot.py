@@ -98,10 +98,10 @@ def test_opponents_in_the_place_of_the_seed_are_refused_with_the_fix():
 
 
 def test_exploit_gives_the_better_bound_of_a_search_and_a_response():
-    settings, seen = {"matches": 64, "rules": "rounds=1"}, []
+    settings, seen = {"matches": 400, "rules": "rounds=1"}, []
     found = exploit("easy", deals=16, response="random", progress=seen.append, **settings)
     assert found.knows_policy and found.complete and found.seconds > 0 and seen[-1].search == found.search
-    assert found.response == evaluate("random", "easy", matches=8 * 64, rules="rounds=1")
+    assert found.response == evaluate("random", "easy", matches=8 * 400, rules="rounds=1")
     assert found.margin == found.search.margin and found.margin.low > 0
     assert "A trained best response" in str(found) and "Lower bound" in found.as_html()
 

@@ -41,7 +41,8 @@ def a_round(learner):
 def test_the_policy_that_trains_is_the_one_that_plays():
     checkpoint = Checkpoint.load(shipped("hard"))
     critic = len(checkpoint.weights["critic.0.bias"])
-    model = Model(Config(**vars(checkpoint.architecture), critic=critic, last_call_weight=0.5))
+    weight = checkpoint.setting("last_call_weight")
+    model = Model(Config(**vars(checkpoint.architecture), critic=critic, last_call_weight=weight))
     model.load_state_dict({name: torch.tensor(array) for name, array in checkpoint.weights.items()})
     env, bot = BatchEnv(64, "must_win,rounds=2", history=True), make_bot("hard")
     now, device, ruled_out = env.reset(seed=0), Device("cpu"), np.zeros(2)

@@ -104,15 +104,15 @@ def after_mayas_lead(lead, rules="standard"):
     return played(len(first), rules, hands=HANDS, first=first)
 
 
-def blundered(rules="rounds=1", steps=56):
-    """A match in whose first round you call 5 on a hand worth 3, and always play your lowest card."""
-    game, bot, moves = Game(rules, seed=3, dealer=3), make_bot("normal"), [call_action(5)]
+def blundered(rules="rounds=1", steps=56, seed=3):
+    """In the first round you call 5, by default on a hand worth 3, and always play your lowest card."""
+    game, bot, moves = Game(rules, seed=seed, dealer=3), make_bot("normal"), [call_action(5)]
     game.step(moves[0])
     while len(moves) < 56:
         lowest = min(game.legal_actions(), key=lambda card: card % 13)
         moves.append(bot.act(game.observe(game.turn)) if game.turn else lowest)
         game.step(moves[-1])
-    return played(steps, rules, 3, first=moves)
+    return played(steps, rules, seed, first=moves)
 
 
 def _void(view):

@@ -32,7 +32,7 @@ from callbreak_env.records.record import from_fields
 @pytest.fixture(scope="module")
 def rounds(files, tmp_path_factory):
     """Every fifth is left unfinished."""
-    jobs = [careless_round(number, 56 if number % 5 else 30) for number in range(28)]
+    jobs = [careless_round(number, 56 if number % 5 else 30) for number in range(36)]
     return list(zip(jobs, coached(tmp_path_factory.mktemp("coach"), files, jobs, pairs_from=8), strict=True))
 
 

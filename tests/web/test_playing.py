@@ -59,7 +59,7 @@ def test_a_whole_match_by_clicking(visit, size, level, rounds):
 
     game, bots, unlike = record.game(0), {s: make_bot(f"{level}:{NAMES[s]}") for s in (1, 2, 3)}, 0
     for action in record.moves:
-        unlike += game.turn != 0 and bots[game.turn].act(game.observe(game.turn)) != action
+        unlike += game.turn != 0 and bots[game.turn].act(game.observe(game.turn, history=True)) != action
         game.step(action)
     assert unlike <= (level == "hard"), "the opponents are not Python's bots"  # rounding may tip one near-tie
 

@@ -58,7 +58,7 @@ def test_hints_are_the_coachs_moves_against_the_tables_level_with_a_reason(visit
 
 
 def test_the_review_shows_each_mistake_in_its_position(visit):
-    record = blundered("rounds=1,score_scale=10")
+    record = blundered("rounds=1,score_scale=10", seed=2)
     page = visit(save=save_of(record))
     button(page, "Review").click()
     mistakes, entries = page.evaluate(MISTAKES, record), page.locator("#mistakes li")

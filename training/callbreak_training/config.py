@@ -34,7 +34,7 @@ FINE_TUNING: dict[str, Any] = {
     "final_guidance": 0.0,
     "variety": 0.75,
     "match_weight": 0.25,
-    "last_call_weight": 0.5,
+    "last_call_weight": 0.6,
 }
 BY_PLAYOUTS = {"tables": 2048, "minibatch": 8192}  # for fine-tuning too, as the gains left are mostly noise
 PPO_ONLY = ("gae_lambda", "guidance", "final_guidance")  # which are None under the other method
