@@ -88,7 +88,8 @@ def section(brief: bool = False) -> str:
     method = (
         f"After four rounds of {matches:,} matches, the last is dealt {DEALS} times. Each ending is played "
         "with the call of `hard`, and with the one that the same weights make when a call's price is its "
-        "score alone. These are the gains of the first over the second, with 95% intervals over matches."
+        "score alone. These are the gains of the first over the second, with 95% intervals over matches. "
+        "The weights were trained with the first, so weights trained for the second might do better."
     )
     columns = "Against", "Calls changed", "Matches won", "Margin a round"
     return part(
