@@ -59,13 +59,22 @@ def test_a_call_has_the_same_figures_in_the_hint_on_the_pad_and_in_the_review(co
 
 
 def test_a_last_call_is_priced_by_the_match_and_names_the_call_that_passes_the_leader(coach):
-    [coaching] = coach(job_of("long-shot-call", call_action(1)))
+    [coaching] = coach(job_of("long-shot-with-an-ace", call_action(1)))
     [hint], [mistake] = coaching["hints"], coaching["mistakes"]
     assert hint["action"] == mistake["better"] == call_action(6)
     for reason in (hint["reason"], mistake["reason"]):
         assert reason.startswith(
             "Maya’s call would put her on 14.4, 5.1 above your 9.3: it takes 6 to pass her. You win the match"
         )
+
+
+def test_a_hint_that_declines_a_long_shot_names_it_and_a_call_that_gives_up_is_charged(coach):
+    [coaching] = coach(job_of("long-shot-call", call_action(1)))
+    [hint], [mistake] = coaching["hints"], coaching["mistakes"]
+    assert hint["action"] == mistake["better"] == call_action(4) and hint["other"] == call_action(6)
+    standing = "Maya’s call would put her on 14.4, 5.1 above your 9.3: it takes 6 to pass her."
+    assert hint["reason"].startswith(f"{standing} But you make 6 about")
+    assert mistake["reason"].startswith(f"{standing} You win the match")
 
 
 def test_the_call_of_one_who_trails_is_told_by_what_favours_it(coach):
