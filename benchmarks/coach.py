@@ -39,8 +39,8 @@ from coaching import (
     would_do_for_the_other,
 )
 
-SEED, LARGE, PLAYOUTS = 9101, 0.5, 400
-MATCHES = {"easy": 800, "normal": 1000, "hard": 1600}
+SEED, LARGE, PLAYOUTS = 9111, 0.5, 400
+MATCHES = {"easy": 4000, "normal": 4000, "hard": 4000}
 
 
 def strength(brief: bool) -> str:

@@ -185,7 +185,7 @@ def test_only_in_the_last_round_does_a_cost_depend_on_the_match():
         return advise(**ENDING, round=round, totals=totals, costs=True).costs[0]
 
     far_ahead, level = [0, 0, 40, 0], [0, 0, 0, 0]
-    assert cost(4, far_ahead) == cost(4, level) == pytest.approx(5 * cost(5, far_ahead), abs=0.03)
+    assert cost(4, far_ahead) == cost(4, level) == pytest.approx(cost(5, far_ahead) / 0.3, abs=0.03)
 
 
 def test_the_coachs_move_costs_nothing_in_a_batch_or_alone():

@@ -29,7 +29,7 @@ POOL = 8  # deals drawn for each one kept
 # card that its own playouts show to be clearly worse.
 TRUST = 0.5
 LEAST_GAIN, ERRORS = 0.05, 2.5  # a card is clearly better if it gains so many points and standard errors
-MATCH_SHARE = 0.8  # of a move's worth in a last round, which goes by the chance of winning the match
+MATCH_SHARE = 0.7  # of a move's worth in a last round, which goes by the chance of winning the match
 LEAST_COST = 0.15  # a move that loses fewer points is no mistake
 
 

@@ -190,7 +190,7 @@ class Position:
 
     def worth(self, margin, wins):
         """The manual's blend."""
-        return (margin + 4 * 16.696 * wins) / 5 if self.last else margin
+        return 0.3 * margin + 0.7 * 16.696 * wins if self.last else margin
 
     def gain(self, a, b):
         if self.match.calling:
